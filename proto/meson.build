@@ -1,0 +1,13 @@
+embed = find_program('../contrib/embed')
+proto_sources = run_command(list_sources, '.', check: true).stdout().split()
+if import('fs').exists('schema/meson.build')
+  subdir('schema')
+endif
+proto_library = static_library(
+  'proto', proto_sources,
+  include_directories: includes,
+  dependencies: [json_c],
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+proto = declare_dependency(link_with: proto_library, include_directories: includes, dependencies: [json_c, libm])

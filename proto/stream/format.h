@@ -1,0 +1,30 @@
+/* Constants of the record stream, which docs/recording.md describes. */
+#pragma once
+
+#include "proto/util/memory.h"
+
+#define STREAM_FORMAT 1
+#define STREAM_LINE_MAX (32 * MIB)
+/* Ids start at 1, and each kind of definition has its own. `forget` comes before they run out. */
+#define STREAM_ID_MAX (1U << 22)
+/* Frames in one stack, inlined calls included. */
+#define STREAM_STACK_FRAMES_MAX (1U << 16)
+
+enum record_type {
+    RECORD_SESSION,
+    RECORD_SAMPLE,
+    RECORD_EVENT,
+    RECORD_STALL,
+    RECORD_LOST,
+    RECORD_NOTE,
+    RECORD_SUMMARY,
+    RECORD_MODULE,
+    RECORD_FRAME,
+    RECORD_STACK,
+    RECORD_THREAD,
+    RECORD_RENAME,
+    RECORD_FORGET,
+    RECORD_UNKNOWN,
+};
+
+extern const char *const record_type_names[RECORD_UNKNOWN];

@@ -1,0 +1,72 @@
+/* Allocation that cannot fail, and scope-bound cleanup. Every input is bounded before it is
+ * stored, so running out of memory is a fault of the machine and ends the process. */
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define ARRAY_FOREACH(item, array, count) \
+    for (__typeof__((array)[0]) *item = (array); item && item < (array) + (count); item++)
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+void *xmalloc(size_t size) __attribute__((returns_nonnull));
+void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xrealloc(void *memory, size_t size) __attribute__((returns_nonnull));
+void *xcopy(const void *memory, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *text) __attribute__((returns_nonnull));
+char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+void *array_grow(void *array, size_t *capacity, size_t needed, size_t item_size)
+    __attribute__((returns_nonnull));
+
+/* Makes room for NEEDED items. New items are not initialised. */
+#define ARRAY_RESERVE(array, capacity, needed) \
+    ((array) = array_grow((array), &(capacity), (needed), sizeof(__typeof__(*(array)))))
+
+/* Adds one uninitialised item and yields its address. */
+#define ARRAY_PUSH(array, count, capacity) \
+    (ARRAY_RESERVE(array, capacity, (count) + 1), &(array)[(count)++])
+
+static inline void close_fd(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static inline void free_pointer(void *pointer)
+{
+    free(*(void **)pointer);
+}
+
+static inline void close_file(FILE **file)
+{
+    if (*file)
+        fclose(*file);
+}
+
+static inline int take_fd(int *fd)
+{
+    int taken = *fd;
+    *fd = -1;
+    return taken;
+}
+
+#define CLEANUP(function) __attribute__((cleanup(function)))
+#define AUTO_FREE CLEANUP(free_pointer)
+#define AUTO_CLOSE CLEANUP(close_fd)
+#define AUTO_FCLOSE CLEANUP(close_file)
+
+/* Hands a pointer over to a new owner, so that its cleanup does nothing. */
+#define TAKE(pointer)                         \
+    ({                                        \
+        __typeof__(pointer) taken_ = pointer; \
+        (pointer) = NULL;                     \
+        taken_;                               \
+    })
