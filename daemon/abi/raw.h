@@ -1,0 +1,142 @@
+/* Raw records: what a capture backend hands to the worker, through the BPF ring or a socket.
+ * The kernel side includes this file too. All three parts ship together, so it is no stable ABI. */
+#pragma once
+
+#include "daemon/abi/x86_64.h"
+#include "proto/model.h"
+
+#include <linux/types.h>
+
+enum raw_kind {
+    RAW_SAMPLE,
+    RAW_CAPTURE,
+    RAW_SEGMENT,
+    RAW_MAPPING,
+    RAW_FORK,
+    RAW_EXEC,
+    RAW_THREAD_EXIT,
+    RAW_PROCESS_EXIT,
+    RAW_LOST,
+    RAW_NOTE,
+    /* Each optional feature numbers its own kinds from its base. */
+    RAW_SAMPLERS_BASE = 0x20,
+    RAW_KDEBUG_BASE = 0x40,
+    RAW_WAITING_BASE = 0x60,
+    RAW_UNWIND_BASE = 0x80,
+};
+
+struct raw_thread {
+    __u32 pid; /* in the daemon's namespace: the key of everything in the worker */
+    __u32 tid;
+    __u32 visible_pid; /* in the creator's namespace: what records show */
+    __u32 visible_tid;
+    char comm[THREAD_NAME_SIZE];
+};
+
+struct raw_header {
+    __u64 time; /* CLOCK_MONOTONIC */
+    __u16 kind;
+    __u16 cpu;
+    __u32 task; /* tells threads apart even where the daemon's namespace cannot see them */
+    struct raw_thread thread;
+};
+
+enum raw_user_mode {
+    RAW_USER_UNWANTED,
+    RAW_USER_ABSENT,   /* see no_user */
+    RAW_USER_CAPTURED, /* by the capture with the same task and time */
+    RAW_USER_PENDED,   /* by the capture with the same task, pend, ip and sp */
+};
+
+/* Where to find the user side of a thread. */
+struct raw_user {
+    __u8 mode;
+    __u8 no_user;
+    __u16 reserved;
+    __u32 pend;
+    __u64 ip;
+    __u64 sp;
+};
+
+/* A struct raw_state follows at state_offset, and kernel addresses at kernel_offset. */
+struct raw_sample {
+    struct raw_header header;
+    struct raw_user user;
+    __u64 weight;
+    __u32 samplers;
+    __u32 userdata;
+    __u32 debugid;
+    __u8 action;
+    __u8 trigger;
+    __u16 user_depth;
+    __u16 kernel_depth;
+    __u16 n_kernel_frames;
+    __u16 state_offset; /* these two are from the start of the record, and 0 if absent */
+    __u16 kernel_offset;
+};
+
+enum raw_capture_flag {
+    CAPTURE_32BIT = 0x1,
+    CAPTURE_MAIN_STACK = 0x2, /* stack_top is where the process's first frame began */
+    CAPTURE_LIMITED = 0x4,    /* the copy stopped at its limit, short of the top */
+    CAPTURE_HAS_QUEUE = 0x8,
+};
+
+#define RAW_QUEUE_LABEL_MAX 64
+
+struct raw_queue {
+    __u64 serial;
+    __u32 status;
+    __u32 label_length;
+    char label[RAW_QUEUE_LABEL_MAX + 8];
+};
+
+/* A thread's registers. Its memory comes in n_segments records with the same task and time, which
+ * follow it in the ring. Memory that no segment covers is a hole. */
+struct raw_capture {
+    struct raw_header header;
+    __u64 registers[REGISTER_COUNT];
+    __u64 stack_top; /* 0 if unknown */
+    __u64 thread_pointer;
+    __u32 pend; /* 0 for a capture taken at the trigger */
+    __u16 flags;
+    __u16 n_segments;
+    struct raw_queue queue;
+};
+
+#define RAW_SEGMENT_MAX 65536
+
+struct raw_segment {
+    struct raw_header header;
+    __u64 address;
+    __u64 length;
+    __u8 bytes[];
+};
+
+/* An executable mapping. It replaces whatever it overlaps. */
+struct raw_mapping {
+    struct raw_header header;
+    __u64 start;
+    __u64 end;
+    __u64 offset;
+    __u32 file; /* the id of a MESSAGE_FILE, or 0 if no file could be had */
+    char path[];
+};
+
+struct raw_fork {
+    struct raw_header header; /* the new process */
+    __u32 parent;
+};
+
+#define RAW_LOSS_REASON_SIZE 32
+
+struct raw_lost {
+    struct raw_header header;
+    __u64 count;
+    char reason[RAW_LOSS_REASON_SIZE];
+};
+
+struct raw_note {
+    struct raw_header header;
+    char message[];
+};

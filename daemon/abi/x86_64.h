@@ -1,0 +1,40 @@
+/* What the capture and the unwinder know about x86-64. */
+#pragma once
+
+#define ARCH_NAME "x86_64"
+#define ARCH_PAGE_SIZE 4096UL
+/* A function may use this much below its stack pointer, and its unwind rules may point there. */
+#define ARCH_RED_ZONE 128UL
+#define ARCH_USER_CODE_SEGMENT_32 0x23
+
+/* In DWARF's order. */
+enum arch_register {
+    REGISTER_AX,
+    REGISTER_DX,
+    REGISTER_CX,
+    REGISTER_BX,
+    REGISTER_SI,
+    REGISTER_DI,
+    REGISTER_FP,
+    REGISTER_SP,
+    REGISTER_R8,
+    REGISTER_R9,
+    REGISTER_R10,
+    REGISTER_R11,
+    REGISTER_R12,
+    REGISTER_R13,
+    REGISTER_R14,
+    REGISTER_R15,
+    REGISTER_IP,
+    REGISTER_COUNT,
+};
+
+/* Whether a syscall's exit hook would come too late, or never, for the stack that made the call:
+ * sigreturn, exec and exit. */
+static inline _Bool arch_syscall_leaves_stack(long number, _Bool is_32bit)
+{
+    if (is_32bit)
+        return number == 119 || number == 173 || number == 11 || number == 358 || number == 1 ||
+               number == 252;
+    return number == 15 || number == 59 || number == 322 || number == 60 || number == 231;
+}

@@ -1,0 +1,121 @@
+/* Copies a range of a thread's memory into the ring as segments, leaving out what is unreadable. */
+#pragma once
+
+#include "daemon/bpf/ring.h"
+
+/* How many unreadable pages a copy may step over. */
+#define COPY_HOLES_MAX 512
+
+struct memory_copy {
+    /* Set for a thread that is not the current one; only a sleepable program can read those. */
+    struct task_struct *remote;
+    __u64 time; /* of the capture that the segments belong to */
+    __u32 task;
+    __u32 n_segments;
+    __u64 at;
+    __u64 end;
+    __u64 by_page_until; /* one bad page fails a whole read, so a failed read is redone by page */
+    __u64 budget;        /* bytes that may still be copied */
+    bool stop_at_hole;
+    bool ring_full;
+};
+
+static __always_inline long memory_read(void *to, __u32 size, __u64 from, struct task_struct *task,
+                                        const bool remote)
+{
+    if (remote)
+        return bpf_copy_from_user_task(to, size, (void *)from, task, 0);
+    return bpf_probe_read_user(to, size, (void *)from);
+}
+
+/* The verifier needs a constant size for each reservation, so there are size classes. */
+static __always_inline long copy_segment(struct memory_copy *copy, __u64 length,
+                                         const __u64 size_class, const bool remote)
+{
+    struct raw_segment *segment = bpf_ringbuf_reserve(&ring, sizeof(*segment) + size_class, 0);
+    if (!segment) {
+        copy->ring_full = true;
+        return -1;
+    }
+    barrier_var(length);
+    if (length > size_class ||
+        memory_read(segment->bytes, length, copy->at, copy->remote, remote)) {
+        ring_discard(segment);
+        return -1;
+    }
+    segment->header.time = copy->time;
+    segment->header.kind = RAW_SEGMENT;
+    segment->header.task = copy->task;
+    segment->address = copy->at;
+    segment->length = length;
+    bpf_ringbuf_submit(segment, BPF_RB_NO_WAKEUP);
+    return 0;
+}
+
+static __always_inline long copy_in_class(struct memory_copy *copy, __u64 length, const bool remote)
+{
+    if (length <= 512)
+        return copy_segment(copy, length, 512, remote);
+    if (length <= 1536)
+        return copy_segment(copy, length, 1536, remote);
+    if (length <= 4096)
+        return copy_segment(copy, length, 4096, remote);
+    if (length <= 8192)
+        return copy_segment(copy, length, 8192, remote);
+    if (length <= 16384)
+        return copy_segment(copy, length, 16384, remote);
+    if (length <= 32768)
+        return copy_segment(copy, length, 32768, remote);
+    return copy_segment(copy, length, RAW_SEGMENT_MAX, remote);
+}
+
+/* One turn of bpf_loop(): returns 1 when the copy is over. */
+static __always_inline long copy_step(struct memory_copy *copy, const bool remote)
+{
+    if (copy->at >= copy->end || copy->budget == 0 || copy->ring_full)
+        return 1;
+    __u64 to_page_end = ARCH_PAGE_SIZE - (copy->at & (ARCH_PAGE_SIZE - 1));
+    __u64 length = copy->at < copy->by_page_until ? to_page_end : RAW_SEGMENT_MAX;
+    if (length > copy->end - copy->at)
+        length = copy->end - copy->at;
+    if (length > copy->budget)
+        length = copy->budget;
+
+    if (copy_in_class(copy, length, remote) == 0) {
+        copy->n_segments++;
+        copy->budget -= length;
+    } else if (length > to_page_end) {
+        copy->by_page_until = copy->at + length;
+        return 0;
+    } else if (copy->stop_at_hole && length > ARCH_RED_ZONE) {
+        copy->end = copy->at;
+        return 1;
+    }
+    copy->at += length;
+    return 0;
+}
+
+static long copy_current_step(__u32 index, void *copy)
+{
+    return copy_step(copy, false);
+}
+
+static long copy_remote_step(__u32 index, void *copy)
+{
+    return copy_step(copy, true);
+}
+
+/* Returns whether it got to END. */
+static __always_inline bool memory_copy_range(struct memory_copy *copy, __u64 start, __u64 end,
+                                              const bool remote)
+{
+    copy->at = start;
+    copy->end = end;
+    copy->by_page_until = 0;
+    __u32 steps = 2 * (copy->budget / ARCH_PAGE_SIZE) + COPY_HOLES_MAX;
+    if (remote)
+        bpf_loop(steps, copy_remote_step, copy, 0);
+    else
+        bpf_loop(steps, copy_current_step, copy, 0);
+    return copy->at >= copy->end;
+}

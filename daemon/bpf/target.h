@@ -1,0 +1,153 @@
+/* Which threads belong to the target, and what they are called. */
+#pragma once
+
+#include "daemon/bpf/ring.h"
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct thread_mark);
+} marks SEC(".maps");
+
+/* The number that a struct pid has in a namespace, or 0. Global, so it is verified only once. */
+__noinline __u32 pid_in_namespace(__u64 address, __u32 namespace)
+{
+    struct pid *pid = (struct pid *)address;
+    __u32 levels = BPF_CORE_READ(pid, level);
+    __u64 numbers = address + bpf_core_field_offset(struct pid, numbers);
+    for (__u32 level = 0; level <= levels && level <= PID_LEVELS_MAX; level++) {
+        struct upid *number = (struct upid *)(numbers + level * bpf_core_type_size(struct upid));
+        if (BPF_CORE_READ(number, ns, ns.inum) == namespace)
+            return BPF_CORE_READ(number, nr);
+    }
+    return 0;
+}
+
+static __always_inline void mark_identify(struct thread_mark *mark, struct task_struct *task)
+{
+    __u64 thread = (__u64)BPF_CORE_READ(task, thread_pid);
+    __u64 process = (__u64)BPF_CORE_READ(task, group_leader, thread_pid);
+    mark->pid = pid_in_namespace(process, settings.daemon_namespace);
+    mark->tid = pid_in_namespace(thread, settings.daemon_namespace);
+    mark->visible_pid = pid_in_namespace(process, settings.creator_namespace);
+    mark->visible_tid = pid_in_namespace(thread, settings.creator_namespace);
+    mark->identified = true;
+}
+
+static __always_inline struct thread_mark *mark_find(struct task_struct *task)
+{
+    return bpf_task_storage_get(&marks, task, NULL, 0);
+}
+
+static __always_inline struct thread_mark *mark_add(struct task_struct *task,
+                                                    enum admission admission)
+{
+    struct thread_mark *mark =
+        bpf_task_storage_get(&marks, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (mark)
+        mark->admission = admission;
+    else
+        count_loss(LOSS_THREAD_STATE);
+    return mark;
+}
+
+/* The mark of TASK if the session is running and TASK is a target; null otherwise. */
+static __always_inline struct thread_mark *target_mark(struct task_struct *task)
+{
+    if (!settings.running || task->pid == 0)
+        return NULL;
+    struct thread_mark *mark = mark_find(task);
+    if (!mark && settings.target_kind == TARGET_ALL)
+        mark = mark_add(task, ADMISSION_TARGET);
+    if (!mark || mark->admission != ADMISSION_TARGET)
+        return NULL;
+    if (!mark->identified)
+        mark_identify(mark, task);
+    return mark;
+}
+
+static __always_inline void thread_describe(struct raw_thread *thread, struct task_struct *task,
+                                            const struct thread_mark *mark)
+{
+    thread->pid = mark->pid;
+    thread->tid = mark->tid;
+    thread->visible_pid = mark->visible_pid;
+    thread->visible_tid = mark->visible_tid;
+    __builtin_memcpy(thread->comm, task->comm, sizeof(thread->comm));
+}
+
+static __always_inline void header_fill(struct raw_header *header, __u16 kind, __u64 time,
+                                        struct task_struct *task, const struct thread_mark *mark)
+{
+    header->time = time;
+    header->kind = kind;
+    header->cpu = bpf_get_smp_processor_id();
+    header->task = task->pid;
+    thread_describe(&header->thread, task, mark);
+}
+
+/* A thread shares the admission of its process. Only a target passes it on to a child. */
+static __always_inline enum admission inherited_admission(const struct thread_mark *parent,
+                                                          bool is_thread)
+{
+    if (!parent)
+        return ADMISSION_NONE;
+    if (is_thread || (settings.descendants && parent->admission == ADMISSION_TARGET))
+        return parent->admission;
+    return ADMISSION_NONE;
+}
+
+SEC("tp_btf/task_newtask")
+int BPF_PROG(follow_new_task, struct task_struct *task, __u64 clone_flags)
+{
+    enum admission admission =
+        inherited_admission(mark_find(bpf_get_current_task_btf()), clone_flags & CLONE_THREAD);
+    struct thread_mark *mark = admission != ADMISSION_NONE ? mark_add(task, admission) : NULL;
+    if (mark)
+        mark_identify(mark, task);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(follow_exec, struct task_struct *task)
+{
+    struct thread_mark *mark = mark_find(task);
+    if (!mark)
+        return 0;
+    /* A thread that execs takes over its leader's id. */
+    mark_identify(mark, task);
+    if (mark->admission == ADMISSION_AT_EXEC)
+        mark->admission = ADMISSION_TARGET;
+    return 0;
+}
+
+/* Spreads the marks that the capturer set to the threads and children that already exist, and
+ * lists the target's processes. The capturer repeats it until nothing changes. */
+SEC("iter/task")
+int mark_existing(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    if (!task)
+        return 0;
+    bool is_thread = task->pid != task->tgid;
+    struct marked_process line = {0};
+    struct thread_mark *mark = mark_find(task);
+    if (!mark) {
+        struct thread_mark *parent =
+            is_thread ? mark_find(task->group_leader) : mark_find(task->real_parent);
+        enum admission admission = inherited_admission(parent, is_thread);
+        if (admission == ADMISSION_NONE && settings.target_kind == TARGET_ALL)
+            admission = ADMISSION_TARGET;
+        mark = admission != ADMISSION_NONE ? mark_add(task, admission) : NULL;
+        line.newly_marked = true;
+    }
+    if (!mark)
+        return 0;
+    mark_identify(mark, task);
+    if (!is_thread && mark->admission == ADMISSION_TARGET)
+        line.pid = mark->pid;
+    if (line.pid || line.newly_marked)
+        bpf_seq_write(context->meta->seq, &line, sizeof(line));
+    return 0;
+}

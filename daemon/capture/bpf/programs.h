@@ -1,0 +1,38 @@
+/* Loads and attaches the BPF programs that a session needs, and no others. Nothing is pinned, so
+ * they all go with this process. */
+#pragma once
+
+#include "daemon/abi/settings.h"
+#include "daemon/capture/capturer.h"
+#include "proto/util/buffer.h"
+
+/* The skeleton declares the kernel side's globals, so it needs their types. */
+#if __has_include("daemon/abi/sampling.h")
+#include "daemon/abi/sampling.h"
+#endif
+#if __has_include("daemon/abi/kdebug.h")
+#include "daemon/abi/kdebug.h"
+#endif
+#if __has_include("daemon/abi/waiting.h")
+#include "daemon/abi/waiting.h"
+#endif
+
+#include "kperf.skel.h"
+
+/* The maps, and in `bss` the globals. Valid once programs_load() has succeeded. */
+extern struct kperf_bpf *kernel_side;
+
+/* A round of configuration: programs_begin(), any programs_want(), programs_load(), then
+ * programs_attach(). A program that a later round adds shares the maps of the first. */
+void programs_begin(void);
+void programs_want(const char *name);
+bool programs_is_wanted(const char *name);
+int programs_load(struct error *error);
+/* Attaches the wanted programs whose section names their tracepoint, in the order wanted. */
+int programs_attach(struct error *error);
+/* Detaches those that the latest round did not want. */
+void programs_detach_unwanted(void);
+
+struct bpf_program *programs_find(const char *name);
+/* Runs an iterator program over all tasks. OUTPUT may be null. */
+int programs_iterate(const char *name, struct buffer *output, struct error *error);

@@ -1,0 +1,77 @@
+/* Tells the kernel side who the target is, and the tracker which of its processes exist. */
+#include "daemon/capture/bpf/feature.h"
+#include "daemon/capture/tracker.h"
+#include "daemon/link/proc.h"
+
+#include <bpf/bpf.h>
+
+/* Each pass reaches one more generation of processes whose pid is lower than their parent's. */
+#define MARKING_PASSES_MAX 16
+
+static int select_programs(struct error *error)
+{
+    programs_want("follow_new_task");
+    programs_want("follow_exec");
+    programs_want("mark_existing");
+    return 0;
+}
+
+static int set_mark(const struct held_process *process, enum admission admission)
+{
+    struct thread_mark mark = {.admission = admission};
+    return bpf_map_update_elem(bpf_map__fd(kernel_side->maps.marks), &process->pidfd, &mark,
+                               BPF_ANY);
+}
+
+static int mark_held_processes(uint64_t time, struct error *error)
+{
+    const struct target_config *target = &capturer.config->target;
+    ARRAY_FOREACH (process, capturer.excluded.items, capturer.excluded.count)
+        set_mark(process, ADMISSION_EXCLUDED);
+    for (size_t i = 0; i < capturer.targets.count; i++) {
+        const struct held_process *process = &capturer.targets.items[i];
+        int result = set_mark(process, target->from_exec ? ADMISSION_AT_EXEC : ADMISSION_TARGET);
+        if (result < 0)
+            return error_from_errno(error, result, "cannot follow process %u", target->pids[i]);
+        if (target->from_exec)
+            tracker_add(process->pid, false, time);
+    }
+    return 0;
+}
+
+static int mark_existing(uint64_t time, struct error *error)
+{
+    bool changed = true;
+    for (int pass = 0; changed && pass < MARKING_PASSES_MAX; pass++) {
+        AUTO_BUFFER struct buffer output = {0};
+        if (programs_iterate("mark_existing", &output, error) < 0)
+            return error_code(error);
+        changed = false;
+        const struct marked_process *lines = (const struct marked_process *)output.data;
+        ARRAY_FOREACH (line, lines, output.length / sizeof(*lines)) {
+            changed |= line->newly_marked;
+            if (line->pid != 0 && !tracker_has((pid_t)line->pid))
+                tracker_add((pid_t)line->pid, true, time);
+        }
+    }
+    return 0;
+}
+
+static int arm(struct error *error)
+{
+    if (capturer.running)
+        return 0;
+    struct kernel_settings *settings = &kernel_side->bss->settings;
+    settings->daemon_namespace = proc_own_namespace();
+    settings->creator_namespace = capturer.setup.creator_namespace;
+    settings->restricted = capturer.setup.restricted;
+    settings->descendants = capturer.config->target.descendants;
+    settings->target_kind = capturer.config->target.kind;
+
+    /* What is read from /proc counts from the start, so that side-band records apply on top. */
+    if (mark_held_processes(capturer.setup.start, error) < 0)
+        return error_code(error);
+    return mark_existing(capturer.setup.start, error);
+}
+
+const struct feature target_feature = {.select = select_programs, .arm = arm};

@@ -1,0 +1,39 @@
+/* Opens a clock event on every CPU for each of the session's timers. */
+#include "daemon/capture/bpf/feature.h"
+#include "daemon/capture/bpf/percpu.h"
+
+static struct percpu_event *clocks[TIMERS_MAX];
+
+static int select_programs(struct error *error)
+{
+    if (capturer.config->sampling.n_timers > 0)
+        programs_want("timer_fire");
+    return 0;
+}
+
+static int arm(struct error *error)
+{
+    const struct sampling_config *sampling = &capturer.config->sampling;
+    for (size_t number = 0; number < sampling->n_timers; number++) {
+        const struct timer_config *timer = &sampling->timers[number];
+        if (clocks[number] || timer->action == 0)
+            continue;
+        kernel_side->bss->settings.timers[number] = (struct kernel_timer){
+            .period = timer->period, .action = timer->action, .trigger = TRIGGER_TIMER};
+        struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                       .config = PERF_COUNT_SW_CPU_CLOCK,
+                                       .sample_period = timer->period,
+                                       .exclude_idle = 1};
+        if (percpu_event_new(&attr, "timer_fire", number, &clocks[number], error) < 0)
+            return error_prefix(error, "timers[%zu]", number);
+    }
+    return 0;
+}
+
+static void disarm(void)
+{
+    for (size_t number = 0; number < TIMERS_MAX; number++)
+        percpu_event_free(TAKE(clocks[number]));
+}
+
+const struct feature timers_feature = {.select = select_programs, .arm = arm, .disarm = disarm};

@@ -1,0 +1,7 @@
+/* Finds the debug files that the worker asks for. */
+#pragma once
+
+#include "daemon/link/channel.h"
+
+/* Answers one untrusted request on HELPER_FD_FILES. */
+void lookup_answer(const struct message *message);

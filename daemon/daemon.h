@@ -1,0 +1,10 @@
+/* kperfd: one event loop that never blocks. It checks who asks, holds each session's
+ * configuration, and relays the streams. */
+#pragma once
+
+#include "daemon/link/messages.h"
+
+#include <event2/event.h>
+
+extern struct event_base *daemon_loop;
+extern enum backend_kind daemon_backend;

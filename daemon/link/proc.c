@@ -1,0 +1,128 @@
+#include "daemon/link/proc.h"
+
+#include "proto/util/file.h"
+#include "proto/util/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/nsfs.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/pidfd.h>
+#include <sys/stat.h>
+
+#define PID_LEVELS_MAX 33
+#define STATUS_SIZE_MAX MIB
+
+/* A process's numbers, from the namespace of /proc down to its own. */
+struct pid_numbers {
+    pid_t numbers[PID_LEVELS_MAX];
+    int count;
+};
+
+static struct pid_numbers read_numbers(int folder, const char *path)
+{
+    struct pid_numbers result = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_CLOSE int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || file_read_fd(fd, STATUS_SIZE_MAX, &text) < 0)
+        return result;
+    char *at = strstr(buffer_string(&text), "\nNSpid:");
+    at = at ? at + strlen("\nNSpid:") : "";
+    while (*at == '\t' && result.count < PID_LEVELS_MAX)
+        result.numbers[result.count++] = (pid_t)strtol(at, &at, 10);
+    return result;
+}
+
+/* How many namespaces below that of /proc we are. */
+static int own_level(void)
+{
+    static int level = -1;
+    if (level < 0)
+        level = read_numbers(AT_FDCWD, "/proc/self/status").count - 1;
+    return level;
+}
+
+static int open_numbered(pid_t number)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d", number);
+    int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
+int proc_open_pidfd(int pidfd)
+{
+    char path[48];
+    snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", pidfd);
+    AUTO_CLOSE int proc = open_numbered(read_numbers(AT_FDCWD, path).numbers[0]);
+    /* If the process is still there, its number was not reused before the folder was opened. */
+    return proc < 0 || pidfd_has_exited(pidfd) ? -ESRCH : take_fd(&proc);
+}
+
+int proc_open(pid_t pid)
+{
+    if (own_level() == 0)
+        return open_numbered(pid);
+    AUTO_CLOSE int pidfd = pidfd_open(pid, 0);
+    return pidfd < 0 ? -errno : proc_open_pidfd(pidfd);
+}
+
+uint32_t proc_namespace(int proc)
+{
+    struct stat status;
+    return fstatat(proc, "ns/pid", &status, 0) == 0 ? (uint32_t)status.st_ino : 0;
+}
+
+uint32_t proc_own_namespace(void)
+{
+    AUTO_CLOSE int self = open("/proc/self", O_PATH | O_CLOEXEC);
+    return proc_namespace(self);
+}
+
+/* Whether NAMESPACE is STEPS levels above the pid namespace of the process at PROC. */
+static bool has_ancestor(int proc, int steps, uint32_t namespace)
+{
+    AUTO_CLOSE int fd = openat(proc, "ns/pid", O_RDONLY | O_CLOEXEC);
+    for (; fd >= 0 && steps > 0; steps--) {
+        AUTO_CLOSE int child = fd;
+        fd = ioctl(child, NS_GET_PARENT);
+    }
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == namespace;
+}
+
+static pid_t translate_if_match(int proc, uint32_t namespace, pid_t pid)
+{
+    struct pid_numbers ids = read_numbers(proc, "status");
+    int ours = own_level();
+    for (int level = ours + 1; ours >= 0 && level < ids.count; level++)
+        if (ids.numbers[level] == pid && has_ancestor(proc, ids.count - 1 - level, namespace))
+            return ids.numbers[ours];
+    return -ESRCH;
+}
+
+pid_t proc_translate(uint32_t namespace, pid_t pid)
+{
+    if (namespace == proc_own_namespace())
+        return pid;
+    DIR *folder = opendir("/proc");
+    if (!folder)
+        return -errno;
+    pid_t found = -ESRCH;
+    for (struct dirent *entry; found < 0 && (entry = readdir(folder));) {
+        uint64_t number = 0;
+        if (text_parse_uint(entry->d_name, INT32_MAX, &number) < 0)
+            continue;
+        AUTO_CLOSE int proc = open_numbered((pid_t)number);
+        found = translate_if_match(proc, namespace, pid);
+    }
+    closedir(folder);
+    return found;
+}
+
+bool pidfd_has_exited(int pidfd)
+{
+    return poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 0) != 0;
+}

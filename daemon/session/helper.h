@@ -1,0 +1,23 @@
+/* A capturer or a worker, as a child process with a control channel. */
+#pragma once
+
+#include "daemon/link/channel.h"
+
+/* MESSAGE is null, once, when the helper has gone. The callback may free the helper. */
+typedef void helper_callback(const struct message *message, void *user);
+
+struct helper;
+
+/* CAPTURE_FD and FILES_FD become the child's, and stay the caller's too. */
+int helper_spawn(const char *program, int capture_fd, int files_fd, helper_callback *callback,
+                 void *user, struct helper **helper, struct error *error);
+/* Kills it. */
+void helper_free(struct helper *helper);
+
+/* The control channel, which never blocks; -1 for a null HELPER. */
+int helper_channel(const struct helper *helper);
+pid_t helper_pid(const struct helper *helper);
+
+void helpers_reap(void);
+/* At exit: waits for the children that were killed. */
+void helpers_wait(void);

@@ -1,0 +1,28 @@
+/* Reads one of a worker's outputs, no faster than the client that it is for. */
+#pragma once
+
+#include "daemon/rpc/connection.h"
+#include "daemon/session/run.h"
+
+struct relay;
+
+struct relay_request {
+    struct run *run;
+    struct connection *connection;
+    enum output_kind kind;
+    bool resolved;
+    const char *text; /* see enum output_kind */
+    /* A stream's lines go out as `stream.records` of this session, numbered from *sequence. For
+     * a query these two are null, and its one line is passed to on_end. */
+    const char *session;
+    uint64_t *sequence;
+    /* The worker has closed the output. ANSWER may be absent. The callback may free the relay. */
+    void (*on_end)(struct span answer, void *user);
+    void *user;
+};
+
+/* The relay keeps the run alive. Free it before its connection goes. */
+int relay_new(const struct relay_request *request, struct relay **relay, struct error *error);
+void relay_free(struct relay *relay);
+/* The connection has room again. */
+void relays_resume(const struct connection *connection);

@@ -1,0 +1,259 @@
+#include "daemon/session/run.h"
+
+#include "daemon/daemon.h"
+#include "daemon/log.h"
+
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <time.h>
+
+const char *end_reason_name(enum end_reason reason)
+{
+    static const char *const names[END_REASON_COUNT] = {
+        [END_STOPPED] = "stopped",
+        [END_TARGET_EXITED] = "target_exited",
+        [END_FAILED] = "failed",
+        [END_PERMISSION_LOST] = "permission_lost",
+    };
+    return names[reason];
+}
+
+struct run *run_ref(struct run *run)
+{
+    run->n_references++;
+    return run;
+}
+
+void run_unref(struct run *run)
+{
+    if (!run || --run->n_references > 0)
+        return;
+    helper_free(run->capturer);
+    helper_free(run->worker);
+    event_free(run->deadline);
+    free(run);
+}
+
+static void set_phase(struct run *run, enum run_phase phase)
+{
+    struct timeval deadline = duration_to_timeval(RUN_DEADLINE);
+    run->phase = phase;
+    if (phase == RUN_RUNNING || phase == RUN_FINISHED)
+        event_del(run->deadline);
+    else
+        event_add(run->deadline, &deadline);
+    if (phase == RUN_FINISHED)
+        helper_free(TAKE(run->capturer));
+}
+
+static void announce(struct run *run, enum run_phase phase, const struct error *outcome)
+{
+    set_phase(run, phase);
+    run->callback(run, outcome);
+}
+
+static bool has_operation(const struct run *run)
+{
+    return run->phase == RUN_STARTING || run->phase == RUN_CONFIGURING;
+}
+
+static void abort_run(struct run *run, const struct error *error)
+{
+    helper_free(TAKE(run->worker));
+    if (run->phase == RUN_FINISHED)
+        return;
+    run->reason = END_FAILED;
+    announce(run, RUN_FINISHED, has_operation(run) ? error : NULL);
+}
+
+static void abort_because(struct run *run, const char *cause)
+{
+    struct error error;
+    error_format(&error, ERROR_INTERNAL, "a session's %s; start the session again", cause);
+    log_message(LOG_WARNING, "a session's %s", cause);
+    abort_run(run, &error);
+}
+
+static struct error read_result(const struct message *message)
+{
+    struct error error = {.kind = ERROR_INTERNAL};
+    const struct error *sent = (const struct error *)message->data;
+    if (message->size >= sizeof(error.kind))
+        error_format(&error, sent->kind, "%s", sent->message);
+    return error;
+}
+
+static void on_start_result(struct run *run, const struct message *message, bool *ready)
+{
+    struct error result = read_result(message);
+    *ready = true;
+    if (result.kind != ERROR_NONE) {
+        abort_run(run, &result);
+    } else if (run->capturer_ready && run->worker_ready) {
+        announce(run, RUN_RUNNING, &result);
+        channel_send(helper_channel(run->worker), MESSAGE_START, NULL, 0, -1);
+    }
+}
+
+static void on_ended(struct run *run, enum end_reason reason)
+{
+    struct error error;
+    error_format(&error, ERROR_BUSY, "the session ended meanwhile");
+    run->reason = reason;
+    announce(run, RUN_STOPPING, has_operation(run) ? &error : NULL);
+}
+
+static void on_capturer(const struct message *message, void *user)
+{
+    struct run *run = run_ref(user);
+    const uint32_t *reason = message ? MESSAGE_BODY(message, uint32_t) : NULL;
+    if (!message && run->phase == RUN_STARTING) {
+        abort_because(run, "capturer died while starting");
+    } else if (!message) {
+        /* The worker sees it too, and finishes with what it has. */
+        on_ended(run, END_FAILED);
+    } else if (message->type == MESSAGE_RESULT && run->phase == RUN_STARTING) {
+        on_start_result(run, message, &run->capturer_ready);
+    } else if (message->type == MESSAGE_RESULT && run->phase == RUN_CONFIGURING) {
+        struct error result = read_result(message);
+        announce(run, RUN_RUNNING, &result);
+    } else if (message->type == MESSAGE_ENDED && reason && *reason < END_REASON_COUNT) {
+        on_ended(run, *reason);
+    }
+    run_unref(run);
+}
+
+static void on_worker(const struct message *message, void *user)
+{
+    struct run *run = run_ref(user);
+    const struct tally *tally = message ? MESSAGE_BODY(message, struct tally) : NULL;
+    if (!message) {
+        abort_because(run, "worker died");
+    } else if (message->type == MESSAGE_RESULT && run->phase == RUN_STARTING) {
+        on_start_result(run, message, &run->worker_ready);
+    } else if (message->type == MESSAGE_TALLY && tally) {
+        run->tally = *tally;
+    } else if (message->type == MESSAGE_FINISHED && tally && run->phase != RUN_FINISHED) {
+        run->tally = *tally;
+        /* The capturer's reason was sent first, but may not have been read yet. */
+        static struct message pending;
+        while (run->phase != RUN_STOPPING && run->capturer) {
+            bool received = channel_receive(helper_channel(run->capturer), &pending, false) > 0;
+            on_capturer(received ? &pending : NULL, run);
+        }
+        announce(run, RUN_FINISHED, NULL);
+    }
+    run_unref(run);
+}
+
+static void on_deadline(evutil_socket_t fd, short events, void *user)
+{
+    struct run *run = run_ref(user);
+    abort_because(run, "helpers hung and were killed");
+    run_unref(run);
+}
+
+static int spawn_helpers(struct run *run, struct error *error)
+{
+    int capture[2] = {-1, -1};
+    int files[2] = {-1, -1};
+    int result = channel_pair(capture) ?: channel_pair(files);
+    if (result < 0)
+        error_format_errno(error, result, "cannot start the session");
+    else
+        result = helper_spawn("kperfd-capturer", capture[0], files[0], on_capturer, run,
+                              &run->capturer, error)
+                     ?: helper_spawn("kperfd-worker", capture[1], files[1], on_worker, run,
+                                     &run->worker, error);
+    for (int i = 0; i < 2; i++) {
+        close_fd(&capture[i]);
+        close_fd(&files[i]);
+    }
+    return result;
+}
+
+static int send_setup(struct run *run, const struct run_request *request)
+{
+    struct timespec wall;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    struct setup setup = {
+        .start = clock_now(),
+        .wall_start = wall.tv_sec * SECOND + wall.tv_nsec,
+        .backend = daemon_backend,
+        .creator_uid = request->creator->uid,
+        .creator_gid = request->creator->gid,
+        .creator_namespace = request->creator->pid_namespace,
+        .restricted = request->restricted,
+    };
+    const char *config = tree_text(request->config->tree);
+    int capturer = helper_channel(run->capturer);
+    int result = channel_send_text(capturer, MESSAGE_SETUP, &setup, sizeof(setup), config, -1)
+                     ?: channel_send_text(helper_channel(run->worker), MESSAGE_SETUP, &setup,
+                                          sizeof(setup), config, -1);
+    ARRAY_FOREACH (target, request->targets->items, request->targets->count)
+        result = result
+                     ?: channel_send(capturer, MESSAGE_TARGET, &target->pid, sizeof(target->pid),
+                                     target->pidfd);
+
+    const pid_t own[] = {getpid(), helper_pid(run->capturer), helper_pid(run->worker),
+                         request->creator->pid};
+    ARRAY_FOREACH (pid, own, ARRAY_LENGTH(own)) {
+        AUTO_CLOSE int pidfd = pidfd_open(*pid, 0);
+        if (pidfd >= 0)
+            result = result ?: channel_send(capturer, MESSAGE_EXCLUDE, pid, sizeof(*pid), pidfd);
+    }
+    return result ?: channel_send(capturer, MESSAGE_START, NULL, 0, -1);
+}
+
+int run_new(const struct run_request *request, struct run **result, struct error *error)
+{
+    struct run *run = xmalloc(sizeof(*run));
+    *run = (struct run){.n_references = 1,
+                        .deadline = evtimer_new(daemon_loop, on_deadline, run),
+                        .callback = request->callback,
+                        .user = request->user};
+    int code = spawn_helpers(run, error);
+    if (code == 0 && (code = send_setup(run, request)) < 0)
+        error_format_errno(error, code, "cannot set up the session's helpers");
+    if (code < 0) {
+        run_unref(run);
+        return code;
+    }
+    set_phase(run, RUN_STARTING);
+    *result = run;
+    return 0;
+}
+
+int run_configure(struct run *run, const struct config *config, struct error *error)
+{
+    if (channel_send_text(helper_channel(run->capturer), MESSAGE_CONFIGURE, NULL, 0,
+                          tree_text(config->tree), -1) < 0)
+        return error_set(error, ERROR_BUSY, "the session's capturer is not answering; try again");
+    set_phase(run, RUN_CONFIGURING);
+    return 0;
+}
+
+void run_stop(struct run *run)
+{
+    if (run->phase == RUN_STOPPING || run->phase == RUN_FINISHED)
+        return;
+    channel_send(helper_channel(run->capturer), MESSAGE_STOP, NULL, 0, -1);
+    set_phase(run, RUN_STOPPING);
+}
+
+int run_open_output(struct run *run, enum output_kind kind, bool resolved, const char *text,
+                    struct error *error)
+{
+    if (!run->worker)
+        return error_set(error, ERROR_NOT_FOUND, "the session failed, and its data went with it");
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
+        return error_from_errno(error, errno, "cannot open a stream");
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    struct output_request request = {.kind = kind, .resolved = resolved};
+    if (channel_send_text(helper_channel(run->worker), MESSAGE_OUTPUT, &request, sizeof(request),
+                          text, theirs) < 0)
+        return error_set(error, ERROR_BUSY, "the session's worker is not answering; try again");
+    return take_fd(&ours);
+}

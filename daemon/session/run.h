@@ -1,0 +1,57 @@
+/* One run of a session: its capturer and its worker, from start until the last reader is done.
+ * The worker outlives the capture, because it holds the queues and answers queries. */
+#pragma once
+
+#include "daemon/session/helper.h"
+#include "daemon/session/targets.h"
+
+/* A helper that takes longer than this to start, change or stop is killed. */
+#define RUN_DEADLINE (120 * SECOND)
+
+enum run_phase {
+    RUN_STARTING,
+    RUN_RUNNING,
+    RUN_CONFIGURING,
+    RUN_STOPPING,
+    RUN_FINISHED,
+};
+
+/* Called after each change of phase. OUTCOME is set when a start or a change is over, with kind
+ * ERROR_NONE if it worked. */
+struct run;
+typedef void run_callback(struct run *run, const struct error *outcome);
+
+struct run {
+    size_t n_references;
+    enum run_phase phase;
+    enum end_reason reason;
+    struct tally tally;
+    struct helper *capturer;
+    struct helper *worker;
+    struct event *deadline;
+    bool capturer_ready;
+    bool worker_ready;
+    run_callback *callback;
+    void *user; /* the owner may clear it */
+};
+
+struct run_request {
+    const struct config *config;
+    const struct targets *targets;
+    const struct peer *creator;
+    bool restricted;
+    run_callback *callback;
+    void *user;
+};
+
+int run_new(const struct run_request *request, struct run **run, struct error *error);
+struct run *run_ref(struct run *run);
+void run_unref(struct run *run);
+
+int run_configure(struct run *run, const struct config *config, struct error *error);
+void run_stop(struct run *run);
+/* Asks the worker for an output, and returns the socket to read it from. */
+int run_open_output(struct run *run, enum output_kind kind, bool resolved, const char *text,
+                    struct error *error);
+
+const char *end_reason_name(enum end_reason reason);

@@ -1,0 +1,51 @@
+/* A session: a configuration, who owns it, and its latest run. */
+#pragma once
+
+#include "daemon/rpc/call.h"
+#include "daemon/session/run.h"
+
+#define SESSIONS_MAX 64
+#define SESSION_ID_SIZE 24
+
+struct session {
+    TAILQ_ENTRY(session) link;
+    char id[SESSION_ID_SIZE];
+    struct peer creator;
+    bool restricted;
+    struct connection *owner; /* null if it is persistent */
+    struct config *config;
+    struct targets targets;
+    struct run *run; /* null until it is started, and after a reset */
+
+    struct call *operation;     /* the start or change that is under way; may be null */
+    struct config *next_config; /* what that change is to */
+    TAILQ_HEAD(call_queue, call) waiting;
+};
+
+TAILQ_HEAD(session_list, session);
+extern struct session_list sessions;
+
+/* Takes over CONFIG, even on failure. */
+int session_new(struct config *config, const struct peer *creator, struct connection *owner,
+                struct session **session, struct error *error);
+/* Its subscribers still get the rest of the stream. */
+void session_free(struct session *session);
+struct session *session_find(const char *id);
+
+bool session_is_running(const struct session *session);
+/* Whether it is starting, changing or stopping. No other change may begin then. */
+bool session_is_changing(const struct session *session);
+/* Its state, configuration and summary. */
+json_object *session_describe(const struct session *session);
+
+/* On success these two take over CALL, which may be null, and answer it now or when it is done.
+ * session_configure() takes over CONFIG in any case. */
+int session_start(struct session *session, struct call *call, struct error *error);
+int session_configure(struct session *session, struct config *config, struct call *call,
+                      struct error *error);
+/* Only when it is not running. */
+void session_reset(struct session *session);
+
+/* Keeps CALL, and dispatches it again after the session's next change. */
+void session_defer(struct session *session, struct call *call);
+void session_dispatch_deferred(struct session *session);

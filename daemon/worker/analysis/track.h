@@ -1,0 +1,10 @@
+/* Each process's executable mappings, as they were at the time of the record being analysed. */
+#pragma once
+
+#include "daemon/abi/raw.h"
+#include "daemon/worker/unwind/space.h"
+
+/* Acts on a mapping, fork, exec or process exit, and ignores other kinds. */
+void track_record(const struct raw_header *record);
+/* An unknown process has an empty space. */
+const struct address_space *track_space(uint32_t pid);

@@ -1,0 +1,197 @@
+#include "daemon/worker/publish/dictionary.h"
+
+#include "daemon/worker/name/namer.h"
+
+struct frame_range {
+    uint32_t first;
+    uint32_t count;
+};
+
+struct dictionary *dictionary_new(void)
+{
+    struct dictionary *dictionary = xcalloc(1, sizeof(*dictionary));
+    *ARRAY_PUSH(dictionary->nodes, dictionary->n_nodes, dictionary->nodes_capacity) =
+        (struct stack_node){0};
+    dictionary->n_frames = 1;
+    dictionary->n_stacks = 1;
+    dictionary->n_threads = 1;
+    return dictionary_ref(dictionary);
+}
+
+struct dictionary *dictionary_ref(struct dictionary *dictionary)
+{
+    dictionary->n_references++;
+    return dictionary;
+}
+
+void dictionary_unref(struct dictionary *dictionary)
+{
+    if (!dictionary || --dictionary->n_references > 0)
+        return;
+    free(dictionary->frames);
+    free(dictionary->nodes);
+    free(dictionary->stacks);
+    free(dictionary->threads);
+    table_done(&dictionary->modules);
+    table_done(&dictionary->frame_ranges);
+    table_done(&dictionary->stack_ids);
+    table_done(&dictionary->thread_ids);
+    table_done(&dictionary->strings);
+    free(dictionary);
+}
+
+bool dictionary_is_full(const struct dictionary *dictionary)
+{
+    return dictionary->n_nodes > DICTIONARY_NODES_MAX ||
+           dictionary->n_frames > DICTIONARY_FRAMES_MAX ||
+           dictionary->n_stacks > DICTIONARY_FRAMES_MAX ||
+           dictionary->n_threads > DICTIONARY_THREADS_MAX ||
+           dictionary->string_bytes > DICTIONARY_STRING_BYTES_MAX;
+}
+
+const char *dictionary_add_string(struct dictionary *dictionary, const char *text)
+{
+    if (!text)
+        return NULL;
+    bool created = false;
+    size_t length = strlen(text);
+    const void *entry = table_insert(&dictionary->strings, text, length, 0, &created);
+    dictionary->string_bytes += created ? length : 0;
+    return table_key(entry);
+}
+
+static const struct known_module *add_module(struct dictionary *dictionary, struct module *module)
+{
+    bool created = false;
+    struct known_module *known =
+        TABLE_INSERT(&dictionary->modules, module, struct known_module, &created);
+    if (created)
+        *known = (struct known_module){namer_describe(module), table_count(&dictionary->modules)};
+    return known;
+}
+
+struct naming {
+    struct dictionary *dictionary;
+    struct location location;
+};
+
+static void add_frame(const struct stream_frame *frame, void *user)
+{
+    const struct naming *naming = user;
+    struct dictionary *dictionary = naming->dictionary;
+    struct known_frame *known =
+        ARRAY_PUSH(dictionary->frames, dictionary->n_frames, dictionary->frames_capacity);
+    *known = (struct known_frame){*frame, naming->location};
+    known->frame.function = dictionary_add_string(dictionary, frame->function);
+    known->frame.file = dictionary_add_string(dictionary, frame->file);
+    known->frame.module = &add_module(dictionary, naming->location.module)->module;
+}
+
+static struct frame_range add_location(struct dictionary *dictionary, struct location location)
+{
+    bool created = false;
+    struct frame_range *range =
+        TABLE_INSERT(&dictionary->frame_ranges, location, struct frame_range, &created);
+    if (created) {
+        range->first = dictionary->n_frames;
+        namer_name(location, add_frame, &(struct naming){dictionary, location});
+        range->count = dictionary->n_frames - range->first;
+    }
+    return *range;
+}
+
+/* The child that was found moves to the front, so a hot path costs one comparison per frame. */
+static uint32_t find_child(struct stack_node *nodes, uint32_t parent, struct location location)
+{
+    uint32_t *first = &nodes[parent].first_child;
+    for (uint32_t *link = first; *link != 0; link = &nodes[*link].next_sibling) {
+        uint32_t child = *link;
+        if (nodes[child].location.address != location.address ||
+            nodes[child].location.module != location.module)
+            continue;
+        if (link != first) {
+            *link = nodes[child].next_sibling;
+            nodes[child].next_sibling = *first;
+            *first = child;
+        }
+        return child;
+    }
+    return 0;
+}
+
+static uint32_t add_child(struct dictionary *dictionary, uint32_t parent, struct location location)
+{
+    struct frame_range range = add_location(dictionary, location);
+    struct stack_node node = {
+        .location = location,
+        .parent = parent,
+        .next_sibling = dictionary->nodes[parent].first_child,
+        .first_frame = range.first,
+        .depth = dictionary->nodes[parent].depth + range.count,
+        .first_stack = dictionary->n_stacks,
+    };
+    *ARRAY_PUSH(dictionary->nodes, dictionary->n_nodes, dictionary->nodes_capacity) = node;
+    return dictionary->nodes[parent].first_child = dictionary->n_nodes - 1;
+}
+
+static uint32_t async_depth(const struct dictionary *dictionary, uint32_t node,
+                            const struct callchain *chain)
+{
+    for (size_t i = chain->n_async; i < chain->n_locations; i++)
+        node = dictionary->nodes[node].parent;
+    return dictionary->nodes[node].depth;
+}
+
+uint32_t dictionary_add_stack(struct dictionary *dictionary, const struct callchain *chain)
+{
+    size_t left = chain->n_locations;
+    uint32_t base = 0;
+    for (uint32_t child; left > 0; left--, base = child) {
+        child = find_child(dictionary->nodes, base, chain->locations[left - 1]);
+        if (child == 0)
+            break;
+    }
+    uint32_t node = base;
+    for (; left > 0; left--)
+        node = add_child(dictionary, node, chain->locations[left - 1]);
+
+    uint32_t key[] = {node, chain->flags, chain->end, chain->n_async};
+    uint32_t *id = TABLE_INSERT(&dictionary->stack_ids, key, uint32_t, NULL);
+    if (*id != 0)
+        return *id;
+    struct stream_stack state = {
+        .n_frames = dictionary->nodes[node].depth, .flags = chain->flags, .end = chain->end};
+    if (chain->n_async > 0) {
+        state.n_async = async_depth(dictionary, node, chain);
+        state.async_index = state.n_frames - state.n_async;
+    }
+    *id = dictionary->n_stacks;
+    *ARRAY_PUSH(dictionary->stacks, dictionary->n_stacks, dictionary->stacks_capacity) =
+        (struct known_stack){state, node, base};
+    return *id;
+}
+
+uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct raw_thread *thread)
+{
+    uint32_t *id = TABLE_INSERT(&dictionary->thread_ids, *thread, uint32_t, NULL);
+    if (*id == 0) {
+        const struct raw_thread *key = table_key(id);
+        *id = dictionary->n_threads;
+        *ARRAY_PUSH(dictionary->threads, dictionary->n_threads, dictionary->threads_capacity) =
+            (struct stream_thread){key->visible_pid, key->visible_tid, key->comm};
+    }
+    return *id;
+}
+
+uint32_t dictionary_next_frame(const struct dictionary *dictionary, struct frame_walk *walk)
+{
+    if (walk->node == walk->end)
+        return 0;
+    const struct stack_node *node = &dictionary->nodes[walk->node];
+    uint32_t id = node->first_frame + walk->index++;
+    if (walk->index == node->depth - dictionary->nodes[node->parent].depth) {
+        walk->node = node->parent;
+        walk->index = 0;
+    }
+    return id;
+}

@@ -1,0 +1,182 @@
+#include "daemon/worker/publish/encoder.h"
+
+#include "proto/stream/resolve.h"
+
+static bool set_has(const struct buffer *set, uint32_t id)
+{
+    return id / 8 < set->length && (set->data[id / 8] >> id % 8 & 1);
+}
+
+/* Returns whether ID was new. */
+static bool set_add(struct buffer *set, uint32_t id)
+{
+    if (set_has(set, id))
+        return false;
+    while (set->length <= id / 8)
+        buffer_append_char(set, 0);
+    ((unsigned char *)set->data)[id / 8] |= 1U << id % 8;
+    return true;
+}
+
+void encoder_open_line(struct buffer *out, enum record_type type)
+{
+    json_open(out, NULL, '{');
+    json_put_string(out, "type", record_type_names[type]);
+}
+
+void encoder_close_line(struct buffer *out)
+{
+    buffer_append_string(out, "}\n");
+}
+
+static void open_definition(struct buffer *out, enum record_type type, uint32_t id)
+{
+    encoder_open_line(out, type);
+    json_put_uint(out, "id", id);
+}
+
+static void define_module(struct encoder *encoder, const struct known_module *known,
+                          struct buffer *out)
+{
+    if (!set_add(&encoder->modules, known->id))
+        return;
+    open_definition(out, RECORD_MODULE, known->id);
+    json_put_string(out, "name", known->module.name);
+    json_put_string(out, "path", known->module.path);
+    json_put_string(out, "build_id", known->module.build_id);
+    encoder_close_line(out);
+}
+
+static void define_frame(struct encoder *encoder, uint32_t id, struct buffer *out)
+{
+    if (!set_add(&encoder->frames, id))
+        return;
+    const struct stream_frame *frame = &encoder->dictionary->frames[id].frame;
+    const struct known_module *module = (const struct known_module *)frame->module;
+    define_module(encoder, module, out);
+    open_definition(out, RECORD_FRAME, id);
+    json_put_uint(out, "module", module->id);
+    resolve_put_frame_source(out, frame);
+    encoder_close_line(out);
+}
+
+static void define_stack(struct encoder *encoder, uint32_t id, struct buffer *out)
+{
+    if (set_has(&encoder->stacks, id))
+        return;
+    const struct dictionary *dictionary = encoder->dictionary;
+    const struct known_stack *stack = &dictionary->stacks[id];
+    const struct stack_node *base = &dictionary->nodes[stack->base_node];
+    bool shares = set_has(&encoder->stacks, base->first_stack);
+    const struct frame_walk own_frames = {.node = stack->node,
+                                          .end = shares ? stack->base_node : 0};
+
+    struct frame_walk walk = own_frames;
+    for (uint32_t frame; (frame = dictionary_next_frame(dictionary, &walk));)
+        define_frame(encoder, frame, out);
+    open_definition(out, RECORD_STACK, id);
+    resolve_put_stack_state(out, &stack->state);
+    if (shares) {
+        json_put_uint(out, "base", base->first_stack);
+        json_put_uint(out, "shared", base->depth);
+    }
+    json_open(out, "frames", '[');
+    walk = own_frames;
+    for (uint32_t frame; (frame = dictionary_next_frame(dictionary, &walk));)
+        json_put_uint(out, NULL, frame);
+    json_close(out, ']');
+    encoder_close_line(out);
+    set_add(&encoder->stacks, id);
+}
+
+static void define_thread(struct encoder *encoder, uint32_t id, struct buffer *out)
+{
+    if (!set_add(&encoder->threads, id))
+        return;
+    open_definition(out, RECORD_THREAD, id);
+    resolve_put_thread(out, &encoder->dictionary->threads[id]);
+    encoder_close_line(out);
+}
+
+static bool is_symbol(const struct entry_hole *hole)
+{
+    return hole->kind == HOLE_SYMBOL || hole->kind == HOLE_SYMBOL_OFFSET;
+}
+
+static void define_holes(struct encoder *encoder, const struct entry *entry, struct buffer *out)
+{
+    if (entry->dictionary != encoder->dictionary) {
+        if (encoder->dictionary) {
+            encoder_open_line(out, RECORD_FORGET);
+            encoder_close_line(out);
+        }
+        encoder_done(encoder);
+        encoder->dictionary = dictionary_ref(entry->dictionary);
+    }
+    ARRAY_FOREACH (hole, entry->holes, entry->n_holes) {
+        if (hole->kind == HOLE_THREAD)
+            define_thread(encoder, hole->id, out);
+        else if (!is_symbol(hole))
+            define_stack(encoder, hole->id, out);
+    }
+}
+
+static void put_resolved_stack(const struct dictionary *dictionary, uint32_t id, struct buffer *out)
+{
+    const struct known_stack *stack = &dictionary->stacks[id];
+    json_open(out, NULL, '{');
+    resolve_put_stack_state(out, &stack->state);
+    json_open(out, "frames", '[');
+    struct frame_walk walk = {.node = stack->node};
+    for (uint32_t frame; (frame = dictionary_next_frame(dictionary, &walk));)
+        resolve_put_frame(out, &dictionary->frames[frame].frame);
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+static void fill_hole(const struct encoder *encoder, const struct entry *entry,
+                      const struct entry_hole *hole, struct buffer *out)
+{
+    if (is_symbol(hole))
+        json_put_string(out, NULL, hole->symbol);
+    else if (!encoder->resolved)
+        json_put_uint(out, hole->kind == HOLE_THREAD ? "who" : NULL, hole->id);
+    else if (hole->kind == HOLE_THREAD)
+        resolve_put_thread(out, &entry->dictionary->threads[hole->id]);
+    else
+        put_resolved_stack(entry->dictionary, hole->id, out);
+}
+
+void encoder_put_entry(struct encoder *encoder, const struct entry *entry, struct buffer *out)
+{
+    if (!encoder->resolved)
+        define_holes(encoder, entry, out);
+    size_t at = 0;
+    ARRAY_FOREACH (hole, entry->holes, entry->n_holes) {
+        buffer_append(out, entry->text + at, hole->offset - at);
+        fill_hole(encoder, entry, hole, out);
+        at = hole->offset + 1;
+    }
+    buffer_append(out, entry->text + at, entry->text_length - at);
+    buffer_append_char(out, '\n');
+}
+
+void encoder_put_rename(struct encoder *encoder, const struct dictionary *dictionary,
+                        uint32_t frame, struct buffer *out)
+{
+    if (encoder->dictionary != dictionary || !set_has(&encoder->frames, frame))
+        return;
+    encoder_open_line(out, RECORD_RENAME);
+    json_put_uint(out, "frame", frame);
+    json_put_string(out, "function", dictionary->frames[frame].frame.function);
+    encoder_close_line(out);
+}
+
+void encoder_done(struct encoder *encoder)
+{
+    dictionary_unref(TAKE(encoder->dictionary));
+    buffer_done(&encoder->modules);
+    buffer_done(&encoder->frames);
+    buffer_done(&encoder->stacks);
+    buffer_done(&encoder->threads);
+}

@@ -1,0 +1,24 @@
+/* Writes entries as lines for one reader. It remembers which definitions that reader has had, so
+ * one who comes late or loses records still gets exactly those that it needs. */
+#pragma once
+
+#include "daemon/worker/publish/entry.h"
+
+struct encoder {
+    bool resolved;
+    struct dictionary *dictionary; /* the one that the sets below are about */
+    struct buffer modules;         /* bit sets, by id */
+    struct buffer frames;
+    struct buffer stacks;
+    struct buffer threads;
+};
+
+void encoder_put_entry(struct encoder *encoder, const struct entry *entry, struct buffer *out);
+/* Tells a reader who has had FRAME of DICTIONARY that it now has another name. */
+void encoder_put_rename(struct encoder *encoder, const struct dictionary *dictionary,
+                        uint32_t frame, struct buffer *out);
+void encoder_done(struct encoder *encoder);
+
+/* The ends of a line that has no holes. */
+void encoder_open_line(struct buffer *out, enum record_type type);
+void encoder_close_line(struct buffer *out);

@@ -1,0 +1,37 @@
+/* The state of a walk up one stack. */
+#pragma once
+
+#include "daemon/worker/capture.h"
+#include "daemon/worker/unwind/space.h"
+
+struct cursor {
+    const struct address_space *space;
+    const struct capture *capture;
+    const struct raw_segment *segment; /* the last one read, or null */
+    uint64_t registers[REGISTER_COUNT];
+    bool interrupted; /* the ip is the next instruction to run, not a return address */
+};
+
+enum step {
+    STEP_DONE,
+    STEP_ROOT,
+    STEP_NO_MEMORY,
+    STEP_NO_INFO,
+};
+
+static inline uint64_t cursor_code_address(const struct cursor *cursor)
+{
+    return cursor->registers[REGISTER_IP] - !cursor->interrupted;
+}
+
+/* Frames are read from one end of the stack to the other, so the last segment usually serves. */
+static inline bool cursor_read(struct cursor *cursor, uint64_t address, uint64_t *value)
+{
+    const struct raw_segment *segment = cursor->segment;
+    if (!segment || address - segment->address >= segment->length)
+        segment = cursor->segment = capture_find_segment(cursor->capture, address);
+    if (!segment || address - segment->address + sizeof(*value) > segment->length)
+        return capture_read(cursor->capture, address, value, sizeof(*value));
+    memcpy(value, segment->bytes + (address - segment->address), sizeof(*value));
+    return true;
+}

@@ -1,0 +1,3 @@
+#include "daemon/worker/worker.h"
+
+struct setup worker_setup;
