@@ -1,0 +1,27 @@
+/* Starts the user's command, held until the session is armed. The daemon never runs a command. */
+#pragma once
+
+#include "proto/util/error.h"
+
+#include <signal.h>
+#include <stdbool.h>
+
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
+struct launch {
+    pid_t pid; /* 0 if there is no child, or no more */
+    int gate;
+    char *const *command;
+    int status; /* as a shell gives it, once the child has exited or failed to run */
+};
+
+/* The child will run with the signal mask MASK. */
+int launch_hold(struct launch *launch, char *const *command, const sigset_t *mask,
+                struct error *error);
+/* Lets it exec, and returns once it has. */
+int launch_release(struct launch *launch, struct error *error);
+/* Returns whether the child has exited. */
+bool launch_poll(struct launch *launch);
+/* Ends a child that was never released. One that was is left running. */
+void launch_done(struct launch *launch);

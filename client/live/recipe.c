@@ -1,0 +1,135 @@
+#include "client/live/recipe.h"
+
+#include "proto/config/config.h"
+#include "proto/util/file.h"
+#include "proto/util/text.h"
+
+#define DEFAULT_FREQUENCY 1000
+
+const struct option_spec recipe_options[] = {
+    {"frequency", 'F', "HZ", "samples per second (default 1000)"},
+    {"wall", 0, NULL, "sample every thread, running or not"},
+    {"take", 0, "SAMPLER,...", "what each sample holds (default ustack,kstack)"},
+    {"depth", 0, "N", "keep at most N user frames (default 4096)"},
+    {"defer", 0, NULL, "in a syscall, take the user stack once, on the way out"},
+    {"on", 0, "EVENT", "take a sample each time EVENT happens", true},
+    {"trace", 0, "EVENT", "record each EVENT", true},
+    {"stalls", 0, "DUR", "record each wait longer than DUR"},
+    {"config", 0, "FILE", "start from this JSON configuration"},
+    {0},
+};
+
+static int read_config(const char *path, json_object **config, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int result = text_equal(path, "-") ? file_read_fd(STDIN_FILENO, MIB, &text)
+                                       : file_read(path, MIB, &text);
+    if (result < 0)
+        return error_from_errno(error, result, "cannot read %s (at most %zu bytes)", path, MIB);
+    AUTO_CONFIG struct config *checked = NULL;
+    if (config_new_from_text(buffer_string(&text), text.length, &checked, error) < 0)
+        return error_prefix(error, "%s", path);
+    *config = json_object_get(checked->tree);
+    return 0;
+}
+
+static json_object *append_object(json_object *config, const char *key)
+{
+    json_object *item = json_object_new_object();
+    json_object_array_add(tree_array(config, key), item);
+    return item;
+}
+
+static uint64_t unused_action_id(json_object *config)
+{
+    json_object *actions = tree_array(config, "actions");
+    uint64_t used = 1;
+    for (size_t i = 0; i < json_object_array_length(actions); i++)
+        used |= UINT64_C(1) << json_object_get_int(
+                    json_object_object_get(json_object_array_get_idx(actions, i), "id"));
+    return __builtin_ctzll(~used);
+}
+
+/* Applies --take, --depth and --defer. */
+static int shape_action(const struct arguments *arguments, json_object *action, struct error *error)
+{
+    uint64_t depth = 0;
+    if (arguments_uint(arguments, "depth", USER_DEPTH_MIN, USER_DEPTH_MAX, &depth, error) < 0)
+        return USAGE_ERROR;
+    if (depth > 0)
+        tree_set_uint(action, "udepth", depth);
+    if (arguments_has(arguments, "defer"))
+        tree_set_string(action, "defer", "always");
+    AUTO_FREE char *list = xstrdup(arguments_value(arguments, "take") ?: "ustack,kstack");
+    for (char *rest = list, *name; (name = strsep(&rest, ","));)
+        json_object_array_add(tree_array(action, "samplers"), json_object_new_string(name));
+    return 0;
+}
+
+static int add_timer(const struct arguments *arguments, json_object *config, uint64_t action,
+                     struct error *error)
+{
+    bool wall = arguments_has(arguments, "wall");
+    uint64_t frequency = DEFAULT_FREQUENCY;
+    uint64_t highest = SECOND / (wall ? MILLISECOND : TIMER_PERIOD_MIN);
+    if (arguments_uint(arguments, "frequency", 1, highest, &frequency, error) < 0)
+        return USAGE_ERROR;
+    if (wall)
+        tree_set_uint(tree_object(config, "pet"), "timer",
+                      json_object_array_length(tree_array(config, "timers")));
+    json_object *timer = append_object(config, "timers");
+    tree_set_uint(timer, "period", SECOND / frequency);
+    tree_set_uint(timer, "action", action);
+    return 0;
+}
+
+static void add_events(const struct arguments *arguments, json_object *config, uint64_t action)
+{
+    ARRAY_FOREACH (option, arguments->options, arguments->n_options) {
+        if (text_equal(option->spec->name, "trace"))
+            json_object_array_add(tree_array(config, "trace"),
+                                  json_object_new_string(option->value));
+        if (text_equal(option->spec->name, "on")) {
+            json_object *trigger = append_object(config, "triggers");
+            tree_set_string(trigger, "on", option->value);
+            tree_set_uint(trigger, "action", action);
+        }
+    }
+}
+
+static bool has_any(const struct arguments *arguments, const char *const *names)
+{
+    while (*names && !arguments_has(arguments, *names))
+        names++;
+    return *names != NULL;
+}
+
+int recipe_build(const struct arguments *arguments, json_object **config, struct error *error)
+{
+    const char *path = arguments_value(arguments, "config");
+    if (!path)
+        *config = json_object_new_object();
+    else if (read_config(path, config, error) < 0)
+        return error_code(error);
+
+    bool has_timer = has_any(arguments, TREE_KEYS("frequency", "wall")) ||
+                     !has_any(arguments, TREE_KEYS("on", "trace", "stalls", "config"));
+    uint64_t id = 0;
+    if (has_timer || arguments_has(arguments, "on")) {
+        id = unused_action_id(*config);
+        json_object *action = append_object(*config, "actions");
+        tree_set_uint(action, "id", id);
+        if (shape_action(arguments, action, error) < 0)
+            return USAGE_ERROR;
+    } else if (has_any(arguments, TREE_KEYS("take", "depth", "defer"))) {
+        return usage_error(error, "--take, --depth and --defer shape the samples of -F, --wall and "
+                                  "--on; add one of those, or remove them");
+    }
+    if (has_timer && add_timer(arguments, *config, id, error) < 0)
+        return USAGE_ERROR;
+    add_events(arguments, *config, id);
+    if (arguments_has(arguments, "stalls"))
+        tree_set_string(tree_object(*config, "stalls"), "over",
+                        arguments_value(arguments, "stalls"));
+    return 0;
+}

@@ -1,0 +1,11 @@
+/* Turns the options that say what to sample into a configuration. */
+#pragma once
+
+#include "client/cli/command.h"
+#include "proto/json/tree.h"
+
+/* -F, --wall, --take, --depth, --defer, --on, --trace, --stalls and --config. */
+extern const struct option_spec recipe_options[];
+
+/* *CONFIG is set, and the caller's, even on failure. */
+int recipe_build(const struct arguments *arguments, json_object **config, struct error *error);

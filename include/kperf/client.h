@@ -1,0 +1,60 @@
+/* libkperf: a client for kperfd. Link with `pkg-config --libs kperf`.
+ *
+ * Parameters, results and records are JSON text, so any JSON library will do. A client belongs to
+ * one thread at a time. A function that fails returns a negative errno, and kperf_error_name() and
+ * kperf_error_message() say why. Running out of memory aborts. */
+#ifndef KPERF_CLIENT_H
+#define KPERF_CLIENT_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+struct kperf_client;
+
+/* The texts last for the call, and RECORD and PARAMS are not terminated. A callback must not call
+ * kperf_call() or kperf_process(). */
+typedef void kperf_record_callback(const char *session, const char *record, size_t length,
+                                   void *user);
+typedef void kperf_notification_callback(const char *method, const char *params, size_t length,
+                                         void *user);
+
+struct kperf_client *kperf_client_new(void);
+/* Disconnects, which ends the sessions that are not persistent, and waits for a private daemon. */
+void kperf_client_free(struct kperf_client *client);
+
+/* Connects to SOCKET_PATH. If that is null: to $KPERF_SOCKET, else to the system service, else,
+ * where there is none, to a private daemon. A named socket that fails is never replaced. */
+int kperf_connect(struct kperf_client *client, const char *socket_path);
+/* Starts a private `kperfd --stdio`, in its own process group so that Ctrl-C spares it. */
+int kperf_connect_private(struct kperf_client *client);
+
+/* Gets each record of each `stream.records`. */
+void kperf_on_record(struct kperf_client *client, kperf_record_callback *callback, void *user);
+/* Gets every other notification, such as `session.ended`. */
+void kperf_on_notification(struct kperf_client *client, kperf_notification_callback *callback,
+                           void *user);
+
+/* Calls METHOD and waits for its answer, running the callbacks meanwhile. PARAMS and RESULT may be
+ * null. The caller frees *RESULT with free(). */
+int kperf_call(struct kperf_client *client, const char *method, const char *params, char **result);
+/* Waits up to TIMEOUT_MS (-1 for ever) for input, and runs the callbacks for what came. */
+int kperf_process(struct kperf_client *client, int timeout_ms);
+/* For an event loop: call kperf_process(client, 0) whenever this is readable. */
+int kperf_fd(const struct kperf_client *client);
+
+/* Of the latest failure: its stable name, such as "invalid_config", and what to do about it. */
+const char *kperf_error_name(const struct kperf_client *client);
+const char *kperf_error_message(const struct kperf_client *client);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,50 @@
+project(
+  'kperfd', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'b_pie=true'],
+)
+
+compiler = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', language: 'c')
+add_project_arguments(
+  compiler.get_supported_arguments(
+    '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla', '-Wundef',
+    '-Wno-format-nonliteral', '-Wno-format-truncation',
+    # Callbacks and tables have fixed shapes, and most use only a part.
+    '-Wno-unused-parameter', '-Wno-missing-field-initializers',
+    '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+
+helpers_folder = get_option('libexecdir') / 'kperfd'
+build_config = configuration_data()
+build_config.set_quoted('KPERF_VERSION', meson.project_version())
+build_config.set_quoted('KPERF_BIN_FOLDER', get_option('prefix') / get_option('bindir'))
+build_config.set_quoted('KPERF_HELPERS_FROM_BIN', '..' / helpers_folder)
+configure_file(output: 'build_config.h', configuration: build_config)
+
+includes = include_directories('.', 'include')
+json_c = dependency('json-c')
+libevent = dependency('libevent_core')
+libsystemd = dependency('libsystemd')
+libzstd = dependency('libzstd')
+zlib = dependency('zlib')
+libm = compiler.find_library('m')
+
+list_sources = find_program('contrib/list-sources')
+
+subdir('proto')
+subdir('daemon')
+subdir('client')
+if import('fs').exists('systemd/meson.build')
+  subdir('systemd')
+endif
+if import('fs').exists('docs/meson.build')
+  subdir('docs')
+endif
+if get_option('tests')
+  subdir('tests')
+endif

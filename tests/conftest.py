@@ -1,0 +1,52 @@
+import os
+import signal
+import subprocess
+import tempfile
+
+import pytest
+
+from harness import Daemon
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Each test runs in an empty folder, and never reaches a daemon that it did not start."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("KPERF_SOCKET", raising=False)
+    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
+
+
+@pytest.fixture
+def daemon():
+    # A socket's path is limited to 107 bytes, which pytest's folders can exceed.
+    with tempfile.TemporaryDirectory(prefix="kperf-") as folder:
+        os.chmod(folder, 0o755)
+        running = Daemon(folder)
+        yield running
+        running.stop()
+
+
+@pytest.fixture
+def client(daemon):
+    return daemon.connect()
+
+
+@pytest.fixture
+def spawn():
+    """Starts programs with piped, unbuffered input and output, and ends them after the test."""
+    started = []
+
+    def start(*command, **options):
+        options.setdefault("stdin", subprocess.PIPE)
+        options.setdefault("stdout", subprocess.PIPE)
+        started.append(
+            subprocess.Popen(list(map(str, command)), bufsize=0, start_new_session=True, **options)
+        )
+        return started[-1]
+
+    yield start
+    for process in started:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        with process:
+            pass
