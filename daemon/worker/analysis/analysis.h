@@ -24,3 +24,4 @@ extern const struct analyser sampling_analyser __attribute__((weak));
 extern const struct analyser kdebug_analyser __attribute__((weak));
 extern const struct analyser waiting_analyser __attribute__((weak));
 extern const struct analyser unwind_analyser __attribute__((weak));
+extern const struct analyser latency_analyser __attribute__((weak));
