@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# Installs packages and brings a build up to date. contrib/run, test, bench and package source it.
+# Everything here writes to standard error and leaves standard input alone.
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# PACKAGE=COMMAND is satisfied by that command, wherever it came from.
+# shellcheck disable=SC2034 # The scripts that source this file use them.
+{
+    build_packages=(gcc libc6-dev meson ninja-build pkg-config clang bpftool scdoc
+        libbpf-dev libcap-dev libcmocka-dev libdw-dev libelf-dev libevent-dev libiberty-dev
+        libjson-c-dev liblzma-dev libncurses-dev libseccomp-dev libsystemd-dev libunwind-dev
+        libxxhash-dev libzstd-dev uthash-dev zlib1g-dev xz-utils)
+    test_packages=(g++ gcc-multilib binutils lld mold libc6-dbg python3 python3-pytest
+        python3-jsonschema linux-perf strace rt-tests jq socat tmux zstd procps util-linux
+        systemtap-sdt-dev bash-completion man-db)
+    runtime_packages=(nodejs=node npm=npm default-jdk-headless=javac golang-go=go rustc=rustc)
+    ci_packages=(clang-format clang-tidy libclang-rt-14-dev shellcheck flake8 mypy chromium=chromium
+        qemu-system-x86 mmdebstrap e2fsprogs dpkg-dev git ca-certificates)
+}
+
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian, so install the equivalents of these yourself: $*" >&2
+        return
+    fi
+    local missing=() as_root=() package installed
+    installed=$(dpkg-query -W -f='${db:Status-Status}:${Package}:\n' "${@%=*}" 2>/dev/null || true)
+    for package in "$@"; do
+        [[ $'\n'$installed == *$'\n'"installed:${package%=*}:"* ]] && continue
+        [[ $package == *=* ]] && command -v "${package#*=}" >/dev/null && continue
+        missing+=("${package%=*}")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    [ "$(id -u)" -eq 0 ] || as_root=(sudo)
+    echo "Installing ${missing[*]}" >&2
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+    # One unreachable source should not stop packages that the others have.
+    "${apt[@]}" update </dev/null >&2 || true
+    quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" </dev/null 2>&1) || {
+        echo "$output" >&2
+        return 1
+    }
+}
+
+# Usage: configure FOLDER [MESON_OPTION...]
+configure() {
+    [ -f "$1/build.ninja" ] && return
+    echo "Building in $1" >&2
+    quietly meson setup "$@" "$top"
+}
+
+# Usage: build FOLDER [TARGET...]. Two scripts that start together take turns.
+build() {
+    quietly flock "$1" ninja -C "$@"
+}
+
+build_programs() {
+    install_packages "${build_packages[@]}"
+    configure "$top/build"
+    build "$top/build" client/kperfctl daemon/kperfd daemon/kperfd-capturer daemon/kperfd-worker
+}
