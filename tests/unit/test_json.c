@@ -1,0 +1,65 @@
+/* The record stream's own writer and reader, held to json-c. */
+#include "proto/json/span.h"
+#include "proto/json/tree.h"
+#include "proto/json/write.h"
+#include "tests/unit/unit.h"
+
+static struct span span_of(const char *text)
+{
+    return (struct span){text, strlen(text)};
+}
+
+static void test_any_bytes_are_written_as_valid_json(void **state)
+{
+    uint64_t seed = 1;
+    for (int round = 0; round < 5000; round++) {
+        char bytes[12];
+        for (size_t i = 0; i < sizeof(bytes); i++)
+            bytes[i] = (char)(next_random(&seed) % 255 + 1);
+        AUTO_BUFFER struct buffer json = {0};
+        json_put_text(&json, NULL, bytes, sizeof(bytes));
+
+        struct error error;
+        AUTO_TREE json_object *tree = NULL;
+        assert_int_equal(tree_parse(json.data, json.length, TREE_STRICT, &tree, &error), 0);
+        AUTO_BUFFER struct buffer decoded = {0};
+        assert_string_equal(span_string((struct span){json.data, json.length}, &decoded),
+                            json_object_get_string(tree));
+    }
+}
+
+static void test_escapes_are_decoded(void **state)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    assert_string_equal(span_string(span_of("\"a\\n\\\"\\u00e9\\ud83d\\ude00\\ud800\""), &text),
+                        "a\n\"é😀\xef\xbf\xbd");
+}
+
+static void test_members_are_found_at_their_own_level(void **state)
+{
+    struct span object = span_of("{ \"a\": {\"b\": 1, \"s\": \"}\"}, \"b\" : -7, \"c\":\"0xff\"}");
+    assert_int_equal(span_int(span_member(object, "b")), -7);
+    assert_int_equal(span_uint(span_member(object, "c")), 255);
+    assert_null(span_member(object, "s").text);
+}
+
+static void test_malformed_values_are_invalid(void **state)
+{
+    static const char *const malformed[] = {"",      "{",       "[1,]",       "{\"a\"}", "01",
+                                            "1.",    "\"\\x\"", "{\"a\":1,}", "tru",     "1 2",
+                                            "[1 2]", "-",       "\"\n\""};
+    ARRAY_FOREACH (text, malformed, ARRAY_LENGTH(malformed))
+        assert_false(span_is_valid(span_of(*text)));
+    assert_true(span_is_valid(span_of(" [-0.5e+3, {}, [], null, \"\\u0041\"] ")));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_any_bytes_are_written_as_valid_json),
+        cmocka_unit_test(test_escapes_are_decoded),
+        cmocka_unit_test(test_members_are_found_at_their_own_level),
+        cmocka_unit_test(test_malformed_values_are_invalid),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
