@@ -1,5 +1,7 @@
 #include "daemon/capture/perf/open.h"
 
+#include "proto/perf/refusal.h"
+
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -9,6 +11,17 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, struct err
     complete.size = sizeof(complete);
     complete.use_clockid = 1;
     complete.clockid = CLOCK_MONOTONIC;
-    int fd = (int)syscall(SYS_perf_event_open, &complete, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    return fd < 0 ? error_from_errno(error, errno, "perf_event_open") : fd;
+    /* With E2BIG the kernel overwrites the size. */
+    struct perf_event_attr passed = complete;
+    int fd = (int)syscall(SYS_perf_event_open, &passed, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd >= 0)
+        return fd;
+
+    struct perf_refusal refusal = {
+        .attr = &complete, .pid = pid, .cpu = cpu, .number = errno, .wanted_size = passed.size};
+    struct perf_machine machine;
+    perf_machine_read(&machine);
+    int result = perf_refusal_explain(&refusal, &machine, error);
+    errno = refusal.number;
+    return result;
 }
