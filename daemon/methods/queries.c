@@ -94,6 +94,10 @@ int method_profile_get(struct call *call, struct session *session, struct error 
 
 int method_latency_get(struct call *call, struct session *session, struct error *error)
 {
+    if (!session->config->waiting.latency.enabled)
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "session %s measures no latency; create it with \"latency\": {}",
+                         session->id);
     return ask_worker(call, session, OUTPUT_LATENCY, error);
 }
 
