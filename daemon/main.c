@@ -8,6 +8,7 @@
 
 #include <getopt.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 #define EXIT_USAGE 2
 
@@ -74,6 +75,17 @@ static struct event_base *loop_new(bool stdio)
     return loop;
 }
 
+/* Root in a user namespace has every capability there, and the kernel honours none for BPF. */
+static bool may_load_bpf(void)
+{
+    static const ino_t initial_user_namespace = 0xeffffffd;
+    struct stat status;
+    if (stat("/proc/self/ns/user", &status) == 0 && status.st_ino != initial_user_namespace)
+        return false;
+    return identity_has_capability(CAP_SYS_ADMIN) ||
+           (identity_has_capability(CAP_BPF) && identity_has_capability(CAP_PERFMON));
+}
+
 static int serve(const struct options *options, struct error *error)
 {
     static const int signals[] = {SIGTERM, SIGINT, SIGCHLD};
@@ -105,6 +117,7 @@ int main(int argc, char **argv)
     if (status >= 0)
         return status;
     signal(SIGPIPE, SIG_IGN);
+    daemon_backend = may_load_bpf() ? BACKEND_BPF : BACKEND_PERF;
     daemon_loop = loop_new(options.stdio);
     if (!daemon_loop)
         return EXIT_FAILURE;

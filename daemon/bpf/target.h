@@ -1,7 +1,7 @@
 /* Which threads belong to the target, and what they are called. */
 #pragma once
 
-#include "daemon/bpf/ring.h"
+#include "daemon/bpf/access.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);

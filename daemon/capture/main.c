@@ -38,6 +38,9 @@ void capturer_end(enum end_reason reason)
 static int start(struct error *error)
 {
     capturer.backend = capturer.setup.backend == BACKEND_BPF ? &bpf_backend : &perf_backend;
+    if (!capturer.backend)
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "kperfd lacks CAP_BPF and CAP_PERFMON; use the system service");
     /* The kernel decides when the file is opened whether it shows addresses. */
     AUTO_CLOSE int kallsyms = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
     if (kallsyms >= 0)

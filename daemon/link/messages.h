@@ -2,6 +2,7 @@
  * worker is untrusted: it has parsed the target's files. */
 #pragma once
 
+#include "daemon/link/identity.h"
 #include "proto/model.h"
 #include "proto/util/error.h"
 
@@ -65,8 +66,8 @@ struct setup {
     uint64_t start;      /* CLOCK_MONOTONIC */
     uint64_t wall_start; /* CLOCK_REALTIME at the same moment */
     uint32_t backend;
-    uint32_t creator_uid;
-    uint32_t creator_gid;
+    struct identity creator;
+    pid_t creator_pid;          /* in the daemon's namespace; 0 if unknown */
     uint32_t creator_namespace; /* the inode number of a pid namespace */
     bool restricted;            /* the creator may see only their own processes */
 };
@@ -81,7 +82,7 @@ enum end_reason {
 
 enum output_kind {
     OUTPUT_STREAM,  /* records from now on; the text is the configuration */
-    OUTPUT_SAVE,    /* what the flight recorder holds; the text is the configuration */
+    OUTPUT_SAVE,    /* what the flight recorder holds; the text has "config" and "triggered" */
     OUTPUT_PROFILE, /* one line that answers a query; the text is the query's parameters */
     OUTPUT_LATENCY,
 };

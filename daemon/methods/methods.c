@@ -29,7 +29,7 @@ static const struct method {
     {"session.reset", method_session_reset, ON_SETTLED_SESSION, {"session"}},
     {"session.destroy", method_session_destroy, ON_SETTLED_SESSION, {"session"}},
     {"session.configure", method_session_configure, ON_SETTLED_SESSION, {"session", "config"}},
-    {"session.save", method_session_save, ON_SETTLED_SESSION, {"session", "resolved"}},
+    {"session.save", method_session_save, ON_SETTLED_SESSION, {"session", "resolved", "triggered"}},
     {"stream.subscribe", method_subscribe, ON_SESSION, {"session", "resolved"}},
     {"stream.unsubscribe", method_unsubscribe, ON_SESSION, {"session", "resolved"}},
     {"profile.get", method_profile_get, ON_SETTLED_SESSION, {"session", "by", "limit"}},

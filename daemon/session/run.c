@@ -180,8 +180,8 @@ static int send_setup(struct run *run, const struct run_request *request)
         .start = clock_now(),
         .wall_start = wall.tv_sec * SECOND + wall.tv_nsec,
         .backend = daemon_backend,
-        .creator_uid = request->creator->uid,
-        .creator_gid = request->creator->gid,
+        .creator = {request->creator->uid, request->creator->gid},
+        .creator_pid = request->creator->pid,
         .creator_namespace = request->creator->pid_namespace,
         .restricted = request->restricted,
     };

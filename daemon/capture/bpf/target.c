@@ -65,6 +65,8 @@ static int arm(struct error *error)
     settings->daemon_namespace = proc_own_namespace();
     settings->creator_namespace = capturer.setup.creator_namespace;
     settings->restricted = capturer.setup.restricted;
+    settings->creator_uid = capturer.setup.creator.uid;
+    settings->creator_gid = capturer.setup.creator.gid;
     settings->descendants = capturer.config->target.descendants;
     settings->target_kind = capturer.config->target.kind;
 

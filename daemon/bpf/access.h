@@ -1,0 +1,105 @@
+/* The access rule, applied in the kernel: ptrace's rule for reading a process, without Yama. */
+#pragma once
+
+#include "daemon/bpf/ring.h"
+
+#define DUMPABLE_MASK 3
+#define DUMPABLE_BY_OWNER 1
+#define USER_NAMESPACE_LEVELS_MAX 33
+
+struct access_id {
+    __u32 val;
+};
+
+struct access_bits {
+    __u64 bits;
+};
+
+struct user_namespace___access {
+    struct user_namespace___access *parent;
+    int level;
+    struct access_id owner;
+} KERNEL_TYPE;
+
+struct cred___access {
+    struct access_id uid, gid, suid, sgid, euid, egid;
+    struct access_bits cap_permitted;
+    struct user_namespace___access *user_ns;
+} KERNEL_TYPE;
+
+/* Dumpability has had three homes: a word of flags, a bitmap of them, and a structure of its own.
+ */
+struct mm_struct___flag_word {
+    unsigned long flags;
+} KERNEL_TYPE;
+
+struct mm_struct___flag_bitmap {
+    struct access_bits flags;
+} KERNEL_TYPE;
+
+enum task_dumpable___access {
+    TASK_DUMPABLE_OFF___access,
+};
+
+struct task_exec_state___access {
+    enum task_dumpable___access dumpable;
+} KERNEL_TYPE;
+
+struct task_struct___access {
+    struct cred___access *real_cred;
+    struct task_exec_state___access *exec_state;
+} KERNEL_TYPE;
+
+/* Reads a member as a plain number, whatever wraps it in this kernel. */
+#define READ_AS(type, member)                          \
+    ({                                                 \
+        type value_ = 0;                               \
+        bpf_core_read(&value_, sizeof(type), &member); \
+        value_;                                        \
+    })
+
+static __always_inline bool is_dumpable(struct task_struct___access *task, void *mm)
+{
+    if (bpf_core_field_exists(task->exec_state))
+        return BPF_CORE_READ(task, exec_state, dumpable) == DUMPABLE_BY_OWNER;
+    struct mm_struct___flag_word *word = mm;
+    struct mm_struct___flag_bitmap *bitmap = mm;
+    __u64 flags = bpf_core_field_exists(word->flags) ? READ_AS(__u64, word->flags)
+                                                     : READ_AS(__u64, bitmap->flags);
+    return (flags & DUMPABLE_MASK) == DUMPABLE_BY_OWNER;
+}
+
+/* Capabilities in a user namespace that the creator made are worth nothing outside it. */
+static __always_inline bool has_extra_capabilities(struct cred___access *cred)
+{
+    if (READ_AS(__u64, cred->cap_permitted) == 0)
+        return false;
+    struct user_namespace___access *namespace = BPF_CORE_READ(cred, user_ns);
+    for (int i = 0; i < USER_NAMESPACE_LEVELS_MAX && BPF_CORE_READ(namespace, level) > 1; i++)
+    namespace = BPF_CORE_READ(namespace, parent);
+    return BPF_CORE_READ(namespace, level) != 1 ||
+           READ_AS(__u32, namespace->owner) != settings.creator_uid;
+}
+
+/* Global, so that it is verified only once. */
+__noinline int task_passes_access_rule(__u64 address)
+{
+    struct task_struct___access *task = (struct task_struct___access *)address;
+    struct cred___access *cred = BPF_CORE_READ(task, real_cred);
+    __u32 uid = settings.creator_uid;
+    __u32 gid = settings.creator_gid;
+    if (READ_AS(__u32, cred->uid) != uid || READ_AS(__u32, cred->euid) != uid ||
+        READ_AS(__u32, cred->suid) != uid || READ_AS(__u32, cred->gid) != gid ||
+        READ_AS(__u32, cred->egid) != gid || READ_AS(__u32, cred->sgid) != gid ||
+        has_extra_capabilities(cred))
+        return false;
+    /* A thread that is exiting has no memory left to protect. */
+    struct mm_struct *mm = BPF_CORE_READ((struct task_struct *)address, mm);
+    return !mm || is_dumpable(task, mm);
+}
+
+/* Whether the session's creator may know about TASK. Any task pointer will do. */
+static __always_inline bool task_is_creators(const struct task_struct *task)
+{
+    return !settings.restricted || task_passes_access_rule((__u64)task);
+}
