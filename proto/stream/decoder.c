@@ -1,7 +1,6 @@
 #include "proto/stream/decoder.h"
 
 #include "proto/names.h"
-#include "proto/util/table.h"
 
 #include <inttypes.h>
 #include <obstack.h>
@@ -33,6 +32,13 @@ struct decoder {
     struct definitions stacks;
     struct definitions threads;
     bool has_session;
+    uint64_t generation;   /* how many `forget` records there were */
+    struct table *renames; /* struct rename_key: the record's text; may be null */
+};
+
+struct rename_key {
+    uint64_t generation;
+    uint64_t frame;
 };
 
 struct decoder *decoder_new(enum decoder_memory memory)
@@ -55,6 +61,11 @@ void decoder_free(struct decoder *decoder)
     free(decoder->stacks.by_id);
     free(decoder->threads.by_id);
     free(decoder);
+}
+
+void decoder_share_renames(struct decoder *decoder, struct table *renames)
+{
+    decoder->renames = renames;
 }
 
 static void *allocate(struct decoder *decoder, size_t size)
@@ -110,6 +121,31 @@ static int define_module(struct decoder *decoder, struct span json, struct error
     return define(&decoder->modules, json, module, error);
 }
 
+static void take_new_name(struct decoder *decoder, struct stream_frame *frame, struct span rename)
+{
+    frame->function = keep_string(decoder, span_member(rename, "function")) ?: frame->function;
+    frame->file = keep_string(decoder, span_member(rename, "file")) ?: frame->file;
+    frame->line = (uint32_t)span_uint(span_member(rename, "line")) ?: frame->line;
+}
+
+static void foresee_rename(struct decoder *decoder, struct stream_frame *frame, struct span json)
+{
+    struct rename_key key = {decoder->generation, span_uint(span_member(json, "id"))};
+    const char *rename = TABLE_FIND(decoder->renames, key);
+    if (rename)
+        take_new_name(decoder, frame, (struct span){rename, strlen(rename)});
+}
+
+static void remember_rename(struct decoder *decoder, struct span id, struct span json)
+{
+    struct rename_key key = {decoder->generation, span_uint(id)};
+    void *earlier = TABLE_FIND(decoder->renames, key);
+    if (earlier)
+        table_remove(decoder->renames, earlier);
+    memcpy(table_insert(decoder->renames, &key, sizeof(key), json.length + 1, NULL), json.text,
+           json.length);
+}
+
 static int define_frame(struct decoder *decoder, struct span json, struct error *error)
 {
     struct stream_frame *frame = allocate(decoder, sizeof(*frame));
@@ -133,6 +169,8 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
         }
     }
     frame->function = frame->function ?: "[unknown]";
+    if (decoder->renames)
+        foresee_rename(decoder, frame, json);
     frame->module = look_up(&decoder->modules, module);
     if (!frame->module)
         return undefined("module", module, error);
@@ -216,12 +254,15 @@ static int rename_frame(struct decoder *decoder, struct span json, struct error 
     struct stream_frame *frame = look_up(&decoder->frames, id);
     if (!frame)
         return undefined("frame", id, error);
-    frame->function = keep_string(decoder, span_member(json, "function")) ?: frame->function;
+    take_new_name(decoder, frame, json);
+    if (decoder->renames)
+        remember_rename(decoder, id, json);
     return 0;
 }
 
 static void forget(struct decoder *decoder)
 {
+    decoder->generation++;
     decoder->modules.count = 0;
     decoder->frames.count = 0;
     decoder->stacks.count = 0;

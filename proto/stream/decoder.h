@@ -6,6 +6,7 @@
 #include "proto/model.h"
 #include "proto/stream/format.h"
 #include "proto/util/error.h"
+#include "proto/util/table.h"
 
 struct stream_module {
     const char *name;
@@ -14,7 +15,7 @@ struct stream_module {
 };
 
 struct stream_frame {
-    const char *function; /* a later `rename` changes it in place */
+    const char *function; /* a later `rename` changes it, file and line in place */
     const struct stream_module *module;
     const char *file; /* null if unknown */
     uint64_t address;
@@ -70,6 +71,10 @@ static inline void decoder_release(struct decoder **decoder)
     decoder_free(*decoder);
 }
 #define AUTO_DECODER CLEANUP(decoder_release)
+
+/* Keeps each `rename` in RENAMES, and applies those that are there to frames as they are defined.
+ * So a second decoder, given the same table and stream, has the final names from the start. */
+void decoder_share_renames(struct decoder *decoder, struct table *renames);
 
 /* Takes one line. Returns 1 and RECORD, which points into LINE, or 0 if it was a definition. */
 int decoder_feed(struct decoder *decoder, struct span line, struct stream_record *record,
