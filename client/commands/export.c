@@ -1,0 +1,71 @@
+/* `kperfctl export`: a recording in another tool's format. */
+#include "client/commands/commands.h"
+#include "client/views/formats.h"
+#include "proto/util/text.h"
+
+#define FORMAT_NAMES "folded, html, pprof, perfetto or perf-script"
+
+static const struct format {
+    const char *name;
+    int (*write)(struct input *input, struct sink *sink, struct error *error);
+    bool is_binary;
+} formats[] = {
+    {"folded", folded_export},
+};
+
+static int choose_format(const struct arguments *arguments, const struct format **format,
+                         struct error *error)
+{
+    const char *names[ARRAY_LENGTH(formats)];
+    for (size_t i = 0; i < ARRAY_LENGTH(formats); i++)
+        names[i] = formats[i].name;
+    int index = 0;
+    int found = arguments_choice(arguments, "format", names, ARRAY_LENGTH(names), &index, error);
+    if (found == 0)
+        return usage_error(error, "export needs --format " FORMAT_NAMES);
+    *format = &formats[index];
+    return found;
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    const struct format *format = NULL;
+    AUTO_INPUT struct input input = {0};
+    if (choose_format(arguments, &format, error) < 0 ||
+        filter_from_arguments(arguments, &input.filter, error) < 0)
+        return USAGE_ERROR;
+    const char *output = arguments_value(arguments, "output") ?: "-";
+    if (format->is_binary && text_equal(output, "-") && isatty(STDOUT_FILENO))
+        return usage_error(error, "%s is a binary format; give -o FILE, or a pipe", format->name);
+
+    const char *path = arguments->operands[0] ?: DEFAULT_RECORDING;
+    AUTO_DESTINATION struct destination destination = {0};
+    AUTO_SINK struct sink sink = {.destination = &destination};
+    if (input_open(&input, path, error) < 0 ||
+        sink_open_destination(&destination, output, path, error) < 0 ||
+        format->write(&input, &sink, error) < 0 || sink_finish(&sink, error) < 0)
+        return error_code(error);
+    input_print_quality(&input);
+    return EXIT_SUCCESS;
+}
+
+const struct command export_command = {
+    .name = "export",
+    .synopsis = "--format FORMAT [-o OUT] [FILTER...] [FILE]",
+    .summary = "Convert a recording for a browser or another tool",
+    .details = "folded       one line for each stack, for flame graph scripts and speedscope\n"
+               "html         one offline page: flame graph, functions, time strip and stalls\n"
+               "pprof        for pprof, Pyroscope and Parca\n"
+               "perfetto     Chrome trace events: samples, syscalls, signposts and stalls\n"
+               "perf-script  the text of `perf script`, for the Firefox Profiler and speedscope\n",
+    .examples = "kperfctl export --format html -o profile.html\n"
+                "kperfctl export --format folded --queue app.db | flamegraph.pl > db.svg\n"
+                "kperfctl export --format pprof -o cpu.pb.gz app.kperf\n",
+    .options = {(const struct option_spec[]){
+                    {"format", 'f', "FORMAT", FORMAT_NAMES},
+                    {"output", 'o', "OUT", "where to write (default: standard output)"},
+                    {0}},
+                filter_options},
+    .operands_max = 1,
+    .run = run,
+};

@@ -1,0 +1,150 @@
+#include "client/views/input.h"
+
+#include "client/cli/terminal.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+const struct option_spec filter_options[] = {
+    {"pid", 'p', "PID", "only this process"},
+    {"thread", 0, "TID|NAME", "only this thread, or the threads of this name"},
+    {"queue", 0, "LABEL|SERIAL", "only work done for this queue"},
+    {"from", 0, "DUR", "only what happened from this long after the start"},
+    {"to", 0, "DUR", "only what happened before this long after the start"},
+    {"on-cpu", 0, NULL, "only samples of running threads"},
+    {"off-cpu", 0, NULL, "only samples of waiting threads"},
+    {"measure", 0, "NAME", "only samples that weigh this: time, events, or a counter's name"},
+    {0},
+};
+
+int filter_from_arguments(const struct arguments *arguments, struct filter *filter,
+                          struct error *error)
+{
+    *filter = (struct filter){
+        .process = arguments_value(arguments, "pid"),
+        .thread = arguments_value(arguments, "thread"),
+        .queue = arguments_value(arguments, "queue"),
+        .measure = arguments_value(arguments, "measure"),
+    };
+    uint64_t pid = 0;
+    if (arguments_uint(arguments, "pid", 0, INT32_MAX, &pid, error) < 0 ||
+        arguments_duration(arguments, "from", &filter->from, error) < 0 ||
+        arguments_duration(arguments, "to", &filter->to, error) < 0)
+        return USAGE_ERROR;
+    if (arguments_has(arguments, "to") && filter->to <= filter->from)
+        return usage_error(error, "--to must be later than --from; both count from the start");
+    if (arguments_has(arguments, "on-cpu") && arguments_has(arguments, "off-cpu"))
+        return usage_error(error, "give --on-cpu or --off-cpu, or neither for both");
+    if (arguments_has(arguments, "on-cpu"))
+        filter->state = FILTER_ON_CPU;
+    if (arguments_has(arguments, "off-cpu"))
+        filter->state = FILTER_OFF_CPU;
+    return 0;
+}
+
+int input_open(struct input *input, const char *path, struct error *error)
+{
+    input->path = path;
+    return reader_open(path, DECODER_KEEP, &input->reader, error);
+}
+
+static void accept_interval(struct input *input, uint64_t end, uint64_t length)
+{
+    uint64_t start = end - MIN(end, length);
+    input->first_time = input->n_accepted++ == 0 ? start : MIN(input->first_time, start);
+    input->last_time = MAX(input->last_time, end);
+}
+
+static void take_sample(struct input *input, const struct stream_record *record)
+{
+    struct sample sample = profile_read_sample(&input->profile, record);
+    if (!filter_apply(&input->filter, &sample))
+        return;
+    const struct bucket *bucket = profile_add(&input->profile, &sample);
+    accept_interval(input, sample.time, sample.key.measure->is_time ? sample.weight : 0);
+    if (input->keeps_timeline)
+        *ARRAY_PUSH(input->timeline, input->n_timed, input->timeline_capacity) =
+            (struct timed_sample){bucket, sample.time, sample.weight,
+                                  span_uint(span_member(record->json, "cpu"))};
+}
+
+/* Events and stalls have no queue, state or measure, so only threads and times choose them. */
+static bool take_event(struct input *input, const struct stream_record *record)
+{
+    uint64_t length =
+        record->type == RECORD_STALL ? span_uint(span_member(record->json, "duration")) : 0;
+    if (!filter_accepts_thread(&input->filter, record->thread) ||
+        !filter_accepts_time(&input->filter, record->time, length))
+        return false;
+    accept_interval(input, record->time, length);
+    return true;
+}
+
+int input_next(struct input *input, struct stream_record *record, struct error *error)
+{
+    int result;
+    while ((result = reader_next(input->reader, record, error)) > 0) {
+        if (record->type == RECORD_SESSION && input->session.length == 0)
+            buffer_append(&input->session, record->json.text, record->json.length);
+        bool is_event = record->type == RECORD_EVENT || record->type == RECORD_STALL;
+        if (record->type == RECORD_SAMPLE)
+            take_sample(input, record);
+        else if (!is_event || take_event(input, record))
+            break;
+    }
+    return result;
+}
+
+int input_read_all(struct input *input, struct error *error)
+{
+    struct stream_record record;
+    int result;
+    while ((result = input_next(input, &record, error)) > 0)
+        if (record.type == RECORD_NOTE)
+            quality_print_note(record.json);
+    return result;
+}
+
+const struct measure *input_one_measure(const struct input *input)
+{
+    const struct measure *chosen = profile_main_measure(&input->profile);
+    TABLE_FOREACH (struct measure, other, &input->profile.measures)
+        if (other != chosen && other->samples > 0)
+            terminal_say("note: this shows %s; %" PRIu64 " samples weigh something else and are "
+                         "left out (choose them with --measure %s)",
+                         chosen->name, other->samples, other->name);
+    return chosen;
+}
+
+static void warn_of_empty_choice(const struct input *input)
+{
+    const struct filter *filter = &input->filter;
+    const char *hint = "`kperfctl dump` shows each sample's time, thread and state";
+    if (filter->queue && table_count(&input->profile.queues) == 0)
+        hint = "this recording has no queues: record with --take ustack,kstack,dispatch";
+    else if (filter->queue)
+        hint = "`kperfctl report --by queue` lists the queues";
+    else if (filter->thread)
+        hint = "`kperfctl report --by thread` lists the threads";
+    else if (filter->process)
+        hint = "`kperfctl report --by process` lists the processes";
+    else if (filter->measure)
+        hint = "`kperfctl report` has a table for each measure";
+    terminal_say("warning: no sample of %s passes the filter; %s", input->path, hint);
+}
+
+void input_print_quality(const struct input *input)
+{
+    const struct quality *quality = reader_quality(input->reader);
+    if (quality->samples > 0 && table_count(&input->profile.buckets) == 0)
+        warn_of_empty_choice(input);
+    quality_print(quality);
+}
+
+void input_done(struct input *input)
+{
+    profile_done(&input->profile);
+    free(input->timeline);
+    buffer_done(&input->session);
+    reader_free(input->reader);
+}

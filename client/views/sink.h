@@ -1,0 +1,24 @@
+/* A view's output: a buffer that drains to a destination. The first failure is kept for the end. */
+#pragma once
+
+#include "client/recording/destination.h"
+#include "proto/util/buffer.h"
+
+struct sink {
+    struct destination *destination;
+    struct buffer text;
+    struct error failure;
+};
+
+/* Writes the text if there is much. A view calls this only once its input is read, so that a bad
+ * recording leaves an existing output as it was. */
+void sink_drain(struct sink *sink);
+int sink_finish(struct sink *sink, struct error *error);
+void sink_done(struct sink *sink);
+#define AUTO_SINK CLEANUP(sink_done)
+
+/* Opens PATH for a view of RECORDING, and refuses to be that very file. */
+int sink_open_destination(struct destination *destination, const char *path, const char *recording,
+                          struct error *error);
+int sink_check_distinct(const struct destination *destination, const char *recording,
+                        struct error *error);
