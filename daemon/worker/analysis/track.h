@@ -4,7 +4,7 @@
 #include "daemon/abi/raw.h"
 #include "daemon/worker/unwind/space.h"
 
-/* Acts on a mapping, fork, exec or process exit, and ignores other kinds. */
+/* Acts on a mapping, fork, exec, process exit or news of a file, and ignores other kinds. */
 void track_record(const struct raw_header *record);
 /* An unknown process has an empty space. */
 const struct address_space *track_space(uint32_t pid);

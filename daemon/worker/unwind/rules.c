@@ -9,7 +9,8 @@
 #define CACHE_BITS 15
 
 static struct remembered {
-    struct location location;
+    uint64_t address;
+    uint32_t serial;
     struct rule rule;
 } cache[1 << CACHE_BITS];
 
@@ -63,10 +64,10 @@ const struct rule *rule_at(struct location location)
 {
     uint64_t hash = (location.address ^ (uintptr_t)location.module) * 0x9e3779b97f4a7c15U;
     struct remembered *slot = &cache[hash >> (64 - CACHE_BITS)];
-    if (slot->location.module == location.module && slot->location.address == location.address)
+    if (slot->serial == location.module->serial && slot->address == location.address)
         return &slot->rule;
 
-    *slot = (struct remembered){.location = location};
+    *slot = (struct remembered){location.address, location.module->serial};
     Dwarf_CFI *cfi = location.module->kind == MODULE_FILE ? tables_of(location.module)->cfi : NULL;
     AUTO_FREE Dwarf_Frame *frame = NULL;
     if (cfi && dwarf_cfi_addrframe(cfi, location.address, &frame) == 0)

@@ -20,8 +20,10 @@ static size_t first_ending_after(const struct address_space *space, uint64_t add
 const struct mapping *space_find(const struct address_space *space, uint64_t address)
 {
     size_t index = first_ending_after(space, address);
-    return index < space->count && space->mappings[index].start <= address ? &space->mappings[index]
-                                                                           : NULL;
+    if (index == space->count || space->mappings[index].start > address)
+        return NULL;
+    space->mappings[index].module->seen = true;
+    return &space->mappings[index];
 }
 
 void space_map(struct address_space *space, const struct mapping *mapping)
@@ -43,6 +45,11 @@ void space_map(struct address_space *space, const struct mapping *mapping)
         pieces[n_pieces++].start = mapping->end;
     }
 
+    ARRAY_FOREACH (piece, pieces, n_pieces)
+        module_use(piece->module);
+    for (size_t i = first; i < after; i++)
+        module_unuse(space->mappings[i].module);
+
     size_t n_later = space->count - after;
     space->count = first + n_pieces + n_later;
     ARRAY_RESERVE(space->mappings, space->capacity, space->count);
@@ -56,10 +63,14 @@ void space_copy(struct address_space *empty, const struct address_space *source)
     empty->mappings = xcopy(source->mappings, source->count * sizeof(struct mapping));
     empty->count = source->count;
     empty->capacity = source->count;
+    ARRAY_FOREACH (mapping, empty->mappings, empty->count)
+        module_use(mapping->module);
 }
 
 void space_done(struct address_space *space)
 {
+    ARRAY_FOREACH (mapping, space->mappings, space->count)
+        module_unuse(mapping->module);
     free(space->mappings);
     *space = (struct address_space){0};
 }

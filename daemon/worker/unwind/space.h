@@ -1,4 +1,4 @@
-/* One process's executable mappings, sorted and without overlaps. */
+/* One process's executable mappings, sorted and without overlaps. Each uses its module. */
 #pragma once
 
 #include "daemon/worker/module.h"

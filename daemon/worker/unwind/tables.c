@@ -26,6 +26,17 @@ const struct unwind_tables *tables_of(struct module *module)
     return tables;
 }
 
+void tables_close(struct module *module)
+{
+    struct unwind_tables *tables = TAKE(module->tables);
+    if (!tables)
+        return;
+    dwarf_cfi_end(tables->cfi);
+    elf_end(tables->elf);
+    free(tables->loads);
+    free(tables);
+}
+
 /* lld and mold let segments share a page of the file, so the offset alone can point into the
  * segment before the code. */
 uint64_t tables_address_of_offset(struct module *module, uint64_t offset, uint64_t length)

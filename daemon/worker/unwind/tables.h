@@ -15,6 +15,7 @@ struct unwind_tables {
 };
 
 const struct unwind_tables *tables_of(struct module *module);
+void tables_close(struct module *module);
 /* The module's address for file OFFSET, where a mapping of LENGTH bytes of code starts. */
 uint64_t tables_address_of_offset(struct module *module, uint64_t offset, uint64_t length);
 /* Reads the file's contents at one of the module's addresses. */
