@@ -7,13 +7,13 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # PACKAGE=COMMAND is satisfied by that command, wherever it came from.
 # shellcheck disable=SC2034 # The scripts that source this file use them.
 {
-    build_packages=(gcc libc6-dev meson ninja-build pkg-config clang bpftool scdoc
+    build_packages=(gcc libc6-dev meson ninja-build pkg-config clang bpftool python3
         libbpf-dev libcap-dev libcmocka-dev libdw-dev libelf-dev libevent-dev libiberty-dev
         libjson-c-dev liblzma-dev libncurses-dev libseccomp-dev libsystemd-dev libunwind-dev
-        libxxhash-dev libzstd-dev uthash-dev zlib1g-dev xz-utils)
-    test_packages=(g++ gcc-multilib binutils lld mold libc6-dbg python3 python3-pytest
+        libxxhash-dev libzstd-dev libzydis-dev libdeflate-dev libdebuginfod-dev uthash-dev zlib1g-dev xz-utils)
+    test_packages=(g++ gcc-multilib binutils lld mold libc6-dbg python3-pytest
         python3-jsonschema linux-perf strace rt-tests jq socat tmux zstd procps util-linux
-        systemtap-sdt-dev bash-completion man-db)
+        systemtap-sdt-dev musl-tools dwz bash-completion man-db)
     runtime_packages=(nodejs=node npm=npm default-jdk-headless=javac golang-go=go rustc=rustc)
     ci_packages=(clang-format clang-tidy libclang-rt-14-dev shellcheck flake8 mypy chromium=chromium
         qemu-system-x86 mmdebstrap e2fsprogs dpkg-dev git ca-certificates)

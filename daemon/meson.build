@@ -24,7 +24,7 @@ capturer = executable(
 
 worker_dependencies = [
   link, libcap, zlib,
-  dependency('libdw'), dependency('libelf'), dependency('liblzma'), dependency('libseccomp'),
+  dependency('libdw'), dependency('libelf'), dependency('liblzma'), compiler.find_library('Zydis'),
   dependency('libunwind-generic'), dependency('threads'), compiler.find_library('iberty'),
 ]
 worker_sources = []

@@ -6,8 +6,8 @@ endif
 proto_library = static_library(
   'proto', proto_sources,
   include_directories: includes,
-  dependencies: [json_c],
+  dependencies: [json_c, libseccomp],
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
-proto = declare_dependency(link_with: proto_library, include_directories: includes, dependencies: [json_c, libm])
+proto = declare_dependency(link_with: proto_library, include_directories: includes, dependencies: [json_c, libm, libseccomp])

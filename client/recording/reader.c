@@ -139,7 +139,7 @@ int reader_next(struct reader *reader, struct stream_record *record, struct erro
     return 1;
 }
 
-const struct decoder *reader_decoder(const struct reader *reader)
+struct decoder *reader_decoder(const struct reader *reader)
 {
     return reader->decoder;
 }

@@ -19,6 +19,6 @@ static inline void reader_release(struct reader **reader)
 
 /* Returns 1 and a record that lasts until the next call, or 0 at the end. */
 int reader_next(struct reader *reader, struct stream_record *record, struct error *error);
-const struct decoder *reader_decoder(const struct reader *reader);
+struct decoder *reader_decoder(const struct reader *reader);
 /* Of the records read so far. */
 const struct quality *reader_quality(const struct reader *reader);
