@@ -10,7 +10,7 @@ static void print_options(const struct option_spec *spec, FILE *out)
         AUTO_FREE char *form =
             xasprintf("%c%c%c --%s %s", spec->letter ? '-' : ' ', spec->letter ?: ' ',
                       spec->letter ? ',' : ' ', spec->name, spec->value ?: "");
-        fprintf(out, "  %-28s %s\n", form, spec->help);
+        fprintf(out, "  %-27s  %s\n", form, spec->help);
     }
 }
 
