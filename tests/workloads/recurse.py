@@ -1,4 +1,4 @@
-"""Usage: recurse.py DEPTH SECONDS. Recurses through map(), which nests C frames, then spins."""
+"""Usage: recurse.py DEPTH SECONDS. Recurses through map(), spins, and prints its CPU time."""
 
 import sys
 import time
@@ -16,3 +16,4 @@ def descend(depth):
 
 
 descend(int(sys.argv[1]))
+print(time.process_time())
