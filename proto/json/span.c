@@ -46,7 +46,8 @@ static const char *skip_string(const char *at, const char *end)
             return at + 1;
         if (*at != '\\')
             continue;
-        if (end - at < 2 || !(memchr("\"\\/bfnrt", at[1], 8) || unicode_escape(at, end) >= 0))
+        bool is_short = end - at >= 2 && at[1] != '\0' && strchr("\"\\/bfnrt", at[1]);
+        if (!is_short && unicode_escape(at, end) < 0)
             return NULL;
         at++;
     }

@@ -9,7 +9,7 @@
 struct span framing_rest(const struct framing *framing)
 {
     size_t length = framing->input.length - framing->consumed;
-    return (struct span){length > 0 ? framing->input.data + framing->consumed : NULL, length};
+    return (struct span){length > 0 ? framing->input.data + framing->consumed : "", length};
 }
 
 static int too_long(const struct framing *framing, struct error *error)

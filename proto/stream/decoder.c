@@ -2,6 +2,7 @@
 
 #include "proto/names.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <obstack.h>
 
@@ -70,7 +71,9 @@ void decoder_share_renames(struct decoder *decoder, struct table *renames)
 
 static void *allocate(struct decoder *decoder, size_t size)
 {
-    return memset(obstack_alloc(&decoder->arena, size), 0, size);
+    void *memory = obstack_alloc(&decoder->arena, size);
+    assert(memory);
+    return memset(memory, 0, size);
 }
 
 static const char *keep_string(struct decoder *decoder, struct span value)

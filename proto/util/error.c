@@ -69,7 +69,7 @@ static void compose(struct error *error, const char *format, va_list arguments, 
     char message[ERROR_MESSAGE_MAX];
     vsnprintf(message, sizeof(message), format, arguments);
     size_t length = strlen(message);
-    if (tail)
+    if (tail[0] != '\0')
         snprintf(message + length, sizeof(message) - length, ": %s", tail);
     memcpy(error->message, message, strlen(message) + 1);
 }
@@ -78,7 +78,7 @@ void error_format(struct error *error, enum error_kind kind, const char *format,
 {
     va_list arguments;
     va_start(arguments, format);
-    compose(error, format, arguments, NULL);
+    compose(error, format, arguments, "");
     va_end(arguments);
     error->kind = kind;
 }

@@ -79,7 +79,7 @@ def test_a_bad_request_is_refused_and_the_next_is_served(message, code, name, wo
     assert "result" in answer
 
 
-@pytest.mark.parametrize("start", [b"Content-Length: 99999999999\r\n\r\n", b'{"a": "' + b"x" * 2**21],
+@pytest.mark.parametrize("start", [b"Content-Length: 99999999999\r\n\r\n", b'"' + b"x" * 2**21],
                          ids=["headers", "lines"])
 def test_an_oversized_message_is_refused_without_waiting_for_its_end(client, start):
     try:

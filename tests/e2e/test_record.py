@@ -73,7 +73,8 @@ def test_short_compilers_have_whole_stacks():
     stream = record("--", "sh", "-c", "for i in $(seq 12); do gcc -O2 a.c; done")
     assert len({each["pid"] for each in stream.samples if each["comm"] == "cc1"}) == 12
     assert stream.share_complete() >= 0.98
-    assert {each["no_ustack"] for each in stream.samples if "ustack" not in each} <= {"exec", "exit"}
+    reasons = {each["no_ustack"] for each in stream.samples if "ustack" not in each}
+    assert reasons <= {"exec", "exit"}
 
 
 def test_a_cut_stack_says_why():
@@ -190,7 +191,8 @@ def test_an_unwritable_output_is_refused_before_anything_runs():
 def test_a_missing_target_destroys_and_creates_nothing():
     Path("profile.kperf").write_text("precious")
     pid = dead_pid()
-    assert f"not_found: there is no process {pid}" in kperfctl("record", "-p", pid, status=125).stderr
+    run = kperfctl("record", "-p", pid, status=125)
+    assert f"not_found: there is no process {pid}" in run.stderr
     assert "not found" in kperfctl("record", "--", "no-such-command", status=127).stderr
     kperfctl("record", "-o", "new.kperf", "--", "no-such-command", status=127)
     assert Path("profile.kperf").read_text() == "precious" and not Path("new.kperf").exists()
