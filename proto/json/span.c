@@ -156,8 +156,11 @@ bool span_next_element(struct span_cursor *cursor, struct span *value)
 
 bool span_next_member(struct span_cursor *cursor, struct span *key, struct span *value)
 {
-    cursor->at = cursor->at ? skip_key(cursor->at, cursor->end, key) : NULL;
-    return cursor->at && span_next_element(cursor, value);
+    const char *after_key = cursor->at ? skip_key(cursor->at, cursor->end, key) : NULL;
+    if (!after_key)
+        return false;
+    cursor->at = after_key;
+    return span_next_element(cursor, value);
 }
 
 struct span span_member_to_end(struct span object, const char *key)
