@@ -1,77 +1,172 @@
 #include "daemon/capture/files/open.h"
 
-#include "daemon/capture/capturer.h"
+#include "daemon/abi/tracking.h"
+#include "daemon/capture/feed.h"
+#include "daemon/capture/files/snapshot.h"
 #include "proto/util/table.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <sys/stat.h>
+#include <string.h>
+#include <sys/queue.h>
 
-/* A file that is rewritten in place keeps its inode, so size and time are part of its identity. */
-struct file_identity {
+struct inode_key {
     uint64_t device;
     uint64_t inode;
-    int64_t size;
-    struct timespec modified;
 };
 
-static struct table ids_by_identity;
-static struct file_origin *origins;
-static size_t n_origins;
-static size_t origins_capacity;
+/* A file that is overwritten keeps its inode, and a new one may get that of an old one. */
+struct file_version {
+    int64_t size;
+    struct timespec modified;
+    struct timespec changed;
+};
 
-int files_reopen(int path_fd)
+struct known_file {
+    uint32_t id;
+    struct file_origin origin;
+    struct inode_key key;
+    struct file_version version;
+    bool is_snapshot;
+    size_t n_users;
+    uint64_t idle_since;
+    TAILQ_ENTRY(known_file) idle;
+};
+
+static struct table by_id;
+static struct table latest_by_inode;
+static TAILQ_HEAD(, known_file) idle_files = TAILQ_HEAD_INITIALIZER(idle_files);
+static size_t n_idle;
+static uint32_t last_id;
+
+static void tell_worker(uint16_t kind, uint64_t time, uint32_t id)
 {
-    struct stat status;
-    if (fstat(path_fd, &status) < 0 || !S_ISREG(status.st_mode))
-        return -ENOENT;
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return fd < 0 ? -errno : fd;
+    struct raw_file raw = {.header = feed_header(kind, time, 0, 0), .file = id};
+    feed_record(&raw, sizeof(raw), NULL);
 }
 
-/* Only the inode is compared: overlayfs and btrfs show another device in stat() than in maps. */
-static bool is_mapped_file(int fd, const struct mapped_file *mapped, struct stat *status)
+static uint32_t hand_over(int fd, const char *path)
 {
-    return fd >= 0 && fstat(fd, status) == 0 && status->st_ino == mapped->inode;
+    uint32_t id = ++last_id;
+    channel_send_text(HELPER_FD_CAPTURE, MESSAGE_FILE, &id, sizeof(id), path, fd);
+    return id;
 }
 
-static int locate(int proc, struct root *root, const struct mapped_file *mapped,
-                  struct stat *status)
+static void become_idle(struct known_file *file)
 {
-    char link[64];
-    snprintf(link, sizeof(link), "map_files/%" PRIx64 "-%" PRIx64, mapped->start, mapped->end);
-    AUTO_CLOSE int direct = openat(proc, link, O_PATH | O_CLOEXEC);
-    if (is_mapped_file(direct, mapped, status))
-        return take_fd(&direct);
-    AUTO_CLOSE int by_path = root_resolve(root, mapped->path);
-    return is_mapped_file(by_path, mapped, status) ? take_fd(&by_path) : -ENOENT;
+    file->idle_since = clock_now();
+    TAILQ_INSERT_TAIL(&idle_files, file, idle);
+    n_idle++;
+}
+
+/* A process that still runs the file shows that only its times were set. */
+static bool was_overwritten(const struct known_file *file, const struct file_version *now)
+{
+    bool modified = memcmp(&file->version.modified, &now->modified, sizeof(now->modified)) != 0;
+    return !file->is_snapshot &&
+           (file->version.size != now->size || (modified && file->n_users == 0));
+}
+
+/* A process may change its root without an exec, as by chroot() or setns(). */
+static struct root *root_for_origin(int proc, struct root *root, const char *path)
+{
+    AUTO_CLOSE int fd = root_resolve(root, path);
+    return (fd < 0 ? root_of_process(proc) : NULL) ?: root_ref(root);
+}
+
+static struct known_file *add_file(int path_fd, const struct stat *status, const char *path)
+{
+    AUTO_CLOSE int fd = files_reopen(path_fd);
+    if (fd < 0)
+        return NULL;
+    AUTO_CLOSE int snapshot = snapshot_of_file(fd, status);
+    if (snapshot == -ESTALE)
+        return NULL;
+    uint32_t id = hand_over(snapshot >= 0 ? snapshot : fd, path);
+    struct known_file *file = TABLE_INSERT(&by_id, id, struct known_file, NULL);
+    file->id = id;
+    file->is_snapshot = snapshot >= 0;
+    become_idle(file);
+    return file;
 }
 
 uint32_t files_announce(int proc, struct root *root, const struct mapped_file *mapped)
 {
     struct stat status;
-    AUTO_CLOSE int path_fd = mapped->inode != 0 ? locate(proc, root, mapped, &status) : -1;
-    if (path_fd < 0)
+    AUTO_CLOSE int path_fd = mapped->inode != 0 ? files_locate(proc, root, mapped) : -1;
+    if (path_fd < 0 || fstat(path_fd, &status) < 0)
         return 0;
-    struct file_identity identity = {status.st_dev, status.st_ino, status.st_size, status.st_mtim};
-    const uint32_t *known = TABLE_FIND(&ids_by_identity, identity);
-    if (known)
-        return *known;
+    struct inode_key key = {status.st_dev, status.st_ino};
+    struct file_version version = {status.st_size, status.st_mtim, status.st_ctim};
+    struct known_file **latest = TABLE_FIND(&latest_by_inode, key);
+    if (latest && memcmp(&(*latest)->version, &version, sizeof(version)) == 0)
+        return (*latest)->id;
+    if (latest && was_overwritten(*latest, &version))
+        tell_worker(RAW_FILE_REWRITTEN, 0, (*latest)->id);
 
-    AUTO_CLOSE int fd = files_reopen(path_fd);
-    if (fd < 0)
+    struct known_file *file = add_file(path_fd, &status, mapped->path);
+    if (!file)
         return 0;
-    *ARRAY_PUSH(origins, n_origins, origins_capacity) =
-        (struct file_origin){root_ref(root), xstrdup(mapped->path)};
-    uint32_t id = (uint32_t)n_origins;
-    *TABLE_INSERT(&ids_by_identity, identity, uint32_t, NULL) = id;
-    channel_send_text(HELPER_FD_CAPTURE, MESSAGE_FILE, &id, sizeof(id), mapped->path, fd);
+    file->origin =
+        (struct file_origin){root_for_origin(proc, root, mapped->path), xstrdup(mapped->path)};
+    file->key = key;
+    file->version = version;
+    *TABLE_INSERT(&latest_by_inode, key, struct known_file *, NULL) = file;
+    return file->id;
+}
+
+uint32_t files_announce_vdso(int proc, const struct mapped_file *mapped)
+{
+    static uint32_t id;
+    AUTO_CLOSE int fd = id == 0 ? snapshot_of_memory(proc, mapped->start, mapped->end) : -1;
+    if (fd >= 0)
+        id = hand_over(fd, mapped->path);
     return id;
 }
 
 const struct file_origin *files_origin(uint32_t id)
 {
-    return id >= 1 && id <= n_origins ? &origins[id - 1] : NULL;
+    const struct known_file *file = TABLE_FIND(&by_id, id);
+    return file ? &file->origin : NULL;
+}
+
+void files_use(uint32_t id)
+{
+    struct known_file *file = TABLE_FIND(&by_id, id);
+    if (!file || file->n_users++ > 0)
+        return;
+    TAILQ_REMOVE(&idle_files, file, idle);
+    n_idle--;
+}
+
+void files_unuse(uint32_t id)
+{
+    struct known_file *file = TABLE_FIND(&by_id, id);
+    if (file && --file->n_users == 0)
+        become_idle(file);
+}
+
+static void forget(struct known_file *file, uint64_t time)
+{
+    tell_worker(RAW_FILE_FORGOTTEN, time, file->id);
+    TAILQ_REMOVE(&idle_files, file, idle);
+    n_idle--;
+    struct known_file **latest = TABLE_FIND(&latest_by_inode, file->key);
+    if (latest && *latest == file)
+        table_remove(&latest_by_inode, latest);
+    if (file->is_snapshot)
+        snapshot_forget(file->version.size);
+    root_unref(file->origin.root);
+    free(file->origin.path);
+    table_remove(&by_id, file);
+}
+
+void files_forget_idle(uint64_t time)
+{
+    for (struct known_file *file; (file = TAILQ_FIRST(&idle_files));) {
+        /* The worker needs a moment to ask for the debug file of one that has just been used. */
+        bool crowded = (root_count() > FILES_IDLE_ROOTS_MAX || snapshot_is_crowded()) &&
+                       time > file->idle_since + FILES_IDLE_TIME_MIN;
+        if (n_idle <= FILES_IDLE_MAX && !crowded && time < file->idle_since + FILES_IDLE_TIME_MAX)
+            return;
+        forget(file, time);
+    }
 }

@@ -1,19 +1,15 @@
-/* Opens the files that targets map, as early as possible, and hands each to the worker once. */
+/* Opens the files that targets map, as early as possible, and hands each to the worker once. A file
+ * that no process maps any more is remembered for a while, in case another does. */
 #pragma once
 
-#include "daemon/capture/files/root.h"
+#include "daemon/capture/files/locate.h"
+#include "proto/util/duration.h"
 
-#include <stdint.h>
-#include <sys/types.h>
-
-struct mapped_file {
-    uint64_t start;
-    uint64_t end;
-    uint64_t offset;
-    dev_t device;
-    uint64_t inode; /* 0 for anonymous memory */
-    const char *path;
-};
+#define FILES_IDLE_MAX 256
+#define FILES_IDLE_TIME_MAX (60 * SECOND)
+/* Each root costs a descriptor. With more than this many, an idle file gets the least time. */
+#define FILES_IDLE_TIME_MIN (500 * MILLISECOND)
+#define FILES_IDLE_ROOTS_MAX 64
 
 /* Where an announced file was first seen. */
 struct file_origin {
@@ -24,7 +20,13 @@ struct file_origin {
 /* The id under which the worker knows the file, or 0 if it could not be opened. PROC is the /proc
  * folder of the process that mapped it, or negative if that has gone. */
 uint32_t files_announce(int proc, struct root *root, const struct mapped_file *mapped);
+/* The same for the vDSO of a 32-bit process, which differs from the worker's own. */
+uint32_t files_announce_vdso(int proc, const struct mapped_file *mapped);
+/* Null for an id that is unknown or forgotten. */
 const struct file_origin *files_origin(uint32_t id);
 
-/* Opens for reading what the O_PATH descriptor PATH_FD names, if that is a regular file. */
-int files_reopen(int path_fd);
+/* Counts a mapping of the file. An id of 0 is ignored. */
+void files_use(uint32_t id);
+void files_unuse(uint32_t id);
+/* Forgets the idle files that are over a limit. Every record so far is older than TIME. */
+void files_forget_idle(uint64_t time);

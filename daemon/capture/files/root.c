@@ -46,6 +46,11 @@ void root_unref(struct root *root)
     table_remove(&roots, root);
 }
 
+size_t root_count(void)
+{
+    return table_count(&roots);
+}
+
 int root_resolve(const struct root *root, const char *path)
 {
     if (!root)

@@ -2,6 +2,8 @@
  * after that process has gone. Processes with the same root share one. */
 #pragma once
 
+#include <stddef.h>
+
 struct root;
 
 /* The root of the process whose /proc folder is PROC; null if it has gone. Null is a valid root
@@ -9,6 +11,7 @@ struct root;
 struct root *root_of_process(int proc);
 struct root *root_ref(struct root *root);
 void root_unref(struct root *root);
+size_t root_count(void);
 
 /* An O_PATH descriptor for PATH, which cannot escape ROOT. */
 int root_resolve(const struct root *root, const char *path);

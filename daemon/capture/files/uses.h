@@ -1,0 +1,17 @@
+/* Which announced files one process maps, so that each can be forgotten when none does. The kernel
+ * reports no unmapping, so a range counts until another is mapped over it. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct file_uses {
+    struct file_use *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* FILE is 0 for a mapping that has none. */
+void uses_map(struct file_uses *uses, uint64_t start, uint64_t end, uint32_t file);
+void uses_copy(struct file_uses *empty, const struct file_uses *source);
+void uses_done(struct file_uses *uses);
