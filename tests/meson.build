@@ -1,7 +1,7 @@
 cmocka = dependency('cmocka')
 foreach source : run_command(list_sources, 'unit', check: true).stdout().split()
   name = import('fs').stem(source)
-  stages = source.startswith('unit/worker/') ? [worker_stages] : []
+  stages = source.startswith('unit/worker/') ? [worker_stages, dependency('libunwind-ptrace')] : []
   test(name, executable(name, source, dependencies: [proto, cmocka] + stages), suite: 'unit')
 endforeach
 
