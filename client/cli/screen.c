@@ -52,6 +52,16 @@ int screen_begin(void)
     return LINES;
 }
 
+int screen_width(void)
+{
+    return COLS;
+}
+
+void screen_repaint(void)
+{
+    clearok(curscr, true);
+}
+
 void screen_put(int row, enum screen_style style, const char *text)
 {
     static const attr_t attributes[] = {

@@ -28,6 +28,9 @@ void screen_close(void);
 
 /* Starts a new picture at the terminal's present size, and returns its height. */
 int screen_begin(void);
+int screen_width(void);
+/* Makes the next picture a whole one, for when a launched command may have written over it. */
+void screen_repaint(void);
 /* TEXT must be printable. It is cut at the right edge. */
 void screen_put(int row, enum screen_style style, const char *text);
 void screen_show(void);

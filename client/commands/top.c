@@ -60,6 +60,8 @@ static int on_tick(struct live *live, struct error *error)
     if (clock_now() >= top->next_redraw) {
         top->next_redraw = clock_now() + REDRAW_INTERVAL;
         fade(&top->profile);
+        if (live->arguments->command)
+            screen_repaint();
         changed = true;
     }
     if (changed) {
