@@ -11,6 +11,7 @@ static const struct format {
     bool is_binary;
 } formats[] = {
     {"folded", folded_export},
+    {"html", page_export},
 };
 
 static int choose_format(const struct arguments *arguments, const struct format **format,

@@ -31,11 +31,13 @@ static void append_field(struct buffer *name, const char *text)
     buffer_append_char(name, '\0');
 }
 
-static void describe(const struct stream_frame *frame, enum calltree_grain grain,
-                     struct buffer *name)
+static void describe(struct calltree *tree, const struct stream_frame *frame)
 {
+    enum calltree_grain grain = tree->grain;
+    struct buffer *name = &tree->name;
     buffer_clear(name);
-    append_field(name, frame->module->name);
+    if (grain == CALLTREE_MODULE || !tree->across_modules)
+        append_field(name, frame->module->name);
     if (grain >= CALLTREE_FUNCTION)
         append_field(name, frame->function);
     if (grain >= CALLTREE_LINE) {
@@ -57,7 +59,7 @@ static uint32_t add_symbol(struct calltree *tree, const struct stream_frame *fra
     uint32_t *remembered = TABLE_INSERT(&tree->symbol_by_frame, frame, uint32_t, &created);
     if (!created)
         return *remembered;
-    describe(frame, tree->grain, &tree->name);
+    describe(tree, frame);
     uint32_t *symbol = table_insert(&tree->symbol_by_name, tree->name.data, tree->name.length,
                                     sizeof(*symbol), &created);
     if (created) {
@@ -141,5 +143,4 @@ void calltree_done(struct calltree *tree)
     table_done(&tree->node_by_call);
     table_done(&tree->node_by_link);
     buffer_done(&tree->name);
-    *tree = (struct calltree){.grain = tree->grain};
 }

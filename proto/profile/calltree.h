@@ -36,9 +36,12 @@ struct call_node {
     uint32_t next_sibling;
 };
 
-/* Set the grain, and leave the rest zeroed. */
+/* Set the first two members, and leave the rest zeroed. */
 struct calltree {
     enum calltree_grain grain;
+    bool
+        across_modules; /* a function is one symbol in all modules, as in two builds of a program */
+
     struct call_node *nodes; /* the root has no symbol */
     size_t n_nodes, nodes_capacity;
     struct symbol *symbols;

@@ -110,12 +110,12 @@ const struct bucket *profile_add(struct profile *profile, const struct sample *s
     struct bucket *bucket = TABLE_INSERT(&profile->buckets, sample->key, struct bucket, &created);
     if (created)
         *bucket = (struct bucket){.key = sample->key, .index = table_count(&profile->buckets) - 1};
-    bucket->samples++;
+    bucket->samples += 1 + sample->n_merged;
     bucket->weight += sample->weight;
     bucket->last_time = MAX(bucket->last_time, sample->time);
 
     struct measure *measure = sample->key.measure;
-    measure->samples++;
+    measure->samples += 1 + sample->n_merged;
     measure->weight += sample->weight;
     measure->off_cpu += sample->key.off_cpu ? sample->weight : 0;
     measure->divisor = common_divisor(sample->weight, measure->divisor);

@@ -41,6 +41,7 @@ struct sample {
     struct sample_key key;
     uint64_t time;
     uint64_t weight;
+    uint64_t n_merged; /* further samples whose weight it includes */
 };
 
 struct bucket {

@@ -120,7 +120,8 @@ static void add_frame_rows(const struct job *job)
         [ROWS_BY_LINE] = CALLTREE_LINE,
         [ROWS_BY_MODULE] = CALLTREE_MODULE,
     };
-    AUTO_CALLTREE struct calltree tree = {.grain = grains[job->query->by]};
+    AUTO_CALLTREE struct calltree tree = {.grain = grains[job->query->by],
+                                          .across_modules = job->query->across_modules};
     AUTO_FREE struct node_amounts *nodes = weigh_nodes(job, &tree);
     if (!nodes)
         return;

@@ -1,0 +1,74 @@
+#include "client/views/page.h"
+
+#include "client/views/page_data.h"
+
+extern const char page_template[];
+extern const char page_style[];
+extern const char page_script[];
+
+/* Copies the template up to MARK, and returns what follows it. */
+static const char *copy_until(const char *template, const char *mark, struct buffer *out)
+{
+    const char *found = strstr(template, mark);
+    buffer_append(out, template, found - template);
+    return found + strlen(mark);
+}
+
+/* Without a "<", no name can close the script element or open a comment in it. */
+static void append_data(const char *json, struct sink *sink)
+{
+    for (const char *bracket; (bracket = strchr(json, '<')); json = bracket + 1) {
+        buffer_append(&sink->text, json, bracket - json);
+        buffer_append_string(&sink->text, "\\u003c");
+        sink_drain(sink);
+    }
+    buffer_append_string(&sink->text, json);
+}
+
+static void assemble(const struct page_content *content, struct sink *sink)
+{
+    AUTO_BUFFER struct buffer data = {0};
+    page_data_put(content, &data);
+    const char *rest = copy_until(page_template, "@STYLE@", &sink->text);
+    buffer_append_string(&sink->text, page_style);
+    rest = copy_until(rest, "@DATA@", &sink->text);
+    append_data(buffer_string(&data), sink);
+    rest = copy_until(rest, "@SCRIPT@", &sink->text);
+    buffer_append_string(&sink->text, page_script);
+    buffer_append_string(&sink->text, rest);
+}
+
+int page_export(struct input *input, struct sink *sink, struct error *error)
+{
+    AUTO_STALLS struct stalls stalls = {0};
+    CLEANUP(table_done) struct table notes = {0};
+    AUTO_BUFFER struct buffer note = {0};
+    struct stream_record record;
+    int result;
+    input->keeps_timeline = true;
+    while ((result = input_next(input, &record, error)) > 0) {
+        stalls_keep(&stalls, reader_decoder(input->reader), &record);
+        if (record.type == RECORD_NOTE && span_string(span_member(record.json, "message"), &note))
+            table_intern(&notes, note.data, note.length);
+    }
+    if (result == 0)
+        assemble(&(struct page_content){.input = input, .stalls = stalls, .notes = notes}, sink);
+    return result;
+}
+
+int page_write_recording(const char *path, struct destination *page, struct error *error)
+{
+    AUTO_INPUT struct input input = {0};
+    AUTO_SINK struct sink sink = {.destination = page};
+    if (input_open(&input, path, error) < 0 || page_export(&input, &sink, error) < 0)
+        return error_code(error);
+    return sink_finish(&sink, error);
+}
+
+int page_write_difference(const struct input *before, const struct input *after,
+                          struct destination *page, struct error *error)
+{
+    AUTO_SINK struct sink sink = {.destination = page};
+    assemble(&(struct page_content){.input = after, .before = before}, &sink);
+    return sink_finish(&sink, error);
+}

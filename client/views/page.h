@@ -1,0 +1,10 @@
+/* The HTML page: the files of client/page/ and a recording's data, as one offline file. */
+#pragma once
+
+#include "client/views/formats.h"
+
+/* Writes the page of the recording at PATH, unfiltered. */
+int page_write_recording(const char *path, struct destination *page, struct error *error);
+/* Writes a page that compares two inputs, both read to their end with their timelines kept. */
+int page_write_difference(const struct input *before, const struct input *after,
+                          struct destination *page, struct error *error);
