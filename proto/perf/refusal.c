@@ -222,7 +222,9 @@ int perf_refusal_explain(const struct perf_refusal *refusal, const struct perf_m
 {
     AUTO_BUFFER struct buffer form = {0};
     uint32_t wanted_size = refusal->number == E2BIG ? refusal->wanted_size : 0;
-    if (attr_format_refused(&form, refusal->attr, sizeof(*refusal->attr), wanted_size, error) < 0)
+    uint8_t bytes[ATTR_BYTES_MAX] = {0};
+    memcpy(bytes, refusal->attr, sizeof(*refusal->attr));
+    if (attr_format_refused(&form, bytes, sizeof(bytes), wanted_size, error) < 0)
         buffer_printf(&form, "{size=%u, ...}", refusal->attr->size);
     explain_cause(refusal, machine, error);
     return error_prefix(error, "perf_event_open(%s) failed with %s", buffer_string(&form),
