@@ -1,8 +1,13 @@
 #include "build_config.h"
 #include "daemon/daemon.h"
+#include "daemon/link/proc.h"
 #include "daemon/log.h"
 #include "daemon/methods/methods.h"
 #include "daemon/rpc/listener.h"
+#include "daemon/service/notify.h"
+#include "daemon/service/settings.h"
+#include "daemon/service/shutdown.h"
+#include "daemon/service/standing.h"
 #include "daemon/session/helper.h"
 #include "proto/rpc/protocol.h"
 
@@ -13,20 +18,25 @@
 #define EXIT_USAGE 2
 
 struct event_base *daemon_loop;
-enum backend_kind daemon_backend = BACKEND_BPF;
+enum backend_kind daemon_backend;
 
 struct options {
     const char *socket;
+    const char *config;
     bool stdio;
+    bool check;
 };
 
 static const char usage[] =
-    "Usage: kperfd [--socket PATH | --stdio]\n"
+    "Usage: kperfd [--socket PATH | --stdio] [--config FILE] [--check]\n"
     "\n"
-    "The kperf profiling daemon. It stays in the foreground.\n"
+    "The kperf profiling daemon. It stays in the foreground, and SIGHUP reloads FILE.\n"
     "\n"
-    "  --socket PATH  listen here (default " PROTOCOL_DEFAULT_SOCKET ")\n"
+    "  --socket PATH  listen here (default: systemd's socket, or " PROTOCOL_DEFAULT_SOCKET ")\n"
     "  --stdio        serve one client on standard input and output, then exit\n"
+    "  --config FILE  limits and standing sessions (default, without --socket or --stdio:\n"
+    "                 " SETTINGS_DEFAULT_PATH ", if it exists)\n"
+    "  --check        only check FILE\n"
     "  --help         print this text\n"
     "  --version      print the version\n";
 
@@ -35,6 +45,8 @@ static int parse_options(int argc, char **argv, struct options *options)
 {
     static const struct option known[] = {{"socket", required_argument, NULL, 's'},
                                           {"stdio", no_argument, NULL, 'i'},
+                                          {"config", required_argument, NULL, 'c'},
+                                          {"check", no_argument, NULL, 'k'},
                                           {"help", no_argument, NULL, 'h'},
                                           {"version", no_argument, NULL, 'V'},
                                           {0}};
@@ -47,7 +59,10 @@ static int parse_options(int argc, char **argv, struct options *options)
         }
         if (option == 's')
             options->socket = optarg;
+        if (option == 'c')
+            options->config = optarg;
         options->stdio |= option == 'i';
+        options->check |= option == 'k';
     }
     if (optind < argc || (options->socket && options->stdio)) {
         fputs(usage, stderr);
@@ -56,12 +71,43 @@ static int parse_options(int argc, char **argv, struct options *options)
     return -1;
 }
 
-static void on_signal(evutil_socket_t number, short events, void *unused)
+/* Only the system's daemon reads the system's file unasked. */
+static int load_settings(const struct options *options, struct settings *settings,
+                         struct error *error)
+{
+    const char *fallback = options->socket || options->stdio ? NULL : SETTINGS_DEFAULT_PATH;
+    return settings_load(settings, options->config ?: fallback, !options->config, error);
+}
+
+static void apply_settings(const struct settings *settings)
+{
+    policy = settings->policy;
+    standing_apply(settings->sessions);
+    notify_ready(NULL);
+}
+
+static void reload(const struct options *options)
+{
+    CLEANUP(settings_done) struct settings settings = {0};
+    struct error error;
+    notify_reloading();
+    if (load_settings(options, &settings, &error) < 0) {
+        log_message(LOG_ERR, "the old configuration stays: %s", error.message);
+        notify_ready(error.message);
+        return;
+    }
+    apply_settings(&settings);
+    log_message(LOG_INFO, "reloaded the configuration");
+}
+
+static void on_signal(evutil_socket_t number, short events, void *options)
 {
     if (number == SIGCHLD)
         helpers_reap();
+    else if (number == SIGHUP)
+        reload(options);
     else
-        event_base_loopbreak(daemon_loop);
+        shutdown_begin();
 }
 
 static struct event_base *loop_new(bool stdio)
@@ -86,28 +132,52 @@ static bool may_load_bpf(void)
            (identity_has_capability(CAP_BPF) && identity_has_capability(CAP_PERFMON));
 }
 
-static int serve(const struct options *options, struct error *error)
+static int serve(struct options *options, const struct settings *settings, struct error *error)
 {
-    static const int signals[] = {SIGTERM, SIGINT, SIGCHLD};
-    int result = options->stdio ? listener_serve_stdio(&methods_handler)
-                                : listener_start(options->socket ?: PROTOCOL_DEFAULT_SOCKET,
-                                                 &methods_handler, error);
-    if (result < 0)
-        return result;
-
+    static const int signals[] = {SIGTERM, SIGINT, SIGHUP, SIGCHLD};
     struct event *watchers[ARRAY_LENGTH(signals)];
     for (size_t i = 0; i < ARRAY_LENGTH(signals); i++) {
-        watchers[i] = evsignal_new(daemon_loop, signals[i], on_signal, NULL);
+        watchers[i] = evsignal_new(daemon_loop, signals[i], on_signal, options);
         event_add(watchers[i], NULL);
     }
-    event_base_dispatch(daemon_loop);
+    int result = options->stdio ? listener_serve_stdio(&methods_handler)
+                                : listener_start(options->socket, &methods_handler, error);
+    if (result == 0) {
+        log_message(LOG_INFO, "version " KPERF_VERSION " is ready, with the %s backend",
+                    backend_name(daemon_backend));
+        notify_start();
+        apply_settings(settings);
+        event_base_dispatch(daemon_loop);
+    }
 
     listener_stop();
+    listener_close_connections();
+    standing_done();
     methods_shut_down();
     helpers_wait();
+    shutdown_done();
+    notify_done();
     for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)
         event_free(watchers[i]);
-    return 0;
+    return result;
+}
+
+static int run(struct options *options, struct error *error)
+{
+    CLEANUP(settings_done) struct settings settings = {0};
+    if (load_settings(options, &settings, error) < 0)
+        return error_code(error);
+    if (options->check)
+        return 0;
+    signal(SIGPIPE, SIG_IGN);
+    proc_raise_descriptor_limit();
+    daemon_backend = may_load_bpf() ? BACKEND_BPF : BACKEND_PERF;
+    daemon_loop = loop_new(options->stdio);
+    if (!daemon_loop)
+        return error_from_errno(error, errno, "cannot make the event loop");
+    int result = serve(options, &settings, error);
+    event_base_free(daemon_loop);
+    return result;
 }
 
 int main(int argc, char **argv)
@@ -116,16 +186,11 @@ int main(int argc, char **argv)
     int status = parse_options(argc, argv, &options);
     if (status >= 0)
         return status;
-    signal(SIGPIPE, SIG_IGN);
-    daemon_backend = may_load_bpf() ? BACKEND_BPF : BACKEND_PERF;
-    daemon_loop = loop_new(options.stdio);
-    if (!daemon_loop)
-        return EXIT_FAILURE;
-
+    log_init(options.stdio);
     struct error error;
-    int result = serve(&options, &error);
-    if (result < 0)
+    if (run(&options, &error) < 0) {
         log_message(LOG_ERR, "%s", error.message);
-    event_base_free(daemon_loop);
-    return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
 }

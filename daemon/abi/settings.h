@@ -8,6 +8,7 @@ enum admission {
     ADMISSION_TARGET,
     ADMISSION_AT_EXEC,  /* becomes a target at its next exec */
     ADMISSION_EXCLUDED, /* the profiler itself, or its client */
+    ADMISSION_REVOKED,  /* it was a target until the creator lost the right to read it */
 };
 
 /* Kept in task storage, so it goes with the thread and pid reuse cannot confuse it. */
@@ -49,6 +50,7 @@ struct kernel_settings {
     __u32 creator_gid;
     __u32 daemon_namespace; /* inode numbers of pid namespaces */
     __u32 creator_namespace;
+    __u64 cgroup_id; /* for a unit or a cgroup */
     __u32 stack_bytes;
     __u32 wake_shift; /* the worker is woken each time this power of two has been written */
     __u32 can_pend;   /* the return hook is attached */
@@ -62,6 +64,21 @@ enum loss {
     LOSS_CAPTURE,      /* the user side of pended samples */
     LOSS_THREAD_STATE, /* a new thread could not be marked */
     LOSS_COUNT,
+};
+
+enum membership_change {
+    MEMBERSHIP_ENTERED, /* the target's cgroup */
+    MEMBERSHIP_REVOKED,
+    MEMBERSHIP_CHANGE_COUNT,
+};
+
+/* From the kernel side to the capturer. */
+struct membership_notice {
+    __u64 time;
+    __u32 change;
+    __u32 pid;
+    __u32 visible_pid;
+    __u32 reserved;
 };
 
 /* One line of output from the iterator that marks existing threads. */

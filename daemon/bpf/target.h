@@ -2,6 +2,9 @@
 #pragma once
 
 #include "daemon/bpf/access.h"
+#include "daemon/bpf/cgroup.h"
+
+#define NOTICES_BYTES (256 * 1024)
 
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -9,6 +12,11 @@ struct {
     __type(key, int);
     __type(value, struct thread_mark);
 } marks SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, NOTICES_BYTES);
+} membership_notices SEC(".maps");
 
 /* The number that a struct pid has in a namespace, or 0. Global, so it is verified only once. */
 __noinline __u32 pid_in_namespace(__u64 address, __u32 namespace)
@@ -52,19 +60,70 @@ static __always_inline struct thread_mark *mark_add(struct task_struct *task,
     return mark;
 }
 
-/* The mark of TASK if the session is running and TASK is a target; null otherwise. */
-static __always_inline struct thread_mark *target_mark(struct task_struct *task)
+static __noinline int membership_announce(const struct thread_mark *mark,
+                                          enum membership_change change)
 {
-    if (!settings.running || task->pid == 0)
-        return NULL;
+    struct membership_notice notice = {bpf_ktime_get_ns(), change, mark->pid, mark->visible_pid};
+    if (bpf_ringbuf_output(&membership_notices, &notice, sizeof(notice), 0) < 0)
+        count_loss(LOSS_THREAD_STATE);
+    return 0;
+}
+
+static __always_inline bool target_is_cgroup(void)
+{
+    return settings.target_kind == TARGET_UNIT || settings.target_kind == TARGET_CGROUP;
+}
+
+/* Whether TASK is a target for where it is, whoever its parent was. */
+static __always_inline bool belongs_by_place(struct task_struct *task)
+{
+    if (!target_is_cgroup())
+        return settings.target_kind == TARGET_ALL;
+    return task_in_target_cgroup(address_of_task(task)) && !(task->flags & PF_EXITING) &&
+           task_is_creators(task);
+}
+
+/* The mark of TASK if it is a target now. The access rule and the cgroup are checked at every use,
+ * so there is no moment after a change of credentials at which a thread is still sampled. */
+static __always_inline struct thread_mark *mark_admit(struct task_struct *task)
+{
     struct thread_mark *mark = mark_find(task);
-    if (!mark && settings.target_kind == TARGET_ALL)
+    if (!mark && belongs_by_place(task))
         mark = mark_add(task, ADMISSION_TARGET);
     if (!mark || mark->admission != ADMISSION_TARGET)
         return NULL;
-    if (!mark->identified)
+    if (!mark->identified) {
         mark_identify(mark, task);
-    return mark;
+        if (target_is_cgroup())
+            membership_announce(mark, MEMBERSHIP_ENTERED);
+    }
+    if (!task_is_creators(task)) {
+        mark->admission = ADMISSION_REVOKED;
+        membership_announce(mark, MEMBERSHIP_REVOKED);
+        return NULL;
+    }
+    return !target_is_cgroup() || task_in_target_cgroup(address_of_task(task)) ? mark : NULL;
+}
+
+/* The mark of TASK if the session is running and TASK is a target; null otherwise. */
+static __always_inline struct thread_mark *target_mark(struct task_struct *task)
+{
+    return settings.running && task->pid != 0 ? mark_admit(task) : NULL;
+}
+
+/* Describes any task, from any pointer, as far as the creator may know it. */
+static __always_inline void thread_identify(struct raw_thread *thread, struct task_struct *task)
+{
+    *thread = (struct raw_thread){.comm = "another user"};
+    if (BPF_CORE_READ(task, pid) != 0 && !task_is_creators(task))
+        return;
+    __u64 own = (__u64)BPF_CORE_READ(task, thread_pid);
+    __u64 process = (__u64)BPF_CORE_READ(task, group_leader, thread_pid);
+    thread->pid = pid_in_namespace(process, settings.daemon_namespace);
+    thread->tid = pid_in_namespace(own, settings.daemon_namespace);
+    thread->visible_pid = pid_in_namespace(process, settings.creator_namespace);
+    thread->visible_tid = pid_in_namespace(own, settings.creator_namespace);
+    bpf_core_read(thread->comm, sizeof(thread->comm), &task->comm);
 }
 
 static __always_inline void thread_describe(struct raw_thread *thread, struct task_struct *task,
@@ -93,7 +152,8 @@ static __always_inline enum admission inherited_admission(const struct thread_ma
 {
     if (!parent)
         return ADMISSION_NONE;
-    if (is_thread || (settings.descendants && parent->admission == ADMISSION_TARGET))
+    if (is_thread || (settings.target_kind == TARGET_PIDS && settings.descendants &&
+                      parent->admission == ADMISSION_TARGET))
         return parent->admission;
     return ADMISSION_NONE;
 }
@@ -106,6 +166,7 @@ int BPF_PROG(follow_new_task, struct task_struct *task, __u64 clone_flags)
     struct thread_mark *mark = admission != ADMISSION_NONE ? mark_add(task, admission) : NULL;
     if (mark)
         mark_identify(mark, task);
+    mark_admit(task);
     return 0;
 }
 
@@ -113,12 +174,12 @@ SEC("tp_btf/sched_process_exec")
 int BPF_PROG(follow_exec, struct task_struct *task)
 {
     struct thread_mark *mark = mark_find(task);
-    if (!mark)
-        return 0;
     /* A thread that execs takes over its leader's id. */
-    mark_identify(mark, task);
-    if (mark->admission == ADMISSION_AT_EXEC)
+    if (mark)
+        mark_identify(mark, task);
+    if (mark && mark->admission == ADMISSION_AT_EXEC)
         mark->admission = ADMISSION_TARGET;
+    mark_admit(task);
     return 0;
 }
 
@@ -137,7 +198,9 @@ int mark_existing(struct bpf_iter__task *context)
         struct thread_mark *parent =
             is_thread ? mark_find(task->group_leader) : mark_find(task->real_parent);
         enum admission admission = inherited_admission(parent, is_thread);
-        if (admission == ADMISSION_NONE && settings.target_kind == TARGET_ALL)
+        if (admission == ADMISSION_TARGET && !task_is_creators(task))
+            admission = ADMISSION_NONE;
+        if (admission == ADMISSION_NONE && belongs_by_place(task))
             admission = ADMISSION_TARGET;
         mark = admission != ADMISSION_NONE ? mark_add(task, admission) : NULL;
         line.newly_marked = true;
@@ -145,7 +208,7 @@ int mark_existing(struct bpf_iter__task *context)
     if (!mark)
         return 0;
     mark_identify(mark, task);
-    if (!is_thread && mark->admission == ADMISSION_TARGET)
+    if (!is_thread && mark_admit(task))
         line.pid = mark->pid;
     if (line.pid || line.newly_marked)
         bpf_seq_write(context->meta->seq, &line, sizeof(line));

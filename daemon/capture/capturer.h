@@ -29,6 +29,7 @@ struct capturer {
     const struct backend *backend;
     struct held_processes targets;  /* the configuration's pids, in order */
     struct held_processes excluded; /* the profiler's own processes, and its client */
+    char *cgroup;                   /* the path of the target's, for a unit or a cgroup */
     bool running;
 };
 

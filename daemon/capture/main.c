@@ -1,12 +1,13 @@
 #include "daemon/capture/backend.h"
 #include "daemon/capture/feed.h"
 #include "daemon/capture/files/lookup.h"
+#include "daemon/capture/membership.h"
 #include "daemon/capture/perf/sideband.h"
 #include "daemon/capture/tracker.h"
+#include "daemon/link/proc.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 struct capturer capturer;
 
@@ -17,6 +18,7 @@ static void send_sync(bool read_pended)
     if (capturer.backend->flush)
         capturer.backend->flush(read_pended);
     uint64_t time = sideband_drain();
+    membership_settle(time);
     tracker_reap(time);
     channel_send(HELPER_FD_CAPTURE, MESSAGE_SYNC, &time, sizeof(time), -1);
 }
@@ -92,6 +94,9 @@ static void on_daemon_message(void)
     case MESSAGE_EXCLUDE:
         hold(&capturer.excluded);
         break;
+    case MESSAGE_CGROUP:
+        capturer.cgroup = xstrdup(message.data);
+        break;
     case MESSAGE_START:
         channel_send_result(HELPER_FD_CONTROL, start(&error), &error);
         break;
@@ -118,7 +123,7 @@ static void on_worker_message(void)
     const uint32_t *read_pended = MESSAGE_BODY(&message, uint32_t);
     send_sync(read_pended && *read_pended);
     if (capturer.config->target.kind == TARGET_PIDS && tracker_is_empty())
-        capturer_end(END_TARGET_EXITED);
+        capturer_end(membership_lost_target() ? END_PERMISSION_LOST : END_TARGET_EXITED);
 }
 
 static void on_readable(evutil_socket_t channel, short events, void *unused)
@@ -137,16 +142,6 @@ static void on_readable(evutil_socket_t channel, short events, void *unused)
     close_fd(&message.fd);
 }
 
-/* Each CPU needs a few descriptors, whatever soft limit the user's shell has. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 int main(void)
 {
     struct error error;
@@ -155,7 +150,7 @@ int main(void)
         return EXIT_FAILURE;
     }
     signal(SIGPIPE, SIG_IGN);
-    raise_descriptor_limit();
+    proc_raise_descriptor_limit();
 
     capturer.loop = event_base_new();
     if (!capturer.loop)

@@ -22,6 +22,7 @@ enum message_type {
     MESSAGE_SETUP,     /* struct setup, then the configuration's text */
     MESSAGE_TARGET,    /* to the capturer: a uint32_t pid, with its pidfd */
     MESSAGE_EXCLUDE,   /* the same, for a process that is never sampled */
+    MESSAGE_CGROUP,    /* to the capturer: the path of the target's cgroup */
     MESSAGE_START,     /* to the capturer: arm. To the worker: every output is there, so publish */
     MESSAGE_CONFIGURE, /* the new configuration's text; the capturer passes it on */
     MESSAGE_STOP,
@@ -85,6 +86,7 @@ enum output_kind {
     OUTPUT_SAVE,    /* what the flight recorder holds; the text has "config" and "triggered" */
     OUTPUT_PROFILE, /* one line that answers a query; the text is the query's parameters */
     OUTPUT_LATENCY,
+    OUTPUT_DEBUG, /* the client fetches debug files; the socket is the one that it sent */
 };
 
 struct output_request {

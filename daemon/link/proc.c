@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define PID_LEVELS_MAX 33
@@ -125,4 +126,13 @@ pid_t proc_translate(uint32_t namespace, pid_t pid)
 bool pidfd_has_exited(int pidfd)
 {
     return poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 0) != 0;
+}
+
+void proc_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }

@@ -17,3 +17,6 @@ uint32_t proc_own_namespace(void);
 pid_t proc_translate(uint32_t namespace, pid_t pid);
 
 bool pidfd_has_exited(int pidfd);
+
+/* Each CPU and each client needs a few descriptors, whatever soft limit the user's shell has. */
+void proc_raise_descriptor_limit(void);

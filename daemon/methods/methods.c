@@ -1,11 +1,13 @@
 #include "daemon/methods/methods.h"
 
 #include "daemon/access/access.h"
+#include "daemon/log.h"
 #include "daemon/session/relay.h"
 #include "daemon/session/subscription.h"
 #include "proto/util/text.h"
 
 #define METHOD_PARAMS_MAX 12
+#define REFUSAL_LOG_PERIOD (100 * MILLISECOND)
 
 enum method_scope {
     ON_DAEMON,
@@ -34,6 +36,7 @@ static const struct method {
     {"stream.unsubscribe", method_unsubscribe, ON_SESSION, {"session", "resolved"}},
     {"profile.get", method_profile_get, ON_SETTLED_SESSION, {"session", "by", "limit"}},
     {"latency.get", method_latency_get, ON_SETTLED_SESSION, {"session"}},
+    {"debug.attach", method_debug_attach, ON_SETTLED_SESSION, {"session"}},
     {"event.list", method_event_list, ON_DAEMON, {0}},
     {"event.explain", method_event_explain, ON_DAEMON, {"event", "attr"}},
 };
@@ -68,7 +71,7 @@ static int find_session(const struct call *call, struct session **session, struc
     if (!id)
         return error_set(error, ERROR_INVALID_CONFIG,
                          "\"session\" is missing; pass the one that session.create returned");
-    *session = session_find(id);
+    *session = session_find(id, call->connection->peer.user.uid);
     if (!*session)
         return error_set(error, ERROR_NOT_FOUND,
                          "there is no session \"%.80s\"; `kperfctl sessions` lists them", id);
@@ -91,6 +94,24 @@ static int invoke(const struct method *method, struct call *call, struct error *
     return method->handle(call, session, error);
 }
 
+/* The journal limits the whole service's rate, so one user must not use that up. */
+static void log_refusal(uid_t uid, const char *method, const struct error *error)
+{
+    static uint64_t quiet_until;
+    if (clock_now() < quiet_until)
+        return;
+    quiet_until = clock_now() + REFUSAL_LOG_PERIOD;
+    log_about(LOG_NOTICE, uid, NULL, "refused %s to user %u: %s", method, uid, error->message);
+}
+
+static void refuse(struct call *call, const struct error *error)
+{
+    uid_t uid = call->connection->peer.user.uid;
+    if (error->kind == ERROR_PERMISSION_DENIED || error->kind == ERROR_LIMIT_EXCEEDED)
+        log_refusal(uid, call->method, error);
+    call_fail(call, error);
+}
+
 static void on_call(struct call *call)
 {
     struct error error;
@@ -98,7 +119,7 @@ static void on_call(struct call *call)
     if (!method)
         call_fail_with_code(call, PROTOCOL_METHOD_NOT_FOUND, &error);
     else if (invoke(method, call, &error) < 0)
-        call_fail(call, &error);
+        refuse(call, &error);
 }
 
 static void on_drained(struct connection *connection)

@@ -31,5 +31,7 @@ method_handler method_latency_get;
 /* Gives up the queries of a connection that has closed. */
 void queries_forget_connection(const struct connection *connection);
 
+method_handler method_debug_attach __attribute__((weak));
+
 method_handler method_event_list __attribute__((weak));
 method_handler method_event_explain __attribute__((weak));

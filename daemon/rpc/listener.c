@@ -1,28 +1,101 @@
 #include "daemon/rpc/listener.h"
 
+#include "daemon/access/quota.h"
 #include "daemon/daemon.h"
+#include "daemon/log.h"
 #include "daemon/rpc/call.h"
 
+#include <event2/buffer.h>
 #include <event2/listener.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <systemd/sd-daemon.h>
+
+/* Connections over the limit that may wait to be told so; the oldest then makes way. */
+#define REFUSALS_MAX 64
+#define ACCEPT_PAUSE (250 * MILLISECOND)
+#define LISTENER_OPTIONS (LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC)
 
 static struct evconnlistener *listener;
-static const char *socket_path;
+static struct event *resume_timer;
+static const char *socket_path; /* null if the socket is not ours to remove */
+static const struct connection_handler *serving_handler;
+static bool accept_is_failing;
 
-static void on_accept(struct evconnlistener *source, evutil_socket_t fd, struct sockaddr *address,
-                      int length, void *handler)
+static void explain_refusal(const struct connection *connection, struct error *error)
+{
+    if (quota_check_connection(&connection->peer, serving_handler, error) == 0)
+        error_format(error, ERROR_LIMIT_EXCEEDED,
+                     "there were too many connections when this one was made; connect again");
+}
+
+/* The refusal answers the first request, because that shows which framing the client reads. */
+static void refuse_call(struct call *call)
+{
+    struct error error;
+    explain_refusal(call->connection, &error);
+    call->connection->input_ended = true;
+    call_fail(call, &error);
+}
+
+static void ignore_connection(struct connection *connection)
+{
+}
+
+static const struct connection_handler refusing_handler = {refuse_call, ignore_connection,
+                                                           ignore_connection};
+
+static void make_room_for_refusal(void)
 {
     size_t count = 0;
-    const struct connection *connection;
-    LIST_FOREACH (connection, &connections, link)
-        count++;
+    struct connection *oldest = NULL;
+    struct connection *connection;
+    LIST_FOREACH (connection, &connections, link) {
+        if (connection->handler == &refusing_handler) {
+            count++;
+            oldest = connection;
+        }
+    }
+    if (count < REFUSALS_MAX)
+        return;
+    struct error error;
+    explain_refusal(oldest, &error);
+    call_refuse(oldest, PROTOCOL_REFUSED, &error);
+    evbuffer_write(oldest->output, oldest->output_fd);
+    connection_close(oldest);
+}
+
+static void on_accept(struct evconnlistener *source, evutil_socket_t fd, struct sockaddr *address,
+                      int length, void *unused)
+{
+    accept_is_failing = false;
     struct peer peer;
-    if (count >= CONNECTIONS_MAX || peer_of_socket(fd, &peer) < 0)
+    struct error error;
+    if (peer_of_socket(fd, &peer) < 0) {
         close(fd);
-    else
-        connection_new(fd, fd, &peer, handler);
+    } else if (quota_check_connection(&peer, serving_handler, &error) < 0) {
+        make_room_for_refusal();
+        connection_new(fd, fd, &peer, &refusing_handler);
+    } else {
+        connection_new(fd, fd, &peer, serving_handler);
+    }
+}
+
+static void on_resume(evutil_socket_t fd, short events, void *unused)
+{
+    evconnlistener_enable(listener);
+}
+
+/* Without descriptors the socket stays readable, and the loop would spin. */
+static void on_accept_error(struct evconnlistener *source, void *unused)
+{
+    if (!accept_is_failing)
+        log_message(LOG_WARNING, "new clients must wait: %s", strerror(errno));
+    accept_is_failing = true;
+    struct timeval pause = duration_to_timeval(ACCEPT_PAUSE);
+    evconnlistener_disable(listener);
+    event_add(resume_timer, &pause);
 }
 
 /* A socket that nobody answers was left by a daemon that was killed. */
@@ -36,7 +109,7 @@ static void remove_if_stale(const struct sockaddr_un *address)
         unlink(address->sun_path);
 }
 
-int listener_start(const char *path, const struct connection_handler *handler, struct error *error)
+static int listen_on_path(const char *path, struct error *error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (strlen(path) >= sizeof(address.sun_path))
@@ -49,8 +122,7 @@ int listener_start(const char *path, const struct connection_handler *handler, s
 
     /* Anyone may connect; access is decided per request. */
     mode_t mask = umask(0111);
-    listener = evconnlistener_new_bind(daemon_loop, on_accept, (void *)handler,
-                                       LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, -1,
+    listener = evconnlistener_new_bind(daemon_loop, on_accept, NULL, LISTENER_OPTIONS, SOMAXCONN,
                                        (struct sockaddr *)&address, sizeof(address));
     umask(mask);
     if (!listener)
@@ -59,9 +131,33 @@ int listener_start(const char *path, const struct connection_handler *handler, s
     return 0;
 }
 
+static int adopt_systemds_socket(int n_passed, struct error *error)
+{
+    int fd = SD_LISTEN_FDS_START;
+    if (n_passed != 1 || sd_is_socket_unix(fd, SOCK_STREAM, true, NULL, 0) <= 0)
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "kperfd.socket must have one ListenStream= with a path, and Accept=no");
+    evutil_make_socket_nonblocking(fd);
+    listener = evconnlistener_new(daemon_loop, on_accept, NULL, LISTENER_OPTIONS, 0, fd);
+    return listener ? 0 : error_from_errno(error, errno, "cannot use systemd's socket");
+}
+
+int listener_start(const char *path, const struct connection_handler *handler, struct error *error)
+{
+    int n_passed = path ? 0 : sd_listen_fds(true);
+    int result = n_passed > 0 ? adopt_systemds_socket(n_passed, error)
+                              : listen_on_path(path ?: PROTOCOL_DEFAULT_SOCKET, error);
+    if (result < 0)
+        return result;
+    serving_handler = handler;
+    resume_timer = evtimer_new(daemon_loop, on_resume, NULL);
+    evconnlistener_set_error_cb(listener, on_accept_error);
+    return 0;
+}
+
 int listener_serve_stdio(const struct connection_handler *handler)
 {
-    struct peer peer = peer_of_parent();
+    struct peer peer = peer_like_us(getppid());
     /* A terminal's flags are shared with the shell, so it is left blocking. */
     if (!isatty(STDOUT_FILENO))
         evutil_make_socket_nonblocking(STDOUT_FILENO);
@@ -73,8 +169,14 @@ void listener_stop(void)
 {
     if (listener)
         evconnlistener_free(TAKE(listener));
+    if (resume_timer)
+        event_free(TAKE(resume_timer));
     if (socket_path)
-        unlink(socket_path);
+        unlink(TAKE(socket_path));
+}
+
+void listener_close_connections(void)
+{
     while (!LIST_EMPTY(&connections))
         connection_close(LIST_FIRST(&connections));
 }

@@ -4,7 +4,21 @@
 #include "proto/util/memory.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
+
+static int read_groups(int fd, struct identity *user)
+{
+    socklen_t size = NGROUPS_MAX * sizeof(gid_t);
+    AUTO_FREE gid_t *groups = xmalloc(size);
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
+        return -errno;
+    user->n_groups = MIN(size / sizeof(gid_t), IDENTITY_GROUPS_MAX);
+    memcpy(user->groups, groups, user->n_groups * sizeof(gid_t));
+    return 0;
+}
 
 int peer_of_socket(int fd, struct peer *peer)
 {
@@ -13,11 +27,15 @@ int peer_of_socket(int fd, struct peer *peer)
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0)
         return -errno;
     AUTO_CLOSE int proc = proc_open(credentials.pid);
-    *peer = (struct peer){credentials.uid, credentials.gid, credentials.pid, proc_namespace(proc)};
-    return 0;
+    *peer = (struct peer){.user = {.uid = credentials.uid, .gid = credentials.gid},
+                          .pid = credentials.pid,
+                          .pid_namespace = proc_namespace(proc)};
+    return read_groups(fd, &peer->user);
 }
 
-struct peer peer_of_parent(void)
+struct peer peer_like_us(pid_t pid)
 {
-    return (struct peer){geteuid(), getegid(), getppid(), proc_own_namespace()};
+    return (struct peer){.user = {.uid = geteuid(), .gid = getegid()},
+                         .pid = pid,
+                         .pid_namespace = proc_own_namespace()};
 }

@@ -1,17 +1,14 @@
 /* Who is at the other end of a connection, according to the kernel. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "daemon/link/identity.h"
 
 struct peer {
-    uid_t uid;
-    gid_t gid;
+    struct identity user;
     pid_t pid; /* in our namespace; 0 if we cannot see it */
     uint32_t pid_namespace;
 };
 
 int peer_of_socket(int fd, struct peer *peer);
-/* The process that started this one with --stdio. */
-struct peer peer_of_parent(void);
+/* A process with our own ids and namespace: ourselves, or the parent of a private daemon. */
+struct peer peer_like_us(pid_t pid);

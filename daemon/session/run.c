@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 #include <time.h>
 
+struct run_list runs;
+
 const char *end_reason_name(enum end_reason reason)
 {
     static const char *const names[END_REASON_COUNT] = {
@@ -16,6 +18,17 @@ const char *end_reason_name(enum end_reason reason)
         [END_PERMISSION_LOST] = "permission_lost",
     };
     return names[reason];
+}
+
+struct run_cost run_cost_of(const struct config *config)
+{
+    /* A flight recorder keeps up to as much again in the worker. */
+    struct run_cost cost = {.buffer_bytes = (uint64_t)config->buffer_bytes *
+                                            (config->waiting.has_ring ? 2 : 1)};
+    ARRAY_FOREACH (timer, config->sampling.timers, config->sampling.n_timers)
+        if (timer->action != 0)
+            cost.timer_hz += (SECOND + timer->period / 2) / timer->period;
+    return cost;
 }
 
 struct run *run_ref(struct run *run)
@@ -28,6 +41,8 @@ void run_unref(struct run *run)
 {
     if (!run || --run->n_references > 0)
         return;
+    LIST_REMOVE(run, link);
+    unit_lookup_free(run->lookup);
     helper_free(run->capturer);
     helper_free(run->worker);
     event_free(run->deadline);
@@ -38,6 +53,8 @@ static void set_phase(struct run *run, enum run_phase phase)
 {
     struct timeval deadline = duration_to_timeval(RUN_DEADLINE);
     run->phase = phase;
+    if (phase != RUN_STARTING)
+        unit_lookup_free(TAKE(run->lookup));
     if (phase == RUN_RUNNING || phase == RUN_FINISHED)
         event_del(run->deadline);
     else
@@ -180,7 +197,7 @@ static int send_setup(struct run *run, const struct run_request *request)
         .start = clock_now(),
         .wall_start = wall.tv_sec * SECOND + wall.tv_nsec,
         .backend = daemon_backend,
-        .creator = {request->creator->uid, request->creator->gid},
+        .creator = request->creator->user,
         .creator_pid = request->creator->pid,
         .creator_namespace = request->creator->pid_namespace,
         .restricted = request->restricted,
@@ -202,19 +219,53 @@ static int send_setup(struct run *run, const struct run_request *request)
         if (pidfd >= 0)
             result = result ?: channel_send(capturer, MESSAGE_EXCLUDE, pid, sizeof(*pid), pidfd);
     }
-    return result ?: channel_send(capturer, MESSAGE_START, NULL, 0, -1);
+    return result;
+}
+
+/* CGROUP is null unless the target is one. */
+static int send_start(struct run *run, const char *cgroup, struct error *error)
+{
+    int capturer = helper_channel(run->capturer);
+    int result = cgroup ? channel_send_text(capturer, MESSAGE_CGROUP, NULL, 0, cgroup, -1) : 0;
+    result = result ?: channel_send(capturer, MESSAGE_START, NULL, 0, -1);
+    return result < 0 ? error_from_errno(error, result, "cannot start the session's capturer") : 0;
+}
+
+static void on_unit_found(const char *cgroup, const struct error *failure, void *user)
+{
+    struct run *run = run_ref(user);
+    struct error error;
+    if (failure || send_start(run, cgroup, &error) < 0)
+        abort_run(run, failure ?: &error);
+    unit_lookup_free(TAKE(run->lookup));
+    run_unref(run);
+}
+
+static int begin(struct run *run, const struct run_request *request, struct error *error)
+{
+    const struct target_config *target = &request->config->target;
+    if ((target->unit &&
+         unit_lookup_new(target->unit, on_unit_found, run, &run->lookup, error) < 0) ||
+        spawn_helpers(run, error) < 0)
+        return error_code(error);
+    int result = send_setup(run, request);
+    if (result < 0)
+        return error_from_errno(error, result, "cannot set up the session's helpers");
+    return run->lookup ? 0 : send_start(run, target->cgroup, error);
 }
 
 int run_new(const struct run_request *request, struct run **result, struct error *error)
 {
     struct run *run = xmalloc(sizeof(*run));
     *run = (struct run){.n_references = 1,
+                        .uid = request->creator->user.uid,
+                        .restricted = request->restricted,
+                        .cost = run_cost_of(request->config),
                         .deadline = evtimer_new(daemon_loop, on_deadline, run),
                         .callback = request->callback,
                         .user = request->user};
-    int code = spawn_helpers(run, error);
-    if (code == 0 && (code = send_setup(run, request)) < 0)
-        error_format_errno(error, code, "cannot set up the session's helpers");
+    LIST_INSERT_HEAD(&runs, run, link);
+    int code = begin(run, request, error);
     if (code < 0) {
         run_unref(run);
         return code;

@@ -4,6 +4,9 @@
 
 #include "daemon/session/helper.h"
 #include "daemon/session/targets.h"
+#include "daemon/session/unit.h"
+
+#include <sys/queue.h>
 
 /* A helper that takes longer than this to start, change or stop is killed. */
 #define RUN_DEADLINE (120 * SECOND)
@@ -21,19 +24,33 @@ enum run_phase {
 struct run;
 typedef void run_callback(struct run *run, const struct error *outcome);
 
+/* What a run takes from the machine. */
+struct run_cost {
+    uint64_t timer_hz;
+    uint64_t buffer_bytes;
+};
+
 struct run {
+    LIST_ENTRY(run) link;
     size_t n_references;
+    uid_t uid; /* the creator's */
+    bool restricted;
+    struct run_cost cost;
     enum run_phase phase;
     enum end_reason reason;
     struct tally tally;
     struct helper *capturer;
     struct helper *worker;
+    struct unit_lookup *lookup; /* while the start waits for systemd */
     struct event *deadline;
     bool capturer_ready;
     bool worker_ready;
     run_callback *callback;
     void *user; /* the owner may clear it */
 };
+
+LIST_HEAD(run_list, run);
+extern struct run_list runs;
 
 struct run_request {
     const struct config *config;
@@ -43,6 +60,8 @@ struct run_request {
     run_callback *callback;
     void *user;
 };
+
+struct run_cost run_cost_of(const struct config *config);
 
 int run_new(const struct run_request *request, struct run **run, struct error *error);
 struct run *run_ref(struct run *run);

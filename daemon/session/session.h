@@ -11,11 +11,13 @@ struct session {
     TAILQ_ENTRY(session) link;
     char id[SESSION_ID_SIZE];
     struct peer creator;
-    bool restricted;
+    bool restricted;          /* the creator was not privileged when they made it */
+    json_object *standing;    /* its entry in the configuration file, or null */
     struct connection *owner; /* null if it is persistent */
     struct config *config;
     struct targets targets;
-    struct run *run; /* null until it is started, and after a reset */
+    struct run *run;      /* null until it is started, and after a reset */
+    struct error failure; /* why the latest start failed, if nobody was waiting to be told */
 
     struct call *operation;     /* the start or change that is under way; may be null */
     struct config *next_config; /* what that change is to */
@@ -30,7 +32,8 @@ int session_new(struct config *config, const struct peer *creator, struct connec
                 struct session **session, struct error *error);
 /* Its subscribers still get the rest of the stream. */
 void session_free(struct session *session);
-struct session *session_find(const char *id);
+/* By id; else by name, among the standing sessions and then those of user UID, newest first. */
+struct session *session_find(const char *key, uid_t uid);
 
 bool session_is_running(const struct session *session);
 /* Whether it is starting, changing or stopping. No other change may begin then. */
@@ -43,6 +46,8 @@ json_object *session_describe(const struct session *session);
 int session_start(struct session *session, struct call *call, struct error *error);
 int session_configure(struct session *session, struct config *config, struct call *call,
                       struct error *error);
+/* Keeps FAILURE, and logs it unless it repeats the last. */
+void session_note_failure(struct session *session, const struct error *failure);
 /* Only when it is not running. */
 void session_reset(struct session *session);
 

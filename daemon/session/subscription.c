@@ -97,6 +97,15 @@ bool subscription_is_streaming(const struct session *session, const struct conne
     return subscription && subscription->run;
 }
 
+bool subscriptions_are_streaming(void)
+{
+    const struct subscription *subscription;
+    LIST_FOREACH (subscription, &subscriptions, link)
+        if (subscription->run)
+            return true;
+    return false;
+}
+
 void subscription_notify_end(struct connection *connection, const char *session,
                              enum end_reason reason)
 {

@@ -10,6 +10,7 @@ int subscription_add(struct session *session, struct connection *connection, boo
 void subscription_remove(const struct session *session, const struct connection *connection);
 /* Whether CONNECTION has yet to be sent the end of the session's stream. */
 bool subscription_is_streaming(const struct session *session, const struct connection *connection);
+bool subscriptions_are_streaming(void);
 void subscription_notify_end(struct connection *connection, const char *session,
                              enum end_reason reason);
 

@@ -1,5 +1,7 @@
 #include "daemon/session/targets.h"
 
+#include "daemon/access/access.h"
+#include "daemon/daemon.h"
 #include "daemon/link/proc.h"
 
 #include <sys/pidfd.h>
@@ -26,28 +28,36 @@ static int hold(struct held_target *held, uint32_t pid, const struct peer *creat
 }
 
 int targets_hold(struct targets *result, const struct target_config *target,
-                 const struct peer *creator, struct error *error)
+                 const struct peer *creator, bool restricted, struct error *error)
 {
-    if (target->kind == TARGET_UNIT || target->kind == TARGET_CGROUP)
-        return error_set(error, ERROR_UNSUPPORTED, "this version cannot follow units or cgroups");
+    if (daemon_backend == BACKEND_PERF && target->kind != TARGET_NONE &&
+        target->kind != TARGET_PIDS)
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "without privileges kperfd can watch only your own command or -p PID; for "
+                         "a unit, a cgroup or the whole machine, run as root or start the service "
+                         "(systemctl enable --now kperfd.socket)");
     CLEANUP(targets_done)
     struct targets targets = {.items = xcalloc(target->n_pids, sizeof(struct held_target))};
     for (; targets.count < target->n_pids; targets.count++)
         if (hold(&targets.items[targets.count], target->pids[targets.count], creator, error) < 0)
             return error_code(error);
-    if (targets_check_alive(&targets, target, error) < 0)
+    if (targets_check(&targets, target, creator, restricted, error) < 0)
         return error_code(error);
     *result = targets;
     targets = (struct targets){0};
     return 0;
 }
 
-int targets_check_alive(const struct targets *targets, const struct target_config *target,
-                        struct error *error)
+int targets_check(const struct targets *targets, const struct target_config *target,
+                  const struct peer *creator, bool restricted, struct error *error)
 {
-    for (size_t i = 0; i < targets->count; i++)
+    for (size_t i = 0; i < targets->count; i++) {
         if (pidfd_has_exited(targets->items[i].pidfd))
             return no_such_process(target->pids[i], error);
+        if (restricted &&
+            access_check_process(creator, &targets->items[i], target->pids[i], error) < 0)
+            return error_code(error);
+    }
     return 0;
 }
 

@@ -14,10 +14,10 @@ struct targets {
     size_t count;
 };
 
-/* The pids of TARGET are in the namespace of CREATOR. */
+/* The pids of TARGET are in the namespace of CREATOR. If RESTRICTED, they must be CREATOR's own. */
 int targets_hold(struct targets *targets, const struct target_config *target,
-                 const struct peer *creator, struct error *error);
-/* Fails if one of them has exited since. */
-int targets_check_alive(const struct targets *targets, const struct target_config *target,
-                        struct error *error);
+                 const struct peer *creator, bool restricted, struct error *error);
+/* Fails if one of them has since exited, or ceased to be CREATOR's. */
+int targets_check(const struct targets *targets, const struct target_config *target,
+                  const struct peer *creator, bool restricted, struct error *error);
 void targets_done(struct targets *targets);

@@ -1,5 +1,7 @@
 #include "daemon/worker/sandbox.h"
 
+#include "daemon/link/identity.h"
+
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
@@ -14,55 +16,20 @@
 
 /* Anything else fails with EPERM: open, connect, ptrace, kill, exec and bpf among the rest. */
 static const char *const allowed_syscalls[] = {
-    "brk",
-    "clock_gettime",
-    "clock_nanosleep",
-    "close",
-    "epoll_create1",
-    "epoll_ctl",
-    "epoll_wait",
-    "epoll_pwait",
-    "exit",
-    "exit_group",
-    "fcntl",
-    "fstat",
-    "futex",
-    "getpid",
-    "getrandom",
-    "gettid",
-    "lseek",
-    "madvise",
-    "mmap",
-    "mprotect",
-    "mremap",
-    "munmap",
-    "poll",
-    "ppoll",
-    "pread64",
-    "read",
-    "recvmsg",
-    "restart_syscall",
-    "rseq",
-    "rt_sigaction",
-    "rt_sigprocmask",
-    "rt_sigreturn",
-    "sched_getaffinity",
-    "sched_yield",
-    "sendmsg",
-    "sendto",
-    "set_robust_list",
-    "sigaltstack",
-    "write",
+    "brk",           "clock_gettime",  "clock_nanosleep", "close",
+    "epoll_create1", "epoll_ctl",      "epoll_wait",      "epoll_pwait",
+    "exit",          "exit_group",     "fstat",           "futex",
+    "getpid",        "getrandom",      "gettid",          "lseek",
+    "madvise",       "mmap",           "mprotect",        "mremap",
+    "munmap",        "poll",           "ppoll",           "pread64",
+    "read",          "recvmsg",        "restart_syscall", "rseq",
+    "rt_sigaction",  "rt_sigprocmask", "rt_sigreturn",    "sched_getaffinity",
+    "sched_yield",   "sendmsg",        "sendto",          "set_robust_list",
+    "sigaltstack",   "write",
 };
 
-static bool may_change_user(void)
-{
-    cap_flag_value_t value = CAP_CLEAR;
-    cap_t capabilities = cap_get_proc();
-    cap_get_flag(capabilities, CAP_SETUID, CAP_EFFECTIVE, &value);
-    cap_free(capabilities);
-    return value == CAP_SET;
-}
+/* Not F_SETOWN, with which it could signal other workers. */
+static const int allowed_fcntls[] = {F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL};
 
 static int change_user(struct error *error)
 {
@@ -88,6 +55,9 @@ static int add_rules(scmp_filter_ctx filter)
     for (size_t i = 0; result == 0 && i < ARRAY_LENGTH(allowed_syscalls); i++)
         result = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
                                   seccomp_syscall_resolve_name(allowed_syscalls[i]), 0);
+    for (size_t i = 0; result == 0 && i < ARRAY_LENGTH(allowed_fcntls); i++)
+        result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
+                                  SCMP_A1(SCMP_CMP_EQ, allowed_fcntls[i]));
     if (result < 0)
         return result;
     /* Threads only. A filter cannot see clone3's flags, so the C library is sent back to clone. */
@@ -111,7 +81,8 @@ static int filter_syscalls(struct error *error)
 
 int sandbox_enter(struct error *error)
 {
-    if ((may_change_user() && change_user(error) < 0) || drop_capabilities(error) < 0)
+    if ((identity_has_capability(CAP_SETUID) && change_user(error) < 0) ||
+        drop_capabilities(error) < 0)
         return error_code(error);
     if (prctl(PR_SET_DUMPABLE, 0) < 0)
         return error_from_errno(error, errno, "cannot make the worker undumpable");

@@ -1,6 +1,9 @@
 /* Tells the kernel side who the target is, and the tracker which of its processes exist. */
 #include "daemon/capture/bpf/feature.h"
+#include "daemon/capture/feed.h"
+#include "daemon/capture/membership.h"
 #include "daemon/capture/tracker.h"
+#include "daemon/link/cgroup.h"
 #include "daemon/link/proc.h"
 
 #include <bpf/bpf.h>
@@ -57,6 +60,13 @@ static int mark_existing(uint64_t time, struct error *error)
     return 0;
 }
 
+static void discover(uint64_t time)
+{
+    struct error error;
+    if (mark_existing(time, &error) < 0)
+        feed_note("%s", error.message);
+}
+
 static int arm(struct error *error)
 {
     if (capturer.running)
@@ -68,12 +78,34 @@ static int arm(struct error *error)
     settings->creator_uid = capturer.setup.creator.uid;
     settings->creator_gid = capturer.setup.creator.gid;
     settings->descendants = capturer.config->target.descendants;
-    settings->target_kind = capturer.config->target.kind;
+    uint64_t cgroup_id = 0;
+    if (capturer.cgroup && cgroup_find(capturer.cgroup, &cgroup_id, error) < 0)
+        return error_code(error);
+    settings->cgroup_id = cgroup_id;
 
     /* What is read from /proc counts from the start, so that side-band records apply on top. */
-    if (mark_held_processes(capturer.setup.start, error) < 0)
+    if (membership_start(bpf_map__fd(kernel_side->maps.membership_notices), error) < 0 ||
+        mark_held_processes(capturer.setup.start, error) < 0)
         return error_code(error);
+    /* Only now, when the profiler's own processes can no longer be taken for targets. */
+    __atomic_store_n(&settings->target_kind, capturer.config->target.kind, __ATOMIC_SEQ_CST);
+    tracker_set_discovery(discover);
     return mark_existing(capturer.setup.start, error);
 }
 
-const struct feature target_feature = {.select = select_programs, .arm = arm};
+/* A unit that is restarted gets a new cgroup with the old path. */
+static void follow_cgroup(void)
+{
+    struct kernel_settings *settings = &kernel_side->bss->settings;
+    struct error error;
+    uint64_t id = 0;
+    if (!capturer.cgroup || cgroup_find(capturer.cgroup, &id, &error) < 0 ||
+        id == settings->cgroup_id)
+        return;
+    uint64_t time = clock_now();
+    settings->cgroup_id = id;
+    discover(time);
+}
+
+const struct feature target_feature = {
+    .select = select_programs, .arm = arm, .flush = follow_cgroup};
