@@ -1,0 +1,96 @@
+#include "client/cli/terminal.h"
+#include "client/commands/commands.h"
+#include "client/live/daemon.h"
+#include "proto/util/text.h"
+
+#include <pwd.h>
+
+#define ROW_FORMAT "%-7s  %-8s  %-10s  %-10s  %9s  %6s  %-16s  %s\n"
+
+static json_object *member(json_object *object, const char *key)
+{
+    return json_object_object_get(object, key);
+}
+
+static const char *text_of(json_object *object, const char *key)
+{
+    return json_object_get_string(member(object, key)) ?: "-";
+}
+
+static const char *printable(struct buffer *storage, const char *text)
+{
+    text_append_printable(storage, text);
+    return buffer_string(storage);
+}
+
+static const char *describe_target(struct buffer *storage, json_object *target)
+{
+    json_object *pids = member(target, "pids");
+    for (size_t i = 0; pids && i < json_object_array_length(pids); i++)
+        buffer_printf(storage, "%s%d", i == 0 ? "-p " : ",",
+                      json_object_get_int(json_object_array_get_idx(pids, i)));
+    if (pids)
+        return buffer_string(storage);
+    const char *kind = member(target, "unit") ? "unit" : "cgroup";
+    if (!member(target, kind))
+        return json_object_get_boolean(member(target, "all")) ? "-a" : "-";
+    buffer_printf(storage, "--%s ", kind);
+    return printable(storage, text_of(target, kind));
+}
+
+static const char *describe_lifetime(json_object *session)
+{
+    if (member(session, "standing"))
+        return "standing";
+    return json_object_get_boolean(member(session, "persistent")) ? "persistent" : "connection";
+}
+
+static void print_row(json_object *session)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    AUTO_BUFFER struct buffer target = {0};
+    AUTO_BUFFER struct buffer failure = {0};
+    json_object *config = member(session, "config");
+    json_object *summary = member(session, "summary");
+    const struct passwd *user = getpwuid(json_object_get_uint64(member(session, "uid")));
+    printf(ROW_FORMAT, text_of(session, "session"), text_of(session, "state"),
+           user ? user->pw_name : text_of(session, "uid"), describe_lifetime(session),
+           text_of(summary, "samples"), text_of(summary, "lost"),
+           printable(&name, text_of(config, "name")),
+           describe_target(&target, member(config, "target")));
+    if (member(session, "error"))
+        printf("  cannot start: %s\n", printable(&failure, text_of(session, "error")));
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    AUTO_CLIENT struct kperf_client *client = NULL;
+    AUTO_TREE json_object *result = NULL;
+    json_object *list = NULL;
+    if (daemon_connect(arguments, &client, error) < 0 ||
+        daemon_call(client, "session.list", NULL, &result, error) < 0 ||
+        tree_get(result, "sessions", json_type_array, &list, error) < 0)
+        return error_code(error);
+    if (arguments_has(arguments, "json")) {
+        puts(tree_text(result));
+    } else if (!list || json_object_array_length(list) == 0) {
+        terminal_say("there are no sessions that you may see");
+    } else {
+        printf(ROW_FORMAT, "SESSION", "STATE", "USER", "LIFETIME", "SAMPLES", "LOST", "NAME",
+               "TARGET");
+        for (size_t i = 0; i < json_object_array_length(list); i++)
+            print_row(json_object_array_get_idx(list, i));
+    }
+    return EXIT_SUCCESS;
+}
+
+const struct command sessions_command = {
+    .name = "sessions",
+    .synopsis = "[--json]",
+    .summary = "List the daemon's sessions",
+    .details = "Root and members of group kperf see everyone's; others see their own.\n",
+    .examples = "kperfctl sessions\n",
+    .options = {(const struct option_spec[]){{"json", 0, NULL, "print the result of session.list"},
+                                             {0}}},
+    .run = run,
+};
