@@ -46,7 +46,11 @@ enum raw_user_mode {
     RAW_USER_ABSENT,   /* see no_user */
     RAW_USER_CAPTURED, /* by the capture with the same task and time */
     RAW_USER_PENDED,   /* by the capture with the same task, pend, ip and sp */
+    RAW_USER_WAY_OUT,  /* the same, but that capture came first, as the thread left its CPU */
 };
+
+/* In place of the number of a kernel entry. */
+#define RAW_PEND_WAY_OUT 0xffffffffU
 
 /* Where to find the user side of a thread. */
 struct raw_user {
@@ -56,6 +60,11 @@ struct raw_user {
     __u32 pend;
     __u64 ip;
     __u64 sp;
+};
+
+enum raw_sample_flag {
+    SAMPLE_OFF_CPU = 0x1,
+    SAMPLE_SAME_WAIT = 0x2, /* the thread has not run since PET last walked it */
 };
 
 /* A struct raw_state follows at state_offset, and kernel addresses at kernel_offset. */
@@ -73,6 +82,7 @@ struct raw_sample {
     __u16 n_kernel_frames;
     __u16 state_offset; /* these two are from the start of the record, and 0 if absent */
     __u16 kernel_offset;
+    __u16 flags;
 };
 
 enum raw_capture_flag {
@@ -84,10 +94,21 @@ enum raw_capture_flag {
 
 #define RAW_QUEUE_LABEL_MAX 64
 
+enum queue_status {
+    QUEUE_READ,
+    QUEUE_NONE,
+    QUEUE_NULL_LABEL,
+    QUEUE_UNREADABLE_LABEL,
+    QUEUE_UNREADABLE,
+    QUEUE_STATUS_COUNT,
+};
+
 struct raw_queue {
     __u64 serial;
+    __u64 slot; /* where the thread keeps its current queue; 0 if it has no such place */
+    __u64 label_address;
     __u32 status;
-    __u32 label_length;
+    __u32 label_length; /* of what was copied, which may run past the label's end */
     char label[RAW_QUEUE_LABEL_MAX + 8];
 };
 

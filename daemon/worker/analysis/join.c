@@ -31,6 +31,7 @@ struct pending_thread {
     TAILQ_HEAD(, waiter) waiters;
     /* A thread that was read where it waits may pend again in the same kernel entry. */
     struct unwound last;
+    struct unwound way_out;
     bool exited;
 };
 
@@ -76,6 +77,7 @@ static void drop_if_gone(struct pending_thread *thread)
     if (!thread->exited || !TAILQ_EMPTY(&thread->waiters))
         return;
     free(thread->last.stack);
+    free(thread->way_out.stack);
     table_remove(&threads, thread);
 }
 
@@ -116,6 +118,10 @@ void join_user(const struct raw_header *record, size_t size, const struct raw_us
     } else if (user->mode == RAW_USER_CAPTURED) {
         bool matches = immediate.time == record->time && immediate.task == record->task;
         deliver(record, matches ? &immediate : NULL, 0, done);
+    } else if (user->mode == RAW_USER_WAY_OUT) {
+        const struct pending_thread *thread = TABLE_FIND(&threads, record->thread.tid);
+        bool matches = thread && serves(&thread->way_out, record->task, user);
+        deliver(record, matches ? &thread->way_out : NULL, 0, done);
     } else {
         done(record, &(struct user_side){.absence = user->no_user});
     }
@@ -145,6 +151,10 @@ void join_capture(const struct capture *capture)
         return;
     }
     struct pending_thread *thread = thread_of(&capture->raw->header);
+    if (capture->raw->pend == RAW_PEND_WAY_OUT) {
+        unwind_into(&thread->way_out, capture);
+        return;
+    }
     unwind_into(&thread->last, capture);
     struct waiter *next = NULL;
     for (struct waiter *waiter = TAILQ_FIRST(&thread->waiters); waiter; waiter = next) {

@@ -1,0 +1,157 @@
+/* Reads which queue a thread is working for, from libdispatch or from <kperf/queue.h>. */
+#pragma once
+
+#include "daemon/abi/sampling.h"
+#include "daemon/bpf/memory.h"
+
+/* The C library's table of a thread's TLS blocks, by module id. Its length is the entry before. */
+#define DTV_OFFSET 8
+#define DTV_ENTRY_SIZE 16
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, QUEUE_PROCESSES_MAX);
+    __type(key, __u32); /* a pid in the daemon's namespace */
+    __type(value, struct queue_sources);
+} queue_sources SEC(".maps");
+
+/* How libdispatch's TLS block begins. */
+struct libdispatch_thread {
+    __u32 tid;
+    __u64 queue;
+};
+
+struct queue_search {
+    struct raw_queue *queue;
+    const struct queue_sources *sources;
+    struct task_struct *task;
+    __u64 thread_pointer;
+};
+
+/* 0 if the word cannot be read. */
+static __always_inline __u64 read_word(__u64 address, struct task_struct *task, const bool remote)
+{
+    __u64 word = 0;
+    memory_read(&word, sizeof(word), address, task, remote);
+    return word;
+}
+
+/* The thread's id as it sees it itself. */
+static __always_inline __u32 innermost_tid(struct task_struct *task)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    struct upid *number =
+        (struct upid *)((__u64)pid + bpf_core_field_offset(struct pid, numbers) +
+                        (__u64)BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid));
+    return BPF_CORE_READ(number, nr);
+}
+
+/* These two return the queue's address, or 0. The sources can be out of date for a moment after an
+ * exec or a dlclose(), so each checks that it has found what it expected. */
+static __always_inline __u64 find_libdispatch_queue(struct queue_search *search, __u64 module,
+                                                    const bool remote)
+{
+    struct task_struct *task = search->task;
+    __u64 table = read_word(search->thread_pointer + DTV_OFFSET, task, remote);
+    if (module > read_word(table - DTV_ENTRY_SIZE, task, remote))
+        return 0;
+    __u64 block = read_word(table + module * DTV_ENTRY_SIZE, task, remote);
+    struct libdispatch_thread thread = {0};
+    memory_read(&thread, sizeof(thread), block, task, remote);
+    if (thread.tid != innermost_tid(task))
+        return 0;
+    search->queue->slot = block + __builtin_offsetof(struct libdispatch_thread, queue);
+    return thread.queue;
+}
+
+static __always_inline __u64 find_header_queue(struct queue_search *search, __u64 distance,
+                                               const bool remote)
+{
+    __u64 slot = search->thread_pointer + distance;
+    search->queue->slot = slot;
+    return read_word(slot, search->task, remote) == slot ? slot : 0;
+}
+
+/* One turn of bpf_loop(): returns 1 when the search is over. */
+static __always_inline long queue_search_step(__u64 index, struct queue_search *search,
+                                              const bool remote)
+{
+    if (index >= QUEUE_SOURCES_MAX)
+        return 1;
+    const struct queue_source *source = &search->sources->each[index];
+    if (source->kind == QUEUE_SOURCE_NONE)
+        return 1;
+    __u64 value = read_word(source->address, search->task, remote);
+    if (!value)
+        return 0;
+    __u64 found = source->kind == QUEUE_SOURCE_HEADER
+                      ? find_header_queue(search, value, remote)
+                      : find_libdispatch_queue(search, value, remote);
+    if (!found)
+        return 0;
+
+    struct raw_queue *queue = search->queue;
+    long failed = memory_read(&queue->serial, sizeof(queue->serial), found + source->serial_offset,
+                              search->task, remote);
+    failed |= memory_read(&queue->label_address, sizeof(queue->label_address),
+                          found + source->label_offset, search->task, remote);
+    queue->status = failed ? QUEUE_UNREADABLE : QUEUE_READ;
+    return 1;
+}
+
+static long queue_search_current_step(__u64 index, void *search)
+{
+    return queue_search_step(index, search, false);
+}
+
+static long queue_search_remote_step(__u64 index, void *search)
+{
+    return queue_search_step(index, search, true);
+}
+
+/* Copies one byte more than a label may have, which tells a long one from one that just fits. */
+static __always_inline enum queue_status read_label(struct raw_queue *queue,
+                                                    struct task_struct *task, const bool remote)
+{
+    __u64 address = queue->label_address;
+    if (!address)
+        return QUEUE_NULL_LABEL;
+    queue->label_length = RAW_QUEUE_LABEL_MAX + 1;
+    if (memory_read(queue->label, RAW_QUEUE_LABEL_MAX + 1, address, task, remote) == 0)
+        return QUEUE_READ;
+    __u64 to_page_end = ARCH_PAGE_SIZE - (address & (ARCH_PAGE_SIZE - 1));
+    barrier_var(to_page_end);
+    if (to_page_end > RAW_QUEUE_LABEL_MAX ||
+        memory_read(queue->label, to_page_end, address, task, remote) != 0)
+        return QUEUE_UNREADABLE_LABEL;
+    queue->label_length = to_page_end;
+    return QUEUE_READ;
+}
+
+static __always_inline void queue_read(struct raw_queue *queue, __u32 pid, __u64 thread_pointer,
+                                       struct task_struct *task, const bool remote)
+{
+    struct queue_search search = {.queue = queue,
+                                  .sources = bpf_map_lookup_elem(&queue_sources, &pid),
+                                  .task = task,
+                                  .thread_pointer = thread_pointer};
+    queue->slot = 0;
+    queue->status = QUEUE_NONE;
+    if (!search.sources)
+        return;
+    if (remote)
+        bpf_loop(QUEUE_SOURCES_MAX, queue_search_remote_step, &search, 0);
+    else
+        bpf_loop(QUEUE_SOURCES_MAX, queue_search_current_step, &search, 0);
+    if (queue->status == QUEUE_READ)
+        queue->status = read_label(queue, task, remote);
+}
+
+/* Global, so it is verified once. */
+__noinline int queue_read_current(struct raw_queue *queue, __u32 pid, __u64 thread_pointer)
+{
+    if (queue)
+        queue_read(queue, pid, thread_pointer, bpf_get_current_task_btf(), false);
+    return 0;
+}
