@@ -99,6 +99,13 @@ static __noinline bool pet_report(struct moment *moment, struct pet_books *books
     return true;
 }
 
+/* A walk can wait for a later round, and a running thread's sample cannot. */
+static __always_inline bool ring_is_crowded(void)
+{
+    return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >
+           bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 2;
+}
+
 /* Copies a thread that is on no CPU. Returns false if the ring is full or the thread ran. */
 static __always_inline bool pet_walk(struct moment *moment, const struct kernel_action *action,
                                      __u64 switches, bool same_wait)
@@ -171,7 +178,7 @@ static __always_inline void pet_visit(struct moment *moment, struct pet_books *b
         return;
     }
     moment->weight = weight + books->unreported;
-    if (!pet_walk(moment, action, switches, same_wait))
+    if (ring_is_crowded() || !pet_walk(moment, action, switches, same_wait))
         return;
     pet_pay_wait(books, task, moment->time, weight);
     books->unreported = 0;

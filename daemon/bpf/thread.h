@@ -115,7 +115,10 @@ static __always_inline struct task_struct___sampling *task_details(struct task_s
 /* The member is an int in some kernels and a byte in others; its first byte tells in both. */
 static __always_inline bool task_is_on_cpu(struct task_struct *task)
 {
-    return *((volatile __u8 *)task + bpf_core_field_offset(struct task_struct___sampling, on_cpu));
+    __u64 offset = bpf_core_field_offset(struct task_struct___sampling, on_cpu);
+    /* Folded into the load, the offset would have libbpf check the member's size. */
+    barrier_var(offset);
+    return *((volatile __u8 *)task + offset);
 }
 
 static __always_inline __u64 task_switches(struct task_struct *task)

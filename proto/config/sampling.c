@@ -1,7 +1,9 @@
 #include "proto/config/sampling.h"
 
 #include "proto/config/config.h"
+#include "proto/events/counter.h"
 #include "proto/names.h"
+#include "proto/util/text.h"
 
 #include <sys/param.h>
 
@@ -17,6 +19,60 @@ static int parse_samplers(json_object *tree, uint32_t *samplers, struct error *e
         *samplers |= SAMPLER_BIT(sampler);
     }
     return found;
+}
+
+static int parse_counter(struct action_config *action, json_object *item, struct error *error)
+{
+    if (!json_object_is_type(item, json_type_string))
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "give the name of a perf event, such as \"page-faults\"");
+    struct counter_config counter = {.name = json_object_get_string(item)};
+    if (counter_parse(counter.name, &counter.type, &counter.config, error) < 0)
+        return error_code(error);
+    ARRAY_FOREACH (other, action->counters, action->n_counters)
+        if (text_equal(other->name, counter.name))
+            return error_set(error, ERROR_INVALID_CONFIG, "%s is listed twice; remove one",
+                             counter.name);
+    action->counters[action->n_counters++] = counter;
+    return 0;
+}
+
+static json_object *add_default_counters(json_object *tree)
+{
+    static const char *const names[] = {"task-clock", "page-faults", "context-switches"};
+    json_object *list = tree_array(tree, "counters");
+    ARRAY_FOREACH (name, names, ARRAY_LENGTH(names))
+        json_object_array_add(list, json_object_new_string(*name));
+    return list;
+}
+
+static int parse_counters(struct action_config *action, json_object *tree, struct error *error)
+{
+    static const char *const scopes[] = {
+        [COUNTER_SCOPE_THREAD] = "thread", [COUNTER_SCOPE_CPU] = "cpu"};
+    json_object *list = NULL;
+    int scope = COUNTER_SCOPE_THREAD;
+    if (tree_get(tree, "counters", json_type_array, &list, error) < 0 ||
+        tree_get_choice(tree, "counter_scope", scopes, ARRAY_LENGTH(scopes), &scope, error) < 0)
+        return error_code(error);
+    action->counter_scope = scope;
+    if (!(action->samplers & SAMPLER_BIT(SAMPLER_COUNTERS))) {
+        if (scope == COUNTER_SCOPE_THREAD && (!list || json_object_array_length(list) == 0))
+            return 0;
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "counters: the action does not take them; add \"counters\" to its "
+                         "\"samplers\"");
+    }
+
+    list = list ?: add_default_counters(tree);
+    size_t length = json_object_array_length(list);
+    if (length == 0 || length > ACTION_COUNTERS_MAX)
+        return error_set(error, ERROR_INVALID_CONFIG, "counters: name 1 to %d perf events",
+                         ACTION_COUNTERS_MAX);
+    for (size_t i = 0; i < length; i++)
+        if (parse_counter(action, json_object_array_get_idx(list, i), error) < 0)
+            return error_prefix(error, "counters[%zu]", i);
+    return 0;
 }
 
 static uint32_t first_free_id(const struct sampling_config *sampling)
@@ -36,7 +92,8 @@ static int parse_action(struct config *config, json_object *tree, struct error *
     };
     int defer = DEFER_AUTO;
     if (tree_check_keys(tree,
-                        TREE_KEYS("id", "samplers", "userdata", "pid", "udepth", "kdepth", "defer"),
+                        TREE_KEYS("id", "samplers", "userdata", "pid", "udepth", "kdepth", "defer",
+                                  "counters", "counter_scope"),
                         error) < 0 ||
         tree_get_u32(tree, "id", 1, ACTIONS_MAX, &action.id, error) < 0 ||
         parse_samplers(tree, &action.samplers, error) < 0 ||
@@ -45,7 +102,8 @@ static int parse_action(struct config *config, json_object *tree, struct error *
         tree_get_u32(tree, "udepth", USER_DEPTH_MIN, USER_DEPTH_MAX, &action.user_depth, error) <
             0 ||
         tree_get_u32(tree, "kdepth", 1, KERNEL_DEPTH_MAX, &action.kernel_depth, error) < 0 ||
-        tree_get_choice(tree, "defer", defer_names, DEFER_COUNT, &defer, error) < 0)
+        tree_get_choice(tree, "defer", defer_names, DEFER_COUNT, &defer, error) < 0 ||
+        parse_counters(&action, tree, error) < 0)
         return error_code(error);
     if (config->sampling.actions[action.id].id != 0)
         return error_set(error, ERROR_INVALID_CONFIG,
@@ -85,9 +143,65 @@ static int parse_timer(struct config *config, json_object *tree, struct error *e
     return 0;
 }
 
+static int parse_pet(struct config *config, json_object *tree, struct error *error)
+{
+    struct pet_config *pet = &config->sampling.pet;
+    *pet = (struct pet_config){.enabled = true, .idle_rate = PET_IDLE_RATE_DEFAULT};
+    if (tree_check_keys(tree, TREE_KEYS("timer", "lightweight", "idle_rate"), error) < 0 ||
+        tree_get_u32(tree, "timer", 0, TIMERS_MAX - 1, &pet->timer, error) < 0 ||
+        tree_get_bool(tree, "lightweight", &pet->lightweight, error) < 0 ||
+        tree_get_u32(tree, "idle_rate", 1, UINT32_MAX, &pet->idle_rate, error) < 0)
+        return error_code(error);
+    if (pet->timer >= config->sampling.n_timers)
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "timer: there is no timer %u; add it to \"timers\", which count from 0",
+                         pet->timer);
+
+    struct timer_config *timer = &config->sampling.timers[pet->timer];
+    timer->period = MAX(timer->period, PET_PERIOD_MIN);
+    tree_set_uint(json_object_array_get_idx(tree_array(config->tree, "timers"), pet->timer),
+                  "period", timer->period);
+    tree_set_uint(tree, "timer", pet->timer);
+    tree_set_uint(tree, "idle_rate", pet->idle_rate);
+    return 0;
+}
+
+static int parse_lazy_trigger(struct config *config, json_object *tree, struct lazy_config *lazy,
+                              struct error *error)
+{
+    if (tree_check_keys(tree, TREE_KEYS("threshold", "action"), error) < 0 ||
+        tree_get_duration(tree, "threshold", &lazy->threshold, error) < 0 ||
+        sampling_config_get_action(config, tree, &lazy->action, error) < 0)
+        return error_code(error);
+    if (lazy->action != 0 && !json_object_object_get(tree, "threshold"))
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "threshold: it is missing; give a duration, such as \"10ms\"");
+    return 0;
+}
+
+static int parse_lazy_wait(struct config *config, json_object *tree, struct error *error)
+{
+    return parse_lazy_trigger(config, tree, &config->sampling.lazy_wait, error);
+}
+
+static int parse_lazy_cpu(struct config *config, json_object *tree, struct error *error)
+{
+    return parse_lazy_trigger(config, tree, &config->sampling.lazy_cpu, error);
+}
+
+static int parse_lazy(struct config *config, json_object *tree, struct error *error)
+{
+    if (tree_check_keys(tree, TREE_KEYS("wait", "cpu"), error) < 0 ||
+        config_parse_section(config, tree, "wait", parse_lazy_wait, error) < 0)
+        return error_code(error);
+    return config_parse_section(config, tree, "cpu", parse_lazy_cpu, error);
+}
+
 int sampling_config_parse(struct config *config, struct error *error)
 {
-    if (config_parse_list(config, "actions", ACTIONS_MAX, parse_action, error) < 0)
+    if (config_parse_list(config, "actions", ACTIONS_MAX, parse_action, error) < 0 ||
+        config_parse_list(config, "timers", TIMERS_MAX, parse_timer, error) < 0 ||
+        config_parse_section(config, config->tree, "pet", parse_pet, error) < 0)
         return error_code(error);
-    return config_parse_list(config, "timers", TIMERS_MAX, parse_timer, error);
+    return config_parse_section(config, config->tree, "lazy", parse_lazy, error);
 }

@@ -4,10 +4,18 @@
 
 static struct percpu_event *clocks[TIMERS_MAX];
 
+static const char *program_of(size_t number)
+{
+    const struct pet_config *pet = &capturer.config->sampling.pet;
+    if (!pet->enabled || pet->timer != number)
+        return "timer_fire";
+    return pet->lightweight ? "lightweight_timer_fire" : "pet_timer_fire";
+}
+
 static int select_programs(struct error *error)
 {
-    if (capturer.config->sampling.n_timers > 0)
-        programs_want("timer_fire");
+    for (size_t number = 0; number < capturer.config->sampling.n_timers; number++)
+        programs_want(program_of(number));
     return 0;
 }
 
@@ -24,7 +32,7 @@ static int arm(struct error *error)
                                        .config = PERF_COUNT_SW_CPU_CLOCK,
                                        .sample_period = timer->period,
                                        .exclude_idle = 1};
-        if (percpu_event_new(&attr, "timer_fire", number, &clocks[number], error) < 0)
+        if (percpu_event_new(&attr, program_of(number), number, &clocks[number], error) < 0)
             return error_prefix(error, "timers[%zu]", number);
     }
     return 0;

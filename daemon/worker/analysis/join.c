@@ -1,6 +1,8 @@
 #include "daemon/worker/analysis/join.h"
 
+#include "daemon/worker/analysis/async.h"
 #include "daemon/worker/analysis/outbox.h"
+#include "daemon/worker/analysis/queue.h"
 #include "daemon/worker/analysis/track.h"
 #include "daemon/worker/unwind/unwind.h"
 #include "proto/util/table.h"
@@ -130,12 +132,14 @@ void join_user(const struct raw_header *record, size_t size, const struct raw_us
 static void unwind_into(struct unwound *unwound, const struct capture *capture)
 {
     const struct raw_capture *raw = capture->raw;
-    const struct callchain *stack = unwind(track_space(raw->header.thread.pid), capture);
+    const struct address_space *space = track_space(raw->header.thread.pid);
+    const struct callchain *stack = unwind(space, capture);
     size_t size = callchain_size(stack->n_locations);
     unwound->stack = memcpy(xrealloc(unwound->stack, size), stack, size);
+    unwound->stack = async_append(unwound->stack, space, capture);
     unwound->has_queue = raw->flags & CAPTURE_HAS_QUEUE;
     if (unwound->has_queue)
-        unwound->queue = raw->queue;
+        unwound->queue = queue_complete(&raw->queue, space);
     unwound->time = raw->header.time;
     unwound->task = raw->header.task;
     unwound->key = (struct raw_user){
