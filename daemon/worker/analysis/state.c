@@ -10,6 +10,7 @@
 
 #define SIGNAL_STOP_STOPPED 0x1
 #define RUN_MODE_COMPLEMENT_SHIFT 16
+#define EXITS_REMEMBERED 256
 
 static struct system_memory system_memory;
 static struct table cpu_times; /* each thread's last, by tid */
@@ -24,11 +25,17 @@ static void on_counter_slot(const struct raw_counter_slot *raw)
     counter_slots[raw->slot].source = raw->source;
 }
 
+/* A thread runs on for a moment after its exit is reported, so it is forgotten a few exits later.
+ */
 static void forget_thread(uint32_t tid)
 {
-    struct cpu_time *time = TABLE_FIND(&cpu_times, tid);
+    static uint32_t exited[EXITS_REMEMBERED];
+    static size_t oldest;
+    struct cpu_time *time = TABLE_FIND(&cpu_times, exited[oldest]);
     if (time)
         table_remove(&cpu_times, time);
+    exited[oldest] = tid;
+    oldest = (oldest + 1) % EXITS_REMEMBERED;
 }
 
 void state_on_record(const struct raw_header *record)
