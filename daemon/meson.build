@@ -16,14 +16,14 @@ kperfd = executable(
 
 capturer = executable(
   'kperfd-capturer',
-  run_command(list_sources, 'capture', check: true).stdout().split(), bpf_skeleton,
+  run_command(list_sources, 'capture', check: true).stdout().split(), bpf_skeletons,
   dependencies: [link, libevent, libcap, dependency('libbpf', version: '>= 1.1')],
   install: true,
   install_dir: helpers_folder,
 )
 
 worker_dependencies = [
-  link, libcap, zlib,
+  link, libcap, libzstd, dependency('libdeflate'),
   dependency('libdw'), dependency('libelf'), dependency('liblzma'), compiler.find_library('Zydis'),
   dependency('libunwind-generic'), dependency('threads'), compiler.find_library('iberty'),
 ]

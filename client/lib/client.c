@@ -4,6 +4,7 @@
 #include "proto/json/tree.h"
 #include "proto/rpc/framing.h"
 #include "proto/rpc/protocol.h"
+#include "proto/util/descriptor.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -136,7 +137,7 @@ int kperf_process(struct kperf_client *client, int timeout_ms)
     return result;
 }
 
-static int send_request(struct kperf_client *client, const char *method, const char *params)
+static int send_request(struct kperf_client *client, const char *method, const char *params, int fd)
 {
     AUTO_TREE json_object *request = json_object_new_object();
     json_object *parsed = NULL;
@@ -151,7 +152,7 @@ static int send_request(struct kperf_client *client, const char *method, const c
     AUTO_FREE char *line = xasprintf("%s\n", tree_text(request));
     for (size_t sent = 0, length = strlen(line); sent < length;) {
         ssize_t size =
-            TEMP_FAILURE_RETRY(send(client->fd, line + sent, length - sent, MSG_NOSIGNAL));
+            descriptor_send(client->fd, line + sent, length - sent, sent == 0 ? fd : -1, 0);
         /* The daemon may have said why it closed; reading will find that, or the end. */
         if (size < 0)
             break;
@@ -162,7 +163,13 @@ static int send_request(struct kperf_client *client, const char *method, const c
 
 int kperf_call(struct kperf_client *client, const char *method, const char *params, char **result)
 {
-    int code = send_request(client, method, params);
+    return kperf_call_with_fd(client, method, params, -1, result);
+}
+
+int kperf_call_with_fd(struct kperf_client *client, const char *method, const char *params, int fd,
+                       char **result)
+{
+    int code = send_request(client, method, params, fd);
     while (code == 0 && !client->reply)
         code = kperf_process(client, -1);
     AUTO_FREE char *text = TAKE(client->reply);

@@ -1,6 +1,7 @@
 #include "client/live/live.h"
 
 #include "client/cli/terminal.h"
+#include "client/live/fetcher.h"
 #include "proto/util/text.h"
 
 #include <poll.h>
@@ -68,7 +69,9 @@ static int begin_session(struct live *live, struct error *error)
     if (!live->unsubscribed &&
         daemon_call_session(live->client, "stream.subscribe", live->session, NULL, error) < 0)
         return error_code(error);
-    return daemon_call_session(live->client, "session.start", live->session, NULL, error);
+    if (daemon_call_session(live->client, "session.start", live->session, NULL, error) < 0)
+        return error_code(error);
+    return fetcher_start(live->client, live->session, live->quiet, &live->fetcher, error);
 }
 
 static void on_signal(struct live *live)
@@ -124,6 +127,7 @@ static void stop_session(struct live *live)
 {
     struct error error;
     AUTO_TREE json_object *stopped = NULL;
+    fetcher_allow_interrupt(live->fetcher);
     int result = daemon_call_session(live->client, "session.stop", live->session, &stopped, &error);
     check(live, result, &error);
     if (result == 0 && live->unsubscribed) {
@@ -197,6 +201,7 @@ int live_run(struct live *live, struct error *error)
         return error_from_errno(error, errno, "cannot watch for signals");
 
     int result = run(live, &old_mask, error);
+    fetcher_end(&live->fetcher);
     launch_done(&live->launch);
     kperf_client_free(TAKE(live->client));
     free(TAKE(live->session));

@@ -47,6 +47,7 @@ struct live {
 
     /* Private. */
     struct launch launch;
+    pid_t fetcher;
     int signals;
     uint64_t duration;
     bool ended;

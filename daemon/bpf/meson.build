@@ -2,27 +2,30 @@ clang = find_program('clang')
 bpftool = find_program('bpftool', dirs: ['/usr/sbin'])
 multiarch = run_command(compiler.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 
-bpf_object = custom_target(
-  input: 'kperf.bpf.c',
-  output: 'kperf.bpf.o',
-  depfile: 'kperf.bpf.d',
-  command: [
-    clang, '-target', 'bpf', '-mcpu=v3', '-std=gnu11', '-O2', '-g', '-D__TARGET_ARCH_x86',
-    '-Wall', get_option('werror') ? ['-Werror'] : [],
-    '-I', meson.project_source_root(), '-I', meson.project_source_root() / 'include',
-    '-idirafter', '/usr/include' / multiarch,
-    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
-  ],
-)
-# Linking drops the DWARF and keeps the BTF.
-bpf_linked = custom_target(
-  input: bpf_object,
-  output: 'kperf.linked.o',
-  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
-)
-bpf_skeleton = custom_target(
-  input: bpf_linked,
-  output: 'kperf.skel.h',
-  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'kperf_bpf'],
-  capture: true,
-)
+bpf_skeletons = []
+foreach name : ['kperf', 'symbol']
+  bpf_object = custom_target(
+    input: name + '.bpf.c',
+    output: name + '.bpf.o',
+    depfile: name + '.bpf.d',
+    command: [
+      clang, '-target', 'bpf', '-mcpu=v3', '-std=gnu11', '-O2', '-g', '-D__TARGET_ARCH_x86',
+      '-Wall', get_option('werror') ? ['-Werror'] : [],
+      '-I', meson.project_source_root(), '-I', meson.project_source_root() / 'include',
+      '-idirafter', '/usr/include' / multiarch,
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
+  # Linking drops the DWARF and keeps the BTF.
+  bpf_linked = custom_target(
+    input: bpf_object,
+    output: name + '.linked.o',
+    command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
+  )
+  bpf_skeletons += custom_target(
+    input: bpf_linked,
+    output: name + '.skel.h',
+    command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', name + '_bpf'],
+    capture: true,
+  )
+endforeach

@@ -2,6 +2,7 @@
 
 #include "daemon/daemon.h"
 #include "daemon/rpc/call.h"
+#include "proto/util/descriptor.h"
 
 #include <event2/buffer.h>
 
@@ -32,6 +33,7 @@ void connection_close(struct connection *connection)
     if (connection->output_fd != connection->input_fd)
         close(connection->output_fd);
     close(connection->input_fd);
+    close_fd(&connection->passed_fd);
     if (connection->ends_daemon)
         event_base_loopbreak(daemon_loop);
     unref(connection);
@@ -82,13 +84,27 @@ static void dispatch(evutil_socket_t fd, short events, void *user)
     schedule_dispatch(connection);
 }
 
+static ssize_t receive(struct connection *connection, char *bytes, size_t capacity)
+{
+    int passed = -1;
+    ssize_t size = descriptor_receive(connection->input_fd, bytes, capacity, &passed, 0);
+    if (passed >= 0) {
+        close_fd(&connection->passed_fd);
+        connection->passed_fd = passed;
+    }
+    if (size != -ENOTSOCK)
+        return size;
+    size = read(connection->input_fd, bytes, capacity);
+    return size < 0 ? -errno : size;
+}
+
 static void on_readable(evutil_socket_t fd, short events, void *user)
 {
     static char bytes[READ_BYTES];
     struct connection *connection = user;
     struct framing *framing = &connection->framing;
-    ssize_t size = read(fd, bytes, sizeof(bytes));
-    if (size < 0 && (errno == EAGAIN || errno == EINTR))
+    ssize_t size = receive(connection, bytes, sizeof(bytes));
+    if (size == -EAGAIN || size == -EINTR)
         return;
     if (size > 0) {
         buffer_append(&framing->input, bytes, size);
@@ -125,6 +141,7 @@ struct connection *connection_new(int input_fd, int output_fd, const struct peer
         .handler = handler,
         .input_fd = input_fd,
         .output_fd = output_fd,
+        .passed_fd = -1,
         .reader = event_new(daemon_loop, input_fd, EV_READ | EV_PERSIST, on_readable, connection),
         .writer = event_new(daemon_loop, output_fd, EV_WRITE | EV_PERSIST, on_writable, connection),
         .dispatcher = evtimer_new(daemon_loop, dispatch, connection),

@@ -32,6 +32,7 @@ struct connection {
     const struct connection_handler *handler;
     int input_fd;
     int output_fd;
+    int passed_fd; /* the latest descriptor that came with a request, until a method takes it */
     struct event *reader;
     struct event *writer;
     struct event *dispatcher;

@@ -74,3 +74,19 @@ bool handoff_take(struct buffer *records)
     free(batch);
     return more;
 }
+
+size_t handoff_queued(void)
+{
+    pthread_mutex_lock(&lock);
+    size_t bytes = queued_bytes;
+    pthread_mutex_unlock(&lock);
+    return bytes;
+}
+
+bool handoff_is_finished(void)
+{
+    pthread_mutex_lock(&lock);
+    bool result = finished;
+    pthread_mutex_unlock(&lock);
+    return result;
+}

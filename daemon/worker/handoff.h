@@ -19,3 +19,6 @@ void handoff_finish(void);
 int handoff_fd(void);
 /* Replaces RECORDS with the oldest batch, if any. Returns false when there will be no more. */
 bool handoff_take(struct buffer *records);
+/* How many bytes wait to be taken, and whether they are the last. */
+size_t handoff_queued(void);
+bool handoff_is_finished(void);

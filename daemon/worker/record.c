@@ -67,15 +67,14 @@ void record_put_stack(struct record *record, const char *key, enum hole_kind kin
 void record_put_kernel_stack(struct record *record, const __u64 *addresses, size_t n_addresses,
                              size_t depth, uint16_t flags)
 {
-    size_t n_kept = MIN(n_addresses, depth);
-    enum stack_end end = STACK_END_ROOT;
-    if (n_kept < n_addresses || n_addresses >= KERNEL_STACK_CAP)
-        end = STACK_END_DEPTH;
+    enum stack_end end = n_addresses >= KERNEL_STACK_CAP ? STACK_END_DEPTH : STACK_END_ROOT;
     if (n_addresses == 0)
         end = STACK_END_UNREADABLE;
     flags |= STACK_KERNEL | STACK_64BIT | (n_addresses > 0 ? STACK_VALID : 0);
-    struct callchain *stack = add_stack(record, "kstack", HOLE_KERNEL_STACK, n_kept, end, flags);
-    for (size_t i = 0; i < n_kept; i++)
+    struct callchain *stack =
+        add_stack(record, "kstack", HOLE_KERNEL_STACK, n_addresses, end, flags);
+    ((struct packed_hole *)stack - 1)->depth = depth;
+    for (size_t i = 0; i < n_addresses; i++)
         stack->locations[i] = (struct location){&kernel_module, addresses[i] - (i > 0)};
 }
 

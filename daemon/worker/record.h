@@ -41,7 +41,8 @@ struct packed_record {
 struct packed_hole {
     uint32_t offset; /* of the one placeholder byte in the text */
     uint32_t size;   /* of the contents */
-    uint64_t kind;
+    uint32_t kind;
+    uint32_t depth; /* to which a kernel stack is cut, once its frames are known by name */
     char contents[];
 };
 

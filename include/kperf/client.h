@@ -42,6 +42,9 @@ void kperf_on_notification(struct kperf_client *client, kperf_notification_callb
 /* Calls METHOD and waits for its answer, running the callbacks meanwhile. PARAMS and RESULT may be
  * null. The caller frees *RESULT with free(). */
 int kperf_call(struct kperf_client *client, const char *method, const char *params, char **result);
+/* The same, sending a copy of FD with the request, as `debug.attach` needs. */
+int kperf_call_with_fd(struct kperf_client *client, const char *method, const char *params, int fd,
+                       char **result);
 /* Waits up to TIMEOUT_MS (-1 for ever) for input, and runs the callbacks for what came. */
 int kperf_process(struct kperf_client *client, int timeout_ms);
 /* For an event loop: call kperf_process(client, 0) whenever this is readable. */

@@ -1,48 +1,51 @@
 #include "daemon/capture/files/lookup.h"
 
+#include "daemon/capture/bpf/symbol.h"
+#include "daemon/capture/creator.h"
+#include "daemon/capture/files/jit.h"
 #include "daemon/capture/files/open.h"
 #include "daemon/link/lookup.h"
+#include "daemon/link/proc.h"
 
-#include <limits.h>
-#include <string.h>
-
-#define DEBUG_FOLDER "/usr/lib/debug"
-
-static char *candidate_path(const char *mapped_path, const struct lookup_request *request)
+static int open_in(const void *root, const char *path)
 {
-    const char *name = request->name;
-    size_t length = strlen(name);
-    if (length < 3 || length > NAME_MAX || strchr(name, '/'))
-        return NULL;
-    const char *slash = strrchr(mapped_path, '/');
-    int folder_length = slash ? (int)(slash - mapped_path) : 0;
-    switch (request->place) {
-    case LOOKUP_BUILD_ID:
-        if (strspn(name, "0123456789abcdef") != length)
-            return NULL;
-        return xasprintf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", name, name + 2);
-    case LOOKUP_BESIDE:
-        return xasprintf("%.*s/%s", folder_length, mapped_path, name);
-    case LOOKUP_DOT_DEBUG:
-        return xasprintf("%.*s/.debug/%s", folder_length, mapped_path, name);
-    case LOOKUP_GLOBAL_DEBUG:
-        return xasprintf(DEBUG_FOLDER "%.*s/%s", folder_length, mapped_path, name);
-    default:
-        return NULL;
-    }
+    return creator_open(root, path);
 }
 
-static int find(const struct message *message)
+static const struct root *own_root(void)
 {
-    const struct lookup_request *request = MESSAGE_BODY(message, struct lookup_request);
-    const struct file_origin *origin = request ? files_origin(request->file) : NULL;
-    AUTO_FREE char *path = origin ? candidate_path(origin->path, request) : NULL;
-    AUTO_CLOSE int path_fd = path ? root_resolve(origin->root, path) : -1;
-    return path_fd >= 0 ? files_reopen(path_fd) : -1;
+    static const struct root *root;
+    if (!root) {
+        AUTO_CLOSE int proc = proc_open(getpid());
+        root = root_of_process(proc);
+    }
+    return root;
+}
+
+static enum lookup_status find_file(const struct lookup_request *request,
+                                    struct lookup_result *result, char **path, int *fd)
+{
+    if (request->place == LOOKUP_PERF_MAP)
+        return jit_sites_open_map((pid_t)request->subject, &result->process, path, fd);
+    const struct file_origin *origin = files_origin((uint32_t)request->subject);
+    struct debug_search search = {origin ? origin->path : NULL, open_in,
+                                  origin ? origin->root : NULL, own_root()};
+    return lookup_debug_file(&search, request, path, fd);
 }
 
 void lookup_answer(const struct message *message)
 {
-    AUTO_CLOSE int fd = message->type == MESSAGE_LOOKUP ? find(message) : -1;
-    channel_send(HELPER_FD_FILES, MESSAGE_LOOKUP_RESULT, NULL, 0, fd);
+    const struct lookup_request *request = MESSAGE_BODY(message, struct lookup_request);
+    if (!request || message->type != MESSAGE_LOOKUP)
+        return;
+    struct lookup_result result = {.serial = request->serial};
+    AUTO_FREE char *text = NULL;
+    AUTO_CLOSE int fd = -1;
+    if (request->place == LOOKUP_KERNEL_SYMBOL) {
+        text = kernel_symbol_describe(request->subject);
+        result.status = text ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
+    } else {
+        result.status = find_file(request, &result, &text, &fd);
+    }
+    channel_send_text(HELPER_FD_FILES, MESSAGE_LOOKUP_RESULT, &result, sizeof(result), text, fd);
 }

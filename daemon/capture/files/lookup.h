@@ -1,4 +1,4 @@
-/* Finds the debug files that the worker asks for. */
+/* Finds the debug files, perf maps and kernel symbols that the worker asks for. */
 #pragma once
 
 #include "daemon/link/channel.h"

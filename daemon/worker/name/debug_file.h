@@ -1,9 +1,23 @@
-/* Finds a module's separate debug file, through the capturer. */
+/* Finds the separate files that hold a module's debug information, and checks that they are its. */
 #pragma once
 
 #include "daemon/worker/module.h"
 
-/* In hex; null if ELF has none. The caller frees it. */
-char *elf_build_id(Elf *elf);
-/* The debug file that matches ELF, the module's own image; null if there is none. */
-Elf *debug_file_open(const struct module *module, Elf *elf);
+struct debug_file {
+    struct image image;
+    Elf *elf; /* null if there is none */
+    char *path;
+};
+
+struct debug_files {
+    struct debug_file symbols;   /* one that has a symbol table and no DWARF */
+    struct debug_file dwarf;     /* only if the module has none itself */
+    struct debug_file alternate; /* what dwz moved out of either */
+    bool searched;
+    bool searched_alternate;
+};
+
+/* Looks for what ELF, the module's own image, lacks. Returns false while a file is being fetched.
+ * It may be called again, and then only asks the client. */
+bool debug_files_seek(struct debug_files *files, const struct module *module, Elf *elf);
+void debug_files_done(struct debug_files *files);

@@ -1,10 +1,12 @@
 #include "daemon/worker/name/source.h"
 
-#include "proto/util/memory.h"
+#include "daemon/worker/name/inflate.h"
+#include "daemon/worker/publish/notes.h"
 #include "proto/util/table.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <errno.h>
 
 #define NESTING_MAX 128
 
@@ -20,10 +22,22 @@ struct ranges {
     size_t capacity;
 };
 
+struct dwarf_file {
+    Elf *elf;
+    struct inflated inflated;
+    Dwarf *dwarf; /* null while asleep */
+};
+
 /* libdw's own lookups need .debug_aranges, which clang leaves out, and walk a whole unit for each
- * address. So units and their functions are indexed here, the functions on first use. */
+ * address. So units are indexed here if an address is not in that table, and a unit's functions
+ * when it is first used. */
 struct source {
-    Dwarf *dwarf;
+    const char *path;
+    struct dwarf_file main;
+    struct dwarf_file alternate;
+    bool is_unusable;
+    bool is_damaged;
+    bool has_units;
     struct ranges units;
     struct table functions_by_unit;
 };
@@ -67,18 +81,132 @@ static struct range *ranges_find(const struct ranges *ranges, uint64_t address)
     return bsearch(&address, ranges->items, ranges->count, sizeof(struct range), compare_address);
 }
 
-struct source *source_open(Elf *elf)
+bool source_is_in(Elf *elf)
 {
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    if (!dwarf)
-        return NULL;
-    struct source *source = xcalloc(1, sizeof(*source));
-    source->dwarf = dwarf;
-    Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
-        ranges_add(&source->units, &die);
-    ranges_sort(&source->units);
+    return section_named(elf, ".debug_info").handle || section_named(elf, ".zdebug_info").handle;
+}
+
+struct source *source_new(Elf *elf, Elf *alternate, const char *path)
+{
+    struct source *source = xmalloc(sizeof(*source));
+    *source = (struct source){.path = path, .main.elf = elf, .alternate.elf = alternate};
+    inflated_init(&source->main.inflated, elf);
+    inflated_init(&source->alternate.inflated, alternate);
     return source;
+}
+
+static void report_damage(struct source *source)
+{
+    source->is_damaged = true;
+    notes_add("the debug information of %s is damaged, so lines and inlined calls are missing; "
+              "rebuild or reinstall it",
+              source->path);
+}
+
+static int open_file(struct dwarf_file *file)
+{
+    int result = inflated_load(&file->inflated);
+    if (result == 0)
+        file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    return result ?: file->dwarf ? 0 : -EINVAL;
+}
+
+static void shut_file(struct dwarf_file *file)
+{
+    dwarf_end(TAKE(file->dwarf));
+    inflated_unload(&file->inflated);
+}
+
+void source_sleep(struct source *source)
+{
+    TABLE_FOREACH (struct ranges, functions, &source->functions_by_unit)
+        free(functions->items);
+    table_done(&source->functions_by_unit);
+    free(source->units.items);
+    source->units = (struct ranges){0};
+    source->has_units = false;
+    shut_file(&source->main);
+    shut_file(&source->alternate);
+}
+
+void source_free(struct source *source)
+{
+    if (!source)
+        return;
+    source_sleep(source);
+    free(source->main.inflated.sections);
+    free(source->alternate.inflated.sections);
+    free(source);
+}
+
+static bool wake(struct source *source)
+{
+    if (source->main.dwarf || source->is_unusable)
+        return !source->is_unusable;
+    int result = open_file(&source->main);
+    /* A dwz file that holds only strings is no DWARF to libdw. Lines can be read without it. */
+    if (result == 0 && source->alternate.elf && open_file(&source->alternate) == 0)
+        dwarf_setalt(source->main.dwarf, source->alternate.dwarf);
+    if (result == 0)
+        return true;
+    source_sleep(source);
+    source->is_unusable = true;
+    if (result == -EFBIG)
+        notes_add("the compressed debug information of %s is too large to unpack, so it has no "
+                  "lines; run `objcopy --decompress-debug-sections` on it",
+                  source->path);
+    else
+        report_damage(source);
+    return false;
+}
+
+static void index_units(struct source *source)
+{
+    if (source->has_units)
+        return;
+    source->has_units = true;
+    Dwarf_Die die;
+    Dwarf_CU *unit = NULL;
+    int result;
+    while ((result = dwarf_get_units(source->main.dwarf, unit, &unit, NULL, NULL, &die, NULL)) ==
+           0) {
+        if (dwarf_tag(&die) == DW_TAG_invalid)
+            report_damage(source);
+        ranges_add(&source->units, &die);
+    }
+    if (result < 0 || !unit)
+        report_damage(source);
+    ranges_sort(&source->units);
+}
+
+bool source_check(struct source *source)
+{
+    if (wake(source))
+        index_units(source);
+    return !source->is_unusable && !source->is_damaged;
+}
+
+static bool holds(Dwarf_Die *die, uint64_t address)
+{
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start != 0 && start <= address && address < end)
+            return true;
+    return false;
+}
+
+static bool find_unit(struct source *source, uint64_t address, Dwarf_Die *unit)
+{
+    if (!source->has_units && dwarf_addrdie(source->main.dwarf, address, unit) &&
+        holds(unit, address))
+        return true;
+    index_units(source);
+    const struct range *range = ranges_find(&source->units, address);
+    if (range)
+        *unit = range->die;
+    return range != NULL;
 }
 
 static void index_functions(struct ranges *functions, Dwarf_Die *parent, int nesting)
@@ -170,10 +298,13 @@ static size_t find_scopes(struct source *source, Dwarf_Die *unit, uint64_t addre
 size_t source_find(struct source *source, uint64_t address,
                    struct source_place places[INLINE_DEPTH_MAX + 1])
 {
-    struct range *range = source ? ranges_find(&source->units, address) : NULL;
-    if (!range)
+    Dwarf_Die *unit = &(Dwarf_Die){0};
+    if (!source || !wake(source) || !find_unit(source, address, unit))
         return 0;
-    Dwarf_Die *unit = &range->die;
+    Dwarf_Lines *lines = NULL;
+    size_t n_lines = 0;
+    if (dwarf_hasattr(unit, DW_AT_stmt_list) && dwarf_getsrclines(unit, &lines, &n_lines) != 0)
+        report_damage(source);
     const char *folder = string_attribute(unit, DW_AT_comp_dir);
     places[0] = (struct source_place){.folder = folder};
     Dwarf_Line *line = dwarf_getsrc_die(unit, address);

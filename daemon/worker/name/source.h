@@ -2,11 +2,12 @@
 #pragma once
 
 #include <libelf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define INLINE_DEPTH_MAX 32
 
-/* Its strings last as long as the struct source. Any of them may be null. */
+/* Its strings last until the source sleeps. Any of them may be null. */
 struct source_place {
     const char *function; /* mangled, where DWARF has that form */
     const char *folder;   /* what a relative file is relative to */
@@ -14,8 +15,16 @@ struct source_place {
     uint32_t line;
 };
 
-/* Null if ELF has no DWARF. */
-struct source *source_open(Elf *elf);
-/* Fills PLACES, innermost call first, and returns how many. The last is the real function. */
+bool source_is_in(Elf *elf);
+/* ALTERNATE is the file that dwz moved shared parts to, or null. Nothing is read yet. PATH, which
+ * must last, is for notes. */
+struct source *source_new(Elf *elf, Elf *alternate, const char *path);
+void source_free(struct source *source);
+/* Fills PLACES, innermost call first, and returns how many. The last is the real function. SOURCE
+ * may be null. */
 size_t source_find(struct source *source, uint64_t address,
                    struct source_place places[INLINE_DEPTH_MAX + 1]);
+/* Whether all its units can be read. */
+bool source_check(struct source *source);
+/* Frees what has been read; the next search reads it again. */
+void source_sleep(struct source *source);

@@ -1,71 +1,124 @@
 #include "daemon/worker/name/symbols.h"
 
-#include "proto/util/memory.h"
+#include "daemon/worker/name/sections.h"
+#include "proto/util/text.h"
 
-#include <gelf.h>
-#include <string.h>
+#include <errno.h>
+#include <sys/param.h>
+
+/* How many functions inside another, such as its other entry points, are looked past. */
+#define NESTED_MAX 8
 
 void symbols_add(struct symbols *symbols, struct symbol symbol)
 {
     *ARRAY_PUSH(symbols->items, symbols->count, symbols->capacity) = symbol;
 }
 
-/* The name that a programmer would have written: `write` rather than `__libc_write`. */
-static int rank_of(const GElf_Sym *symbol, const char *name)
+/* Assembly often leaves out a function's type and size. It ends with its section at the latest. */
+static uint64_t code_end(Elf *elf, const GElf_Sym *symbol)
 {
-    return (int)strspn(name, "_") * 2 + (GELF_ST_BIND(symbol->st_info) == STB_LOCAL) +
-           (strchr(name, '@') ? 8 : 0);
+    int type = GELF_ST_TYPE(symbol->st_info);
+    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+    if (symbol->st_shndx == SHN_UNDEF || (!is_function && type != STT_NOTYPE))
+        return 0;
+    if (is_function && symbol->st_size > 0)
+        return symbol->st_value + symbol->st_size;
+    GElf_Shdr header;
+    if (!gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &header) ||
+        !(header.sh_flags & SHF_EXECINSTR) || symbol->st_value < header.sh_addr)
+        return 0;
+    return symbol->st_size > 0 ? symbol->st_value + symbol->st_size
+                               : header.sh_addr + header.sh_size;
 }
 
-static void add_section(struct symbols *symbols, Elf *elf, Elf_Scn *section, size_t strings)
+static int add_table(struct symbols *symbols, Elf *elf, const struct section *table)
 {
-    Elf_Data *data = elf_getdata(section, NULL);
+    if (table->header.sh_size > (size_t)SYMBOL_ENTRIES_MAX * sizeof(GElf_Sym))
+        return -EFBIG;
+    Elf_Data *data = elf_getdata(table->handle, NULL);
+    int result = data ? 0 : -EINVAL;
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-        int type = GELF_ST_TYPE(symbol.st_info);
-        if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
-            symbol.st_size == 0)
+        uint64_t end = code_end(elf, &symbol);
+        if (end <= symbol.st_value || symbol.st_name == 0)
             continue;
-        const char *name = elf_strptr(elf, strings, symbol.st_name);
-        if (name && name[0] != '\0')
-            symbols_add(symbols, (struct symbol){symbol.st_value, symbol.st_value + symbol.st_size,
-                                                 name, rank_of(&symbol, name)});
+        if (symbols->count >= SYMBOLS_MAX)
+            return -EFBIG;
+        const char *name = elf_strptr(elf, table->header.sh_link, symbol.st_name);
+        if (!name) {
+            result = -EINVAL;
+            continue;
+        }
+        symbols_add(symbols, (struct symbol){.start = symbol.st_value,
+                                             .end = end,
+                                             .name = name,
+                                             .is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+                                             .is_sizeless = symbol.st_size == 0});
     }
+    return result;
 }
 
-void symbols_add_elf(struct symbols *symbols, Elf *elf)
+int symbols_add_elf(struct symbols *symbols, Elf *elf)
 {
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, &header) &&
-            (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-            add_section(symbols, elf, section, header.sh_link);
+    int result = 0;
+    for (struct section section = {0}; section_next(elf, &section);)
+        if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM)
+            result = add_table(symbols, elf, &section) ?: result;
+    return result;
 }
 
-static int compare_symbols(const void *left_pointer, const void *right_pointer)
+static int compare_starts(const void *left_pointer, const void *right_pointer)
 {
     const struct symbol *left = left_pointer;
     const struct symbol *right = right_pointer;
-    if (left->start != right->start)
-        return left->start < right->start ? -1 : 1;
-    return left->rank != right->rank ? left->rank - right->rank : strcmp(left->name, right->name);
+    return (left->start > right->start) - (left->start < right->start);
+}
+
+/* Lowest for the name that a programmer would have written: `write` rather than `__libc_write`.
+ * The vDSO's long names are kept, which tells its functions from the C library's wrappers. */
+static size_t rank_of(const struct symbol *symbol)
+{
+    return text_after(symbol->name, "__vdso_")
+               ? 0
+               : 1 + strspn(symbol->name, "_") * 2 + symbol->is_local;
+}
+
+static bool is_better_alias(const struct symbol *one, const struct symbol *other)
+{
+    if (one->is_sizeless != other->is_sizeless)
+        return other->is_sizeless;
+    if (rank_of(one) != rank_of(other))
+        return rank_of(one) < rank_of(other);
+    size_t one_length = strcspn(one->name, "@");
+    size_t other_length = strcspn(other->name, "@");
+    if (one_length != other_length)
+        return one_length < other_length;
+    return strcmp(one->name, other->name) < 0;
 }
 
 void symbols_sort(struct symbols *symbols)
 {
     if (symbols->count == 0)
         return;
-    qsort(symbols->items, symbols->count, sizeof(struct symbol), compare_symbols);
+    qsort(symbols->items, symbols->count, sizeof(struct symbol), compare_starts);
     size_t kept = 1;
     for (size_t i = 1; i < symbols->count; i++) {
         struct symbol *previous = &symbols->items[kept - 1];
-        if (symbols->items[i].start == previous->start)
+        const struct symbol *symbol = &symbols->items[i];
+        if (symbol->start == previous->start) {
+            if (is_better_alias(symbol, previous))
+                *previous = *symbol;
             continue;
-        if (previous->end == previous->start)
-            previous->end = symbols->items[i].start;
-        symbols->items[kept++] = symbols->items[i];
+        }
+        if (previous->is_sizeless)
+            previous->end = MIN(previous->end, symbol->start);
+        bool is_inner_label = symbol->is_sizeless && symbol->start < previous->end;
+        if (!is_inner_label)
+            symbols->items[kept++] = *symbol;
     }
     symbols->count = kept;
+    symbols->capacity = kept;
+    symbols->items = xrealloc(symbols->items, kept * sizeof(struct symbol));
 }
 
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
@@ -78,5 +131,8 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
         else
             low = middle + 1;
     }
-    return low > 0 && address < symbols->items[low - 1].end ? &symbols->items[low - 1] : NULL;
+    for (size_t back = 1; back <= MIN(low, NESTED_MAX + 1); back++)
+        if (address < symbols->items[low - back].end)
+            return &symbols->items[low - back];
+    return NULL;
 }

@@ -2,13 +2,19 @@
 #pragma once
 
 #include <libelf.h>
+#include <stdbool.h>
 #include <stdint.h>
+
+/* Functions that are kept for one module, and entries that are read from one table. */
+#define SYMBOLS_MAX 1000000
+#define SYMBOL_ENTRIES_MAX (8 * SYMBOLS_MAX)
 
 struct symbol {
     uint64_t start;
-    uint64_t end; /* equal to start if the size is unknown: then it runs to the next symbol */
+    uint64_t end;
     const char *name;
-    int rank; /* of several names for one address, the lowest wins */
+    bool is_local;
+    bool is_sizeless; /* END is only a bound: sorting lowers it to the next symbol */
 };
 
 struct symbols {
@@ -18,8 +24,9 @@ struct symbols {
 };
 
 void symbols_add(struct symbols *symbols, struct symbol symbol);
-/* Adds the functions of ELF's symbol tables. Their names last as long as ELF. */
-void symbols_add_elf(struct symbols *symbols, Elf *elf);
+/* Adds the functions of ELF's symbol tables, whose names last as long as ELF. Returns -EFBIG if a
+ * limit was reached, or -EINVAL if a table is damaged; what could be read is added all the same. */
+int symbols_add_elf(struct symbols *symbols, Elf *elf);
 /* Call it after adding and before finding. */
 void symbols_sort(struct symbols *symbols);
 /* The symbol that holds ADDRESS; never merely the nearest one. */

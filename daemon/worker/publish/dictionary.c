@@ -1,6 +1,7 @@
 #include "daemon/worker/publish/dictionary.h"
 
 #include "daemon/worker/name/namer.h"
+#include "proto/util/text.h"
 
 struct frame_range {
     uint32_t first;
@@ -32,6 +33,8 @@ void dictionary_unref(struct dictionary *dictionary)
     free(dictionary->nodes);
     free(dictionary->stacks);
     free(dictionary->threads);
+    TABLE_FOREACH (struct known_module, known, &dictionary->modules)
+        module_release(known->held);
     table_done(&dictionary->modules);
     table_done(&dictionary->frame_ranges);
     table_done(&dictionary->stack_ids);
@@ -65,8 +68,12 @@ static const struct known_module *add_module(struct dictionary *dictionary, stru
     bool created = false;
     struct known_module *known =
         TABLE_INSERT(&dictionary->modules, module, struct known_module, &created);
-    if (created)
-        *known = (struct known_module){namer_describe(module), table_count(&dictionary->modules)};
+    if (!created)
+        return known;
+    module_hold(module);
+    const char *build_id = dictionary_add_string(dictionary, namer_build_id(module));
+    *known = (struct known_module){
+        {module->name, module->path, build_id}, table_count(&dictionary->modules), module};
     return known;
 }
 
@@ -98,6 +105,60 @@ static struct frame_range add_location(struct dictionary *dictionary, struct loc
         range->count = dictionary->n_frames - range->first;
     }
     return *range;
+}
+
+struct renaming {
+    struct dictionary *dictionary;
+    struct stream_frame outermost;
+    uint32_t count;
+};
+
+static void keep_outermost(const struct stream_frame *frame, void *user)
+{
+    struct renaming *renaming = user;
+    renaming->count++;
+    renaming->outermost = *frame;
+    renaming->outermost.function = dictionary_add_string(renaming->dictionary, frame->function);
+    renaming->outermost.file = dictionary_add_string(renaming->dictionary, frame->file);
+}
+
+/* Returns whether later stacks need new frames for the location. */
+static bool refresh_range(struct dictionary *dictionary, struct frame_range range,
+                          void (*on_rename)(uint32_t frame))
+{
+    uint32_t id = range.first + range.count - 1;
+    struct stream_frame *frame = &dictionary->frames[id].frame;
+    struct location location = dictionary->frames[id].location;
+    struct renaming renaming = {dictionary};
+    namer_name(location, keep_outermost, &renaming);
+    const struct stream_frame *fresh = &renaming.outermost;
+    if (namer_is_placeholder(location.module, fresh->function) ||
+        (text_equal(fresh->function, frame->function) && fresh->line == frame->line))
+        return false;
+    if (location.module->pid != 0 && !namer_is_placeholder(location.module, frame->function))
+        return true;
+    frame->function = fresh->function;
+    frame->file = fresh->file;
+    frame->line = fresh->line;
+    on_rename(id);
+    return renaming.count != range.count;
+}
+
+void dictionary_refresh(struct dictionary *dictionary, void (*on_rename)(uint32_t frame))
+{
+    bool any_superseded = false;
+    TABLE_FOREACH (struct frame_range, range, &dictionary->frame_ranges) {
+        struct known_frame *first = &dictionary->frames[range->first];
+        if (!namer_has_news(first->location.module) ||
+            !refresh_range(dictionary, *range, on_rename))
+            continue;
+        any_superseded = first->is_superseded = true;
+        table_remove(&dictionary->frame_ranges, range);
+    }
+    /* A node without a module matches no location again. */
+    for (size_t i = 1; any_superseded && i < dictionary->n_nodes; i++)
+        if (dictionary->frames[dictionary->nodes[i].first_frame].is_superseded)
+            dictionary->nodes[i].location.module = NULL;
 }
 
 /* The child that was found moves to the front, so a hot path costs one comparison per frame. */

@@ -15,11 +15,13 @@
 struct known_module {
     struct stream_module module;
     uint32_t id;
+    struct module *held;
 };
 
 struct known_frame {
     struct stream_frame frame; /* its module is a struct known_module */
     struct location location;
+    bool is_superseded; /* later stacks get new frames for its location */
 };
 
 /* Stacks form a tree of locations, rooted at node 0, with the outermost caller nearest the root. */
@@ -66,6 +68,11 @@ bool dictionary_is_full(const struct dictionary *dictionary);
 uint32_t dictionary_add_stack(struct dictionary *dictionary, const struct callchain *chain);
 uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct raw_thread *thread);
 const char *dictionary_add_string(struct dictionary *dictionary, const char *text);
+
+/* Names again the frames of the modules that have news. A frame that had no name, or only a symbol,
+ * is changed, and ON_RENAME is told. Where generated code has been replaced, the old frame stays.
+ */
+void dictionary_refresh(struct dictionary *dictionary, void (*on_rename)(uint32_t frame));
 
 /* Yields the frame ids from NODE towards the root, and 0 at node END. */
 struct frame_walk {

@@ -166,9 +166,13 @@ void encoder_put_rename(struct encoder *encoder, const struct dictionary *dictio
 {
     if (encoder->dictionary != dictionary || !set_has(&encoder->frames, frame))
         return;
+    const struct stream_frame *renamed = &dictionary->frames[frame].frame;
     encoder_open_line(out, RECORD_RENAME);
     json_put_uint(out, "frame", frame);
-    json_put_string(out, "function", dictionary->frames[frame].frame.function);
+    json_put_string(out, "function", renamed->function);
+    json_put_string(out, "file", renamed->file);
+    if (renamed->line > 0)
+        json_put_uint(out, "line", renamed->line);
     encoder_close_line(out);
 }
 

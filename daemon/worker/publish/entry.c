@@ -1,8 +1,35 @@
 #include "daemon/worker/publish/entry.h"
 
+#include "daemon/worker/name/kernel.h"
 #include "daemon/worker/name/namer.h"
 
-static struct entry_hole look_up(const struct packed_hole *packed, struct dictionary *dictionary)
+#include <sys/param.h>
+
+/* A timer or a counter interrupts the kernel where it is, so its stack is all the target's. */
+static uint32_t add_kernel_stack(const struct packed_hole *packed, enum trigger trigger,
+                                 struct dictionary *dictionary)
+{
+    static struct buffer storage;
+    const struct callchain *stack = (const void *)packed->contents;
+    bool interrupts = trigger == TRIGGER_TIMER || trigger == TRIGGER_COUNTER;
+    size_t n_own = interrupts ? 0 : kernel_count_own_frames(stack);
+    size_t n_kept = MIN(stack->n_locations - n_own, packed->depth);
+    if (n_kept == stack->n_locations)
+        return dictionary_add_stack(dictionary, stack);
+
+    struct callchain *trimmed = (void *)buffer_reserve(&storage, callchain_size(n_kept));
+    *trimmed = *stack;
+    trimmed->n_locations = n_kept;
+    memcpy(trimmed->locations, stack->locations + n_own, n_kept * sizeof(struct location));
+    if (n_own + n_kept < stack->n_locations) {
+        trimmed->end = STACK_END_DEPTH;
+        trimmed->flags |= STACK_TRUNCATED;
+    }
+    return dictionary_add_stack(dictionary, trimmed);
+}
+
+static struct entry_hole look_up(const struct packed_hole *packed, enum trigger trigger,
+                                 struct dictionary *dictionary)
 {
     struct entry_hole hole = {.offset = packed->offset, .kind = packed->kind};
     const void *contents = packed->contents;
@@ -13,6 +40,8 @@ static struct entry_hole look_up(const struct packed_hole *packed, struct dictio
         namer_append_symbol(*(const struct location *)contents, hole.kind == HOLE_SYMBOL_OFFSET,
                             &name);
         hole.symbol = dictionary_add_string(dictionary, buffer_string(&name));
+    } else if (hole.kind == HOLE_KERNEL_STACK && packed->depth > 0) {
+        hole.id = add_kernel_stack(packed, trigger, dictionary);
     } else {
         hole.id = dictionary_add_stack(dictionary, contents);
     }
@@ -29,7 +58,7 @@ void entry_init(struct entry *entry, const struct packed_record *record,
     entry->n_holes = record->n_holes;
     const struct packed_hole *packed = (const struct packed_hole *)(record + 1);
     for (size_t i = 0; i < record->n_holes; i++) {
-        entry->holes[i] = look_up(packed, dictionary);
+        entry->holes[i] = look_up(packed, record->facts.trigger, dictionary);
         packed = (const struct packed_hole *)(packed->contents + packed->size);
     }
 }

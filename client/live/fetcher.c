@@ -1,0 +1,164 @@
+#include "client/live/fetcher.h"
+
+#include "client/cli/terminal.h"
+#include "proto/rpc/fetching.h"
+#include "proto/util/descriptor.h"
+#include "proto/util/duration.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#define LINK_FD 3
+#define PROGRESS_INTERVAL (2 * SECOND)
+#define MEGABYTE 1e6
+
+struct download {
+    const char *name;
+    uint64_t reported_at;
+    bool has_begun; /* it does not if the file is in the cache */
+};
+
+static struct download download;
+
+static int on_progress(debuginfod_client *client, long done, long total)
+{
+    download.has_begun = true;
+    if (clock_now() - download.reported_at < PROGRESS_INTERVAL)
+        return 0;
+    download.reported_at = clock_now();
+    if (total > 0)
+        terminal_say("debuginfod: fetching %s: %.1f of %.1f MB", download.name,
+                     (double)done / MEGABYTE, (double)total / MEGABYTE);
+    else
+        terminal_say("debuginfod: waiting for a server to send %s", download.name);
+    return 0;
+}
+
+#define LOAD(library, function) ((__typeof__(function) *)dlsym(library, #function))
+
+static int find(const char *build_id)
+{
+    static void *library;
+    static debuginfod_client *client;
+    if (!library) {
+        library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
+        client = library ? LOAD(library, debuginfod_begin)() : NULL;
+        if (!client) {
+            terminal_say("%s is set, but %s cannot be used; install libdebuginfod1",
+                         DEBUGINFOD_URLS_ENV_VAR, DEBUGINFOD_SONAME);
+            _exit(EXIT_FAILURE);
+        }
+        LOAD(library, debuginfod_set_progressfn)(client, on_progress);
+    }
+    return LOAD(library, debuginfod_find_debuginfo)(client, (const void *)build_id, 0, NULL);
+}
+
+static void report(int result)
+{
+    struct stat status;
+    if (result >= 0 && download.has_begun && fstat(result, &status) == 0)
+        terminal_say("debuginfod: fetched the debug file of %s (%.1f MB)", download.name,
+                     (double)status.st_size / MEGABYTE);
+    if (result < 0 && result != -ENOENT)
+        terminal_say("debuginfod: cannot fetch the debug file of %s: %s; check %s", download.name,
+                     strerror(-result), DEBUGINFOD_URLS_ENV_VAR);
+}
+
+/* The request is untrusted: the worker has parsed the target's files. */
+static void answer(char *request)
+{
+    size_t id_length = strspn(request, "0123456789abcdef");
+    if (id_length == 0 || request[id_length] != ' ')
+        return;
+    request[id_length] = '\0';
+    download = (struct download){request + id_length + 1, clock_now() - PROGRESS_INTERVAL / 2};
+    AUTO_CLOSE int fd = find(request);
+    report(fd);
+    descriptor_send(LINK_FD, request, id_length, fd, 0);
+}
+
+static void on_stopping(int number)
+{
+    signal(SIGINT, SIG_DFL);
+}
+
+static void leave_parent(int link, bool quiet)
+{
+    dup2(link, LINK_FD);
+    close_range(LINK_FD + 1, ~0U, 0);
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= (quiet ? STDERR_FILENO : STDOUT_FILENO); fd++)
+        dup2(null, fd);
+
+    signal(SIGINT, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGUSR1, on_stopping);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static _Noreturn void serve(int link, bool quiet)
+{
+    leave_parent(link, quiet);
+    char request[FETCH_MESSAGE_MAX + 1];
+    for (ssize_t size;
+         (size = TEMP_FAILURE_RETRY(read(LINK_FD, request, FETCH_MESSAGE_MAX))) > 0;) {
+        request[size] = '\0';
+        answer(request);
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+/* SIGUSR1 stays blocked in the child until it has its handler. */
+static pid_t spawn(int link, bool quiet)
+{
+    sigset_t mask;
+    sigset_t old_mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &mask, &old_mask);
+    pid_t pid = fork();
+    if (pid == 0)
+        serve(link, quiet);
+    sigprocmask(SIG_SETMASK, &old_mask, NULL);
+    return pid;
+}
+
+int fetcher_start(struct kperf_client *client, const char *session, bool quiet, pid_t *fetcher,
+                  struct error *error)
+{
+    const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
+    if (!servers || servers[strspn(servers, " ")] == '\0')
+        return 0;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_from_errno(error, errno, "cannot start fetching debug files");
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    AUTO_TREE json_object *params = json_object_new_object();
+    tree_set_string(params, "session", session);
+    if (kperf_call_with_fd(client, FETCH_METHOD, tree_text(params), theirs, NULL) < 0)
+        return daemon_error(client, error);
+    *fetcher = spawn(ours, quiet);
+    return *fetcher < 0 ? error_from_errno(error, errno, "cannot start fetching debug files") : 0;
+}
+
+void fetcher_allow_interrupt(pid_t fetcher)
+{
+    if (fetcher > 0)
+        kill(fetcher, SIGUSR1);
+}
+
+void fetcher_end(pid_t *fetcher)
+{
+    if (*fetcher > 0 && kill(*fetcher, SIGKILL) == 0)
+        TEMP_FAILURE_RETRY(waitpid(*fetcher, NULL, 0));
+    *fetcher = 0;
+}

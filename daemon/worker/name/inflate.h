@@ -1,0 +1,27 @@
+/* Decompresses an ELF file's debug information for libdw. libdw would do it with zlib, to every
+ * section and without a limit; this is three times as fast, passes over what naming does not read,
+ * knows zstd too, and can give the memory back. */
+#pragma once
+
+#include "daemon/worker/name/sections.h"
+#include "proto/util/buffer.h"
+
+/* For one file, and for all that are open together. */
+#define INFLATED_FILE_MAX (128 * MIB)
+#define INFLATED_TOTAL_MAX (256 * MIB)
+#define MINI_DEBUG_INFO_MAX (64 * MIB)
+
+struct inflated {
+    struct packed_section *sections;
+    size_t count;
+    size_t capacity;
+};
+
+/* Hides ELF's compressed sections from libdw, and notes those that are needed. Call it once. */
+void inflated_init(struct inflated *inflated, Elf *elf);
+/* Returns -EFBIG beyond a limit, or -EINVAL if the data is damaged. */
+int inflated_load(struct inflated *inflated);
+void inflated_unload(struct inflated *inflated);
+
+/* Unpacks the small ELF file of symbols that ELF has in .gnu_debugdata; -ENOENT if it has none. */
+int inflate_mini_debug_info(Elf *elf, struct buffer *contents);

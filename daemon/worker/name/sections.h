@@ -1,0 +1,44 @@
+/* Finding things in an ELF file's sections. A null Elf has none. */
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct section {
+    Elf_Scn *handle; /* null before the first, and if there is none */
+    GElf_Shdr header;
+    const char *name;
+};
+
+struct bytes {
+    const uint8_t *data;
+    size_t size;
+};
+
+struct relocation {
+    uint64_t slot;
+    uint32_t type;
+    uint64_t addend;
+    const char *symbol; /* null if it has none */
+};
+
+bool section_next(Elf *elf, struct section *section);
+/* These two pass over sections that have no contents in this file. */
+struct section section_named(Elf *elf, const char *name);
+struct section section_at(Elf *elf, uint64_t address);
+/* As they are in the file; empty if the section does not lie within it. */
+struct bytes section_bytes(Elf *elf, const struct section *section);
+/* What the file holds from ADDRESS to the end of its section. */
+struct bytes bytes_at(Elf *elf, uint64_t address);
+/* Whether there is a section table, and every section lies within the file. */
+bool sections_are_whole(Elf *elf);
+
+bool relocation_at_index(Elf *elf, const struct section *section, size_t index,
+                         struct relocation *relocation);
+/* The dynamic relocation that fills SLOT. */
+bool relocation_of_slot(Elf *elf, uint64_t slot, struct relocation *relocation);
+
+/* These give hex, or null if there is no id. The caller frees it. */
+char *build_id_of(Elf *elf);
+char *build_id_format(const void *bytes, ssize_t size);
