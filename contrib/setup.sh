@@ -16,7 +16,7 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
         systemtap-sdt-dev musl-tools dwz bash-completion man-db)
     runtime_packages=(nodejs=node npm=npm default-jdk-headless=javac golang-go=go rustc=rustc)
     ci_packages=(clang-format clang-tidy libclang-rt-14-dev shellcheck flake8 mypy chromium=chromium
-        qemu-system-x86 mmdebstrap e2fsprogs dpkg-dev git ca-certificates)
+        systemd qemu-system-x86 mmdebstrap e2fsprogs dpkg-dev git ca-certificates)
 }
 
 install_packages() {
@@ -53,7 +53,7 @@ quietly() {
 configure() {
     [ -f "$1/build.ninja" ] && return
     echo "Building in $1" >&2
-    quietly meson setup "$@" "$top"
+    quietly meson setup "${@:2}" "$1" "$top"
 }
 
 # Usage: build FOLDER [TARGET...]. Two scripts that start together take turns.
