@@ -50,3 +50,15 @@ def spawn():
             os.killpg(process.pid, signal.SIGKILL)
         with process:
             pass
+
+
+@pytest.fixture
+def tmux():
+    """Runs tmux commands on a server of the test's own."""
+    with tempfile.TemporaryDirectory(prefix="kperf-") as folder:
+        def call(*arguments):
+            return subprocess.run(["tmux", "-f", "/dev/null", "-S", f"{folder}/tmux", *arguments],
+                                  capture_output=True, text=True, check=True).stdout
+
+        yield call
+        call("kill-server")

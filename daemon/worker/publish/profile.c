@@ -1,0 +1,154 @@
+/* Answers `profile.get`. Every session pays for the counting, so that is one table lookup for each
+ * sample. Only a query builds the profile that `report` would, from one sample for each count. */
+#include "daemon/worker/publish/publisher.h"
+#include "proto/profile/rows.h"
+
+/* Past this, or when the dictionary is replaced, counting starts afresh; "since" says when. */
+#define COUNTS_MAX 200000
+#define PROFILE_ROWS_DEFAULT 1000
+#define PROFILE_ROWS_MAX 20000
+
+struct count_key {
+    const char *traits; /* the members, other than thread and stacks, that a profile reads */
+    uint64_t thread;
+    uint32_t ustack;
+    uint32_t kstack;
+};
+
+struct count {
+    uint64_t samples;
+    uint64_t weight;
+};
+
+static struct dictionary *dictionary;
+static struct table counts;
+static struct table traits;
+static uint64_t since;
+
+static const char *traits_of(const struct entry *entry)
+{
+    static const char *const wanted[] = {"action",  "trigger",  "event",
+                                         "off_cpu", "dispatch", "no_ustack"};
+    static struct buffer text;
+    buffer_clear(&text);
+    struct span key = {0};
+    struct span value;
+    struct span_cursor cursor = span_enter((struct span){entry->text, entry->text_length});
+    /* The thread's hole is a member without a key. */
+    while (span_next_member(&cursor, &key, &value) || span_next_element(&cursor, &value)) {
+        ARRAY_FOREACH (name, wanted, ARRAY_LENGTH(wanted))
+            if (span_is(key, *name))
+                json_put_raw(&text, *name, value.text, value.length);
+        key = (struct span){0};
+    }
+    return table_intern(&traits, buffer_string(&text), text.length);
+}
+
+static void on_entry(const struct entry *entry)
+{
+    if (entry->facts.type != RECORD_SAMPLE)
+        return;
+    if (entry->dictionary != dictionary || table_count(&counts) >= COUNTS_MAX) {
+        since = dictionary ? entry->facts.time : 0;
+        table_done(&counts);
+        table_done(&traits);
+        dictionary_unref(dictionary);
+        dictionary = dictionary_ref(entry->dictionary);
+    }
+    struct count_key key = {traits_of(entry), entry_find(entry, HOLE_THREAD),
+                            entry_find(entry, HOLE_USER_STACK),
+                            entry_find(entry, HOLE_KERNEL_STACK)};
+    struct count *count = TABLE_INSERT(&counts, key, struct count, NULL);
+    count->samples++;
+    count->weight += entry->facts.weight;
+}
+
+static void add_hole(struct entry *entry, struct buffer *text, const char *key, enum hole_kind kind,
+                     uint32_t id)
+{
+    if (id == 0)
+        return;
+    json_put_key(text, key);
+    entry->holes[entry->n_holes++] =
+        (struct entry_hole){.offset = text->length, .kind = kind, .id = id};
+    buffer_append_char(text, '0');
+}
+
+static void encode_count(struct encoder *encoder, const struct count *count, struct buffer *lines)
+{
+    const struct count_key *key = table_key(count);
+    struct entry entry = {.dictionary = dictionary};
+    AUTO_BUFFER struct buffer text = {0};
+    encoder_open_line(&text, RECORD_SAMPLE);
+    json_put_raw(&text, NULL, key->traits, strlen(key->traits));
+    json_put_uint(&text, "weight", count->weight);
+    add_hole(&entry, &text, NULL, HOLE_THREAD, key->thread);
+    add_hole(&entry, &text, "ustack", HOLE_USER_STACK, key->ustack);
+    add_hole(&entry, &text, "kstack", HOLE_KERNEL_STACK, key->kstack);
+    json_close(&text, '}');
+    entry.text = text.data;
+    entry.text_length = text.length;
+    encoder_put_entry(encoder, &entry, lines);
+}
+
+static int build_profile(struct decoder *decoder, struct profile *profile, struct error *error)
+{
+    CLEANUP(encoder_done) struct encoder encoder = {0};
+    AUTO_BUFFER struct buffer lines = {0};
+    encoder_open_line(&lines, RECORD_SESSION);
+    encoder_close_line(&lines);
+    TABLE_FOREACH (struct count, count, &counts) {
+        encode_count(&encoder, count, &lines);
+        struct stream_record record = {0};
+        for (const char *line = buffer_string(&lines); *line; line = strchr(line, '\n') + 1)
+            if (decoder_feed(decoder, (struct span){line, strcspn(line, "\n")}, &record, error) < 0)
+                return error_code(error);
+        buffer_clear(&lines);
+        struct sample sample = profile_read_sample(profile, &record);
+        sample.n_merged = count->samples - 1;
+        profile_add(profile, &sample);
+    }
+    return 0;
+}
+
+static int answer(const char *parameters, struct buffer *out, struct error *error)
+{
+    AUTO_TREE json_object *tree = NULL;
+    int by = ROWS_BY_FUNCTION;
+    uint64_t limit = PROFILE_ROWS_DEFAULT;
+    AUTO_DECODER struct decoder *decoder = decoder_new(DECODER_KEEP);
+    AUTO_PROFILE struct profile profile = {0};
+    if (tree_parse(parameters, strlen(parameters), TREE_STRICT, &tree, error) < 0 ||
+        tree_get_choice(tree, "by", rows_by_names, ROWS_BY_COUNT, &by, error) < 0 ||
+        tree_get_u64(tree, "limit", 1, PROFILE_ROWS_MAX, &limit, error) < 0 ||
+        build_profile(decoder, &profile, error) < 0)
+        return error_code(error);
+
+    AUTO_ROWS struct rows rows = {0};
+    rows_compute(&profile, &(struct rows_query){.by = by}, &rows);
+    json_open(out, "result", '{');
+    rows_put(out, &profile, &rows, limit);
+    json_put_uint(out, "since", since);
+    json_close(out, '}');
+    return 0;
+}
+
+static bool on_request(const struct output_request *request, struct output *output)
+{
+    if (request->kind != OUTPUT_PROFILE)
+        return false;
+    struct buffer *out = &output->filling;
+    struct error error;
+    json_open(out, NULL, '{');
+    if (answer(request->text, out, &error) < 0) {
+        json_open(out, "error", '{');
+        json_put_string(out, "name", error_name(error.kind));
+        json_put_string(out, "message", error.message);
+        json_close(out, '}');
+    }
+    encoder_close_line(out);
+    output->closing = true;
+    return true;
+}
+
+const struct observer profile_observer = {.on_entry = on_entry, .on_request = on_request};
