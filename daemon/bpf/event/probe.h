@@ -1,0 +1,128 @@
+/* Uprobes, USDT probes, tracepoints, counters and breakpoints. Each attachment's cookie is the
+ * number of its struct probe_site. */
+#pragma once
+
+#include "daemon/bpf/event/interval.h"
+
+/* The kernel's mark for a perf event that it has stopped for firing too often. */
+#define INTERRUPTS_THROTTLED (~0ULL)
+
+struct hw_perf_event___event {
+    __u64 interrupts;
+} KERNEL_TYPE;
+
+struct perf_event___event {
+    struct hw_perf_event___event hw;
+    struct perf_event___event *parent;
+    __u64 bpf_cookie;
+} KERNEL_TYPE;
+
+struct bpf_perf_event_data_kern___event {
+    struct perf_event___event *event;
+} KERNEL_TYPE;
+
+static __always_inline const struct probe_site *site_of(__u64 cookie)
+{
+    return &event_settings.sites[cookie % PROBE_SITES_MAX];
+}
+
+static __always_inline __u64 context_word(__u64 address)
+{
+    __u64 word = 0;
+    bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
+    return word;
+}
+
+/* CONTEXT is the address of the saved registers, or of a tracepoint's record. */
+__noinline __u64 probe_read_argument(const struct probe_argument *argument, __u64 context)
+{
+    if (!argument || argument->source == ARGUMENT_NONE)
+        return 0;
+    __u64 size = ((argument->size - 1) & (sizeof(__u64) - 1)) + 1;
+    __u64 value = argument->displacement;
+    if (argument->source == ARGUMENT_CONTEXT)
+        value = context_word(context + argument->base);
+    if (argument->source == ARGUMENT_MEMORY) {
+        __u64 address = value + context_word(context + argument->base) +
+                        context_word(context + argument->index) * argument->scale;
+        bpf_probe_read_user(&value, size, (const void *)address);
+    }
+    __u32 unused_bits = 64 - 8 * size;
+    value <<= unused_bits;
+    return argument->is_signed ? (__u64)((__s64)value >> unused_bits) : value >> unused_bits;
+}
+
+static __always_inline void read_arguments(struct event *event, const struct probe_site *site,
+                                           const void *context)
+{
+    __u64 address = address_of(context);
+    event_set_arguments(event, probe_read_argument(&site->arguments[0], address),
+                        probe_read_argument(&site->arguments[1], address),
+                        probe_read_argument(&site->arguments[2], address),
+                        probe_read_argument(&site->arguments[3], address));
+}
+
+SEC("uprobe")
+int event_uprobe(struct pt_regs *registers)
+{
+    const struct probe_site *site = site_of(bpf_get_attach_cookie(registers));
+    struct event event;
+    if (!event_begin_on_target(&event, site->debugid))
+        return 0;
+    read_arguments(&event, site, registers);
+    /* The caller's stack pointer pairs a return with its call, across recursion and longjmp. */
+    __u32 function = event.facts.debugid & DEBUGID_FUNCTION_MASK;
+    __u64 caller_sp = registers->sp + (function == EVENT_START ? site->word_size : 0);
+    if (function == EVENT_END)
+        event_set_result(&event, event.end_args[0]);
+    if (function != EVENT_NONE && site->word_size > 0)
+        event_track(&event, intervals_of_thread(), caller_sp);
+    event_finish(&event, registers, IN_USER_MODE);
+    return 0;
+}
+
+/* Returning 0 would hide the tracepoint from every other user of perf. */
+SEC("tracepoint")
+int event_tracepoint(void *record)
+{
+    const struct probe_site *site = site_of(bpf_get_attach_cookie(record));
+    struct event event;
+    if (event_begin_on_target(&event, site->debugid)) {
+        read_arguments(&event, site, record);
+        event_finish(&event, record, IN_KERNEL);
+    }
+    return 1;
+}
+
+SEC("perf_event")
+int event_counter(struct bpf_perf_event_data *context)
+{
+    struct perf_event___event *own =
+        BPF_CORE_READ((struct bpf_perf_event_data_kern___event *)context, event);
+    /* An inherited event has its parent's program, but not its cookie. */
+    struct perf_event___event *opened = BPF_CORE_READ(own, parent) ?: own;
+    const struct probe_site *site = site_of(BPF_CORE_READ(opened, bpf_cookie));
+    if (BPF_CORE_READ(own, hw.interrupts) == INTERRUPTS_THROTTLED)
+        __sync_fetch_and_add(&event_settings.throttled, 1);
+    struct event event;
+    if (!event_begin_on_target(&event, site->debugid))
+        return 0;
+    event_judge(&event.facts);
+    event_fire(&event, context, arch_interrupted_kernel(context) ? IN_KERNEL : IN_USER_MODE,
+               site->weight);
+    return 0;
+}
+
+/* Lists the threads that are targets, or will be at their next exec. */
+SEC("iter/task")
+int list_target_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    const struct thread_mark *mark = task ? mark_find(task) : NULL;
+    if (!mark || mark->tid == 0 || (task->flags & PF_EXITING) ||
+        (mark->admission != ADMISSION_TARGET && mark->admission != ADMISSION_AT_EXEC))
+        return 0;
+    struct listed_thread line = {mark->pid, mark->tid};
+    bpf_seq_write(context->meta->seq, &line, sizeof(line));
+    return 0;
+}

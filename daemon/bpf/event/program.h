@@ -1,0 +1,51 @@
+/* The events that programs emit through <kperf/kdebug.h>, which describes the protocol. */
+#pragma once
+
+#define KPERF_KDEBUG_CONSTANTS_ONLY
+#include "daemon/bpf/event/interval.h"
+#include "daemon/bpf/event/x86_64.h"
+#include "kperf/kdebug.h"
+
+static __always_inline bool is_program_event(struct pt_regs *registers, long number)
+{
+    return number == KPERF_KDEBUG_SYSCALL &&
+           (registers->di == KPERF_KDEBUG_MARKER || registers->di == KPERF_KDEBUG_MARKER_NAMED) &&
+           !arch_syscall_is_32bit();
+}
+
+/* What pairs a signpost's end with its start: equal names may be at different addresses. */
+__noinline __u32 signpost_key(__u64 name)
+{
+    __u64 words[(KPERF_SIGNPOST_NAME_MAX + 1) / sizeof(__u64)] = {0};
+    bpf_probe_read_user_str(words, sizeof(words), (const void *)name);
+    __u64 hash = 0;
+    for (__u32 i = 0; i < sizeof(words) / sizeof(__u64); i++)
+        hash = (hash ^ words[i] ^ hash >> 32) * 0x9e3779b97f4a7c15ULL;
+    return hash >> 32;
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(event_from_program, struct pt_regs *registers, long number)
+{
+    __u32 debugid = registers->si;
+    __u32 function = debugid & DEBUGID_FUNCTION_MASK;
+    struct event event;
+    if (!is_program_event(registers, number) || (debugid & DEBUGID_CLASS_MASK) == CLASS_THREAD ||
+        !event_begin_on_target(&event, debugid))
+        return 0;
+    __u64 first = registers->dx;
+    event.facts.flags |= EVENT_FROM_PROGRAM;
+    event_set_arguments(&event, first, registers->r10, registers->r8, registers->r9);
+    if (function == EVENT_END)
+        event_set_result(&event, first);
+
+    __u32 key = 0;
+    if (registers->di == KPERF_KDEBUG_MARKER_NAMED) {
+        event_set_text(&event, (const void *)first, TEXT_USER);
+        key = signpost_key(first);
+    }
+    if (function == EVENT_START || function == EVENT_END)
+        event_track(&event, intervals_of_thread(), key);
+    event_finish(&event, ctx, IN_USER_MODE);
+    return 0;
+}

@@ -1,0 +1,175 @@
+/* Lets a program emit events for kperfd to trace or to trigger samples on. It is valid C and C++,
+ * needs no library, and is safe in threads and signal handlers.
+ *
+ *     kdebug_trace(KDBG_EVENTID(DBG_APPS, 1, 1) | DBG_FUNC_START, id, size, 0, 0);
+ *     kperf_signpost_begin("load");
+ *     kperf_signpost_end("load");
+ *
+ * While nobody listens, a call tests two variables. Anywhere but on x86-64 Linux it does nothing.
+ *
+ * Compiled programs keep this protocol for ever:
+ * - An event is a getpid syscall with a marker in its first argument's register, the debug id in
+ *   the second, and the event's arguments in the other four. With KPERF_KDEBUG_MARKER_NAMED, the
+ *   first of those points to a string.
+ * - It is made if KPERF_KDEBUG was 1 in the environment when the module was loaded, or while the
+ *   semaphore of the module's USDT probe kperf:kdebug is raised. That probe is never executed. */
+#ifndef KPERF_KDEBUG_H
+#define KPERF_KDEBUG_H
+
+#define KPERF_KDEBUG_MARKER 0x6b64656275670001ULL
+#define KPERF_KDEBUG_MARKER_NAMED 0x6b64656275670002ULL
+#define KPERF_KDEBUG_SYSCALL 39
+#define KPERF_KDEBUG_VARIABLE "KPERF_KDEBUG"
+#define KPERF_KDEBUG_PROVIDER "kperf"
+#define KPERF_KDEBUG_PROBE "kdebug"
+/* A longer name is cut. */
+#define KPERF_SIGNPOST_NAME_MAX 255
+
+#define DBG_FUNC_NONE 0U
+#define DBG_FUNC_START 1U
+#define DBG_FUNC_END 2U
+
+/* The class meant for programs, and its subclass for signposts. Events of class 7 are dropped. */
+#define DBG_APPS 0x21U
+#define DBG_APP_SIGNPOST 0x0aU
+
+#define KDBG_EVENTID(class_, subclass, code) \
+    (((0xffU & (class_)) << 24) | ((0xffU & (subclass)) << 16) | ((0x3fffU & (code)) << 2))
+
+/* kperfd itself wants only the constants. */
+#ifndef KPERF_KDEBUG_CONSTANTS_ONLY
+
+#include <stdint.h>
+#include <stdlib.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__linux__) && defined(__x86_64__) && defined(__GNUC__)
+
+#define KPERF_KDEBUG_INLINE static __inline__ __attribute__((always_inline, unused))
+
+/* Each executable or library has its own of these two. The kernel raises the semaphore; the other
+ * is 0 until the environment has been read, then 1 if that asks for events and 2 if not. */
+#define KPERF_KDEBUG_SHARED __attribute__((weak, visibility("hidden"), used))
+extern unsigned short kperf_kdebug_semaphore;
+extern unsigned char kperf_kdebug_environment;
+KPERF_KDEBUG_SHARED __attribute__((section(".probes"))) unsigned short kperf_kdebug_semaphore = 0;
+KPERF_KDEBUG_SHARED unsigned char kperf_kdebug_environment = 0;
+
+/* An event from an earlier constructor calls this too. */
+static __attribute__((constructor, noinline)) void kperf_kdebug_load(void)
+{
+    const char *value = getenv(KPERF_KDEBUG_VARIABLE);
+    unsigned char state = 2;
+    if (value && value[0] == '1')
+        state = 1;
+    __atomic_store_n(&kperf_kdebug_environment, state, __ATOMIC_RELAXED);
+    __asm__ __volatile__("jmp 995f\n"
+                         "990: nop\n"
+                         "995:\n"
+                         ".pushsection .note.stapsdt,\"?\",\"note\"\n"
+                         ".balign 4\n"
+                         ".4byte 992f-991f, 994f-993f, 3\n"
+                         "991: .asciz \"stapsdt\"\n"
+                         "992: .balign 4\n"
+                         "993: .8byte 990b, 0, kperf_kdebug_semaphore\n"
+                         ".asciz \"" KPERF_KDEBUG_PROVIDER "\"\n"
+                         ".asciz \"" KPERF_KDEBUG_PROBE "\"\n"
+                         ".asciz \"\"\n"
+                         "994: .balign 4\n"
+                         ".popsection\n"
+                         :
+                         :);
+}
+
+/* Whether anybody listens. Test it first if an event's arguments are costly to compute. */
+KPERF_KDEBUG_INLINE int kdebug_is_enabled(void)
+{
+    if (__builtin_expect(__atomic_load_n(&kperf_kdebug_environment, __ATOMIC_RELAXED) != 2, 0)) {
+        if (__atomic_load_n(&kperf_kdebug_environment, __ATOMIC_RELAXED) == 0)
+            kperf_kdebug_load();
+        if (__atomic_load_n(&kperf_kdebug_environment, __ATOMIC_RELAXED) == 1)
+            return 1;
+    }
+    return __builtin_expect(__atomic_load_n(&kperf_kdebug_semaphore, __ATOMIC_RELAXED), 0) != 0;
+}
+
+/* The marker is wiped afterwards, or the program's own next getpid() might carry it. */
+#define KPERF_KDEBUG_EMIT(marker, debugid, a, b, c, d)                                     \
+    do {                                                                                   \
+        uint64_t number_ = KPERF_KDEBUG_SYSCALL;                                           \
+        uint64_t id_ = (debugid);                                                          \
+        __asm__ __volatile__("movq %4, %%r10\n"                                            \
+                             "movq %5, %%r8\n"                                             \
+                             "movq %6, %%r9\n"                                             \
+                             "movabsq %1, %%rdi\n"                                         \
+                             "syscall\n"                                                   \
+                             "xorl %%edi, %%edi\n"                                         \
+                             : "+a"(number_)                                               \
+                             : "n"(marker), "S"(id_), "d"(a), "rme"(b), "rme"(c), "rme"(d) \
+                             : "rcx", "rdi", "r8", "r9", "r10", "r11", "cc", "memory");    \
+    } while (0)
+
+KPERF_KDEBUG_INLINE void kdebug_trace(uint32_t debugid, uint64_t a, uint64_t b, uint64_t c,
+                                      uint64_t d)
+{
+    if (kdebug_is_enabled())
+        KPERF_KDEBUG_EMIT(KPERF_KDEBUG_MARKER, debugid, a, b, c, d);
+}
+
+KPERF_KDEBUG_INLINE void kperf_signpost(uint32_t function, const char *name)
+{
+    /* The kernel side cannot page the name in, so it is read here first. */
+    const volatile char *text = name;
+    const uint64_t zero = 0;
+    uint64_t length = 0;
+    if (!kdebug_is_enabled())
+        return;
+    while (text && text[length] != '\0' && length < KPERF_SIGNPOST_NAME_MAX)
+        length++;
+    KPERF_KDEBUG_EMIT(KPERF_KDEBUG_MARKER_NAMED,
+                      KDBG_EVENTID(DBG_APPS, DBG_APP_SIGNPOST, 0) | function, name, length, zero,
+                      zero);
+}
+
+#else
+
+#define KPERF_KDEBUG_INLINE static inline
+
+KPERF_KDEBUG_INLINE int kdebug_is_enabled(void)
+{
+    return 0;
+}
+
+KPERF_KDEBUG_INLINE void kdebug_trace(uint32_t debugid, uint64_t a, uint64_t b, uint64_t c,
+                                      uint64_t d)
+{
+    (void)debugid, (void)a, (void)b, (void)c, (void)d;
+}
+
+KPERF_KDEBUG_INLINE void kperf_signpost(uint32_t function, const char *name)
+{
+    (void)function, (void)name;
+}
+
+#endif
+
+/* An end belongs to the same thread's latest start of the same name. */
+KPERF_KDEBUG_INLINE void kperf_signpost_begin(const char *name)
+{
+    kperf_signpost(DBG_FUNC_START, name);
+}
+
+KPERF_KDEBUG_INLINE void kperf_signpost_end(const char *name)
+{
+    kperf_signpost(DBG_FUNC_END, name);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+#endif
