@@ -1,16 +1,11 @@
 #include "proto/latency/codes.h"
 
+#include "proto/events/ids.h"
 #include "proto/util/text.h"
 
 #include <ctype.h>
 
-#define FUNCTION_BITS 3U
 #define BLANKS " \t"
-
-static uint32_t event_of(uint32_t debugid)
-{
-    return debugid & ~FUNCTION_BITS;
-}
 
 static int parse_id(const char *word, uint32_t *debugid, struct error *error)
 {
@@ -56,7 +51,7 @@ static int parse_line(struct codes *codes, char *line, struct error *error)
         return error_set(error, ERROR_LIMIT_EXCEEDED, "the name is over %d bytes; shorten it",
                          CODES_NAME_MAX);
 
-    uint32_t event = event_of(debugid);
+    uint32_t event = debugid & DEBUGID_EVENT_MASK;
     char *stored = table_find(&codes->names, &event, sizeof(event));
     if (stored)
         table_remove(&codes->names, stored);
@@ -92,7 +87,7 @@ int codes_parse(struct codes *codes, const char *text, size_t length, struct err
 
 const char *codes_find(const struct codes *codes, uint32_t debugid)
 {
-    uint32_t event = event_of(debugid);
+    uint32_t event = debugid & DEBUGID_EVENT_MASK;
     return TABLE_FIND(&codes->names, event);
 }
 
