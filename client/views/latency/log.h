@@ -1,0 +1,35 @@
+/* The latency log: for each latency over its threshold, the events that surround it. */
+#pragma once
+
+#include "client/recording/destination.h"
+#include "proto/latency/codes.h"
+#include "proto/latency/meter.h"
+#include "proto/stream/decoder.h"
+
+/* How many events are remembered, and so the most lines of a window. */
+#define LOG_HISTORY_MAX (1U << 17)
+
+/* It starts zeroed, but for the first three members. */
+struct latency_log {
+    struct destination *destination;
+    const struct codes *codes;
+    const struct latency_figures *figures; /* for the thresholds */
+    uint64_t wall_start;                   /* the stream's time 0, in ns since 1970 */
+    struct log_line *history;
+    uint64_t first; /* these two count every line ever added */
+    uint64_t end;
+    struct buffer scratch;
+};
+
+/* EVENT is what the meter is given for RECORD. */
+void latency_log_add(struct latency_log *log, const struct decoder *decoder,
+                     const struct stream_record *record, const struct meter_event *event);
+/* Writes the window of LATENCY, which the latest line ended. */
+int latency_log_write_window(struct latency_log *log, const struct decoder *decoder,
+                             const struct stream_record *record, const struct latency *latency,
+                             struct error *error);
+/* No window reaches back past here. */
+void latency_log_note_gap(struct latency_log *log);
+int latency_log_write_loss(struct latency_log *log, const struct stream_record *lost,
+                           struct error *error);
+void latency_log_done(struct latency_log *log);
