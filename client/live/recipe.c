@@ -97,6 +97,19 @@ static void add_events(const struct arguments *arguments, json_object *config, u
     }
 }
 
+int recipe_add_stalls(const struct arguments *arguments, const char *option, json_object *config,
+                      struct error *error)
+{
+    uint64_t threshold = STALL_OVER_DEFAULT;
+    if (arguments_duration(arguments, option, &threshold, error) < 0)
+        return USAGE_ERROR;
+    if (threshold < STALL_OVER_MIN)
+        return usage_error(error, "--%s: use at least %s", option,
+                           duration_format(STALL_OVER_MIN).text);
+    tree_set_uint(tree_object(config, "stalls"), "over", threshold);
+    return 0;
+}
+
 static bool has_any(const struct arguments *arguments, const char *const *names)
 {
     while (*names && !arguments_has(arguments, *names))
@@ -128,8 +141,7 @@ int recipe_build(const struct arguments *arguments, json_object **config, struct
     if (has_timer && add_timer(arguments, *config, id, error) < 0)
         return USAGE_ERROR;
     add_events(arguments, *config, id);
-    if (arguments_has(arguments, "stalls"))
-        tree_set_string(tree_object(*config, "stalls"), "over",
-                        arguments_value(arguments, "stalls"));
-    return 0;
+    return arguments_has(arguments, "stalls")
+               ? recipe_add_stalls(arguments, "stalls", *config, error)
+               : 0;
 }

@@ -9,3 +9,6 @@ extern const struct option_spec recipe_options[];
 
 /* *CONFIG is set, and the caller's, even on failure. */
 int recipe_build(const struct arguments *arguments, json_object **config, struct error *error);
+/* Asks for the stalls over the duration that OPTION gives, or over the default. */
+int recipe_add_stalls(const struct arguments *arguments, const char *option, json_object *config,
+                      struct error *error);

@@ -23,7 +23,8 @@ static int settle_duration(json_object *tree, const char *key, uint64_t min, uin
 static int parse_stalls(struct config *config, json_object *tree, struct error *error)
 {
     config->waiting.stall_threshold = STALL_OVER_DEFAULT;
-    if (tree_check_keys(tree, TREE_KEYS("over"), error) < 0)
+    if (tree_check_keys(tree, TREE_KEYS("over", "partial"), error) < 0 ||
+        tree_get_bool(tree, "partial", &config->waiting.partial_stalls, error) < 0)
         return error_code(error);
     return settle_duration(tree, "over", STALL_OVER_MIN, &config->waiting.stall_threshold, error);
 }
@@ -33,9 +34,9 @@ static int parse_save_trigger(struct config *config, json_object *item, struct e
     struct ring_config *ring = &config->waiting.ring;
     if (!json_object_is_type(item, json_type_string))
         return error_set(error, ERROR_INVALID_CONFIG, "write \"stall\" or an event, as a string");
-    const char *text = json_object_get_string(item);
-    if (!text_equal(text, "stall"))
-        return error_set(error, ERROR_UNSUPPORTED, "this version cannot save on an event");
+    /* Anything else is an event, which the events' parser checks and has marked in the stream. */
+    if (!text_equal(json_object_get_string(item), "stall"))
+        return 0;
     if (config->waiting.stall_threshold == 0)
         return error_set(
             error, ERROR_INVALID_CONFIG,

@@ -22,12 +22,11 @@ struct ring_config {
     uint64_t after; /* how much of what follows a trigger is saved with it */
     uint64_t hold_off;
     bool saves_on_stall;
-    const char *save_events[RING_SAVE_ON_MAX];
-    size_t n_save_events;
 };
 
 struct waiting_config {
     uint64_t stall_threshold; /* 0 if stalls are not wanted */
+    bool partial_stalls;      /* also those that begin before the session, or outlast it */
     struct latency_config latency;
     bool has_ring;
     struct ring_config ring;

@@ -1,0 +1,141 @@
+"""Stalls, against waits that a workload plants and times for itself."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import functions, kperfctl, read_line, record, wait_until, workload
+
+MS = 1_000_000
+
+
+def planted(kind, rounds, milliseconds):
+    return "--", workload("stalls.c"), kind, rounds, milliseconds
+
+
+def stalls_in(stream, function):
+    return [each for each in stream.of_type("stall") if function in functions(each.get("ustack"))]
+
+
+def own_times(stream):
+    return [int(line) for line in stream.run.stdout.split()]
+
+
+def test_mutex_waits_name_the_blocked_function_and_the_unlocking_one():
+    stream = record("--stalls", "20ms", *planted("mutex", 5, 60))
+    stalls = stalls_in(stream, "cache_lookup")
+    assert len(stalls) == 5
+    for stall, measured in zip(stalls, own_times(stream)):
+        assert stall["syscall"] == "futex" and stall["tid"] == stall["pid"]
+        assert 40 * MS < stall["blocked"] <= stall["duration"] <= measured
+        assert stall["duration"] == stall["blocked"] + stall["runnable"] + stall.get("running", 0)
+        assert "handle_request" in functions(stall["ustack"]) and stall["ustack"]["end"] == "root"
+        assert any("futex" in name for name in functions(stall["kstack"]))
+        assert stall["waker"]["comm"] == "janitor" and stall["waker"]["tid"] != stall["tid"]
+        assert "compact_cache" in functions(stall["waker"]["ustack"])
+    assert not stream.samples
+    assert stream.summary["stalls"] == len(stream.of_type("stall"))
+
+
+def test_a_woken_thread_kept_off_its_cpu_is_runnable_and_names_the_hog():
+    stalls = stalls_in(record("--stalls", "20ms", *planted("hog", 5, 30)), "await_work")
+    assert len(stalls) == 5
+    for stall in stalls:
+        assert stall["runnable"] >= 30 * MS
+        assert stall["hog"]["comm"] == "hog" and stall["hog"]["held"] > 20 * MS
+
+
+def test_a_preempted_thread_has_its_stack_and_no_syscall():
+    stalls = stalls_in(record("--stalls", "20ms", *planted("preempt", 3, 30)), "stay_runnable")
+    stalls = [each for each in stalls if each.get("hog", {}).get("comm") == "hog"]
+    assert len(stalls) == 3
+    for stall in stalls:
+        assert stall["blocked"] == 0 and stall["runnable"] >= 30 * MS
+        assert "syscall" not in stall and "waker" not in stall
+        assert stall["ustack"]["end"] == "root"
+
+
+def test_a_timer_interrupt_is_the_waker_and_not_the_thread_it_hit(spawn):
+    spawn("taskset", "-c", "0", "sh", "-c", "while :; do :; done")
+    command = ("--", "taskset", "-c", "0", *planted("sleep", 3, 30)[1:])
+    stalls = stalls_in(record("--stalls", "20ms", *command), "nap")
+    assert [each["waker"] for each in stalls] == [{"interrupt": "timer"}] * 3
+
+
+def test_a_syscall_of_many_short_waits_is_one_stall():
+    stream = record("--stalls", "20ms", *planted("pipe", 2, 40))
+    stalls = stalls_in(stream, "write_much")
+    assert len(stalls) == 2
+    for stall, measured in zip(stalls, own_times(stream)):
+        assert stall["syscall"] == "write" and stall["waits"] >= 20
+        assert 35 * MS < stall["duration"] <= measured
+        assert "read_slowly" in functions(stall["waker"]["ustack"])
+
+
+def test_one_fsync_is_one_stall():
+    stream = record("--stalls", "100us", *planted("fsync", 2, 0))
+    stalls = [each for each in stalls_in(stream, "commit") if each.get("syscall") == "fsync"]
+    if not stalls:
+        pytest.skip("fsync does not wait on this file system")
+    assert len(stalls) == 2
+
+
+def test_a_waker_outside_the_target_has_an_id_and_no_stack(client, spawn):
+    cat = spawn("cat")
+    client.start({"target": {"pids": [cat.pid]}, "stalls": {"over": "10ms"}})
+    for _ in range(3):
+        cat.stdin.write(b"line\n")
+        read_line(cat)
+        time.sleep(0.05)
+    cat.stdin.close()
+    client.read_to_end()
+    wakers = [each["waker"] for each in client.stream.of_type("stall") if each["blocked"] > 10 * MS
+              and each.get("syscall") == "read"]
+    assert wakers and all(each["tid"] == os.getpid() and "ustack" not in each for each in wakers)
+
+
+def test_the_view_tells_what_the_waker_was_doing():
+    text = kperfctl("stalls", "--over", "40ms", *planted("mutex", 3, 100)).stdout
+    stories = re.findall(
+        r"^\d\d:\d\d:\d\d\.\d{3}  stalls/main  (\d+) ms = ([\d.]+) futex.* \+ [\d.]+ runnable.*"
+        r"  in cache_lookup < handle_request\n"
+        r" {14}woken by janitor in compact_cache, which spent \d+% of the wait in rebuild_index$",
+        text, re.MULTILINE)
+    assert len(stories) == 3, text
+    assert all(60 < float(blocked) <= int(total) + 1 for total, blocked in stories)
+
+
+def test_a_replay_tells_what_the_hog_was_doing():
+    record("--stalls", "20ms", "-F", 1000, *planted("hog", 3, 30))
+    text = kperfctl("stalls", "--replay", "profile.kperf").stdout
+    shares = re.findall(r"kept off its CPU by hog, which spent (\d+)% of that time in burn", text)
+    assert len(shares) == 3 and max(map(int, shares)) > 80, text
+    assert "await_work" not in kperfctl("stalls", "--over", "1m", "--replay", "profile.kperf").stdout
+    assert "stalls.c:" in kperfctl("stalls", "--stacks", "--replay", "profile.kperf").stdout
+
+
+@pytest.mark.parametrize("kind, function", [("sleep", "nap"), ("poll", "await_events")])
+def test_idle_waits_are_hidden_unless_asked_for(kind, function):
+    hidden = kperfctl("stalls", "--over", "200ms", *planted(kind, 1, 250))
+    assert function not in hidden.stdout and "--idle" in hidden.stderr
+    shown = kperfctl("stalls", "--over", "200ms", "--idle", *planted(kind, 1, 250)).stdout
+    assert f"in {function} < main\n              woken by interrupt (timer)" in shown
+
+
+def test_a_thread_that_is_stuck_throughout_is_shown_where_it_waits(spawn):
+    stuck = spawn(*planted("sleep", 1, 600_000)[1:])
+    wait_until(lambda: "nanosleep" in Path(f"/proc/{stuck.pid}/wchan").read_text())
+    text = kperfctl("stalls", "--idle", "-d", "200ms", "-p", stuck.pid).stdout
+    assert re.search(r"stalls/main  at least \S+ m?s = \S+ clock_nanosleep  in nap < main\n"
+                     r" +still blocked\n$", text), text
+
+
+def test_bad_requests_name_their_fix(client):
+    assert "at least" in kperfctl("stalls", "--over", "0ms", "--", "true", status=2).stderr
+    record("--", "true")
+    assert "--stalls" in kperfctl("stalls", "--replay", "profile.kperf", status=1).stderr
+    refusal = client.refused("session.create", config={"stalls": {"ovre": "1ms"}})
+    assert refusal.name == "invalid_config" and '"over"' in refusal.message
