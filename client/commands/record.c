@@ -1,10 +1,15 @@
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
+#include "client/live/flight.h"
 #include "client/live/live.h"
 #include "client/live/recipe.h"
 #include "client/recording/writer.h"
+#include "client/views/page.h"
+#include "client/views/sink.h"
+#include "proto/util/text.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #define EXIT_RECORD_FAILED 125
 
@@ -31,24 +36,92 @@ static int on_stopped(struct live *live, struct error *error)
     return writer_flush(live->user, error);
 }
 
-static int run(const struct arguments *arguments, struct error *error)
+/* OPTION reads the recording back, or names other files after it. */
+static int require_file(const struct destination *recording, const char *option,
+                        struct error *error)
+{
+    struct stat status;
+    if (!text_equal(recording->path, "-") && fstat(recording->fd, &status) == 0 &&
+        S_ISREG(status.st_mode))
+        return 0;
+    return usage_error(error, "%s needs the recording to be a regular file; name one with -o",
+                       option);
+}
+
+static int open_page(const struct arguments *arguments, const struct destination *recording,
+                     struct destination *page, struct error *error)
+{
+    const char *path = arguments_value(arguments, "flame");
+    if (!path)
+        return 0;
+    return require_file(recording, "--flame", error)
+               ?: sink_open_destination(page, path, recording->path, error);
+}
+
+/* Returns STATUS, the run's, unless only the page failed. */
+static int write_page(const char *recording, struct destination *page, int status,
+                      struct error *error)
+{
+    struct error failure;
+    if (!page->path)
+        return status;
+    if (page_write_recording(recording, page, &failure) == 0) {
+        terminal_say("wrote %s", page->path);
+        return status;
+    }
+    if (status < 0)
+        return status;
+    *error = failure;
+    return error_prefix(error, "%s is complete, but has no flame graph", recording);
+}
+
+static int record_stream(const struct arguments *arguments, json_object *config, const char *path,
+                         struct error *error)
 {
     static const struct live_hooks hooks = {
         .on_started = on_started, .on_line = on_line, .on_tick = on_tick, .on_stopped = on_stopped};
-    AUTO_TREE json_object *config = NULL;
     AUTO_WRITER struct writer writer = {0};
-    const char *path = arguments_value(arguments, "output") ?: DEFAULT_RECORDING;
-    int result = recipe_build(arguments, &config, error) ?: writer_open(&writer, path, error);
+    AUTO_DESTINATION struct destination page = {0};
+    int result = writer_open(&writer, path, error)
+                     ?: open_page(arguments, &writer.destination, &page, error);
     if (result < 0)
         return result;
 
     struct live live = {.arguments = arguments, .config = config, .hooks = &hooks, .user = &writer};
     int status = live_run(&live, error);
-    if (live.started) {
-        terminal_say("wrote %s (%" PRIu64 " bytes)", path, writer.size);
-        quality_print(&live.quality);
-    }
+    if (!live.started)
+        return status;
+    terminal_say("wrote %s (%" PRIu64 " bytes)", path, writer.size);
+    status = write_page(path, &page, status, error);
+    quality_print(&live.quality);
     return status;
+}
+
+static int record_ring(const struct arguments *arguments, json_object *config, const char *path,
+                       struct error *error)
+{
+    AUTO_SAVER struct saver saver = {0};
+    AUTO_DESTINATION struct destination page = {0};
+    const struct destination *recording = &saver.writer.destination;
+    int result = saver_open(&saver, path, error) ?: open_page(arguments, recording, &page, error);
+    if (result == 0 && flight_has_triggers(config))
+        result = require_file(recording, "--save-on", error);
+    if (result < 0)
+        return result;
+    int status = flight_run(arguments, config, &saver, error);
+    return saver.n_saved > 0 ? write_page(path, &page, status, error) : status;
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+    AUTO_TREE json_object *config = NULL;
+    int result = recipe_build(arguments, &config, error) ?: flight_apply(arguments, config, error);
+    if (result < 0)
+        return result;
+    const char *path = arguments_value(arguments, "output") ?: DEFAULT_RECORDING;
+    if (json_object_object_get(config, "ring"))
+        return record_ring(arguments, config, path, error);
+    return record_stream(arguments, config, path, error);
 }
 
 const struct command record_command = {
@@ -58,10 +131,13 @@ const struct command record_command = {
     .details = "TARGET is -- COMMAND ARG..., -p, --unit, --cgroup or -a. With a command, the exit\n"
                "status is the command's, and 125 if the recording itself failed.\n",
     .examples = "kperfctl record --flame xz.html -- xz -k big.tar\n"
-                "kperfctl record --wall -F 100 -d 10s -p 4312\n",
-    .options = {recipe_options,
+                "kperfctl record --wall -F 100 -d 10s -p 4312\n"
+                "kperfctl record --ring 30s --save-on stall --stalls 50ms -F 99 -p 4312\n",
+    .options = {recipe_options, flight_options,
                 (const struct option_spec[]){
-                    {"output", 'o', "FILE", "where to write (default " DEFAULT_RECORDING ")"}, {0}},
+                    {"output", 'o', "FILE", "where to write (default " DEFAULT_RECORDING ")"},
+                    {"flame", 0, "FILE", "also write a flame graph, as one HTML page"},
+                    {0}},
                 target_options},
     .runs_command = true,
     .failure_status = EXIT_RECORD_FAILED,

@@ -1,5 +1,6 @@
 /* The methods that a session's worker answers: session.save, profile.get and latency.get.
- * A query's output is one line, {"result": ...} or {"error": {"name": ..., "message": ...}}. */
+ * A query's output is one line, {"result": ...} or {"error": {"name": ..., "message": ...}}.
+ * For session.save that line follows the records, and has no newline. */
 #include "daemon/methods/methods.h"
 #include "daemon/session/relay.h"
 
@@ -7,21 +8,14 @@ struct query {
     LIST_ENTRY(query) link;
     struct call *call;
     struct relay *relay;
-    enum output_kind kind;
     char session_id[SESSION_ID_SIZE];
     uint64_t sequence;
 };
 
 static LIST_HEAD(, query) queries;
 
-static int read_answer(const struct query *query, struct span line, json_object **result,
-                       struct error *error)
+static int read_answer(struct span line, json_object **result, struct error *error)
 {
-    if (query->kind == OUTPUT_SAVE && query->sequence > 0) {
-        *result = json_object_new_object();
-        tree_set_string(*result, "session", query->session_id);
-        return 0;
-    }
     AUTO_TREE json_object *answer = NULL;
     if (tree_parse(line.text, line.length, TREE_STRICT, &answer, error) < 0)
         return error_set(error, ERROR_INTERNAL, "the session's worker gave no answer");
@@ -39,7 +33,7 @@ static void on_end(struct span line, void *user)
     struct query *query = user;
     json_object *result = NULL;
     struct error error;
-    if (read_answer(query, line, &result, &error) < 0)
+    if (read_answer(line, &result, &error) < 0)
         call_fail(query->call, &error);
     else
         call_answer(query->call, result);
@@ -49,22 +43,20 @@ static void on_end(struct span line, void *user)
 }
 
 static int ask_worker(struct call *call, struct session *session, enum output_kind kind,
-                      struct error *error)
+                      json_object *params, struct error *error)
 {
     if (!session->run)
         return error_set(error, ERROR_NOT_FOUND, "session %s has no data yet; start it first",
                          session->id);
     AUTO_FREE struct query *query = xcalloc(1, sizeof(*query));
     query->call = call;
-    query->kind = kind;
     memcpy(query->session_id, session->id, sizeof(session->id));
-    bool streams = kind == OUTPUT_SAVE;
     struct relay_request request = {
         .run = session->run,
         .connection = call->connection,
         .kind = kind,
-        .text = tree_text(streams ? session->config->tree : call->params),
-        .session = streams ? query->session_id : NULL,
+        .text = tree_text(params),
+        .session = kind == OUTPUT_SAVE ? query->session_id : NULL,
         .sequence = &query->sequence,
         .on_end = on_end,
         .user = query,
@@ -84,12 +76,18 @@ int method_session_save(struct call *call, struct session *session, struct error
             error, ERROR_INVALID_CONFIG,
             "session %s keeps nothing to save; create it with \"ring\" (record --ring)",
             session->id);
-    return ask_worker(call, session, OUTPUT_SAVE, error);
+    bool triggered = false;
+    if (tree_get_bool(call->params, "triggered", &triggered, error) < 0)
+        return error_code(error);
+    AUTO_TREE json_object *params = json_object_new_object();
+    tree_set_bool(params, "triggered", triggered);
+    json_object_object_add(params, "config", json_object_get(session->config->tree));
+    return ask_worker(call, session, OUTPUT_SAVE, params, error);
 }
 
 int method_profile_get(struct call *call, struct session *session, struct error *error)
 {
-    return ask_worker(call, session, OUTPUT_PROFILE, error);
+    return ask_worker(call, session, OUTPUT_PROFILE, call->params, error);
 }
 
 int method_latency_get(struct call *call, struct session *session, struct error *error)
@@ -98,7 +96,7 @@ int method_latency_get(struct call *call, struct session *session, struct error 
         return error_set(error, ERROR_INVALID_CONFIG,
                          "session %s measures no latency; create it with \"latency\": {}",
                          session->id);
-    return ask_worker(call, session, OUTPUT_LATENCY, error);
+    return ask_worker(call, session, OUTPUT_LATENCY, call->params, error);
 }
 
 void queries_forget_connection(const struct connection *connection)
