@@ -3,38 +3,30 @@
 #include "daemon/capture/feed.h"
 #include "daemon/capture/perf/cpus.h"
 #include "daemon/capture/tracker.h"
-#include "proto/util/buffer.h"
 
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/sysmacros.h>
 
 #define BUFFER_PAGES 128
+/* A few processes need less, and leave the locked memory to their samples. */
+#define EMPTY_BUFFER_PAGES 32
 #define BUFFER_PAGES_MIN 8
 
-struct cpu_buffer {
-    int fd;
-    struct perf_event_mmap_page *page; /* null until it is opened */
-    size_t mapped_size;
-    struct event *watcher;
+const struct perf_event_attr sideband_attr = {
+    .type = PERF_TYPE_SOFTWARE,
+    .config = PERF_COUNT_SW_DUMMY,
+    .sample_type = SIDEBAND_SAMPLE_TYPE,
+    .sample_id_all = 1,
+    .mmap = 1,
+    .mmap2 = 1,
+    .comm = 1,
+    .comm_exec = 1,
+    .task = 1,
+    .watermark = 1,
+    .wakeup_watermark = 1,
 };
 
-struct waiting_record {
-    uint64_t time;
-    uint64_t arrival;
-    struct perf_event_header *record;
-};
-
-static struct cpu_buffer *buffers;
-static struct waiting_record *waiting;
-static size_t n_waiting;
-static size_t waiting_capacity;
-
-struct task_record {
-    struct perf_event_header header;
-    uint32_t pid, parent_pid, tid, parent_tid;
-};
+static struct perf_buffer *buffers;
+static perf_consumer *observer;
 
 struct mmap2_record {
     struct perf_event_header header;
@@ -44,11 +36,6 @@ struct mmap2_record {
     uint64_t inode, generation;
     uint32_t protection, flags;
     char path[];
-};
-
-struct lost_record {
-    struct perf_event_header header;
-    uint64_t id, count;
 };
 
 static void on_mmap(const struct mmap2_record *record, uint64_t time)
@@ -66,7 +53,7 @@ static void on_mmap(const struct mmap2_record *record, uint64_t time)
     tracker_on_mapping(&mapping);
 }
 
-static void on_throttle(uint64_t time)
+void sideband_report_throttle(uint64_t time)
 {
     static bool explained;
     if (!explained)
@@ -76,9 +63,11 @@ static void on_throttle(uint64_t time)
     feed_lost(time, 1, "throttled");
 }
 
-static void act_on(const struct perf_event_header *record, uint64_t time)
+static void act_on(const struct perf_event_header *record, uint64_t time, int cpu)
 {
-    const struct task_record *task = (const struct task_record *)record;
+    const struct perf_task_record *task = (const struct perf_task_record *)record;
+    if (observer)
+        observer(record, time, cpu);
     switch (record->type) {
     case PERF_RECORD_FORK:
         if (task->pid != task->parent_pid && task->pid != 0)
@@ -95,145 +84,74 @@ static void act_on(const struct perf_event_header *record, uint64_t time)
         tracker_on_thread_exit(time, (pid_t)task->pid, (pid_t)task->tid);
         break;
     case PERF_RECORD_LOST:
-        feed_lost(time, ((const struct lost_record *)record)->count, "process_events");
+        feed_lost(time, ((const struct perf_lost_record *)record)->count, "process_events");
         tracker_rescan(time);
         break;
     case PERF_RECORD_THROTTLE:
-        on_throttle(time);
+        sideband_report_throttle(time);
         break;
     default:
         break;
     }
 }
 
-static void collect(struct perf_event_mmap_page *page)
+static int open_buffer(int cpu, const struct perf_event_attr *attr, pid_t pid, size_t n_pages,
+                       struct error *error)
 {
-    static uint64_t arrivals;
-    const char *data = (char *)page + page->data_offset;
-    uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-    for (uint64_t tail = page->data_tail; tail < head;) {
-        size_t offset = tail & (page->data_size - 1);
-        size_t size = ((const struct perf_event_header *)(data + offset))->size;
-        size_t before_wrap = MIN(size, page->data_size - offset);
-        char *copy = xmalloc(size);
-        memcpy(copy, data + offset, before_wrap);
-        memcpy(copy + before_wrap, data, size - before_wrap);
-
-        struct waiting_record *entry = ARRAY_PUSH(waiting, n_waiting, waiting_capacity);
-        *entry = (struct waiting_record){.arrival = arrivals++, .record = (void *)copy};
-        memcpy(&entry->time, copy + size - sizeof(entry->time), sizeof(entry->time));
-        tail += size;
-    }
-    __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
-}
-
-static int compare_waiting(const void *left_pointer, const void *right_pointer)
-{
-    const struct waiting_record *left = left_pointer;
-    const struct waiting_record *right = right_pointer;
-    if (left->time != right->time)
-        return left->time < right->time ? -1 : 1;
-    return left->arrival < right->arrival ? -1 : 1;
-}
-
-/* A fork is written before its child runs. So once every buffer has been read after time T, no
- * record up to T can concern a process whose fork is still unseen. */
-uint64_t sideband_drain(void)
-{
-    uint64_t now = clock_now();
-    for (int cpu = 0; buffers && cpu < cpus_possible(); cpu++)
-        if (buffers[cpu].page)
-            collect(buffers[cpu].page);
-    if (n_waiting == 0)
-        return now;
-
-    qsort(waiting, n_waiting, sizeof(*waiting), compare_waiting);
-    size_t done = 0;
-    for (; done < n_waiting && waiting[done].time <= now; done++) {
-        act_on(waiting[done].record, waiting[done].time);
-        free(waiting[done].record);
-    }
-    n_waiting -= done;
-    memmove(waiting, waiting + done, n_waiting * sizeof(*waiting));
-    return now;
-}
-
-static void on_readable(evutil_socket_t fd, short events, void *unused)
-{
-    sideband_drain();
-    /* What arrived during that pass has already had its wake-up. */
-    if (n_waiting > 0)
-        sideband_drain();
-}
-
-static void close_buffer(struct cpu_buffer *buffer)
-{
-    if (!buffer->page)
-        return;
-    collect(buffer->page);
-    event_free(buffer->watcher);
-    munmap(TAKE(buffer->page), buffer->mapped_size);
-    close(buffer->fd);
-}
-
-static int map_buffer(struct cpu_buffer *buffer, int fd, struct error *error)
-{
-    for (size_t pages = BUFFER_PAGES; pages >= BUFFER_PAGES_MIN; pages /= 2) {
-        buffer->mapped_size = (pages + 1) * ARCH_PAGE_SIZE;
-        void *memory = mmap(NULL, buffer->mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (memory != MAP_FAILED) {
-            buffer->page = memory;
+    perf_buffer_close(&buffers[cpu]);
+    AUTO_CLOSE int fd = perf_open(attr, pid, cpu, error);
+    for (; fd >= 0 && n_pages >= BUFFER_PAGES_MIN; n_pages /= 2)
+        if (perf_buffer_open(&buffers[cpu], cpu, &fd, n_pages, act_on, error) == 0)
             return 0;
-        }
-    }
-    return error_set(error, ERROR_LIMIT_EXCEEDED,
-                     "cannot map a perf buffer (%s); raise the locked-memory limit (ulimit -l) or "
-                     "kernel.perf_event_mlock_kb",
-                     strerror(errno));
+    return error_code(error);
 }
 
-static int open_buffer(int cpu, void *unused, struct error *error)
+static int watch_cpu(int cpu, void *unused, struct error *error)
 {
-    const struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .sample_type = SIDEBAND_SAMPLE_TYPE,
-        .sample_id_all = 1,
-        .mmap = 1,
-        .mmap2 = 1,
-        .comm = 1,
-        .comm_exec = 1,
-        .task = 1,
-        .watermark = 1,
-        .wakeup_watermark = 1,
-    };
-    struct cpu_buffer *buffer = &buffers[cpu];
-    close_buffer(buffer);
-    AUTO_CLOSE int fd = perf_open(&attr, -1, cpu, error);
-    if (fd < 0 || map_buffer(buffer, fd, error) < 0)
-        return error_code(error);
-    buffer->fd = take_fd(&fd);
-    buffer->watcher = event_new(capturer.loop, buffer->fd, EV_READ | EV_PERSIST, on_readable, NULL);
-    event_add(buffer->watcher, NULL);
-    return 0;
+    return open_buffer(cpu, &sideband_attr, -1, BUFFER_PAGES, error);
+}
+
+/* The buffer's own event is on this process, since one on a target would hang up when that exits.
+ */
+static int open_empty(int cpu, void *unused, struct error *error)
+{
+    static const struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                                .config = PERF_COUNT_SW_DUMMY,
+                                                .exclude_kernel = 1,
+                                                .exclude_hv = 1,
+                                                .watermark = 1,
+                                                .wakeup_watermark = 1};
+    return open_buffer(cpu, &attr, 0, EMPTY_BUFFER_PAGES, error);
 }
 
 int sideband_start(struct error *error)
 {
     buffers = xcalloc(cpus_possible(), sizeof(*buffers));
-    return cpus_add(open_buffer, NULL, error);
+    return cpus_add(watch_cpu, NULL, error);
 }
 
-void sideband_share(int event_fd, int cpu)
+int sideband_start_empty(perf_consumer *observe, struct error *error)
 {
-    if (buffers && buffers[cpu].page)
-        ioctl(event_fd, PERF_EVENT_IOC_SET_OUTPUT, buffers[cpu].fd);
+    buffers = xcalloc(cpus_possible(), sizeof(*buffers));
+    observer = observe;
+    int result = cpus_add(open_empty, NULL, error);
+    /* An event on a thread outlasts its CPU's being unplugged. */
+    cpus_remove(open_empty, NULL);
+    return result;
+}
+
+int sideband_share(int event_fd, int cpu)
+{
+    return buffers ? perf_buffer_share(&buffers[cpu], event_fd) : -ENODEV;
+}
+
+uint64_t sideband_drain(void)
+{
+    return perf_buffers_drain();
 }
 
 void sideband_stop(void)
 {
-    cpus_remove(open_buffer, NULL);
-    for (int cpu = 0; buffers && cpu < cpus_possible(); cpu++)
-        if (buffers[cpu].page)
-            event_del(buffers[cpu].watcher);
+    cpus_remove(watch_cpu, NULL);
+    perf_buffers_stop();
 }
