@@ -1,7 +1,7 @@
 #include "daemon/capture/creator.h"
 
 #include "daemon/capture/capturer.h"
-#include "daemon/capture/files/open.h"
+#include "daemon/link/lookup.h"
 #include "daemon/link/proc.h"
 
 #include <linux/magic.h>
@@ -24,7 +24,7 @@ int creator_open(const struct root *root, const char *path)
     struct statfs filesystem;
     if (fstatfs(path_fd, &filesystem) < 0 || filesystem.f_type == PROC_SUPER_MAGIC)
         return -EACCES;
-    return files_reopen(path_fd);
+    return lookup_reopen(path_fd);
 }
 
 /* The pid may have been reused, so the root is opened with no more than the creator's rights. */
