@@ -93,6 +93,8 @@ static int record_stream(const struct arguments *arguments, json_object *config,
         return status;
     terminal_say("wrote %s (%" PRIu64 " bytes)", path, writer.size);
     status = write_page(path, &page, status, error);
+    if (live.quality.stalls > 0 && !text_equal(path, "-"))
+        terminal_say("`kperfctl stalls --replay %s` explains the stalls", path);
     quality_print(&live.quality);
     return status;
 }

@@ -94,6 +94,21 @@ def test_save_writes_a_running_sessions_ring_again_and_again(daemon, client, spa
     assert "not_found" in nothing.stderr and recordings() == ["now.kperf"]
 
 
+def test_the_latest_windows_wait_for_a_client_to_collect_them(client, spawn):
+    marks = spawn(PYTHON, "-c", "input()" + MARKS, 6, 0.02)
+    ring = {"keep": "5ms", "hold_off": 0, "save_on": ["syscall:getsid:start"]}
+    config = {"target": {"pids": [marks.pid]}, "ring": ring}
+    session = client.call("session.create", config=config)["session"]
+    client.call("session.start", session=session)
+    marks.stdin.write(b"\n")
+    client.read_to_end()
+    results = [client.call("session.save", session=session, triggered=True) for _ in range(5)]
+    assert [each["saved"] for each in results] == [True] * 4 + [False]
+    assert results[0]["skipped"] == 2 and results[0]["cause"] == "syscall:getsid"
+    assert [each["time"] for each in client.stream.of_type("event")] == [
+        each["time"] for each in results[:4]]
+
+
 def test_a_full_ring_keeps_the_newest_and_says_so(client, spawn):
     config = {**TIMER, "actions": [{"id": 1, "samplers": ["kstack"]}], "buffer_bytes": 65536,
               "target": {"pids": [spawn("sh", "-c", SPIN).pid]}, "ring": {"keep": "10m"}}

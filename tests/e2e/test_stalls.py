@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import functions, kperfctl, read_line, record, wait_until, workload
+from users import ALICE, as_user, connect_as, open_site
 
 MS = 1_000_000
 
@@ -83,18 +84,46 @@ def test_one_fsync_is_one_stall():
     assert len(stalls) == 2
 
 
-def test_a_waker_outside_the_target_has_an_id_and_no_stack(client, spawn):
-    cat = spawn("cat")
+def wakers_of_cat(client, cat):
+    """Wakes CAT from this process until it has stalled."""
     client.start({"target": {"pids": [cat.pid]}, "stalls": {"over": "10ms"}})
     for _ in range(3):
         cat.stdin.write(b"line\n")
         read_line(cat)
-        time.sleep(0.05)
+        wait_until(lambda: "pipe" in Path(f"/proc/{cat.pid}/wchan").read_text())
+        time.sleep(0.02)
     cat.stdin.close()
     client.read_to_end()
-    wakers = [each["waker"] for each in client.stream.of_type("stall") if each["blocked"] > 10 * MS
-              and each.get("syscall") == "read"]
+    stalls = [each for each in client.stream.of_type("stall") if each.get("syscall") == "read"]
+    return [each["waker"] for each in stalls if each["blocked"] > 10 * MS]
+
+
+def test_a_waker_outside_the_target_has_an_id_and_no_stack(client, spawn):
+    wakers = wakers_of_cat(client, spawn("cat"))
     assert wakers and all(each["tid"] == os.getpid() and "ustack" not in each for each in wakers)
+
+
+def test_a_user_learns_nothing_of_another_users_waker(spawn):
+    with open_site() as site:
+        alice = connect_as(site.start(), ALICE)
+        wakers = wakers_of_cat(alice, spawn("cat", **as_user(ALICE)))
+    assert wakers and all(each == {"comm": "another user"} for each in wakers)
+    frames = [frame for each in alice.stream.of_type("stall") for frame in each["kstack"]["frames"]]
+    assert any("pipe" in frame["function"] for frame in frames)
+    assert not any("address" in frame or "0x" in frame["function"] for frame in frames)
+
+
+def test_a_user_learns_nothing_of_another_users_hog(spawn):
+    spin = ["taskset", "-c", "0", "sh", "-c", "echo; while :; do :; done"]
+    spawn(*spin)
+    own = spawn("nice", "-19", *spin, **as_user(ALICE))
+    read_line(own)
+    with open_site() as site:
+        alice = connect_as(site.start(), ALICE)
+        alice.start({"target": {"pids": [own.pid]}, "stalls": {"over": "10ms"}})
+        alice.read_until(lambda: any("hog" in each for each in alice.records))
+    hog = next(each["hog"] for each in alice.records if "hog" in each)
+    assert hog == {"comm": "another user", "held": hog["held"]}
 
 
 def test_the_view_tells_what_the_waker_was_doing():
@@ -113,7 +142,7 @@ def test_a_replay_tells_what_the_hog_was_doing():
     text = kperfctl("stalls", "--replay", "profile.kperf").stdout
     shares = re.findall(r"kept off its CPU by hog, which spent (\d+)% of that time in burn", text)
     assert len(shares) == 3 and max(map(int, shares)) > 80, text
-    assert "await_work" not in kperfctl("stalls", "--over", "1m", "--replay", "profile.kperf").stdout
+    assert kperfctl("stalls", "--over", "1m", "--replay", "profile.kperf").stdout == ""
     assert "stalls.c:" in kperfctl("stalls", "--stacks", "--replay", "profile.kperf").stdout
 
 
