@@ -120,10 +120,13 @@ static __always_inline enum queue_status read_label(struct raw_queue *queue,
     queue->label_length = RAW_QUEUE_LABEL_MAX + 1;
     if (memory_read(queue->label, RAW_QUEUE_LABEL_MAX + 1, address, task, remote) == 0)
         return QUEUE_READ;
-    __u64 to_page_end = ARCH_PAGE_SIZE - (address & (ARCH_PAGE_SIZE - 1));
-    barrier_var(to_page_end);
-    if (to_page_end > RAW_QUEUE_LABEL_MAX ||
-        memory_read(queue->label, to_page_end, address, task, remote) != 0)
+    __u64 last = ~address & (ARCH_PAGE_SIZE - 1);
+    if (last >= RAW_QUEUE_LABEL_MAX)
+        return QUEUE_UNREADABLE_LABEL;
+    /* An older verifier loses that bound if the value is spilled, but it cannot lose a mask. */
+    barrier_var(last);
+    __u32 to_page_end = (last & (RAW_QUEUE_LABEL_MAX - 1)) + 1;
+    if (memory_read(queue->label, to_page_end, address, task, remote) != 0)
         return QUEUE_UNREADABLE_LABEL;
     queue->label_length = to_page_end;
     return QUEUE_READ;
