@@ -164,14 +164,24 @@ struct action_counters {
     __u32 per_cpu;
 };
 
+enum round_kind {
+    ROUND_OF_CHANGED, /* walks only the threads that have run */
+    ROUND_OF_ALL,     /* walks idle threads again too */
+    ROUND_LAST,       /* after the session has stopped: closes the books that are open */
+};
+
+/* How many threads can be listed as having run. With a full list, a round visits every task. */
+#define PET_LISTED_MAX 256
+
 struct sampling_settings {
     __u64 start;
-    __u64 previous_round; /* when the PET round before this one began */
+    __u64 previous_round; /* when the last finished PET round began */
+    __u64 previous_full_round;
+    __u64 n_visits; /* tasks that this round has come to, targets or not */
     __u64 pet_period;
     __u32 pet_action;
-    __u32 idle_rate;
     __u32 lightweight;
-    __u32 is_last_round;
+    __u32 round_kind;
     struct kernel_lazy lazy_wait;
     struct kernel_lazy lazy_cpu;
     __u64 perf_slots; /* the slots that have perf events */

@@ -1,51 +1,30 @@
 /* PET, "profile every thread". The CPU timer samples the threads that run, and rounds of a task
- * iterator read the others where they wait. A round writes nothing for a thread that has not run.
+ * iterator read the others where they wait. A hook at each switch lists the threads that have run,
+ * so that most rounds need visit no others.
  */
 #pragma once
 
 #include "daemon/bpf/action.h"
+#include "daemon/bpf/pet_books.h"
 
 /* However rarely a waiting thread is walked, the worker hears of its weight this often. */
 #define PET_UNREPORTED_MAX 1000000000ULL
 
-static __always_inline struct pet_books *pet_books_of(struct task_struct *task)
-{
-    struct sampled_thread *thread = sampled_thread_add(task);
-    if (!thread)
-        return NULL;
-    struct pet_books *books = &thread->pet;
-    if (books->opened_at)
-        return books;
-    /* The round before would have seen it, had it been a target then. */
-    struct task_struct___sampling *details = task_details(task);
-    books->opened_at = larger_of(details->start_time, sampling.previous_round);
-    if (books->opened_at != details->start_time) {
-        books->run_time_at_opening = details->se.sum_exec_runtime;
-        books->delay_paid = task_run_delay(task);
-    }
-    return books;
-}
+struct {
+    __uint(type, BPF_MAP_TYPE_QUEUE);
+    __uint(max_entries, PET_LISTED_MAX);
+    __type(value, __u32); /* a tid in the daemon's namespace */
+} pet_listed SEC(".maps");
 
-static __always_inline __u64 pet_debt(const struct pet_books *books, __u64 now)
+static __always_inline void pet_list(struct pet_books *books, const struct thread_mark *mark)
 {
-    return excess_of(now, books->opened_at + books->on_cpu_paid + books->off_cpu_paid);
-}
-
-/* A timer that fires late skips periods. They are this thread's if it ran all through them. */
-static __always_inline __u64 pet_pay_running(struct pet_books *books, struct task_struct *task,
-                                             __u64 now)
-{
-    __u64 period = sampling.pet_period;
-    __u64 switches = task_switches(task);
-    __u64 weight = period;
-    if (books->hit_at && switches == books->switches_when_hit)
-        weight = larger_of(smaller_of(now - books->hit_at + period / 2, pet_debt(books, now)) /
-                               period * period,
-                           period);
-    books->hit_at = now;
-    books->switches_when_hit = switches;
-    books->on_cpu_paid += weight;
-    return weight;
+    __u32 tid = mark->tid;
+    if (books->listed || tid == 0)
+        return;
+    /* Set first: a round may take the entry, and clear this, at once. */
+    books->listed = true;
+    if (bpf_map_push_elem(&pet_listed, &tid, 0) != 0)
+        books->listed = false;
 }
 
 SEC("perf_event")
@@ -61,26 +40,6 @@ int pet_timer_fire(struct bpf_perf_event_data *context)
     return 0;
 }
 
-/* A thread that is only preempted gets no more than the scheduler says that it waited. Otherwise
- * a round that itself preempts the target would move sleep onto running code. */
-static __always_inline __u64 pet_owed_to_wait(const struct pet_books *books,
-                                              struct task_struct *task, __u64 now, bool same_wait)
-{
-    __u64 debt = pet_debt(books, now);
-    if (task->__state != 0)
-        return debt;
-    return smaller_of(debt, same_wait ? now - books->seen_at
-                                      : excess_of(task_run_delay(task), books->delay_paid));
-}
-
-static __always_inline void pet_pay_wait(struct pet_books *books, struct task_struct *task,
-                                         __u64 now, __u64 weight)
-{
-    books->off_cpu_paid += weight;
-    books->delay_paid = task->__state != 0 ? task_run_delay(task) : books->delay_paid + weight;
-    books->seen_at = now;
-}
-
 /* Sends the weight that the worker has not heard of. If the ring is full, it stays in the books. */
 static __noinline bool pet_report(struct moment *moment, struct pet_books *books,
                                   enum pet_news news)
@@ -94,7 +53,8 @@ static __noinline bool pet_report(struct moment *moment, struct pet_books *books
     header_fill(&record->header, RAW_PET_WEIGHT, moment->time, moment->task, moment->mark);
     record->weight = __sync_lock_test_and_set(&books->unreported, 0);
     record->news = news;
-    books->waiting = news == PET_STILL_WAITING;
+    if (news != PET_STILL_WAITING)
+        books->waiting = false;
     ring_submit(record);
     return true;
 }
@@ -148,50 +108,42 @@ static __always_inline bool pet_walk(struct moment *moment, const struct kernel_
     return true;
 }
 
-/* What is left when a thread or the session ends. The timer's luck is not time off the CPU. */
-static __always_inline __u64 pet_last_debt(const struct pet_books *books, struct task_struct *task,
-                                           __u64 now)
-{
-    __u64 run_time = task_details(task)->se.sum_exec_runtime - books->run_time_at_opening;
-    return smaller_of(pet_debt(books, now),
-                      excess_of(now, books->opened_at + run_time + books->off_cpu_paid));
-}
-
-static __always_inline void pet_visit(struct moment *moment, struct pet_books *books,
+/* Returns false if the next round should try again. */
+static __always_inline bool pet_visit(struct moment *moment, struct pet_books *books,
                                       const struct kernel_action *action)
 {
     struct task_struct *task = moment->task;
     __u64 switches = task_switches(task);
-    bool running = task_is_on_cpu(task);
-    bool same_wait = books->waiting && !running && switches == books->switches_when_seen;
-    if (books->waiting && !same_wait && !pet_report(moment, books, PET_WAIT_OVER))
-        return;
-    if (running)
-        return;
+    bool has_switched = switches != books->switches_when_seen;
+    if (books->waiting && has_switched && !pet_report(moment, books, PET_WAIT_OVER))
+        return false;
+    books->switches_when_seen = switches;
+    /* A thread still counts as on its CPU for a moment after the switch that listed it. */
+    if (task_is_on_cpu(task))
+        return !has_switched;
 
-    __u64 weight = pet_owed_to_wait(books, task, moment->time, same_wait);
-    if (same_wait && ++books->idle_rounds < sampling.idle_rate) {
-        pet_pay_wait(books, task, moment->time, weight);
+    bool same_wait = books->waiting;
+    __u64 weight = pet_owed_to_wait(books, moment->time);
+    if (same_wait && (sampling.round_kind != ROUND_OF_ALL || ring_is_crowded())) {
+        pet_pay_wait(books, moment->time, weight);
         books->unreported += weight;
         if (books->unreported >= PET_UNREPORTED_MAX)
             pet_report(moment, books, PET_STILL_WAITING);
-        return;
+        return true;
     }
     moment->weight = weight + books->unreported;
     if (ring_is_crowded() || !pet_walk(moment, action, switches, same_wait))
-        return;
-    pet_pay_wait(books, task, moment->time, weight);
+        return false;
+    pet_pay_wait(books, moment->time, weight);
     books->unreported = 0;
-    books->idle_rounds = 0;
-    books->switches_when_seen = switches;
     books->waiting = true;
     books->walked = true;
+    return true;
 }
 
-/* The last round comes after the session has stopped, and only closes books that are open. */
 static __always_inline struct thread_mark *pet_mark(struct task_struct *task)
 {
-    if (!sampling.is_last_round)
+    if (sampling.round_kind != ROUND_LAST)
         return target_mark(task);
     struct thread_mark *mark = mark_find(task);
     return mark && mark->admission == ADMISSION_TARGET && sampled_thread_find(task) ? mark : NULL;
@@ -201,10 +153,12 @@ SEC("iter.s/task")
 int pet_round(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
+    sampling.n_visits++;
     struct thread_mark *mark = task && !(task->flags & PF_EXITING) ? pet_mark(task) : NULL;
     struct pet_books *books = mark ? pet_books_of(task) : NULL;
     if (!books || books->closed)
         return 0;
+    books->listed = false;
     struct moment moment = {.task = task,
                             .mark = mark,
                             .time = bpf_ktime_get_ns(),
@@ -217,12 +171,46 @@ int pet_round(struct bpf_iter__task *context)
             pet_report(&moment, books, PET_WAIT_OVER);
         return 0;
     }
-    if (!sampling.is_last_round) {
-        pet_visit(&moment, books, action);
+    if (sampling.round_kind != ROUND_LAST) {
+        if (!pet_visit(&moment, books, action))
+            pet_list(books, mark);
     } else if (books->walked) {
         books->unreported += pet_last_debt(books, task, moment.time);
         pet_report(&moment, books, PET_THREAD_OVER);
     }
+    return 0;
+}
+
+static __always_inline void pet_switch_out(struct task_struct *task, bool is_runnable)
+{
+    struct thread_mark *mark = target_mark(task);
+    struct pet_books *books = mark ? pet_books_of(task) : NULL;
+    if (!books || books->closed)
+        return;
+    books->preempted_at = is_runnable ? bpf_ktime_get_ns() : 0;
+    pet_list(books, mark);
+}
+
+static __always_inline void pet_switch_in(struct task_struct *task)
+{
+    struct sampled_thread *thread = sampled_thread_find(task);
+    struct thread_mark *mark = thread ? target_mark(task) : NULL;
+    if (!thread || !mark)
+        return;
+    struct pet_books *books = &thread->pet;
+    struct moment moment = {.task = task, .mark = mark, .time = bpf_ktime_get_ns()};
+    pet_end_wait(books, books->waiting && task_switches(task) == books->switches_when_seen,
+                 moment.time);
+    if (books->waiting)
+        pet_report(&moment, books, PET_WAIT_OVER);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(pet_switch, bool preempted, struct task_struct *previous, struct task_struct *next,
+             unsigned int state)
+{
+    pet_switch_out(previous, preempted || state == 0);
+    pet_switch_in(next);
     return 0;
 }
 

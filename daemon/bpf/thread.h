@@ -63,13 +63,14 @@ struct pet_books {
     __u64 run_time_at_opening;
     __u64 on_cpu_paid;
     __u64 off_cpu_paid;
-    __u64 delay_paid; /* compared with the scheduler's run_delay */
-    __u64 unreported; /* paid, but not yet sent to the worker */
+    __u64 preempted_at;      /* 0 if it left its CPU to wait for something else */
+    __u64 unseen_preemption; /* set aside for the next round that finds it preempted */
+    __u64 unreported;        /* paid, but not yet sent to the worker */
     __u64 seen_at;
     __u64 switches_when_seen;
     __u64 hit_at;
     __u64 switches_when_hit;
-    __u32 idle_rounds;
+    bool listed;  /* for the next round */
     bool waiting; /* the worker holds a wait that is not over */
     bool walked;
     bool closed;

@@ -1,5 +1,6 @@
 #include "daemon/worker/analysis/sample.h"
 
+#include "daemon/worker/analysis/events.h"
 #include "daemon/worker/analysis/outbox.h"
 #include "daemon/worker/analysis/queue.h"
 #include "daemon/worker/analysis/state.h"
@@ -26,6 +27,8 @@ void sample_emit(const struct raw_header *header, const struct user_side *user)
     json_put_uint(&record->text, "weight", sample->weight);
     if (sample->trigger == TRIGGER_KDEBUG)
         json_put_uint(&record->text, "debugid", sample->debugid);
+    if (sample->trigger == TRIGGER_COUNTER)
+        json_put_string(&record->text, "event", event_probe_name(sample->debugid));
     if (sample->flags & SAMPLE_OFF_CPU)
         json_put_bool(&record->text, "off_cpu", true);
     if (sample->state_offset != 0)

@@ -21,6 +21,7 @@ static int arm(struct error *error)
         struct sampling_settings *settings = &kernel_side->bss->sampling;
         settings->start = clock_now();
         settings->previous_round = settings->start;
+        settings->previous_full_round = settings->start;
     }
     return 0;
 }

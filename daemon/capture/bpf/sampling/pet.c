@@ -1,17 +1,25 @@
-/* Runs PET's rounds. */
+/* Runs PET's rounds. Most visit only the threads that were listed as having run. */
 #include "daemon/capture/bpf/sampling/parts.h"
 #include "daemon/capture/feed.h"
 
+#include <bpf/bpf.h>
 #include <sys/param.h>
 #include <sys/timerfd.h>
 
-/* After a round, the capturer rests at least this many times as long as the round took. Weights
- * are measured time, so rarer rounds only make them coarser. */
+/* Each kind of round rests at least this many times as long as it took. Weights are measured time,
+ * so rarer rounds only make them coarser. */
 #define REST_FACTOR 4
+/* Visiting one thread by its id costs about as much as passing this many in a full round. */
+#define SINGLE_VISIT_COST 32
+/* Only a full round tells the worker of a long wait's weight. */
+#define FULL_ROUND_INTERVAL_MAX SECOND
 
 /* libevent's own timers are too coarse for a period of a millisecond. */
 static struct event *round_due;
 static uint64_t next_round;
+static uint64_t next_round_of_all; /* the earliest that idle threads may be walked again */
+static uint64_t rounds_since_all;
+static uint64_t n_tasks; /* on the machine, at the last full round */
 
 static bool has_rounds(void)
 {
@@ -22,6 +30,7 @@ static int select_programs(struct error *error)
 {
     if (has_rounds()) {
         programs_want("pet_round");
+        programs_want("pet_switch");
         programs_want("pet_exit");
     }
     return 0;
@@ -34,16 +43,69 @@ static uint64_t own_cpu_time(void)
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 
-static void run_round(void)
+static void visit_every_task(uint64_t start)
 {
     static bool explained;
+    struct sampling_settings *settings = &kernel_side->bss->sampling;
     struct error error;
-    uint64_t start = clock_now();
+    settings->n_visits = 0;
     if (programs_iterate("pet_round", NULL, &error) < 0 && !explained) {
         feed_note("threads that are not running may be missing: %s", error.message);
         explained = true;
     }
-    kernel_side->bss->sampling.previous_round = start;
+    n_tasks = settings->n_visits;
+    settings->previous_full_round = start;
+}
+
+/* A thread that has gone is simply not visited, and that is a success. */
+static bool visit_thread(uint32_t tid)
+{
+    union bpf_iter_link_info which = {.task.tid = tid};
+    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which, .iter_info_len = sizeof(which));
+    AUTO_CLOSE int link =
+        bpf_link_create(bpf_program__fd(programs_find("pet_round")), 0, BPF_TRACE_ITER, &options);
+    AUTO_CLOSE int iterator = link >= 0 ? bpf_iter_create(link) : -1;
+    char nothing = 0;
+    return read(iterator, &nothing, sizeof(nothing)) == 0;
+}
+
+/* Empties the list. Returns false if that leaves the work to a full round. */
+static bool visit_listed_threads(bool may_visit)
+{
+    int list = bpf_map__fd(kernel_side->maps.pet_listed);
+    uint32_t tids[PET_LISTED_MAX];
+    size_t count = 0;
+    while (count < PET_LISTED_MAX && bpf_map_lookup_and_delete_elem(list, NULL, &tids[count]) == 0)
+        count++;
+    if (!may_visit || count == PET_LISTED_MAX || count * SINGLE_VISIT_COST > n_tasks)
+        return false;
+    ARRAY_FOREACH (tid, tids, count)
+        if (!visit_thread(*tid))
+            return false;
+    return true;
+}
+
+/* Returns how long to rest before the next round. */
+static uint64_t run_round(void)
+{
+    struct sampling_settings *settings = &kernel_side->bss->sampling;
+    uint64_t start = clock_now();
+    uint64_t cpu_time = own_cpu_time();
+    bool walks_all =
+        ++rounds_since_all >= capturer.config->sampling.pet.idle_rate && start >= next_round_of_all;
+    bool is_full = walks_all || n_tasks == 0 ||
+                   start - settings->previous_full_round >= FULL_ROUND_INTERVAL_MAX;
+    settings->round_kind = walks_all ? ROUND_OF_ALL : ROUND_OF_CHANGED;
+    if (!visit_listed_threads(!is_full))
+        visit_every_task(start);
+    settings->previous_round = start;
+
+    uint64_t rest = REST_FACTOR * (own_cpu_time() - cpu_time);
+    if (!walks_all)
+        return rest;
+    rounds_since_all = 0;
+    next_round_of_all = clock_now() + rest;
+    return 0;
 }
 
 /* Setting the timer also clears its readiness. */
@@ -57,9 +119,7 @@ static void schedule_round(int timer, uint64_t rest)
 
 static void on_round_due(evutil_socket_t timer, short events, void *unused)
 {
-    uint64_t before = own_cpu_time();
-    run_round();
-    schedule_round(timer, REST_FACTOR * (own_cpu_time() - before));
+    schedule_round(timer, run_round());
 }
 
 static int arm(struct error *error)
@@ -70,7 +130,6 @@ static int arm(struct error *error)
     struct sampling_settings *settings = &kernel_side->bss->sampling;
     settings->pet_period = sampling->timers[sampling->pet.timer].period;
     settings->pet_action = pet_action();
-    settings->idle_rate = sampling->pet.idle_rate;
     settings->lightweight = sampling->pet.lightweight;
     if (!has_rounds())
         return 0;
@@ -89,8 +148,8 @@ static void disarm(void)
     if (!round_due)
         return;
     event_del(round_due);
-    kernel_side->bss->sampling.is_last_round = true;
-    run_round();
+    kernel_side->bss->sampling.round_kind = ROUND_LAST;
+    visit_every_task(clock_now());
 }
 
 const struct feature pet_part = {.select = select_programs, .arm = arm, .disarm = disarm};
