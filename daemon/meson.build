@@ -41,3 +41,13 @@ worker = executable(
   install: true,
   install_dir: helpers_folder,
 )
+
+inspector = executable(
+  'kperfd-inspector',
+  run_command(list_sources, 'inspector', check: true).stdout().split(),
+  'capture/maps.c', 'capture/files/locate.c', 'capture/files/root.c',
+  link_with: worker_library,
+  dependencies: worker_dependencies,
+  install: true,
+  install_dir: helpers_folder,
+)

@@ -1,6 +1,7 @@
 #include "client/live/live.h"
 
 #include "client/cli/terminal.h"
+#include "client/live/events.h"
 #include "client/live/fetcher.h"
 #include "proto/util/text.h"
 
@@ -157,6 +158,7 @@ static int wait_for_command(struct live *live)
 static int run(struct live *live, const sigset_t *old_mask, struct error *error)
 {
     char **command = live->arguments->command;
+    events_prepare(live->config, command != NULL);
     if (command) {
         if (launch_hold(&live->launch, command, old_mask, error) < 0)
             return error_code(error);

@@ -44,6 +44,7 @@ struct jit_process {
     uint64_t start_ticks; /* since boot; it tells apart two processes with one pid */
     char program[JIT_PROGRAM_SIZE];
     bool lacks_stack_flag; /* see struct runtime */
+    bool writes_map_at_exit;
 };
 
 struct lookup_result {

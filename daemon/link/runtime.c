@@ -23,7 +23,7 @@ static const struct runtime runtimes[] = {
     {"java",
      "start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run "
      "`jcmd PID Compiler.perfmap` before the recording ends",
-     "-XX:+PreserveFramePointer", true},
+     "-XX:+PreserveFramePointer", "-XX:+DumpPerfMapAtExit"},
     {"dotnet", "start it with DOTNET_PerfMapEnabled=1"},
     {NULL, "have its runtime write /tmp/perf-PID.map (V8: --perf-basic-prof; Java: "
            "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit; .NET: DOTNET_PerfMapEnabled=1)"},
@@ -68,6 +68,12 @@ static bool mentions(int proc, const char *entry, const char *word)
     return memmem(text.data, text.length, word, strlen(word)) != NULL;
 }
 
+/* Runtimes also take flags from variables such as JAVA_TOOL_OPTIONS. */
+static bool has_flag(int proc, const char *flag)
+{
+    return mentions(proc, "cmdline", flag) || mentions(proc, "environ", flag);
+}
+
 static void read_program(int proc, struct jit_process *process)
 {
     char path[PATH_MAX] = "";
@@ -77,9 +83,9 @@ static void read_program(int proc, struct jit_process *process)
     if (deleted)
         *deleted = '\0';
     snprintf(process->program, sizeof(process->program), "%s", basename(path));
-    const char *flag = runtime_of(process->program)->stack_flag;
-    process->lacks_stack_flag =
-        flag && !mentions(proc, "cmdline", flag) && !mentions(proc, "environ", flag);
+    const struct runtime *runtime = runtime_of(process->program);
+    process->lacks_stack_flag = runtime->stack_flag && !has_flag(proc, runtime->stack_flag);
+    process->writes_map_at_exit = runtime->exit_flag && has_flag(proc, runtime->exit_flag);
 }
 
 int perf_map_site_read(int proc, struct perf_map_site *site)

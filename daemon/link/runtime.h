@@ -9,7 +9,7 @@ struct runtime {
     const char *program;    /* null for any other */
     const char *map_advice; /* what makes it write a perf map */
     const char *stack_flag; /* what makes its code keep frame pointers; null if it always does */
-    bool writes_at_exit;
+    const char *exit_flag;  /* what makes it write the map at exit; null if it writes as it runs */
 };
 
 const struct runtime *runtime_of(const char *program);

@@ -163,8 +163,9 @@ static void give_hints(const struct jit_names *names, bool last)
     if (names->process.lacks_stack_flag)
         notes_add("stacks may break in the JIT code of %s; start it with %s", program,
                   runtime->stack_flag);
-    bool is_due = last || names->is_final ||
-                  (!runtime->writes_at_exit && clock_now() - names->created_at > HINT_DELAY);
+    bool is_due =
+        last || names->is_final ||
+        (!names->process.writes_map_at_exit && clock_now() - names->created_at > HINT_DELAY);
     if (is_due && names->has_missed && names->offset == 0 && why_no_map(names->status))
         notes_add("the JIT frames of %s have no names, because %s; %s", program,
                   why_no_map(names->status), runtime->map_advice);

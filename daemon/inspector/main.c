@@ -1,0 +1,96 @@
+/* kperfd-inspector PID: the work of `kperfctl doctor -p`. This process has its user's rights, so it
+ * only opens the files that PID maps; sandboxed children read them. On failure it prints why, and
+ * its exit status is an enum error_kind. */
+#include "daemon/capture/maps.h"
+#include "daemon/inspector/report.h"
+#include "daemon/link/proc.h"
+#include "proto/util/table.h"
+#include "proto/util/text.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+struct scan {
+    struct inspected_process process;
+    struct root *root;
+    struct table seen;
+    bool has_generated_code;
+};
+
+#ifdef __SANITIZE_ADDRESS__
+/* Modules are left for the kernel to free. */
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void)
+{
+    return 1;
+}
+#endif
+
+static bool is_hosts_file(int fd, const char *path)
+{
+    struct stat mapped;
+    struct stat ours;
+    return fstat(fd, &mapped) == 0 && stat(path, &ours) == 0 && mapped.st_ino == ours.st_ino &&
+           mapped.st_dev == ours.st_dev;
+}
+
+static void on_mapping(const struct mapped_file *mapped, void *user)
+{
+    struct scan *scan = user;
+    if (text_equal(mapped->path, "[vsyscall]") || text_after(mapped->path, "[uprobes"))
+        return;
+    struct module *module = module_of_mapping(0, mapped->path);
+    bool is_new = false;
+    scan->has_generated_code |= !module;
+    if (module)
+        table_insert(&scan->seen, mapped->path, strlen(mapped->path), 0, &is_new);
+    if (!is_new)
+        return;
+    AUTO_CLOSE int path_fd =
+        mapped->inode ? files_locate(scan->process.proc, scan->root, mapped) : -1;
+    AUTO_CLOSE int fd = path_fd >= 0 ? lookup_reopen(path_fd) : -1;
+    if (fd >= 0)
+        module->name_image = image_map(fd);
+    report_file(&scan->process, module, is_hosts_file(fd, module->path));
+    image_unmap(&module->name_image);
+}
+
+static int inspect(pid_t pid, struct error *error)
+{
+    AUTO_CLOSE int proc = maps_open_process(pid, NULL);
+    if (proc < 0)
+        return error_set(error, ERROR_NOT_FOUND, "there is no process %d", pid);
+    AUTO_CLOSE int program = openat(proc, "exe", O_PATH | O_CLOEXEC);
+    if (program < 0 && errno == ENOENT)
+        return error_set(error, ERROR_NOT_FOUND,
+                         "process %d has no modules: it has exited, or is a kernel thread", pid);
+    if (program < 0)
+        return error_set(error, ERROR_PERMISSION_DENIED,
+                         "this user may not look into process %d; run this as root", pid);
+
+    AUTO_CLOSE int self = proc_open(getpid());
+    struct scan scan = {.root = root_of_process(proc)};
+    scan.process = (struct inspected_process){proc, scan.root, root_of_process(self)};
+    scan.process.tmp = perf_map_site_read(proc, &scan.process.site);
+    report_heading(pid, &scan.process);
+    maps_read(proc, on_mapping, &scan);
+    if (scan.has_generated_code || runtime_of(scan.process.site.process.program)->program)
+        report_generated_code(&scan.process, module_new_generated(pid));
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    uint64_t pid = 0;
+    if (argc != 2 || text_parse_uint(argv[1], INT32_MAX, &pid) < 0) {
+        fputs("this is a part of kperfd; run `kperfctl doctor -p PID`\n", stderr);
+        return ERROR_INVALID_CONFIG;
+    }
+    elf_version(EV_CURRENT);
+    struct error error;
+    if (inspect((pid_t)pid, &error) == 0)
+        return EXIT_SUCCESS;
+    fprintf(stderr, "%s\n", error.message);
+    return (int)error.kind;
+}
