@@ -150,7 +150,7 @@ struct probe_argument {
 /* One place where a probe is attached, or one counter. Its number is the attachment's cookie. */
 struct probe_site {
     __u32 debugid;
-    __u32 word_size; /* of the program that a uprobe is in */
+    __u32 word_size; /* of the program that a uprobe is in; 0 unless its return is probed */
     __u64 weight;
     struct probe_argument arguments[EVENT_ARGUMENTS];
 };

@@ -14,6 +14,7 @@ struct hw_perf_event___event {
 struct perf_event___event {
     struct hw_perf_event___event hw;
     struct perf_event___event *parent;
+    int cpu;
     __u64 bpf_cookie;
 } KERNEL_TYPE;
 
@@ -102,7 +103,8 @@ int event_counter(struct bpf_perf_event_data *context)
     /* An inherited event has its parent's program, but not its cookie. */
     struct perf_event___event *opened = BPF_CORE_READ(own, parent) ?: own;
     const struct probe_site *site = site_of(BPF_CORE_READ(opened, bpf_cookie));
-    if (BPF_CORE_READ(own, hw.interrupts) == INTERRUPTS_THROTTLED)
+    /* An event on a CPU has a buffer, where the kernel reports its throttling itself. */
+    if (BPF_CORE_READ(own, cpu) < 0 && BPF_CORE_READ(own, hw.interrupts) == INTERRUPTS_THROTTLED)
         __sync_fetch_and_add(&event_settings.throttled, 1);
     struct event event;
     if (!event_begin_on_target(&event, site->debugid))

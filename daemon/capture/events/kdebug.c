@@ -1,5 +1,8 @@
 /* The BPF backend's feature for traced events and triggers. */
 #include "daemon/capture/bpf/feature.h"
+#include "daemon/capture/events/attachment.h"
+#include "daemon/capture/events/markers.h"
+#include "daemon/capture/events/probes.h"
 #include "daemon/capture/events/rules.h"
 #include "daemon/capture/events/sources.h"
 #include "daemon/capture/feed.h"
@@ -9,11 +12,11 @@ static struct event_table wanted;
 static int select_programs(struct error *error)
 {
     uint32_t probe_ids[EVENT_RULES_MAX] = {0};
-    ARRAY_FOREACH (entry, capturer.config->events.entries, capturer.config->events.n_entries)
-        if (entry->spec.kind != EVENT_KIND_DEBUGID)
-            return error_set(error, ERROR_UNSUPPORTED, "this version cannot set probes");
+    if (probes_select(probe_ids, error) < 0)
+        return error_code(error);
     rules_build(&wanted, capturer.config, probe_ids);
     sources_select(&wanted);
+    markers_select();
     return 0;
 }
 
@@ -33,20 +36,58 @@ static void report_skipped(void)
     }
 }
 
+static void report_throttling(void)
+{
+    static uint64_t reported;
+    uint64_t count = __atomic_load_n(&kernel_side->bss->event_settings.throttled, __ATOMIC_RELAXED);
+    if (count > 0 && reported == 0)
+        feed_note("the kernel throttled a counter, so samples are missing; raise its count, or "
+                  "kernel.perf_event_max_sample_rate");
+    if (count > reported)
+        feed_lost(clock_now(), count - reported, "throttled");
+    reported = count;
+}
+
 static int arm(struct error *error)
 {
     struct event_settings *settings = &kernel_side->bss->event_settings;
-    if (sources_arm(&wanted, error) < 0)
+    if (probes_arm(error) < 0 || markers_arm(error) < 0 || sources_arm(&wanted, error) < 0)
         return error_code(error);
+    /* What was skipped so far belongs to the old triggers. */
+    report_skipped();
     uint32_t spare = !settings->active;
     settings->tables[spare] = wanted;
     __atomic_store_n(&settings->active, spare, __ATOMIC_SEQ_CST);
+    probes_drop_unwanted();
     return 0;
+}
+
+static void flush(void)
+{
+    report_skipped();
+    report_throttling();
+    if (!capturer.running)
+        return;
+    markers_prune();
+    attachments_follow(0);
+}
+
+static void disarm(void)
+{
+    sources_disarm();
+    probes_disarm();
+}
+
+static void on_mapping(const struct tracked_mapping *mapping)
+{
+    attachments_follow(mapping->pid);
+    markers_on_mapping(mapping);
 }
 
 const struct feature kdebug_feature = {
     .select = select_programs,
     .arm = arm,
-    .flush = report_skipped,
-    .disarm = sources_disarm,
+    .flush = flush,
+    .disarm = disarm,
+    .on_mapping = on_mapping,
 };

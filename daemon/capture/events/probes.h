@@ -12,6 +12,5 @@ int probes_select(uint32_t *ids, struct error *error);
 int probes_arm(struct error *error);
 /* Removes those that the latest probes_select() did not name. */
 void probes_drop_unwanted(void);
-/* Extends the probes that are bound to processes to the target's new ones. */
-void probes_follow(void);
+/* Frees the debug registers. The other probes are slow to remove, and go with the process. */
 void probes_disarm(void);

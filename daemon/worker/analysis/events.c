@@ -4,6 +4,7 @@
 #include "daemon/worker/analysis/analysis.h"
 #include "daemon/worker/analysis/outbox.h"
 #include "daemon/worker/events/details.h"
+#include "daemon/worker/events/places.h"
 #include "proto/events/catalog.h"
 #include "proto/util/table.h"
 
@@ -159,4 +160,4 @@ static void on_record(const struct raw_header *record, size_t size)
     }
 }
 
-const struct analyser kdebug_analyser = {.on_record = on_record};
+const struct analyser kdebug_analyser = {.on_record = on_record, .on_message = places_on_message};

@@ -1,0 +1,8 @@
+/* Looks up tracepoints. Where tracefs is not mounted, it uses a mount that nobody else can see. */
+#pragma once
+
+#include "daemon/link/probes.h"
+
+/* ARGUMENTS become the first of its fields that are numbers. */
+int tracefs_find(const char *system, const char *name, uint64_t *id,
+                 struct probe_argument arguments[EVENT_ARGUMENTS], struct error *error);
