@@ -1,31 +1,106 @@
+/* `kperfctl dump`: every record, in memory that does not grow with the recording. */
+#include "client/cli/terminal.h"
 #include "client/commands/commands.h"
 #include "client/recording/reader.h"
+#include "client/views/listing.h"
 #include "proto/stream/resolve.h"
+#include "proto/util/text.h"
+
+#include <sys/stat.h>
+
+struct dump {
+    const char *path;
+    void (*append)(const struct decoder *decoder, const struct stream_record *record,
+                   struct buffer *out);
+    struct table renames;
+    size_t n_records; /* SIZE_MAX unless a first pass reached the end */
+};
+
+static void dump_done(struct dump *dump)
+{
+    table_done(&dump->renames);
+}
+
+static int open_reader(struct dump *dump, struct reader **reader, struct error *error)
+{
+    if (reader_open(dump->path, DECODER_FORGET, reader, error) < 0)
+        return error_code(error);
+    decoder_share_renames(reader_decoder(*reader), &dump->renames);
+    return 0;
+}
+
+/* A `rename` follows the records that it concerns, so a file is read twice. A fault is left for the
+ * second pass to report, after the records before it. Returns false for a pipe. */
+static bool collect_renames(struct dump *dump)
+{
+    bool is_stdin = text_equal(dump->path, "-");
+    off_t position = is_stdin ? lseek(STDIN_FILENO, 0, SEEK_CUR) : 0;
+    struct stat status;
+    if ((is_stdin ? fstat(STDIN_FILENO, &status) : stat(dump->path, &status)) < 0 ||
+        !S_ISREG(status.st_mode))
+        return false;
+
+    AUTO_READER struct reader *reader = NULL;
+    struct stream_record record;
+    struct error error;
+    if (open_reader(dump, &reader, &error) < 0)
+        return false;
+    size_t count = 0;
+    int result;
+    while ((result = reader_next(reader, &record, &error)) > 0)
+        count++;
+    if (result == 0)
+        dump->n_records = count;
+    if (is_stdin)
+        lseek(STDIN_FILENO, position, SEEK_SET);
+    return true;
+}
+
+/* Stops short of an end that the first pass saw, which has warned of a truncated file already. */
+static int print_records(struct dump *dump, struct error *error)
+{
+    AUTO_READER struct reader *reader = NULL;
+    if (open_reader(dump, &reader, error) < 0)
+        return error_code(error);
+    AUTO_BUFFER struct buffer text = {0};
+    for (size_t count = 0; count < dump->n_records && !ferror(stdout); count++) {
+        struct stream_record record;
+        int result = reader_next(reader, &record, error);
+        if (result <= 0)
+            return result;
+        if (record.type == RECORD_FORGET)
+            continue;
+        buffer_clear(&text);
+        dump->append(reader_decoder(reader), &record, &text);
+        puts(buffer_string(&text));
+    }
+    return 0;
+}
 
 static int run(const struct arguments *arguments, struct error *error)
 {
-    AUTO_READER struct reader *reader = NULL;
-    if (reader_open(arguments->operands[0] ?: DEFAULT_RECORDING, DECODER_FORGET, &reader, error) <
-        0)
+    CLEANUP(dump_done)
+    struct dump dump = {
+        .path = arguments->operands[0] ?: DEFAULT_RECORDING,
+        .append = arguments_has(arguments, "json") ? resolve_record : listing_append,
+        .n_records = SIZE_MAX,
+    };
+    bool has_final_names = collect_renames(&dump);
+    if (print_records(&dump, error) < 0)
         return error_code(error);
-    AUTO_BUFFER struct buffer line = {0};
-    struct stream_record record;
-    int result;
-    while ((result = reader_next(reader, &record, error)) > 0) {
-        if (record.type == RECORD_FORGET)
-            continue;
-        buffer_clear(&line);
-        resolve_record(reader_decoder(reader), &record, &line);
-        puts(buffer_string(&line));
-    }
-    return result;
+    if (!has_final_names && table_count(&dump.renames) > 0)
+        terminal_say("note: %zu frames were named after they had been printed; dump a file, "
+                     "rather than a pipe, to see those names",
+                     table_count(&dump.renames));
+    return EXIT_SUCCESS;
 }
 
 const struct command dump_command = {
     .name = "dump",
     .synopsis = "[--json] [FILE]",
     .summary = "Print every record of a recording",
-    .examples = "kperfctl dump --json | jq 'select(.type == \"summary\")'\n",
+    .examples = "kperfctl dump | less\n"
+                "kperfctl dump --json | jq 'select(.type == \"summary\")'\n",
     .options = {(const struct option_spec[]){{"json", 0, NULL, "one resolved JSON record per line"},
                                              {0}}},
     .operands_max = 1,

@@ -12,6 +12,9 @@ static const struct format {
 } formats[] = {
     {"folded", folded_export},
     {"html", page_export},
+    {"pprof", pprof_export, .is_binary = true},
+    {"perfetto", perfetto_export},
+    {"perf-script", perf_script_export},
 };
 
 static int choose_format(const struct arguments *arguments, const struct format **format,

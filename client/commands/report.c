@@ -9,12 +9,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* A thread, process or queue calls nothing, so its total is its self. */
-static bool has_totals(enum rows_by by)
-{
-    return by <= ROWS_BY_MODULE;
-}
-
 static void print_title(const struct measure *measure)
 {
     AUTO_BUFFER struct buffer name = {0};
@@ -32,7 +26,7 @@ static void print_heading(enum rows_by by, const struct measure *measure)
 {
     AUTO_BUFFER struct buffer line = {0};
     buffer_printf(&line, "%6s %9s", "self%", "self");
-    if (has_totals(by))
+    if (rows_by_has_totals(by))
         buffer_printf(&line, "  %6s %9s", "total%", "total");
     if (measure->off_cpu > 0)
         buffer_printf(&line, "  %9s %9s", "on-CPU", "off-CPU");
@@ -50,7 +44,7 @@ static void print_row(enum rows_by by, const struct row *row)
 {
     const struct measure *measure = row->measure;
     print_share(measure, row->self.weight);
-    if (has_totals(by)) {
+    if (rows_by_has_totals(by)) {
         fputs("  ", stdout);
         print_share(measure, row->total.weight);
     }

@@ -68,13 +68,27 @@ static void take_sample(struct input *input, const struct stream_record *record)
                                   span_uint(span_member(record->json, "cpu"))};
 }
 
+const struct stream_thread *input_other_thread(const struct input *input,
+                                               const struct stream_record *record)
+{
+    struct span other = span_member(record->json, "other");
+    return decoder_thread(reader_decoder(input->reader), span_member(other, "who"));
+}
+
+struct span input_session_member(const struct input *input, const char *key)
+{
+    return span_member((struct span){input->session.data, input->session.length}, key);
+}
+
 /* Events and stalls have no queue, state or measure, so only threads and times choose them. */
 static bool take_event(struct input *input, const struct stream_record *record)
 {
     uint64_t length =
         record->type == RECORD_STALL ? span_uint(span_member(record->json, "duration")) : 0;
-    if (!filter_accepts_thread(&input->filter, record->thread) ||
-        !filter_accepts_time(&input->filter, record->time, length))
+    if (!filter_accepts_time(&input->filter, record->time, length))
+        return false;
+    if (!filter_accepts_thread(&input->filter, record->thread) &&
+        !filter_accepts_thread(&input->filter, input_other_thread(input, record)))
         return false;
     accept_interval(input, record->time, length);
     return true;

@@ -38,6 +38,10 @@ int input_open(struct input *input, const char *path, struct error *error);
  * 0 at the end. Samples go into the profile on the way. */
 int input_next(struct input *input, struct stream_record *record, struct error *error);
 int input_read_all(struct input *input, struct error *error);
+/* The thread that the latest event woke, created or switched to; null if none. */
+const struct stream_thread *input_other_thread(const struct input *input,
+                                               const struct stream_record *record);
+struct span input_session_member(const struct input *input, const char *key);
 /* The measure for a view that can show only one. Says on standard error what that leaves out. */
 const struct measure *input_one_measure(const struct input *input);
 /* Writes the quality line to standard error, after a warning if the filter left nothing. */

@@ -115,12 +115,11 @@ static void put_vocabulary(struct buffer *out, const struct profile *profile)
 static void put_recording(struct builder *builder, const char *key, const struct input *input)
 {
     struct buffer *out = builder->out;
-    struct span session = {input->session.data, input->session.length};
     const struct quality *quality = reader_quality(input->reader);
     AUTO_BUFFER struct buffer text = {0};
     json_open(out, key, '{');
     json_put_string(out, "name", text_equal(input->path, "-") ? "profile" : basename(input->path));
-    json_put_string(out, "started", span_string(span_member(session, "wall_start"), &text));
+    json_put_string(out, "started", span_string(input_session_member(input, "wall_start"), &text));
     buffer_clear(&text);
     quality_describe(quality, &text);
     if (!quality->has_summary)

@@ -10,8 +10,8 @@ struct sink {
     struct error failure;
 };
 
-/* Writes the text if there is much. A view calls this only once its input is read, so that a bad
- * recording leaves an existing output as it was. */
+/* Writes the text if there is much. Until then an existing output is as it was, so a file that is
+ * no recording destroys nothing. */
 void sink_drain(struct sink *sink);
 int sink_finish(struct sink *sink, struct error *error);
 void sink_done(struct sink *sink);

@@ -196,7 +196,7 @@ void rows_compute(const struct profile *profile, const struct rows_query *query,
     rows->by = query->by;
     TABLE_FOREACH (struct measure, measure, &profile->measures) {
         const struct job job = {profile, query, measure, rows};
-        if (query->by <= ROWS_BY_MODULE)
+        if (rows_by_has_totals(query->by))
             add_frame_rows(&job);
         else
             add_context_rows(&job);

@@ -15,6 +15,12 @@ enum rows_by {
 
 extern const char *const rows_by_names[ROWS_BY_COUNT];
 
+/* A thread, process or queue calls nothing, so its total is its self. */
+static inline bool rows_by_has_totals(enum rows_by by)
+{
+    return by <= ROWS_BY_MODULE;
+}
+
 struct rows_query {
     enum rows_by by;
     bool across_modules;  /* functions of one name are one row */

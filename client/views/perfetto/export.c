@@ -1,0 +1,167 @@
+/* A trace for Perfetto. Events are written as they are read; stalls and samples wait for the end,
+ * when their frames have their final names. */
+#include "client/views/perfetto/tracks.h"
+
+#include "client/views/stall.h"
+#include "proto/json/write.h"
+#include "proto/profile/calltree.h"
+
+#include <sys/param.h>
+
+struct chart {
+    struct tracks *tracks;
+    struct calltree tree;
+    uint32_t *entering; /* the nodes to open, innermost first */
+    size_t entering_capacity;
+};
+
+static void chart_done(struct chart *chart)
+{
+    calltree_done(&chart->tree);
+    free(chart->entering);
+}
+
+static const char *name_of(const struct chart *chart, uint32_t node)
+{
+    return calltree_symbol(&chart->tree, node)->frame->function;
+}
+
+static void put_stack(struct chart *chart, const char *key, const struct sample_key *where)
+{
+    struct buffer *out = chart->tracks->out;
+    json_open(out, key, '[');
+    uint32_t node = calltree_add(&chart->tree, where);
+    for (; node != CALLTREE_ROOT; node = chart->tree.nodes[node].parent)
+        json_put_string(out, NULL, name_of(chart, node));
+    json_close(out, ']');
+}
+
+static void put_stall(struct chart *chart, const struct stall *stall)
+{
+    struct tracks *tracks = chart->tracks;
+    tracks_open_slice(tracks, tracks_timeline(tracks, stall->where.thread, 0), LANE_STALLS, "stall",
+                      stall->time - MIN(stall->time, stall->duration), stall->time);
+    json_open(tracks->out, "args", '{');
+    stall_put_facts(tracks->out, stall);
+    put_stack(chart, "stack", &stall->where);
+    if (stall->waker.ustack || stall->waker.kstack)
+        put_stack(chart, "waker_stack", &stall->waker);
+    json_close(tracks->out, '}');
+    tracks_close_event(tracks);
+}
+
+/* Ends and begins slices so that NODE's stack is the open one. A parent's number is below its
+ * children's, so stepping up from the higher of two nodes finds what they share. The beginnings
+ * come a nanosecond after the ends, so that no reader has to guess their order. */
+static void move_to(struct chart *chart, struct timeline *timeline, uint32_t node, uint64_t time)
+{
+    const struct call_node *nodes = chart->tree.nodes;
+    size_t n_entering = 0;
+    uint32_t leaving = timeline->node;
+    timeline->node = node;
+    while (leaving != node) {
+        if (leaving > node) {
+            tracks_open_event(chart->tracks, timeline, LANE_SAMPLES, "E", name_of(chart, leaving),
+                              time);
+            tracks_close_event(chart->tracks);
+            leaving = nodes[leaving].parent;
+        } else {
+            *ARRAY_PUSH(chart->entering, n_entering, chart->entering_capacity) = node;
+            node = nodes[node].parent;
+        }
+    }
+    while (n_entering > 0) {
+        tracks_open_event(chart->tracks, timeline, LANE_SAMPLES, "B",
+                          name_of(chart, chart->entering[--n_entering]), time + 1);
+        tracks_close_event(chart->tracks);
+    }
+}
+
+static void end_run(struct chart *chart, struct timeline *timeline)
+{
+    move_to(chart, timeline, CALLTREE_ROOT, timeline->node_until);
+    tracks_set_state(chart->tracks, timeline, NULL, timeline->node_until);
+}
+
+/* A sample covers the time that it weighs, and joins the one before unless there is a clear gap. */
+static void put_timed_sample(struct chart *chart, struct timeline *timeline,
+                             const struct timed_sample *sample)
+{
+    const struct sample_key *key = &sample->bucket->key;
+    uint64_t start = sample->time - MIN(sample->time, sample->weight);
+    if (sample->time <= MAX(timeline->node_until, start) + 1)
+        return;
+    if (start > timeline->node_until + MIN(sample->weight, key->measure->divisor) / 2)
+        end_run(chart, timeline);
+    else
+        start = timeline->node_until;
+    move_to(chart, timeline, calltree_add_marked(&chart->tree, key), start);
+    if (key->measure->off_cpu > 0 && !timeline->has_switches)
+        tracks_set_state(chart->tracks, timeline, key->off_cpu ? "waiting" : "running", start);
+    timeline->node_until = sample->time;
+}
+
+static void put_counted_sample(struct chart *chart, struct timeline *timeline,
+                               const struct timed_sample *sample)
+{
+    struct tracks *tracks = chart->tracks;
+    tracks_open_event(tracks, timeline, LANE_SAMPLES, "i", "sample", sample->time);
+    json_put_string(tracks->out, "s", "t");
+    json_open(tracks->out, "args", '{');
+    json_put_string(tracks->out, "measure", sample->bucket->key.measure->name);
+    json_put_uint(tracks->out, "weight", sample->weight);
+    put_stack(chart, "stack", &sample->bucket->key);
+    json_close(tracks->out, '}');
+    tracks_close_event(tracks);
+}
+
+static void put_samples(struct chart *chart, const struct input *input)
+{
+    ARRAY_FOREACH (sample, input->timeline, input->n_timed) {
+        const struct sample_key *key = &sample->bucket->key;
+        struct timeline *timeline = tracks_timeline(chart->tracks, key->thread, sample->cpu);
+        if (key->measure->is_time)
+            put_timed_sample(chart, timeline, sample);
+        else
+            put_counted_sample(chart, timeline, sample);
+    }
+    TABLE_FOREACH (struct timeline, timeline, &chart->tracks->timelines)
+        end_run(chart, timeline);
+}
+
+static int read_records(struct tracks *tracks, struct stalls *stalls, struct error *error)
+{
+    struct input *input = tracks->input;
+    struct stream_record record;
+    int result;
+    while ((result = input_next(input, &record, error)) > 0) {
+        if (record.type == RECORD_EVENT)
+            tracks_take_event(tracks, &record);
+        else if (record.type == RECORD_LOST)
+            tracks_take_loss(tracks, &record);
+        else if (record.type == RECORD_NOTE)
+            quality_print_note(record.json);
+        else
+            stalls_keep(stalls, reader_decoder(input->reader), &record);
+    }
+    return result;
+}
+
+int perfetto_export(struct input *input, struct sink *sink, struct error *error)
+{
+    CLEANUP(tracks_done) struct tracks tracks = {.input = input, .sink = sink, .out = &sink->text};
+    CLEANUP(chart_done) struct chart chart = {.tracks = &tracks, .tree.grain = CALLTREE_FUNCTION};
+    AUTO_STALLS struct stalls stalls = {0};
+    input->keeps_timeline = true;
+    json_open(tracks.out, NULL, '{');
+    json_open(tracks.out, "traceEvents", '[');
+    if (read_records(&tracks, &stalls, error) < 0)
+        return error_code(error);
+    tracks_finish_events(&tracks, input->last_time);
+    ARRAY_FOREACH (stall, stalls.items, stalls.count)
+        put_stall(&chart, stall);
+    put_samples(&chart, input);
+    tracks_put_names(&tracks);
+    buffer_append_string(tracks.out, "\n]}\n");
+    return 0;
+}

@@ -1,0 +1,322 @@
+/* pprof's profile.proto, gzipped. Protocol Buffers allows fields in any order, so each string,
+ * mapping, function and location is written when it is first needed. */
+#include "client/views/formats.h"
+
+#include "client/views/protobuf.h"
+#include "proto/profile/calltree.h"
+#include "proto/util/duration.h"
+#include "proto/util/text.h"
+
+#include <time.h>
+#include <zlib.h>
+
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+#define GZIP_MEMORY_LEVEL 8
+#define GZIP_CHUNK_BYTES (256 * KIB)
+
+enum field {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE = 2,
+    PROFILE_MAPPING = 3,
+    PROFILE_LOCATION = 4,
+    PROFILE_FUNCTION = 5,
+    PROFILE_STRING = 6,
+    PROFILE_TIME = 9,
+    PROFILE_DURATION = 10,
+    PROFILE_PERIOD_TYPE = 11,
+    PROFILE_PERIOD = 12,
+    PROFILE_COMMENT = 13,
+    PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+    VALUE_TYPE = 1,
+    VALUE_UNIT = 2,
+    SAMPLE_LOCATIONS = 1,
+    SAMPLE_VALUES = 2,
+    SAMPLE_LABEL = 3,
+    LABEL_KEY = 1,
+    LABEL_STRING = 2,
+    MAPPING_ID = 1,
+    MAPPING_LIMIT = 3,
+    MAPPING_FILE = 5,
+    MAPPING_BUILD_ID = 6,
+    MAPPING_HAS_FUNCTIONS = 7,
+    MAPPING_HAS_INLINE_FRAMES = 10,
+    LOCATION_ID = 1,
+    LOCATION_MAPPING = 2,
+    LOCATION_ADDRESS = 3,
+    LOCATION_LINE = 4,
+    LINE_FUNCTION = 1,
+    LINE_NUMBER = 2,
+    FUNCTION_ID = 1,
+    FUNCTION_NAME = 2,
+    FUNCTION_FILE = 4,
+};
+
+/* A node's location holds its frame and those that it was inlined into. */
+struct place {
+    uint32_t location; /* 0 until it is known */
+    uint32_t caller;   /* the node beyond those frames */
+};
+
+struct pprof {
+    struct buffer out;
+    struct calltree tree;
+    struct place *places; /* by node */
+    struct table strings; /* each of these four has its id as its value */
+    struct table mappings;
+    struct table functions;
+    struct table locations;
+};
+
+static void pprof_done(struct pprof *pprof)
+{
+    buffer_done(&pprof->out);
+    calltree_done(&pprof->tree);
+    free(pprof->places);
+    table_done(&pprof->strings);
+    table_done(&pprof->mappings);
+    table_done(&pprof->functions);
+    table_done(&pprof->locations);
+}
+
+/* Gives KEY an id from 1, and returns whether it is new. */
+static bool number(struct table *table, const void *key, size_t size, uint32_t *id)
+{
+    bool created = false;
+    uint32_t *stored = table_insert(table, key, size, sizeof(*stored), &created);
+    if (created)
+        *stored = table_count(table);
+    *id = *stored;
+    return created;
+}
+
+/* pprof prints names to a terminal as they are, so they are made printable here. */
+static uint32_t string_index(struct pprof *pprof, const char *text)
+{
+    uint32_t id = 0;
+    text = text ?: "";
+    if (number(&pprof->strings, text, strlen(text), &id)) {
+        AUTO_BUFFER struct buffer printable = {0};
+        text_append_printable(&printable, text);
+        protobuf_move(&pprof->out, PROFILE_STRING, &printable);
+    }
+    return id - 1;
+}
+
+static uint32_t mapping_id(struct pprof *pprof, const struct stream_module *module)
+{
+    const uint32_t key[] = {string_index(pprof, module->path ?: module->name),
+                            string_index(pprof, module->build_id)};
+    uint32_t id = 0;
+    if (number(&pprof->mappings, key, sizeof(key), &id)) {
+        AUTO_BUFFER struct buffer mapping = {0};
+        protobuf_put_uint(&mapping, MAPPING_ID, id);
+        protobuf_put_uint(&mapping, MAPPING_LIMIT, INT64_MAX);
+        protobuf_put_uint(&mapping, MAPPING_FILE, key[0]);
+        protobuf_put_uint(&mapping, MAPPING_BUILD_ID, key[1]);
+        /* These tell readers not to look for the binary. */
+        for (int field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINE_FRAMES; field++)
+            protobuf_put_uint(&mapping, field, true);
+        protobuf_move(&pprof->out, PROFILE_MAPPING, &mapping);
+    }
+    return id;
+}
+
+static uint32_t function_id(struct pprof *pprof, const struct stream_frame *frame)
+{
+    const uint32_t key[] = {string_index(pprof, frame->function), string_index(pprof, frame->file)};
+    uint32_t id = 0;
+    if (number(&pprof->functions, key, sizeof(key), &id)) {
+        AUTO_BUFFER struct buffer function = {0};
+        protobuf_put_uint(&function, FUNCTION_ID, id);
+        protobuf_put_uint(&function, FUNCTION_NAME, key[0]);
+        protobuf_put_uint(&function, FUNCTION_FILE, key[1]);
+        protobuf_move(&pprof->out, PROFILE_FUNCTION, &function);
+    }
+    return id;
+}
+
+/* Appends the lines of NODE's location, and returns the node beyond them. */
+static uint32_t put_lines(struct pprof *pprof, uint32_t node, struct buffer *location)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    const struct stream_frame *frame = NULL;
+    do {
+        frame = calltree_symbol(&pprof->tree, node)->frame;
+        protobuf_put_uint(&line, LINE_FUNCTION, function_id(pprof, frame));
+        protobuf_put_uint(&line, LINE_NUMBER, frame->line);
+        protobuf_move(location, LOCATION_LINE, &line);
+        node = pprof->tree.nodes[node].parent;
+    } while (frame->inlined && node != CALLTREE_ROOT &&
+             calltree_symbol(&pprof->tree, node)->kind != SYMBOL_MADE_UP);
+    return node;
+}
+
+static const struct place *place_of(struct pprof *pprof, uint32_t node)
+{
+    struct place *place = &pprof->places[node];
+    if (place->location != 0)
+        return place;
+    const struct symbol *symbol = calltree_symbol(&pprof->tree, node);
+    AUTO_BUFFER struct buffer location = {0};
+    if (symbol->kind != SYMBOL_MADE_UP)
+        protobuf_put_uint(&location, LOCATION_MAPPING, mapping_id(pprof, symbol->frame->module));
+    protobuf_put_uint(&location, LOCATION_ADDRESS, symbol->frame->address);
+    place->caller = put_lines(pprof, node, &location);
+    if (number(&pprof->locations, location.data, location.length, &place->location)) {
+        protobuf_put_uint(&location, LOCATION_ID, place->location);
+        protobuf_move(&pprof->out, PROFILE_LOCATION, &location);
+    }
+    return place;
+}
+
+static void put_value_type(struct pprof *pprof, enum field field, const char *type, bool is_time)
+{
+    AUTO_BUFFER struct buffer message = {0};
+    protobuf_put_uint(&message, VALUE_TYPE, string_index(pprof, type));
+    protobuf_put_uint(&message, VALUE_UNIT, string_index(pprof, is_time ? "nanoseconds" : "count"));
+    protobuf_move(&pprof->out, field, &message);
+}
+
+static const char *type_of(const struct measure *measure)
+{
+    if (!measure->is_time)
+        return measure->name;
+    return measure->off_cpu > 0 ? "wall" : "cpu";
+}
+
+/* Each measure has a column of values, and time that includes waiting has its two parts as well. */
+static void put_sample_types(struct pprof *pprof, const struct profile *profile)
+{
+    put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", false);
+    TABLE_FOREACH (struct measure, measure, &profile->measures) {
+        if (measure->is_time && measure->off_cpu > 0) {
+            put_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu", true);
+            put_value_type(pprof, PROFILE_SAMPLE_TYPE, "off_cpu", true);
+        }
+        put_value_type(pprof, PROFILE_SAMPLE_TYPE, type_of(measure), measure->is_time);
+    }
+}
+
+static void append_values(const struct profile *profile, const struct bucket *bucket,
+                          struct buffer *values)
+{
+    protobuf_append_varint(values, bucket->samples);
+    TABLE_FOREACH (struct measure, measure, &profile->measures) {
+        uint64_t weight = measure == bucket->key.measure ? bucket->weight : 0;
+        if (measure->is_time && measure->off_cpu > 0) {
+            protobuf_append_varint(values, bucket->key.off_cpu ? 0 : weight);
+            protobuf_append_varint(values, bucket->key.off_cpu ? weight : 0);
+        }
+        protobuf_append_varint(values, weight);
+    }
+}
+
+static void put_label(struct pprof *pprof, struct buffer *sample, const char *key, const char *text)
+{
+    AUTO_BUFFER struct buffer label = {0};
+    protobuf_put_uint(&label, LABEL_KEY, string_index(pprof, key));
+    protobuf_put_uint(&label, LABEL_STRING, string_index(pprof, text));
+    protobuf_move(sample, SAMPLE_LABEL, &label);
+}
+
+static void put_sample(struct pprof *pprof, const struct profile *profile,
+                       const struct bucket *bucket, uint32_t node)
+{
+    AUTO_BUFFER struct buffer sample = {0};
+    AUTO_BUFFER struct buffer packed = {0};
+    for (; node != CALLTREE_ROOT; node = pprof->places[node].caller)
+        protobuf_append_varint(&packed, place_of(pprof, node)->location);
+    protobuf_move(&sample, SAMPLE_LOCATIONS, &packed);
+    append_values(profile, bucket, &packed);
+    protobuf_move(&sample, SAMPLE_VALUES, &packed);
+
+    /* The ids are strings, because pprof would show numbers as amounts, in ranges. */
+    AUTO_FREE char *pid = xasprintf("%u", bucket->key.thread->pid);
+    AUTO_FREE char *tid = xasprintf("%u", bucket->key.thread->tid);
+    put_label(pprof, &sample, "thread", bucket->key.thread->comm);
+    put_label(pprof, &sample, "pid", pid);
+    put_label(pprof, &sample, "tid", tid);
+    if (bucket->key.queue)
+        put_label(pprof, &sample, "queue", bucket->key.queue->name);
+    protobuf_move(&pprof->out, PROFILE_SAMPLE, &sample);
+}
+
+/* Readers take the first mapping for the program, which is where the heaviest stack begins. */
+static void put_main_mapping(struct pprof *pprof, const struct profile *profile)
+{
+    const struct bucket *heaviest = NULL;
+    TABLE_FOREACH (struct bucket, bucket, &profile->buckets)
+        if (bucket->key.ustack && (!heaviest || bucket->weight > heaviest->weight))
+            heaviest = bucket;
+    const struct stream_link *link = heaviest ? heaviest->key.ustack->leaf : NULL;
+    while (link && link->caller)
+        link = link->caller;
+    if (link)
+        mapping_id(pprof, link->frame->module);
+}
+
+static void put_samples(struct pprof *pprof, const struct profile *profile)
+{
+    AUTO_FREE uint32_t *leaves = xcalloc(table_count(&profile->buckets), sizeof(*leaves));
+    TABLE_FOREACH (struct bucket, bucket, &profile->buckets)
+        leaves[bucket->index] = calltree_add(&pprof->tree, &bucket->key);
+    pprof->places = xcalloc(pprof->tree.n_nodes, sizeof(*pprof->places));
+    TABLE_FOREACH (struct bucket, bucket, &profile->buckets)
+        put_sample(pprof, profile, bucket, leaves[bucket->index]);
+}
+
+static void put_facts(struct pprof *pprof, const struct input *input)
+{
+    struct buffer *out = &pprof->out;
+    AUTO_BUFFER struct buffer text = {0};
+    struct tm start = {0};
+    const char *wall_start = span_string(input_session_member(input, "wall_start"), &text);
+    if (wall_start && strptime(wall_start, "%Y-%m-%dT%H:%M:%S", &start))
+        protobuf_put_uint(out, PROFILE_TIME, timegm(&start) * SECOND + input->first_time);
+    protobuf_put_uint(out, PROFILE_DURATION, input->last_time - input->first_time);
+
+    const struct measure *measure = profile_main_measure(&input->profile);
+    if (measure) {
+        put_value_type(pprof, PROFILE_PERIOD_TYPE, type_of(measure), measure->is_time);
+        protobuf_put_uint(out, PROFILE_PERIOD, measure->divisor);
+        protobuf_put_uint(out, PROFILE_DEFAULT_SAMPLE_TYPE, string_index(pprof, type_of(measure)));
+    }
+    buffer_clear(&text);
+    quality_describe(reader_quality(input->reader), &text);
+    protobuf_put_uint(out, PROFILE_COMMENT, string_index(pprof, buffer_string(&text)));
+}
+
+static int gzip(const struct buffer *plain, struct buffer *out, struct error *error)
+{
+    z_stream stream = {.next_in = (Bytef *)plain->data, .avail_in = plain->length};
+    if (plain->length > INT32_MAX)
+        return error_set(
+            error, ERROR_LIMIT_EXCEEDED,
+            "a pprof profile holds at most 2 GiB; export a part, with --from and --to");
+    int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+                              GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
+    while (status == Z_OK) {
+        stream.next_out = (Bytef *)buffer_reserve(out, GZIP_CHUNK_BYTES);
+        stream.avail_out = GZIP_CHUNK_BYTES;
+        status = deflate(&stream, Z_FINISH);
+        out->length += GZIP_CHUNK_BYTES - stream.avail_out;
+    }
+    deflateEnd(&stream);
+    if (status != Z_STREAM_END)
+        return error_set(error, ERROR_INTERNAL, "cannot compress the profile: %s", zError(status));
+    return 0;
+}
+
+int pprof_export(struct input *input, struct sink *sink, struct error *error)
+{
+    if (input_read_all(input, error) < 0)
+        return error_code(error);
+    CLEANUP(pprof_done) struct pprof pprof = {.tree.grain = CALLTREE_ADDRESS};
+    /* The first string must be the empty one. */
+    string_index(&pprof, "");
+    put_sample_types(&pprof, &input->profile);
+    put_main_mapping(&pprof, &input->profile);
+    put_samples(&pprof, &input->profile);
+    put_facts(&pprof, input);
+    return gzip(&pprof.out, &sink->text, error);
+}
