@@ -2,6 +2,7 @@
  * would use, so that what it reports is what happened and not a guess from settings. */
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
+#include "client/commands/doctor_process.h"
 #include "client/live/daemon.h"
 #include "proto/json/span.h"
 #include "proto/perf/refusal.h"
@@ -211,7 +212,7 @@ static int try_probe(struct kperf_client *client, const struct probe *probe, str
     return result;
 }
 
-static int run(const struct arguments *arguments, struct error *error)
+static int check_machine(const struct arguments *arguments, struct error *error)
 {
     struct perf_machine machine;
     perf_machine_read(&machine);
@@ -233,12 +234,24 @@ static int run(const struct arguments *arguments, struct error *error)
     return status;
 }
 
+static int run(const struct arguments *arguments, struct error *error)
+{
+    uint64_t pid = 0;
+    if (arguments_uint(arguments, "pid", 1, INT32_MAX, &pid, error) < 0)
+        return USAGE_ERROR;
+    return pid ? doctor_process((pid_t)pid, error) : check_machine(arguments, error);
+}
+
 const struct command doctor_command = {
     .name = "doctor",
-    .synopsis = "",
+    .synopsis = "[-p PID]",
     .summary = "Say what works on this machine, and the smallest fix for the rest",
     .details = "Each feature is tried on kperfctl itself. The exit status is 0 if CPU sampling "
                "works.\n",
-    .examples = "kperfctl doctor\n",
+    .examples = "kperfctl doctor\n"
+                "kperfctl doctor -p 4312\n",
+    .options = {(const struct option_spec[]){
+        {"pid", 'p', "PID", "instead, say what each module of this process offers a profiler"},
+        {0}}},
     .run = run,
 };

@@ -221,7 +221,6 @@ static int on_stopped(struct live *live, struct error *error)
 static void add_log_trace(const struct job *job, json_object *config)
 {
     json_object *trace = tree_array(config, "trace");
-    json_object_array_add(trace, json_object_new_string("syscall"));
     bool wanted[UINT8_MAX + 1] = {[CLASS_PROGRAM >> 24] = true};
     TABLE_FOREACH (char, name, &job->codes.names)
         wanted[*(const uint32_t *)table_key(name) >> 24] = true;

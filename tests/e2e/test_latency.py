@@ -125,6 +125,10 @@ def test_the_live_screen_follows_its_window(tmux, spawn):
         return sum(int(line.split()[1]) for line in screen.splitlines() if line.startswith("count"))
 
     shows(lambda screen: screen.count("<") == 32 and "q quit" in screen, "every bucket")
+    tmux("resize-window", "-x", "80", "-y", "24")
+    shows(lambda screen: screen.count("<") == 32 and screen.count("scheduler") == 2
+          and "over threshold" in screen, "every bucket, in two halves")
+    tmux("resize-window", "-x", "100", "-y", "50")
     napper.stdin.write(b"60\n")
     shows(lambda screen: count(screen) >= 55, "the naps")
     tmux("send-keys", "c")

@@ -84,7 +84,7 @@ def test_each_bound_belongs_to_the_next_bucket():
         assert kind["mean"] == sum(lengths) // 66
     assert (figures["scheduler"]["over"], figures["interrupt"]["over"]) == (1, 63)
 
-    rows = {line[:18].strip(): line[18:].split() for line in canned.replay().stdout.splitlines()}
+    rows = {line[:16].strip(): line[16:].split() for line in canned.replay().stdout.splitlines()}
     assert sum(label.startswith("<") for label in rows) == 32
     subtotals = ["0 to 100 us", "100 us to 1 ms", "1 to 10 ms", "10 to 50 ms", "50 ms and more"]
     assert [rows[label][0] for label in subtotals] == ["20", "18", "18", "8", "2"]

@@ -35,6 +35,9 @@ static void format_to_fit(const struct latency_figures *figures, struct table_la
                           int height, struct buffer *text)
 {
     for (layout.detail = DETAIL_EVERY_BUCKET; layout.detail <= DETAIL_SUMMARY; layout.detail++) {
+        if (layout.detail == DETAIL_FOLDED &&
+            (layout.n_cpus > 0 || screen_width() < TABLE_FOLDED_WIDTH))
+            continue;
         buffer_clear(text);
         latency_table_format(figures, layout, text);
         if (count_lines(text) <= height)
@@ -60,10 +63,8 @@ void latency_screen_draw(struct latency_screen *screen, const struct latency_fig
                   n_cpus > 0 && n_cpus < figures->n_cpus ? "   left, right: other CPUs" : "");
     screen_put(0, SCREEN_SELECTED, status);
     char *rest = buffer_string(&text);
-    for (int row = 1; row < height && *rest; row++) {
-        const char *line = strsep(&rest, "\n");
-        screen_put(row, line[0] == ' ' ? SCREEN_PLAIN : SCREEN_BOLD, line);
-    }
+    for (int row = 1; row < height && *rest; row++)
+        screen_put(row, SCREEN_PLAIN, strsep(&rest, "\n"));
     screen_repaint();
     screen_show();
 }

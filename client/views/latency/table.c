@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#define LABEL_WIDTH 18
+#define LABEL_WIDTH 16
 #define CELL_WIDTH 11
 
 static const struct group {
@@ -57,7 +57,7 @@ static const struct latency_histogram *histogram_at(const struct sheet *sheet, s
     return &column->kinds[cell % LATENCY_KIND_COUNT];
 }
 
-static void add_heading(const struct sheet *sheet)
+static void add_notices(const struct sheet *sheet)
 {
     const struct latency_config *config = &sheet->figures->config;
     if (config->priority_min > 0 || config->priority_max < PRIORITY_MAX)
@@ -66,6 +66,10 @@ static void add_heading(const struct sheet *sheet)
     if (sheet->figures->lost > 0)
         buffer_printf(sheet->out, "LOST %" PRIu64 " events, so some latencies are missing\n",
                       sheet->figures->lost);
+}
+
+static void add_heading(const struct sheet *sheet)
+{
     if (sheet->layout.n_cpus > 0) {
         buffer_printf(sheet->out, "%*s%*s", LABEL_WIDTH, "", 2 * CELL_WIDTH, "all CPUs");
         for (size_t i = 0; i < sheet->layout.n_cpus; i++) {
@@ -98,13 +102,13 @@ static bool shows_bucket(const struct sheet *sheet, size_t bucket)
     const struct latency_histogram *kinds = sheet->figures->all.kinds;
     bool is_used =
         kinds[LATENCY_SCHEDULER].buckets[bucket] || kinds[LATENCY_INTERRUPT].buckets[bucket];
-    return sheet->layout.detail == DETAIL_EVERY_BUCKET ||
+    return sheet->layout.detail <= DETAIL_FOLDED ||
            (sheet->layout.detail == DETAIL_USED_BUCKETS && is_used);
 }
 
-static void add_buckets(const struct sheet *sheet)
+static void add_groups(const struct sheet *sheet, size_t first, size_t end)
 {
-    ARRAY_FOREACH (group, groups, ARRAY_LENGTH(groups)) {
+    ARRAY_FOREACH (group, groups + first, end - first) {
         for (size_t bucket = group->first; bucket < group->end; bucket++) {
             AUTO_FREE char *label =
                 xasprintf("  < %6s", duration_format(latency_bucket_bound(bucket)).text);
@@ -113,8 +117,8 @@ static void add_buckets(const struct sheet *sheet)
         }
         add_sum_of_buckets(sheet, group->label, group->first, group->end);
     }
-    add_sum_of_buckets(sheet, "50 ms and more", LATENCY_BUCKETS - 1, LATENCY_BUCKETS);
-    buffer_append_char(sheet->out, '\n');
+    if (end == ARRAY_LENGTH(groups))
+        add_sum_of_buckets(sheet, "50 ms and more", LATENCY_BUCKETS - 1, LATENCY_BUCKETS);
 }
 
 static void add_statistic_cell(const struct sheet *sheet, enum statistic statistic, size_t cell)
@@ -137,19 +141,51 @@ static void add_statistic_cell(const struct sheet *sheet, enum statistic statist
         buffer_printf(sheet->out, " %*s", CELL_WIDTH - 1, duration_format(values[statistic]).text);
 }
 
+static void add_statistics(const struct sheet *sheet)
+{
+    for (enum statistic statistic = 0; statistic < ARRAY_LENGTH(statistic_labels); statistic++) {
+        buffer_printf(sheet->out, "%-*s", LABEL_WIDTH, statistic_labels[statistic]);
+        for (size_t cell = 0; cell < count_cells(sheet); cell++)
+            add_statistic_cell(sheet, statistic, cell);
+        buffer_append_char(sheet->out, '\n');
+    }
+}
+
+static void add_folded(const struct sheet *sheet)
+{
+    AUTO_BUFFER struct buffer left_text = {0};
+    AUTO_BUFFER struct buffer right_text = {0};
+    struct sheet left = {sheet->figures, {DETAIL_FOLDED}, &left_text};
+    struct sheet right = {sheet->figures, {DETAIL_FOLDED}, &right_text};
+    add_heading(&left);
+    add_groups(&left, 0, ARRAY_LENGTH(groups) / 2);
+    add_heading(&right);
+    add_groups(&right, ARRAY_LENGTH(groups) / 2, ARRAY_LENGTH(groups));
+    add_statistics(&right);
+
+    int indent = TABLE_FOLDED_WIDTH - LABEL_WIDTH - LATENCY_KIND_COUNT * CELL_WIDTH;
+    char *left_lines = buffer_string(&left_text);
+    for (char *right_lines = buffer_string(&right_text); *right_lines;) {
+        buffer_printf(sheet->out, "%-*s", indent, strsep(&left_lines, "\n") ?: "");
+        buffer_printf(sheet->out, "%s\n", strsep(&right_lines, "\n"));
+    }
+}
+
 void latency_table_format(const struct latency_figures *figures, struct table_layout layout,
                           struct buffer *out)
 {
     struct sheet sheet = {figures, layout, out};
+    add_notices(&sheet);
+    if (layout.detail == DETAIL_FOLDED) {
+        add_folded(&sheet);
+        return;
+    }
     add_heading(&sheet);
-    if (layout.detail != DETAIL_SUMMARY)
-        add_buckets(&sheet);
-    for (enum statistic statistic = 0; statistic < ARRAY_LENGTH(statistic_labels); statistic++) {
-        buffer_printf(out, "%-*s", LABEL_WIDTH, statistic_labels[statistic]);
-        for (size_t cell = 0; cell < count_cells(&sheet); cell++)
-            add_statistic_cell(&sheet, statistic, cell);
+    if (layout.detail != DETAIL_SUMMARY) {
+        add_groups(&sheet, 0, ARRAY_LENGTH(groups));
         buffer_append_char(out, '\n');
     }
+    add_statistics(&sheet);
 }
 
 void latency_table_format_csv(const struct latency_figures *figures, struct buffer *out)

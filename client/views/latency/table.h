@@ -6,6 +6,7 @@
 /* From the most lines to the fewest. */
 enum table_detail {
     DETAIL_EVERY_BUCKET,
+    DETAIL_FOLDED, /* every bucket, in two halves side by side, without the CPUs */
     DETAIL_USED_BUCKETS,
     DETAIL_SUBTOTALS,
     DETAIL_SUMMARY,
@@ -16,6 +17,8 @@ struct table_layout {
     size_t first_cpu; /* the CPUs that get columns of their own */
     size_t n_cpus;
 };
+
+#define TABLE_FOLDED_WIDTH 80
 
 /* How many CPUs' columns fit in WIDTH characters. */
 size_t latency_table_cpus_in(size_t width);

@@ -17,9 +17,10 @@ static struct latency_figures latest;
 
 static void take_event(const struct raw_event *raw)
 {
-    if (raw->losses != known_losses)
+    if ((int32_t)(raw->losses - known_losses) > 0) {
+        known_losses = raw->losses;
         meter_note_gap(&meter);
-    known_losses = raw->losses;
+    }
     if (raw->flags & EVENT_FROM_PROGRAM)
         return;
 
