@@ -90,6 +90,11 @@ enum raw_capture_flag {
     CAPTURE_MAIN_STACK = 0x2, /* stack_top is where the process's first frame began */
     CAPTURE_LIMITED = 0x4,    /* the copy stopped at its limit, short of the top */
     CAPTURE_HAS_QUEUE = 0x8,
+    CAPTURE_HAS_CODE = 0x10,
+    CAPTURE_GO = 0x20,        /* the thread is one of Go's, so `goroutine` is set */
+    CAPTURE_NEWBORN = 0x40,   /* it has not yet left the syscall that created it */
+    CAPTURE_PATCHED = 0x80,   /* segments overlap, and the earlier one counts */
+    CAPTURE_SWITCHED = 0x100, /* a signal handler is running on its own stack */
 };
 
 #define RAW_QUEUE_LABEL_MAX 64
@@ -112,6 +117,18 @@ struct raw_queue {
     char label[RAW_QUEUE_LABEL_MAX + 8];
 };
 
+/* The code around the ip. Generated code has no file to read it from. */
+#define RAW_CODE_BEFORE 1
+#define RAW_CODE_SIZE 32
+
+/* The goroutine that a thread works for; all zeros if there is none. */
+struct raw_goroutine {
+    __u64 low; /* of its stack */
+    __u64 high;
+    __u64 ip; /* where it left that stack for the thread's own, or 0 */
+    __u64 sp;
+};
+
 /* A thread's registers. Its memory comes in n_segments records with the same task and time, which
  * follow it in the ring. Memory that no segment covers is a hole. */
 struct raw_capture {
@@ -122,6 +139,8 @@ struct raw_capture {
     __u32 pend; /* 0 for a capture taken at the trigger */
     __u16 flags;
     __u16 n_segments;
+    __u8 code[RAW_CODE_SIZE];
+    struct raw_goroutine goroutine;
     struct raw_queue queue;
 };
 

@@ -7,6 +7,14 @@
 #define ARCH_RED_ZONE 128UL
 #define ARCH_USER_CODE_SEGMENT_32 0x23
 
+/* The kernel's signal frame: a return address, the ucontext, and above them the FPU's state. */
+#define ARCH_SIGNAL_FRAME_TO_FPU 456
+#define ARCH_SIGNAL_FPU_ALIGNMENT 64
+#define ARCH_SIGNAL_FPU_MAX 12288
+#define ARCH_UCONTEXT_REGISTERS 40
+#define ARCH_UCONTEXT_SP 160
+#define ARCH_UCONTEXT_FPU 224
+
 /* In DWARF's order. */
 enum arch_register {
     REGISTER_AX,
@@ -28,6 +36,11 @@ enum arch_register {
     REGISTER_IP,
     REGISTER_COUNT,
 };
+
+static inline _Bool arch_syscall_is_clone(long number, _Bool is_32bit)
+{
+    return number == 435 || number == (is_32bit ? 120 : 56);
+}
 
 /* Whether a syscall's exit hook would come too late, or never, for the stack that made the call:
  * sigreturn, exec and exit. */

@@ -2,13 +2,10 @@
 #pragma once
 
 #include "daemon/bpf/dispatch.h"
-#include "daemon/bpf/memory.h"
+#include "daemon/bpf/extent.h"
+#include "daemon/bpf/returns.h"
 #include "daemon/bpf/target.h"
 #include "daemon/bpf/x86_64.h"
-
-/* A top further above the stack pointer than this belongs to some other stack. */
-#define STACK_EXTENT_MAX (256UL << 20)
-#define UNKNOWN_STACK_BYTES 65536UL
 
 static __always_inline enum no_user user_side_absence(struct task_struct *task)
 {
@@ -21,35 +18,44 @@ static __always_inline enum no_user user_side_absence(struct task_struct *task)
     return BPF_CORE_READ(memory, start_code) == 0 ? NO_USER_EXEC : NO_USER_NONE;
 }
 
-/* The main stack ends at start_stack. The C library puts a thread's control block, which the
- * thread pointer names, just above that thread's stack. */
-static __always_inline void find_stack_top(struct raw_capture *capture, struct task_struct *task)
+/* Copies from SP to TOP, which is 0 if unknown. */
+static __always_inline void copy_one_stack(struct raw_capture *capture, struct memory_copy *copy,
+                                           __u64 sp, __u64 top, const bool remote)
 {
-    __u64 sp = capture->registers[REGISTER_SP];
-    __u64 main_top = BPF_CORE_READ(task, mm, start_stack);
-    capture->stack_top = 0;
-    if (capture->thread_pointer - sp < STACK_EXTENT_MAX) {
-        capture->stack_top = capture->thread_pointer;
-    } else if (main_top + ARCH_RED_ZONE - sp < STACK_EXTENT_MAX) {
-        capture->stack_top = main_top;
-        capture->flags |= CAPTURE_MAIN_STACK;
-    }
-}
-
-static __always_inline void copy_stack(struct raw_capture *capture, struct memory_copy *copy,
-                                       const bool remote)
-{
-    __u64 start = (capture->registers[REGISTER_SP] & ~7UL) - ARCH_RED_ZONE;
-    __u64 end = capture->stack_top + sizeof(__u64);
-    copy->budget = settings.stack_bytes;
-    if (!capture->stack_top) {
-        end = start + STACK_EXTENT_MAX;
-        copy->stop_at_hole = true;
-        if (copy->budget > UNKNOWN_STACK_BYTES)
-            copy->budget = UNKNOWN_STACK_BYTES;
-    }
+    __u64 start = (sp & ~7UL) - ARCH_RED_ZONE;
+    __u64 end = top ? top + sizeof(__u64) : start + STACK_EXTENT_MAX;
+    copy->stop_at_hole = !top;
+    if (!top && copy->budget > UNKNOWN_STACK_BYTES)
+        copy->budget = UNKNOWN_STACK_BYTES;
     if (!memory_copy_range(copy, start, end, remote))
         capture->flags |= CAPTURE_LIMITED;
+}
+
+/* A thread is on up to three stacks at once: a signal handler's, its own, and a goroutine's. */
+static __always_inline void copy_stacks(struct raw_capture *capture, struct memory_copy *copy,
+                                        struct task_struct *task, const bool remote)
+{
+    __u64 sp = capture->registers[REGISTER_SP];
+    if (!memory_read(capture->code, RAW_CODE_SIZE,
+                     capture->registers[REGISTER_IP] - RAW_CODE_BEFORE, task, remote))
+        capture->flags |= CAPTURE_HAS_CODE;
+    copy->budget = settings.stack_bytes;
+    returns_copy(capture, copy, task);
+
+    __u64 top = signal_stack_top(task, sp);
+    if (top) {
+        copy_one_stack(capture, copy, sp, top, remote);
+        sp = signal_stack_interrupted(task, sp, top, remote);
+        capture->flags |= CAPTURE_SWITCHED;
+    }
+    if (!sp)
+        return;
+    find_stack_top(capture, task, sp, remote);
+    copy_one_stack(capture, copy, sp, capture->stack_top, remote);
+
+    const struct raw_goroutine *goroutine = &capture->goroutine;
+    if (goroutine->high && capture->stack_top != goroutine->high)
+        copy_one_stack(capture, copy, goroutine_stack_start(goroutine), goroutine->high, remote);
 }
 
 /* Returns the capture for the caller to submit or discard, or null if the ring is full. It is
@@ -69,11 +75,14 @@ static __always_inline struct raw_capture *capture_take(struct task_struct *task
     capture->thread_pointer = arch_thread_pointer(task, is_32bit);
     capture->pend = pend;
     capture->flags = is_32bit ? CAPTURE_32BIT : 0;
-    find_stack_top(capture, task);
+    if (arch_is_newborn(registers, is_32bit))
+        capture->flags |= CAPTURE_NEWBORN;
+    capture->stack_top = 0;
+    capture->goroutine = (struct raw_goroutine){0};
 
     struct memory_copy copy = {.remote = remote ? task : NULL, .time = time, .task = task->pid};
     if (samplers & SAMPLER_BIT(SAMPLER_USTACK))
-        copy_stack(capture, &copy, remote);
+        copy_stacks(capture, &copy, task, remote);
     dispatch_capture(capture, &copy, task, samplers, remote);
     capture->n_segments = copy.n_segments;
     if (copy.ring_full) {

@@ -5,6 +5,8 @@
 
 /* How many unreadable pages a copy may step over. */
 #define COPY_HOLES_MAX 512
+#define USER_ADDRESS_MIN 0x10000UL
+#define USER_ADDRESS_MAX (1UL << 47)
 
 struct memory_copy {
     /* Set for a thread that is not the current one; only a sleepable program can read those. */
@@ -26,6 +28,16 @@ static __always_inline long memory_read(void *to, __u32 size, __u64 from, struct
     if (remote)
         return bpf_copy_from_user_task(to, size, (void *)from, task, 0);
     return bpf_probe_read_user(to, size, (void *)from);
+}
+
+/* A word of user memory, or 0. A fault is slow, so what cannot be a pointer is not followed. */
+static __always_inline __u64 memory_word(__u64 address, struct task_struct *task, const bool remote)
+{
+    __u64 word = 0;
+    if (address < USER_ADDRESS_MIN || address >= USER_ADDRESS_MAX || address % sizeof(word) != 0 ||
+        memory_read(&word, sizeof(word), address, task, remote))
+        return 0;
+    return word;
 }
 
 /* The verifier needs a constant size for each reservation, so there are size classes. */

@@ -36,6 +36,12 @@ static __always_inline long arch_syscall_number(struct pt_regs *registers)
     return (int)registers->orig_ax;
 }
 
+/* Whether these are the registers that a new thread starts with. */
+static __always_inline bool arch_is_newborn(struct pt_regs *registers, bool is_32bit)
+{
+    return registers->ax == 0 && arch_syscall_is_clone(arch_syscall_number(registers), is_32bit);
+}
+
 static __always_inline __u64 arch_thread_pointer(struct task_struct *task, bool is_32bit)
 {
     return is_32bit ? BPF_CORE_READ(task, thread.gsbase) : BPF_CORE_READ(task, thread.fsbase);

@@ -1,60 +1,63 @@
 #include "daemon/worker/unwind/hard.h"
 
+#include "daemon/worker/unwind/expression.h"
 #include "daemon/worker/unwind/tables.h"
 
-#include <dwarf.h>
 #include <libunwind.h>
 
 /* Exported for remote unwinders such as this one, but not declared in libunwind's headers. */
 int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
                                        unw_proc_info_t *info, int need_unwind_info, void *argument);
 
-/* How every linker starts .eh_frame_hdr. Pairs of 32-bit offsets follow. */
-struct search_table_header {
-    uint8_t version;
-    uint8_t frame_pointer_encoding;
-    uint8_t count_encoding;
-    uint8_t table_encoding;
-    int32_t frame_pointer;
-    uint32_t count;
-};
+/* libunwind finds a function through a search table, which a static program lacks. So it is shown
+ * a table of one entry, at an address where no program has memory. */
+#define SEARCH_TABLE_ADDRESS 8
+/* A corrupt expression may loop for ever, but it reads memory as it goes. */
+#define READS_MAX 50000
 
 struct walk {
     struct cursor *cursor;
     const struct mapping *mapping;
+    const struct fde *function;
+    size_t n_reads;
     bool missed_memory;
 };
 
 static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
                           int need_unwind_info, void *argument)
 {
-    const struct mapping *mapping = ((struct walk *)argument)->mapping;
-    uint64_t address = tables_of(mapping->module)->search_table;
-    struct search_table_header header;
-    if (ip < mapping->start || ip >= mapping->end || address == 0 ||
-        !tables_read(mapping->module, address, &header, sizeof(header)) ||
-        header.count_encoding != DW_EH_PE_udata4 ||
-        header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-        return -UNW_EINVAL;
-
+    const struct walk *walk = argument;
+    uint64_t bias = walk->mapping->bias;
     unw_dyn_info_t table = {
-        .start_ip = mapping->start,
-        .end_ip = mapping->end,
+        .start_ip = bias + walk->function->start,
+        .end_ip = bias + walk->function->end,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = mapping->bias + address,
-                  .table_data = mapping->bias + address + sizeof(header),
-                  .table_len = header.count},
+        .u.rti = {.segbase = bias + walk->function->entry,
+                  .table_data = SEARCH_TABLE_ADDRESS,
+                  .table_len = 1},
     };
-    return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, need_unwind_info, argument);
+    if (ip < table.start_ip || ip >= table.end_ip)
+        return -UNW_EINVAL;
+    /* Given UNW_ENOINFO, libunwind would guess. */
+    return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, need_unwind_info, argument) <
+                   0
+               ? -UNW_EINVAL
+               : 0;
 }
 
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
                          void *argument)
 {
     struct walk *walk = argument;
-    if (!write &&
-        (cursor_read(walk->cursor, address, value) ||
-         tables_read(walk->mapping->module, address - walk->mapping->bias, value, sizeof(*value))))
+    if (write || ++walk->n_reads > READS_MAX)
+        return -UNW_EINVAL;
+    if (address == SEARCH_TABLE_ADDRESS) {
+        /* The distances from the segment base to the function, and to its entry. */
+        *value = (uint32_t)(walk->function->start - walk->function->entry);
+        return 0;
+    }
+    if (cursor_read(walk->cursor, address, value) ||
+        tables_read(walk->mapping->module, address - walk->mapping->bias, value, sizeof(*value)))
         return 0;
     walk->missed_memory = true;
     return -UNW_EINVAL;
@@ -100,7 +103,12 @@ static unw_addr_space_t address_space(void)
 
 enum step hard_step(struct cursor *cursor, const struct mapping *mapping)
 {
-    struct walk walk = {.cursor = cursor, .mapping = mapping};
+    struct location location = {mapping->module, cursor_code_address(cursor) - mapping->bias};
+    struct walk walk = {.cursor = cursor,
+                        .mapping = mapping,
+                        .function = tables_find_function(location.module, location.address)};
+    if (!walk.function || walk.function->entry == 0 || cursor->word_size != sizeof(uint64_t))
+        return expression_step(cursor, location);
     unw_cursor_t remote;
     if (unw_init_remote(&remote, address_space(), &walk) < 0 || unw_step(&remote) <= 0)
         return walk.missed_memory ? STEP_NO_MEMORY : STEP_NO_INFO;

@@ -1,71 +1,75 @@
 #include "daemon/worker/unwind/unwind.h"
 
+#include "daemon/worker/unwind/go.h"
 #include "daemon/worker/unwind/hard.h"
-#include "daemon/worker/unwind/rules.h"
+#include "daemon/worker/unwind/step.h"
 #include "proto/util/memory.h"
 
-/* How far below the start of the main stack the loader's entry code, which has no table, runs. */
-#define ENTRY_CODE_SLACK 16
+/* Swift marks an async frame with this bit in the saved frame pointer. */
+#define ASYNC_FRAME_BIT (1ULL << 60)
 
-static enum step step_by_rule(struct cursor *cursor, const struct rule *rule)
+static enum step step_by_kind(struct cursor *cursor, const struct mapping *mapping,
+                              struct location location, const struct rule *rule)
 {
-    uint64_t *registers = cursor->registers;
-    uint64_t caller_sp = registers[rule->frame_register] + rule->frame_offset;
-    if (caller_sp <= registers[REGISTER_SP])
-        return STEP_NO_INFO;
-    if (!cursor_read(cursor, caller_sp + rule->saved_at[RULE_SAVED_COUNT - 1],
-                     &registers[REGISTER_IP]))
-        return STEP_NO_MEMORY;
-    for (size_t i = 0; i < RULE_SAVED_COUNT - 1; i++)
-        if (rule->saved_at[i] != 0)
-            cursor_read(cursor, caller_sp + rule->saved_at[i], &registers[rule_saved_registers[i]]);
-    registers[REGISTER_SP] = caller_sp;
-    return STEP_DONE;
+    switch (rule->kind) {
+    case RULE_ROOT:
+        return STEP_ROOT;
+    case RULE_PLANTED:
+        return cursor->inferred ? STEP_NO_INFO : STEP_ROOT;
+    case RULE_HARD:
+    case RULE_SIGNAL:
+        return hard_step(cursor, mapping);
+    case RULE_RESTORER:
+        return step_by_signal_context(cursor);
+    default:
+        return step_without_table(cursor, location);
+    }
 }
 
-/* Takes the word at SLOT as the return address, if it points into code. */
-static bool return_through(struct cursor *cursor, uint64_t slot)
+/* Every frame but a plain one. */
+static enum step step_slowly(struct cursor *cursor, const struct mapping *mapping,
+                             struct location *location, const struct rule *rule)
 {
-    uint64_t address = 0;
-    if (!cursor_read(cursor, slot, &address) || !space_find(cursor->space, address - 1))
-        return false;
-    cursor->registers[REGISTER_IP] = address;
-    cursor->registers[REGISTER_SP] = slot + sizeof(address);
-    return true;
+    enum rule_kind kind = rule->kind;
+    if (kind >= RULE_GO_FOR_GOROUTINE)
+        return go_step(cursor, rule);
+    bool is_signal = kind == RULE_SIGNAL || kind == RULE_RESTORER;
+    enum step result = step_by_kind(cursor, mapping, *location, rule);
+    /* No call comes before these, so the byte before them belongs to some other function. */
+    if (!cursor->interrupted && (is_signal || kind == RULE_PLANTED))
+        location->address++;
+    cursor->interrupted = is_signal;
+    cursor->inferred = kind == RULE_NONE;
+    return result;
 }
 
-static enum step step_without_table(struct cursor *cursor, uint16_t *flags)
+/* A fiber's first frame may return to address 0. On a thread's own stack that is a stray word. */
+static bool is_end_of_fiber(const struct cursor *cursor)
 {
     const struct raw_capture *raw = cursor->capture->raw;
-    uint64_t sp = cursor->registers[REGISTER_SP];
-    if ((raw->flags & CAPTURE_MAIN_STACK) && sp + ENTRY_CODE_SLACK >= raw->stack_top)
-        return STEP_ROOT;
-    if (cursor->interrupted && return_through(cursor, sp)) {
-        *flags |= STACK_FIXUP_PC;
-        return STEP_DONE;
-    }
-    uint64_t frame = cursor->registers[REGISTER_FP];
-    uint64_t caller_frame = 0;
-    if (frame < sp || !cursor_read(cursor, frame, &caller_frame) ||
-        !return_through(cursor, frame + sizeof(frame)))
-        return STEP_NO_INFO;
-    cursor->registers[REGISTER_FP] = caller_frame;
-    return STEP_DONE;
+    return cursor->registers[REGISTER_IP] == 0 && !cursor->inferred && raw->stack_top == 0 &&
+           !(raw->flags & CAPTURE_SWITCHED) && cursor->registers[REGISTER_SP] % 16 == 0;
 }
 
 static enum step step(struct cursor *cursor, const struct mapping *mapping,
-                      struct location location, uint16_t *flags)
+                      struct location *location)
 {
-    const struct rule *rule = rule_at(location);
-    enum step result = STEP_ROOT;
-    if (rule->kind == RULE_SIMPLE)
-        result = step_by_rule(cursor, rule);
-    else if (rule->kind == RULE_NONE)
-        result = step_without_table(cursor, flags);
-    else if (rule->kind != RULE_ROOT)
-        result = hard_step(cursor, mapping);
-    cursor->interrupted = rule->kind == RULE_SIGNAL;
-    return result == STEP_DONE && cursor->registers[REGISTER_IP] == 0 ? STEP_ROOT : result;
+    const struct rule *rule = rule_at(*location, cursor->interrupted);
+    if (rule->kind != RULE_SIMPLE)
+        return step_slowly(cursor, mapping, location, rule);
+    cursor->interrupted = false;
+    cursor->inferred = false;
+    return step_by_rule(cursor, rule);
+}
+
+static enum stack_end end_of(const struct cursor *cursor, enum step result)
+{
+    if (result == STEP_ROOT)
+        return STACK_END_ROOT;
+    if (result == STEP_NO_INFO)
+        return STACK_END_NO_UNWIND_INFO;
+    return cursor->capture->raw->flags & CAPTURE_LIMITED ? STACK_END_STACK_LIMIT
+                                                         : STACK_END_UNREADABLE;
 }
 
 static enum stack_end walk(struct cursor *cursor, struct callchain *chain)
@@ -75,24 +79,45 @@ static enum stack_end walk(struct cursor *cursor, struct callchain *chain)
         uint64_t address = cursor_code_address(cursor);
         if (!mapping || address < mapping->start || address >= mapping->end)
             mapping = space_find(cursor->space, address);
-        struct location location = {&unknown_module, address};
-        if (mapping)
-            location = (struct location){mapping->module, address - mapping->bias};
-        chain->locations[chain->n_locations++] = location;
+        /* A return address outside all code is no caller: the table that gave it was wrong. */
+        if (!mapping && !cursor->interrupted)
+            return is_end_of_fiber(cursor) ? STACK_END_ROOT : STACK_END_NO_UNWIND_INFO;
 
-        switch (step(cursor, mapping, location, &chain->flags)) {
-        case STEP_DONE:
-            break;
-        case STEP_ROOT:
-            return STACK_END_ROOT;
-        case STEP_NO_INFO:
-            return STACK_END_NO_UNWIND_INFO;
-        case STEP_NO_MEMORY:
-            return cursor->capture->raw->flags & CAPTURE_LIMITED ? STACK_END_STACK_LIMIT
-                                                                 : STACK_END_UNREADABLE;
-        }
+        struct location *location = &chain->locations[chain->n_locations++];
+        *location = mapping ? (struct location){mapping->module, address - mapping->bias}
+                            : (struct location){&unknown_module, address};
+        enum step result = step(cursor, mapping, location);
+        if (result != STEP_DONE)
+            return end_of(cursor, result);
+        cursor->registers[REGISTER_FP] &= ~ASYNC_FRAME_BIT;
     }
     return STACK_END_DEPTH;
+}
+
+static struct cursor cursor_at_leaf(const struct address_space *space,
+                                    const struct capture *capture)
+{
+    bool is_32bit = capture->raw->flags & CAPTURE_32BIT;
+    struct cursor cursor = {.space = space,
+                            .capture = capture,
+                            .word_mask = is_32bit ? UINT32_MAX : UINT64_MAX,
+                            .word_size = is_32bit ? sizeof(uint32_t) : sizeof(uint64_t),
+                            .interrupted = true,
+                            .flags = STACK_VALID | (is_32bit ? 0 : STACK_64BIT)};
+    for (size_t reg = 0; reg < REGISTER_COUNT; reg++)
+        cursor.registers[reg] = capture->raw->registers[reg] & cursor.word_mask;
+    return cursor;
+}
+
+/* Assembly often has a table that says nothing of its pushes. */
+static void walk_despite_table(struct cursor *cursor, struct callchain *chain)
+{
+    *cursor = cursor_at_leaf(cursor->space, cursor->capture);
+    if (step_without_table(cursor, chain->locations[0]) != STEP_DONE)
+        return;
+    cursor->interrupted = false;
+    cursor->inferred = true;
+    chain->end = walk(cursor, chain);
 }
 
 const struct callchain *unwind(const struct address_space *space, const struct capture *capture)
@@ -100,11 +125,12 @@ const struct callchain *unwind(const struct address_space *space, const struct c
     static struct callchain *chain;
     if (!chain)
         chain = xmalloc(callchain_size(2 * (size_t)USER_DEPTH_MAX));
-    *chain = (struct callchain){.flags = STACK_VALID |
-                                         (capture->raw->flags & CAPTURE_32BIT ? 0 : STACK_64BIT)};
+    *chain = (struct callchain){0};
 
-    struct cursor cursor = {.space = space, .capture = capture, .interrupted = true};
-    memcpy(cursor.registers, capture->raw->registers, sizeof(cursor.registers));
+    struct cursor cursor = cursor_at_leaf(space, capture);
     chain->end = walk(&cursor, chain);
+    if (chain->end == STACK_END_NO_UNWIND_INFO && chain->n_locations == 1 && !cursor.inferred)
+        walk_despite_table(&cursor, chain);
+    chain->flags = cursor.flags;
     return chain;
 }

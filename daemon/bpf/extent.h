@@ -1,0 +1,90 @@
+/* Finds where a stack ends, so that only its live part is copied. */
+#pragma once
+
+#include "daemon/bpf/goroutine.h"
+
+/* A top further above the stack pointer than this belongs to some other stack. */
+#define STACK_EXTENT_MAX (256UL << 20)
+#define PF_FORKNOEXEC 0x40
+
+struct task_struct___extent {
+    unsigned long sas_ss_sp;
+    unsigned long sas_ss_size;
+} KERNEL_TYPE;
+
+/* The C library puts a thread's control block just above that thread's stack. The thread pointer
+ * names it, and it starts with its own address. The main thread's is elsewhere, but a process that
+ * was forked by another thread goes on with that thread's stack. */
+static __always_inline bool is_below_control_block(struct task_struct *task, __u64 block, __u64 sp,
+                                                   const bool remote)
+{
+    return block - sp < STACK_EXTENT_MAX &&
+           (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC)) &&
+           memory_word(block, task, remote) == block;
+}
+
+static __always_inline void find_stack_top(struct raw_capture *capture, struct task_struct *task,
+                                           __u64 sp, const bool remote)
+{
+    __u64 main_top = BPF_CORE_READ(task, mm, start_stack);
+    bool is_main = main_top + ARCH_RED_ZONE - sp < STACK_EXTENT_MAX;
+    __u64 top = is_main ? main_top : 0;
+    if (!is_main && is_below_control_block(task, capture->thread_pointer, sp, remote))
+        top = capture->thread_pointer;
+    capture->stack_top = goroutine_find(capture, task, sp, top, remote);
+    if (is_main && capture->stack_top == main_top)
+        capture->flags |= CAPTURE_MAIN_STACK;
+}
+
+/* The top of the thread's stack for signal handlers if SP is on it, else 0. */
+static __always_inline __u64 signal_stack_top(struct task_struct *task, __u64 sp)
+{
+    struct task_struct___extent *extent = (void *)task;
+    __u64 low = BPF_CORE_READ(extent, sas_ss_sp);
+    __u64 size = BPF_CORE_READ(extent, sas_ss_size);
+    return sp - low < size ? low + size : 0;
+}
+
+struct frame_search {
+    struct task_struct *task;
+    __u64 fpu; /* the place to try next */
+    __u64 sp;
+    __u64 interrupted;
+};
+
+static __always_inline long frame_search_step(struct frame_search *search, const bool remote)
+{
+    search->fpu -= ARCH_SIGNAL_FPU_ALIGNMENT;
+    __u64 context = search->fpu - ARCH_SIGNAL_FRAME_TO_FPU + sizeof(__u64);
+    if (context < search->sp)
+        return 1;
+    if (memory_word(context + ARCH_UCONTEXT_FPU, search->task, remote) != search->fpu)
+        return 0;
+    search->interrupted = memory_word(context + ARCH_UCONTEXT_SP, search->task, remote);
+    return 1;
+}
+
+static long frame_search_current(__u32 index, void *search)
+{
+    return frame_search_step(search, false);
+}
+
+static long frame_search_remote(__u32 index, void *search)
+{
+    return frame_search_step(search, true);
+}
+
+/* The stack pointer of the code that the first signal interrupted, or 0. Its frame lies below the
+ * FPU's state, whose size depends on the processor, and points to that state. */
+static __always_inline __u64 signal_stack_interrupted(struct task_struct *task, __u64 sp, __u64 top,
+                                                      const bool remote)
+{
+    struct frame_search search = {
+        .task = task, .fpu = top & ~(ARCH_SIGNAL_FPU_ALIGNMENT - 1UL), .sp = sp};
+    __u32 steps = ARCH_SIGNAL_FPU_MAX / ARCH_SIGNAL_FPU_ALIGNMENT;
+    if (remote)
+        bpf_loop(steps, frame_search_remote, &search, 0);
+    else
+        bpf_loop(steps, frame_search_current, &search, 0);
+    return search.interrupted;
+}

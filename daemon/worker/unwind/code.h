@@ -1,0 +1,18 @@
+/* What the machine code itself says about a frame. Addresses are the module's own. */
+#pragma once
+
+#include "daemon/abi/raw.h"
+#include "daemon/worker/unwind/rules.h"
+
+/* Whether a call instruction ends at ADDRESS, as one does at every true return address. */
+bool code_follows_call(struct module *module, uint64_t address);
+/* The target of that call if it is a direct one, else 0. */
+uint64_t code_called_before(struct module *module, uint64_t address);
+/* Whether the code at ADDRESS returns from a signal handler. */
+bool code_is_restorer(struct module *module, uint64_t address);
+
+/* As trace_to_exit() and trace_from_entry(). */
+bool code_find_exit(struct module *module, uint64_t ip, bool after_call, struct rule *rule);
+bool code_find_way_in(struct module *module, uint64_t entry, uint64_t ip, struct rule *rule);
+/* Finds a rule if the generated code that CAPTURE interrupted is making or dropping its frame. */
+bool code_find_exit_in_capture(const struct raw_capture *capture, struct rule *rule);

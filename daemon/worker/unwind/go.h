@@ -1,0 +1,11 @@
+/* Go's frames. Its function table, which stripping keeps, gives the size of each, and a few
+ * functions of its runtime move between a goroutine's stack and the thread's. */
+#pragma once
+
+#include "daemon/worker/unwind/cursor.h"
+#include "daemon/worker/unwind/rules.h"
+
+/* RULE_NONE unless LOCATION is Go code. */
+enum rule_kind go_find_rule(struct location location, struct rule *rule);
+/* For the kinds from RULE_GO_FOR_GOROUTINE on. */
+enum step go_step(struct cursor *cursor, const struct rule *rule);
