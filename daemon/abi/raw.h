@@ -118,8 +118,7 @@ struct raw_queue {
 };
 
 /* The code around the ip. Generated code has no file to read it from. */
-#define RAW_CODE_BEFORE 1
-#define RAW_CODE_SIZE 32
+#define RAW_CODE_SIZE 31
 
 /* The goroutine that a thread works for; all zeros if there is none. */
 struct raw_goroutine {
@@ -140,6 +139,7 @@ struct raw_capture {
     __u16 flags;
     __u16 n_segments;
     __u8 code[RAW_CODE_SIZE];
+    __u8 code_before; /* how much of it comes before the ip */
     struct raw_goroutine goroutine;
     struct raw_queue queue;
 };

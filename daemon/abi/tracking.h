@@ -1,7 +1,11 @@
-/* Raw records about the life of mapped files, from the capturer's tracker to the worker's. */
+/* What the capturer's tracker and the worker's share about mapped files. */
 #pragma once
 
 #include "daemon/abi/raw.h"
+#include "proto/util/memory.h"
+#include "proto/util/text.h"
+
+#define VDSO_PATH "[vdso]"
 
 enum {
     RAW_FILE_FORGOTTEN = RAW_UNWIND_BASE, /* no later record uses its id */
@@ -12,3 +16,14 @@ struct raw_file {
     struct raw_header header;
     __u32 file;
 };
+
+/* Shared anonymous memory and memfds have paths, and runtimes generate code in them. */
+static inline bool path_is_memory(const char *path)
+{
+    static const char *const prefixes[] = {"//anon", "/memfd:", "/dev/zero", "/anon_hugepage",
+                                           "/SYSV"};
+    ARRAY_FOREACH (prefix, prefixes, ARRAY_LENGTH(prefixes))
+        if (strncmp(path, *prefix, strlen(*prefix)) == 0)
+            return true;
+    return path[0] != '/' && !text_equal(path, VDSO_PATH);
+}

@@ -5,6 +5,7 @@
 #define ARCH_PAGE_SIZE 4096UL
 /* A function may use this much below its stack pointer, and its unwind rules may point there. */
 #define ARCH_RED_ZONE 128UL
+#define ARCH_STACK_ALIGNMENT 16
 #define ARCH_USER_CODE_SEGMENT_32 0x23
 
 /* The kernel's signal frame: a return address, the ucontext, and above them the FPU's state. */
@@ -14,6 +15,9 @@
 #define ARCH_UCONTEXT_REGISTERS 40
 #define ARCH_UCONTEXT_SP 160
 #define ARCH_UCONTEXT_FPU 224
+/* Where the registers are in the two 32-bit frames, from just above the return address. */
+#define ARCH_SIGNAL_REGISTERS_32 4
+#define ARCH_RT_SIGNAL_REGISTERS_32 160
 
 /* In DWARF's order. */
 enum arch_register {

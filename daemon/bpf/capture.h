@@ -18,6 +18,19 @@ static __always_inline enum no_user user_side_absence(struct task_struct *task)
     return BPF_CORE_READ(memory, start_code) == 0 ? NO_USER_EXEC : NO_USER_NONE;
 }
 
+/* One byte before the ip is enough. The next page may be unreadable, so this keeps to one. */
+static __always_inline void copy_code(struct raw_capture *capture, struct task_struct *task,
+                                      const bool remote)
+{
+    __u64 ip = capture->registers[REGISTER_IP];
+    __u64 in_page = ip & (ARCH_PAGE_SIZE - 1);
+    capture->code_before = in_page > 0;
+    if (in_page > ARCH_PAGE_SIZE - RAW_CODE_SIZE)
+        capture->code_before = in_page - (ARCH_PAGE_SIZE - RAW_CODE_SIZE);
+    if (!memory_read(capture->code, RAW_CODE_SIZE, ip - capture->code_before, task, remote))
+        capture->flags |= CAPTURE_HAS_CODE;
+}
+
 /* Copies from SP to TOP, which is 0 if unknown. */
 static __always_inline void copy_one_stack(struct raw_capture *capture, struct memory_copy *copy,
                                            __u64 sp, __u64 top, const bool remote)
@@ -36,9 +49,7 @@ static __always_inline void copy_stacks(struct raw_capture *capture, struct memo
                                         struct task_struct *task, const bool remote)
 {
     __u64 sp = capture->registers[REGISTER_SP];
-    if (!memory_read(capture->code, RAW_CODE_SIZE,
-                     capture->registers[REGISTER_IP] - RAW_CODE_BEFORE, task, remote))
-        capture->flags |= CAPTURE_HAS_CODE;
+    copy_code(capture, task, remote);
     copy->budget = settings.stack_bytes;
     returns_copy(capture, copy, task);
 

@@ -1,7 +1,9 @@
 #include "daemon/capture/tracker.h"
 
+#include "daemon/abi/tracking.h"
 #include "daemon/capture/backend.h"
 #include "daemon/capture/feed.h"
+#include "daemon/capture/files/jit.h"
 #include "daemon/capture/files/uses.h"
 #include "daemon/capture/maps.h"
 #include "daemon/capture/membership.h"
@@ -57,11 +59,13 @@ static void announce_mapping(struct tracked *process, int proc, struct tracked_m
     const struct mapped_file *file = &mapping->file;
     if (!membership_may_read(process->pid))
         return;
-    bool is_32bit_vdso = file->start <= UINT32_MAX && text_equal(file->path, "[vdso]");
+    bool is_32bit_vdso = file->start <= UINT32_MAX && text_equal(file->path, VDSO_PATH);
     mapping->file_id =
         is_32bit_vdso ? files_announce_vdso(proc, file) : files_announce(proc, process->root, file);
     if (is_32bit_vdso && mapping->file_id == 0)
         return;
+    if (path_is_memory(file->path))
+        jit_sites_add(process->pid, proc);
     uses_map(&process->uses, file->start, file->end, mapping->file_id);
 
     struct raw_mapping raw = {

@@ -1,5 +1,6 @@
 #include "daemon/worker/module.h"
 
+#include "daemon/abi/tracking.h"
 #include "daemon/worker/unwind/tables.h"
 #include "daemon/worker/worker.h"
 #include "proto/util/table.h"
@@ -10,7 +11,6 @@
 #include <sys/auxv.h>
 
 #define DELETED_SUFFIX " (deleted)"
-#define VDSO_PATH "[vdso]"
 /* An analyser may keep a stack for a while after its process has gone, as that of a waker. So the
  * last modules to be released stay valid, though without names. */
 #define RELEASED_KEPT 4096
@@ -102,23 +102,12 @@ static struct module *module_of_path(const char *path)
     return *slot = module;
 }
 
-/* Shared anonymous memory and memfds have paths, and runtimes generate code in them. */
-static bool is_memory(const char *path)
-{
-    static const char *const prefixes[] = {"//anon", "/memfd:", "/dev/zero", "/anon_hugepage",
-                                           "/SYSV"};
-    ARRAY_FOREACH (prefix, prefixes, ARRAY_LENGTH(prefixes))
-        if (strncmp(path, *prefix, strlen(*prefix)) == 0)
-            return true;
-    return path[0] != '/' && !text_equal(path, VDSO_PATH);
-}
-
 struct module *module_of_mapping(uint32_t file, const char *path)
 {
     struct module *module = module_of_file(file);
     if (!module)
-        return is_memory(path) ? NULL : module_of_path(path);
-    return is_memory(path) && !tables_of(module)->elf ? NULL : module;
+        return path_is_memory(path) ? NULL : module_of_path(path);
+    return path_is_memory(path) && !tables_of(module)->elf ? NULL : module;
 }
 
 struct module *module_new_generated(uint32_t pid)

@@ -3,6 +3,7 @@
 #include "daemon/abi/tracking.h"
 #include "daemon/capture/feed.h"
 #include "daemon/capture/files/snapshot.h"
+#include "daemon/link/lookup.h"
 #include "proto/util/table.h"
 
 #include <string.h>
@@ -74,7 +75,7 @@ static struct root *root_for_origin(int proc, struct root *root, const char *pat
 
 static struct known_file *add_file(int path_fd, const struct stat *status, const char *path)
 {
-    AUTO_CLOSE int fd = files_reopen(path_fd);
+    AUTO_CLOSE int fd = lookup_reopen(path_fd);
     if (fd < 0)
         return NULL;
     AUTO_CLOSE int snapshot = snapshot_of_file(fd, status);

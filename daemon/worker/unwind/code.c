@@ -1,5 +1,6 @@
 #include "daemon/worker/unwind/code.h"
 
+#include "daemon/worker/unwind/effect.h"
 #include "daemon/worker/unwind/tables.h"
 #include "daemon/worker/unwind/trace.h"
 #include "proto/util/memory.h"
@@ -11,6 +12,9 @@
 #define CALL_INDIRECT 0xff
 #define CALL_INDIRECT_SIZE_MAX 7
 #define PUSH_FP 0x55
+#define RESTORER_SIZE_MAX 9
+#define ENTRY_CODE_MAX 128
+#define FUNCTION_ALIGNMENT 16
 
 /* This runs for each frame that has no table, so it does without the decoder. */
 static size_t indirect_call_size(const uint8_t *bytes)
@@ -48,14 +52,47 @@ uint64_t code_called_before(struct module *module, uint64_t address)
     return address + distance;
 }
 
-bool code_is_restorer(struct module *module, uint64_t address)
+/* Each loads the number of sigreturn or rt_sigreturn, and makes the syscall. */
+int code_find_signal_context(struct module *module, uint64_t address)
 {
-    /* Two ways to put rt_sigreturn's number in rax, and then the syscall. */
-    static const uint8_t wide[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
-    static const uint8_t narrow[] = {0xb8, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
-    uint8_t bytes[sizeof(wide)];
-    return tables_read(module, address, bytes, sizeof(bytes)) &&
-           (memcmp(bytes, wide, sizeof(wide)) == 0 || memcmp(bytes, narrow, sizeof(narrow)) == 0);
+    static const struct {
+        bool is_32bit;
+        uint8_t size;
+        uint8_t bytes[RESTORER_SIZE_MAX];
+        int registers_at;
+    } restorers[] = {
+        {false, 9, {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05}, ARCH_UCONTEXT_REGISTERS},
+        {false, 7, {0xb8, 15, 0, 0, 0, 0x0f, 0x05}, ARCH_UCONTEXT_REGISTERS},
+        {true, 8, {0x58, 0xb8, 119, 0, 0, 0, 0xcd, 0x80}, ARCH_SIGNAL_REGISTERS_32},
+        {true, 7, {0xb8, 173, 0, 0, 0, 0xcd, 0x80}, ARCH_RT_SIGNAL_REGISTERS_32},
+    };
+    uint8_t bytes[RESTORER_SIZE_MAX];
+    if (!tables_read(module, address, bytes, sizeof(bytes)))
+        return 0;
+    ARRAY_FOREACH (restorer, restorers, ARRAY_LENGTH(restorers))
+        if (restorer->is_32bit == tables_of(module)->is_32bit &&
+            memcmp(bytes, restorer->bytes, restorer->size) == 0)
+            return restorer->registers_at;
+    return 0;
+}
+
+/* It runs straight on from the entry point, through calls, until another function may begin. */
+bool code_is_entry(struct module *module, uint64_t address)
+{
+    const struct unwind_tables *tables = tables_of(module);
+    if (tables->entry == 0 || address - tables->entry >= ENTRY_CODE_MAX)
+        return false;
+    for (uint64_t at = tables->entry;;) {
+        size_t size = 0;
+        const uint8_t *bytes = tables_bytes(module, at, &size);
+        struct effect effect = effect_of(bytes, size, tables->is_32bit);
+        at += effect.length;
+        if (at > address)
+            return true;
+        if (effect.kind == EFFECT_PADDING || effect.kind > EFFECT_CALL ||
+            (effect.kind == EFFECT_CALL && at % FUNCTION_ALIGNMENT == 0))
+            return false;
+    }
 }
 
 static bool view_segment(struct module *module, uint64_t ip, struct code_view *code)
@@ -103,7 +140,7 @@ bool code_find_way_in(struct module *module, uint64_t entry, uint64_t ip, struct
 bool code_find_exit_in_capture(const struct raw_capture *capture, struct rule *rule)
 {
     uint64_t ip = capture->registers[REGISTER_IP];
-    struct code_view code = {capture->code, sizeof(capture->code), ip - RAW_CODE_BEFORE,
+    struct code_view code = {capture->code, sizeof(capture->code), ip - capture->code_before,
                              capture->flags & CAPTURE_32BIT};
     return (capture->flags & CAPTURE_HAS_CODE) && find_exit(&code, ip, false, rule);
 }

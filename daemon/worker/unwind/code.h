@@ -8,8 +8,11 @@
 bool code_follows_call(struct module *module, uint64_t address);
 /* The target of that call if it is a direct one, else 0. */
 uint64_t code_called_before(struct module *module, uint64_t address);
-/* Whether the code at ADDRESS returns from a signal handler. */
-bool code_is_restorer(struct module *module, uint64_t address);
+/* If the code at ADDRESS returns from a signal handler, how far above the stack pointer the
+ * interrupted code's registers are; else 0. */
+int code_find_signal_context(struct module *module, uint64_t address);
+/* Whether ADDRESS is in the code that a process starts with. */
+bool code_is_entry(struct module *module, uint64_t address);
 
 /* As trace_to_exit() and trace_from_entry(). */
 bool code_find_exit(struct module *module, uint64_t ip, bool after_call, struct rule *rule);

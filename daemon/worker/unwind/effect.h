@@ -14,7 +14,7 @@ enum effect_kind {
     EFFECT_LOAD,    /* target = the word at source + amount */
     EFFECT_CLOBBER, /* target, the stack or frame pointer, gets a value that cannot be followed */
     EFFECT_LEAVE,
-    EFFECT_CALL,
+    EFFECT_CALL,   /* those after it need not go on to the next instruction */
     EFFECT_JUMP,   /* by `amount` from the next instruction */
     EFFECT_BRANCH, /* the same, or not at all */
     EFFECT_RETURN,

@@ -102,10 +102,14 @@ static enum rule_kind work_out(struct location location, bool interrupted, struc
     if (row)
         kind = read_row(tables_of(location.module), row, rule);
     bool is_planted = kind != RULE_SIGNAL && !interrupted && returns_to_start(location, row);
-    if ((is_planted || kind == RULE_NONE) &&
-        code_is_restorer(location.module, location.address + !interrupted))
+    if (kind != RULE_NONE && !is_planted)
+        return kind;
+    rule->frame_offset = code_find_signal_context(location.module, location.address + !interrupted);
+    if (rule->frame_offset != 0)
         return RULE_RESTORER;
-    return is_planted ? RULE_PLANTED : kind;
+    if (is_planted)
+        return RULE_PLANTED;
+    return code_is_entry(location.module, location.address) ? RULE_ROOT : RULE_NONE;
 }
 
 static inline struct rule *look_up(struct location location, unsigned question)

@@ -13,7 +13,7 @@ enum rule_kind {
     RULE_ROOT,     /* there is no caller */
     RULE_HARD,     /* it needs a DWARF expression */
     RULE_SIGNAL,   /* the same, and the caller was interrupted rather than calling */
-    RULE_RESTORER, /* a signal trampoline that has no table */
+    RULE_RESTORER, /* a signal trampoline with no table; the registers are at frame_offset */
     RULE_PLANTED,  /* a return to the start of a function, as makecontext() arranges */
 
     /* The members apply to these too, except that the first four may have changed stacks. */

@@ -57,6 +57,19 @@ static bool is_past_limit(const struct cursor *cursor, uint64_t address)
     return (raw->flags & CAPTURE_LIMITED) && address < raw->stack_top;
 }
 
+/* A 32-bit main() aligns the stack, and builds its frame on a copy of its return address. */
+static uint64_t original_slot(struct cursor *cursor, uint64_t slot, uint64_t address)
+{
+    uint64_t word = 0;
+    if (cursor->word_size == sizeof(uint32_t) &&
+        (slot + sizeof(uint32_t)) % ARCH_STACK_ALIGNMENT == 0)
+        for (uint64_t at = slot + sizeof(uint32_t); at <= slot + ARCH_STACK_ALIGNMENT;
+             at += sizeof(uint32_t))
+            if (cursor_read(cursor, at, &word) && word == address)
+                return at;
+    return slot;
+}
+
 enum step step_by_frame_pointer(struct cursor *cursor, bool may_switch)
 {
     uint64_t *registers = cursor->registers;
@@ -71,7 +84,8 @@ enum step step_by_frame_pointer(struct cursor *cursor, bool may_switch)
     if (!may_return_to(cursor, address))
         return STEP_NO_INFO;
     registers[REGISTER_IP] = address;
-    registers[REGISTER_SP] = frame + 2 * (uint64_t)cursor->word_size;
+    registers[REGISTER_SP] =
+        original_slot(cursor, frame + cursor->word_size, address) + cursor->word_size;
     registers[REGISTER_FP] = caller_frame;
     return STEP_DONE;
 }
@@ -155,17 +169,20 @@ enum step step_without_table(struct cursor *cursor, struct location location)
     return step_by_search(cursor, location);
 }
 
-enum step step_by_signal_context(struct cursor *cursor)
+enum step step_by_signal_context(struct cursor *cursor, const struct rule *rule)
 {
-    static const uint8_t places[REGISTER_COUNT] = {
+    /* The words of a sigcontext that hold each register. A 32-bit one has no R8 to R15. */
+    static const uint8_t places_64[REGISTER_COUNT] = {
         REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
         REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
     };
-    gregset_t saved;
-    if (!capture_read(cursor->capture, cursor->registers[REGISTER_SP] + ARCH_UCONTEXT_REGISTERS,
-                      saved, sizeof(saved)))
-        return STEP_NO_MEMORY;
+    static const uint8_t places_32[REGISTER_COUNT] = {11, 9, 10, 8, 5, 4, 6, 7, [REGISTER_IP] = 14};
+    const uint8_t *places = cursor->word_size == sizeof(uint64_t) ? places_64 : places_32;
+    uint64_t context = cursor->registers[REGISTER_SP] + rule->frame_offset;
+    uint64_t saved[REGISTER_COUNT];
     for (size_t reg = 0; reg < REGISTER_COUNT; reg++)
-        cursor->registers[reg] = saved[places[reg]];
+        if (!cursor_read(cursor, context + (uint64_t)places[reg] * cursor->word_size, &saved[reg]))
+            return STEP_NO_MEMORY;
+    memcpy(cursor->registers, saved, sizeof(saved));
     return STEP_DONE;
 }

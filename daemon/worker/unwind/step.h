@@ -31,4 +31,4 @@ enum step step_by_frame_pointer(struct cursor *cursor, bool may_switch);
 enum step step_without_table(struct cursor *cursor, struct location location);
 
 /* From a signal trampoline to the interrupted code, by the context that the kernel saved. */
-enum step step_by_signal_context(struct cursor *cursor);
+enum step step_by_signal_context(struct cursor *cursor, const struct rule *rule);

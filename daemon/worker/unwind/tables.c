@@ -28,6 +28,7 @@ struct unwind_tables *tables_of(struct module *module)
     for (int i = 0; i < file.e_phnum && gelf_getphdr(tables->elf, i, &header); i++)
         if (header.p_type == PT_LOAD)
             *ARRAY_PUSH(tables->loads, tables->n_loads, capacity) = header;
+    tables->entry = file.e_entry;
     tables->is_32bit = file.e_machine == EM_386;
     if (tables->is_32bit || file.e_machine == EM_X86_64)
         tables->cfi = dwarf_getcfi_elf(tables->elf);

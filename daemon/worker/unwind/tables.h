@@ -15,6 +15,7 @@ struct unwind_tables {
     struct fde_index functions;
     GElf_Phdr *loads;
     size_t n_loads;
+    uint64_t entry;
     bool is_32bit;
     bool tried_debug;
     bool tried_go;

@@ -20,7 +20,7 @@ static enum step step_by_kind(struct cursor *cursor, const struct mapping *mappi
     case RULE_SIGNAL:
         return hard_step(cursor, mapping);
     case RULE_RESTORER:
-        return step_by_signal_context(cursor);
+        return step_by_signal_context(cursor, rule);
     default:
         return step_without_table(cursor, location);
     }
@@ -48,7 +48,8 @@ static bool is_end_of_fiber(const struct cursor *cursor)
 {
     const struct raw_capture *raw = cursor->capture->raw;
     return cursor->registers[REGISTER_IP] == 0 && !cursor->inferred && raw->stack_top == 0 &&
-           !(raw->flags & CAPTURE_SWITCHED) && cursor->registers[REGISTER_SP] % 16 == 0;
+           !(raw->flags & CAPTURE_SWITCHED) &&
+           cursor->registers[REGISTER_SP] % ARCH_STACK_ALIGNMENT == 0;
 }
 
 static enum step step(struct cursor *cursor, const struct mapping *mapping,
