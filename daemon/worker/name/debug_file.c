@@ -9,6 +9,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <libdeflate.h>
+#include <sys/param.h>
 
 /* Without a build id, the whole file must be read to check it. */
 #define CHECKSUMMED_FILE_MAX (1024 * MIB)
@@ -79,14 +80,17 @@ static struct debug_file look_up(const struct wanted *wanted, enum lookup_place 
 }
 
 /* Returns false if the file may yet come. */
-static bool fetch(const struct wanted *wanted, struct debug_file *file)
+static bool fetch(const struct wanted *wanted, struct debug_file *file, enum debug_stage *stage)
 {
-    if (!wanted->build_id || wanted->module->path[0] != '/')
+    *stage = MAX(*stage, DEBUG_SEARCHED);
+    if (*stage == DEBUG_FETCHED || !wanted->build_id || wanted->module->path[0] != '/')
         return true;
     AUTO_CLOSE int fd = fetch_debug_file(wanted->build_id, wanted->module->name);
-    if (fd >= 0)
-        *file = check(fd, "from debuginfod", wanted);
-    return fd != -EINPROGRESS;
+    if (fd < 0)
+        return fd != -EINPROGRESS;
+    *stage = DEBUG_FETCHED;
+    *file = check(fd, "from debuginfod", wanted);
+    return true;
 }
 
 /* A link may also lead to the stripped module itself, which has neither kind of information. */
@@ -106,13 +110,12 @@ static bool seek_dwarf(struct debug_files *files, const struct module *module, E
     struct wanted wanted = {.module = module, .build_id = build_id};
     wanted.link = dwelf_elf_gnu_debuglink(elf, &wanted.checksum);
     wanted.has_checksum = wanted.link != NULL;
-    for (int in_host = 0; in_host <= 1 && !files->searched; in_host++)
+    for (int in_host = 0; in_host <= 1 && files->dwarf_stage == DEBUG_UNSOUGHT; in_host++)
         for (int place = LOOKUP_BUILD_ID; place <= LOOKUP_GLOBAL_DEBUG && !files->dwarf.elf;
              place++)
             keep(files, look_up(&wanted, place, in_host));
-    files->searched = true;
     struct debug_file fetched = {0};
-    bool is_settled = files->dwarf.elf || fetch(&wanted, &fetched);
+    bool is_settled = files->dwarf.elf || fetch(&wanted, &fetched, &files->dwarf_stage);
     keep(files, fetched);
     return is_settled;
 }
@@ -133,10 +136,10 @@ static bool seek_alternate(struct debug_files *files, const struct module *modul
     struct wanted wanted = {.module = module, .build_id = build_id, .link = path};
 
     struct debug_file *file = &files->alternate;
-    for (int attempt = 0; attempt < 4 && !files->searched_alternate && !file->elf; attempt++)
+    for (int attempt = 0; attempt < 4 && files->alternate_stage == DEBUG_UNSOUGHT && !file->elf;
+         attempt++)
         *file = look_up(&wanted, attempt % 2 ? LOOKUP_ALTERNATE : LOOKUP_BUILD_ID, attempt >= 2);
-    files->searched_alternate = true;
-    if (!file->elf && !fetch(&wanted, file))
+    if (!file->elf && !fetch(&wanted, file, &files->alternate_stage))
         return false;
     if (!file->elf)
         notes_add("part of the debug information of %s is in %s, which was not found, so inlined "

@@ -9,12 +9,18 @@ struct debug_file {
     char *path;
 };
 
+enum debug_stage {
+    DEBUG_UNSOUGHT,
+    DEBUG_SEARCHED, /* on this machine */
+    DEBUG_FETCHED,  /* the client has sent a file, good or bad */
+};
+
 struct debug_files {
     struct debug_file symbols;   /* one that has a symbol table and no DWARF */
     struct debug_file dwarf;     /* only if the module has none itself */
     struct debug_file alternate; /* what dwz moved out of either */
-    bool searched;
-    bool searched_alternate;
+    enum debug_stage dwarf_stage;
+    enum debug_stage alternate_stage;
 };
 
 /* Looks for what ELF, the module's own image, lacks. Returns false while a file is being fetched.
