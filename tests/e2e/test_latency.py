@@ -1,6 +1,7 @@
 """`kperfctl latency` and `latency.get` on running programs."""
 
 import json
+import os
 import shlex
 import signal
 import subprocess
@@ -60,7 +61,7 @@ def test_the_counts_and_the_means_agree_with_cyclictest():
     # A cycle whose deadline passes before the thread has left its CPU needs no switch.
     assert 0.9 * cycles <= ours["scheduler"]["count"] <= cycles + 5
     assert ours["interrupt"]["count"] >= 0.9 * cycles
-    # Medians and minimums resist the noise of a shared machine; the benchmark compares means.
+    # Minimums resist the noise of a shared machine; the benchmark compares means.
     assert 0 < ours["interrupt"]["min"] + ours["scheduler"]["min"] <= theirs["min"]
     assert ours["interrupt"]["total"] + ours["scheduler"]["total"] > 0.2 * theirs["avg"] * cycles
 
@@ -95,6 +96,22 @@ def test_latency_get_equals_a_replay_of_the_same_stream(client, spawn):
     figures = client.call("latency.get", session=session)
     assert figures["scheduler"]["count"] >= 45
     assert json.loads(latency("--replay", "stream", "--json").stdout) == figures
+
+
+def test_a_full_buffer_is_counted_as_loss(daemon, client, spawn):
+    napper = spawn(PYTHON, "-c", NAPS)
+    read_line(napper)
+    session = client.start({"target": {"pids": [napper.pid]}, "latency": {}, "buffer_bytes": 65536})
+    (worker,) = daemon.helpers("worker")
+    os.kill(worker, signal.SIGSTOP)
+    napper.stdin.write(b"400\n")
+    read_line(napper)
+    os.kill(worker, signal.SIGCONT)
+    summary = client.call("session.stop", session=session)["summary"]
+    figures = client.call("latency.get", session=session)
+    assert 0 < figures["scheduler"]["count"] < 400
+    # Each nap is a switch out, a timer, a wake-up and a switch in.
+    assert figures["lost"] == summary["lost"] >= 3 * (400 - figures["scheduler"]["count"])
 
 
 def test_a_session_without_latency_says_how_to_get_it(client, spawn):

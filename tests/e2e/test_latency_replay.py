@@ -79,7 +79,8 @@ def test_each_bound_belongs_to_the_next_bucket():
         canned.timer(i * 1000 * MS + 950 * MS, length)
     figures = canned.figures("--sched-threshold", "50ms", "--irq-threshold", "10us")
     for kind in figures["scheduler"], figures["interrupt"]:
-        assert kind["buckets"] == [{"below": bound, "count": 2} for bound in BOUNDS] + [{"count": 2}]
+        assert kind["buckets"][:32] == [{"below": bound, "count": 2} for bound in BOUNDS]
+        assert kind["buckets"][32:] == [{"count": 2}]
         assert (kind["count"], kind["min"], kind["max"]) == (66, 0, 900 * MS)
         assert kind["mean"] == sum(lengths) // 66
     assert (figures["scheduler"]["over"], figures["interrupt"]["over"]) == (1, 63)
@@ -211,7 +212,8 @@ def test_a_scheduler_window_has_the_names_of_its_time():
     canned.wake(600 * MS + 2500, APP, by=HOG)
     canned.event(600 * MS + 4000, HOG, 0x040C0006, "syscall:write", [0, 1], ret=1, duration=4000)
     canned.event(610 * MS, HOG, 0x07010010, "thread:rename", [20], HOG, new_comm=renamed[1])
-    canned.event(620 * MS, renamed, 0x01050001, "irq:hard", [236], handler="local_timer", at="f+0x1c")
+    canned.event(620 * MS, renamed, 0x01050001, "irq:hard", [236], handler="local_timer",
+                 at="f+0x1c")
     canned.switch(630 * MS + 2500, renamed, APP, SLEEP)
     canned.timer(640 * MS, US)
     lines = [" ".join(line.split()) for line in canned.log("--sched-threshold", "20ms").split("\n")]
