@@ -1,0 +1,130 @@
+"""Debug files that the client fetches from a server on loopback."""
+
+import http.server
+import os
+import socket
+import threading
+from pathlib import Path
+
+import pytest
+
+from harness import KPERFCTL, PATIENCE, Stream, dump, read_line, record, wait_until
+from naming import (
+    assert_fully_named, assert_unnamed, build_id, copy_of, line_of, notes, run, split,
+)
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        contents = self.server.files.get(self.path)
+        if contents is None:
+            self.send_error(404)
+            return
+        self.server.may_answer.wait(PATIENCE)
+        self.send_response(200)
+        self.send_header("Content-Length", len(contents))
+        self.end_headers()
+        self.wfile.write(contents)
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Server(http.server.ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.files, self.requests = {}, []
+        self.may_answer = threading.Event()
+        self.may_answer.set()
+
+    def offer(self, path, under=None):
+        """Takes the file away from its folder."""
+        self.files[f"/buildid/{build_id(under or path)}/debuginfo"] = Path(path).read_bytes()
+        os.unlink(path)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with Server() as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
+        monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{running.server_port}")
+        monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", str(Path("cache").resolve()))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield running
+        running.may_answer.set()
+        running.shutdown()
+
+
+@pytest.fixture
+def program(server):
+    path = copy_of("inlined.c")
+    server.offer(split(path, "program.debug", link=False))
+    return path
+
+
+def test_a_file_is_fetched_once(server, program):
+    stream = record("--", program)
+    assert_fully_named(stream)
+    assert "fetched the debug file of program" in stream.run.stderr
+    assert_fully_named(record("--", program))
+    assert server.requests.count(f"/buildid/{build_id(program)}/debuginfo") == 1
+
+
+def test_a_dwz_file_is_fetched_too(server):
+    program = copy_of("inlined.c")
+    run("dwz", "-m", "common", program, copy_of("inlined.c", "-DROUNDS=7", name="sibling"))
+    server.offer(split(program, "program.debug", link=False))
+    server.offer("common")
+    assert_fully_named(record("--", program))
+
+
+def test_only_the_clients_variable_counts(server, program, daemon, monkeypatch):
+    urls = os.environ["DEBUGINFOD_URLS"]
+    assert urls.encode() in Path(f"/proc/{daemon.process.pid}/environ").read_bytes()
+    monkeypatch.setenv("KPERF_SOCKET", str(daemon.path))
+    monkeypatch.delenv("DEBUGINFOD_URLS")
+    assert_unnamed(record("--", program))
+    assert server.requests == []
+    monkeypatch.setenv("DEBUGINFOD_URLS", urls)
+    assert_fully_named(record("--", program))
+
+
+def test_a_slow_file_renames_earlier_frames_and_shows_progress(server, program, spawn):
+    server.may_answer.clear()
+    target = spawn(program, 100000)
+    read_line(target)
+    with open("errors", "w") as errors:
+        recorder = spawn(KPERFCTL, "record", "-F", 200, "-p", target.pid, stderr=errors)
+    wait_until(lambda: Path("errors").read_text().count("to send program") >= 3, "progress")
+    server.may_answer.set()
+    wait_until(lambda: "fetched the debug file" in Path("errors").read_text(), "the file")
+    target.kill()
+    assert recorder.wait(PATIENCE) == 0
+    stream = Stream(dump())
+    assert len(stream.under("outer")) == len(stream.ustacks) and stream.summary["lost"] == 0
+    frames = [frame for stack in stream.ustacks[:20] for frame in stack["frames"]]
+    call = line_of("inlined.c", "the call */")
+    assert ("outer", call) in [(frame["function"], frame.get("line")) for frame in frames]
+
+
+def test_a_wrong_file_is_ignored(server):
+    program = copy_of("inlined.c", "-s")
+    server.offer(split(copy_of("inlined.c", "-DROUNDS=7", name="other"), "other.debug"), program)
+    stream = record("--", program)
+    assert_unnamed(stream)
+    assert "another build" in notes(stream)
+
+
+def test_a_server_that_is_down_costs_only_names(program, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        stream = record("--", program)
+    assert_unnamed(stream)
+    assert "cannot fetch the debug file of program" in stream.run.stderr
+
+
+def test_attaching_needs_a_socket(client):
+    session = client.call("session.create", config={})["session"]
+    assert client.refused("debug.attach", session=session).name == "invalid_config"

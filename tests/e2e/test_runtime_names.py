@@ -1,0 +1,128 @@
+"""Names of generated code, from perf maps, and of Go code, from its own table."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import functions, read_line, record, workload
+from naming import SOURCES, leaves, line_of, notes, require, run, with_mount
+
+JAVA_MAP = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
+
+
+def with_own_tmp(*command):
+    """COMMAND as process 1, with a /tmp that goes when it does. It still sees the test's folder."""
+    script = 'exec 3<"$1" && mount -t tmpfs tmpfs /tmp && shift && exec /proc/self/fd/3 "$@"'
+    return ["unshare", "-mpf", "sh", "-c", script, "sh", *command]
+
+
+def generated(*steps):
+    return record("--", *with_own_tmp(workload("names/generated.c"), *steps))
+
+
+def jit_names(stream):
+    return [frame["function"] for frame in leaves(stream, "[jit]")]
+
+
+def remove_maps(stream):
+    for pid in {sample["pid"] for sample in stream.samples}:
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+
+
+def test_a_map_in_the_targets_own_tmp_and_pid_namespace():
+    name = 'JS:*odd "name" a@b.cold _Z1f'
+    stream = generated(f"name={name}", "run")
+    assert set(jit_names(stream)) == {name} and notes(stream) == ""
+    assert functions(stream.under(name)[0]["ustack"])[-1] == "_start"
+
+
+def test_a_map_that_is_written_at_exit_renames_earlier_frames():
+    stream = generated("run", "!sleep 0.5", "name=late")
+    assert set(jit_names(stream)) == {"late"} and notes(stream) == ""
+
+
+@pytest.mark.parametrize("between", ["!true", '!: >"$MAP"'], ids=["appended", "rewritten"])
+def test_an_address_that_is_used_again_has_each_name_in_its_time(between, client, spawn):
+    steps = ["wait", "name=first", "run", "wait", between, "name=second", *["run"] * 400]
+    process = spawn(*with_own_tmp(workload("names/generated.c"), *steps))
+    read_line(process)
+    child = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+    client.start({"target": {"pids": [int(child)]}, "actions": [{"id": 1, "samplers": ["ustack"]}],
+                  "timers": [{"period": "1ms", "action": 1}]})
+    for name in "first", "second":
+        process.stdin.write(b"\n")
+        client.read_until(lambda: name in jit_names(client.stream))
+    assert jit_names(client.stream)[0] == "first" and jit_names(client.stream)[-1] == "second"
+
+
+@pytest.mark.parametrize("steps, note", [
+    ([], "it has no perf map; have its runtime write"),
+    (["name=wrong", '!touch -d yesterday "$MAP"'], "an earlier process's"),
+    (["name=wrong", '!chown 12345 "$MAP"'], "another user's"),
+    (["name=wrong", '!mv "$MAP" /tmp/real && ln -s real "$MAP"'], "is a link"),
+    (['!mkfifo "$MAP"'], "is a link"),
+    (["name=wrong", '!truncate -s 20G "$MAP"'], "too large"),
+], ids=["none", "stale", "foreign", "link", "fifo", "huge"])
+def test_a_map_that_cannot_be_trusted_gives_no_names(steps, note):
+    stream = generated(*steps, "run")
+    assert jit_names(stream) and all(name.startswith("[jit]+0x") for name in jit_names(stream))
+    assert note in notes(stream) and len(stream.under("main")) > 20
+
+
+def test_the_good_lines_of_a_damaged_map_count():
+    junk = '!{ head -c 100000 /bin/sh; echo; echo ffffffffffffffff ff wraps; } >"$MAP"'
+    stream = generated(junk, "name=good", '!printf 12 >>"$MAP"', "run")
+    assert set(jit_names(stream)) == {"good"} and "is damaged" in notes(stream)
+
+
+@pytest.mark.slow
+def test_node_is_named_as_its_map_grows():
+    require("node")
+    stream = record("--", "node", "--perf-basic-prof", SOURCES / "phases.js")
+    remove_maps(stream)
+    names = jit_names(stream)
+    assert sum("earlyWork" in name for name in names) > 100
+    assert sum("lateWork" in name for name in names) > 100
+    assert not any(name.startswith("[jit]") for name in names)
+    assert stream.under("node::Start") and stream.summary["lost"] == 0
+
+
+@pytest.mark.slow
+def test_node_without_its_flag_gets_a_hint():
+    require("node")
+    assert "--perf-basic-prof" in record("--", "node", SOURCES / "phases.js").run.stderr
+
+
+@pytest.mark.slow
+def test_java_is_named_by_the_map_that_it_writes_at_exit():
+    require("javac")
+    run("javac", "-d", ".", SOURCES / "Spin.java")
+    os.mkdir("own_tmp")
+    java = ["java", "-XX:+PreserveFramePointer", *JAVA_MAP, "-cp", "/tmp", "Spin"]
+    os.link("Spin.class", "own_tmp/Spin.class")
+    stream = record("--", *with_mount("own_tmp", "/tmp", *java))
+    hot = [name for name in jit_names(stream) if "Spin." in name]
+    assert len(hot) > 0.7 * len(jit_names(stream)) and "void Spin.hotMethod()" in hot
+    assert "JavaMain" in functions(stream.under("void Spin.hotMethod()")[-1]["ustack"])
+    assert "-XX:" not in notes(stream)
+
+    hints = notes(record("--", "java", "Spin"))
+    assert "-XX:+PreserveFramePointer" in hints and "-XX:+DumpPerfMapAtExit" in hints
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [
+    [], ["-ldflags=-s -w"], ["-ldflags=-s -w", "-buildmode=pie"],
+    ["-ldflags=-s -w -linkmode=external"],
+], ids=["plain", "stripped", "pie", "external"])
+def test_go_has_names_lines_and_inlined_calls(flags):
+    require("go")
+    run("go", "build", *flags, "-o", "program", SOURCES / "spin.go")
+    stream = record("--", "./program")
+    frames = stream.under("main.mix")[0]["ustack"]["frames"]
+    assert [frame["function"] for frame in frames][:4] == [
+        "main.mix", "main.(*counter).spin", "main.main", "runtime.main"]
+    assert frames[0]["inlined"] and frames[0]["line"] == line_of("spin.go", "the hot line")
+    assert frames[1]["line"] == line_of("spin.go", "the call")
+    assert frames[1]["file"] == str(SOURCES / "spin.go")
