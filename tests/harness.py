@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+import schema
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KPERF_BUILD", ROOT / "build")).resolve()
 KPERFCTL = BUILD / "client" / "kperfctl"
@@ -20,15 +22,6 @@ WORKLOADS = ROOT / "tests" / "workloads"
 PYTHON = "/usr/bin/python3"
 # Only a hang takes this long, however busy the machine is.
 PATIENCE = 120
-
-# Each is called with (kind, value) for everything that crosses the harness. The kinds are
-# "request", "reply" (with its request: a pair), "notification" and "record".
-observers = []
-
-
-def observe(kind, value):
-    for observer in observers:
-        observer(kind, value)
 
 
 def wait_until(condition, what="the condition"):
@@ -108,7 +101,7 @@ def functions(stack):
 def dump(path="profile.kperf"):
     records = [json.loads(line) for line in kperfctl("dump", "--json", path).stdout.splitlines()]
     for each in records:
-        observe("record", each)
+        schema.check_record(each)
     return records
 
 
@@ -146,7 +139,7 @@ class Client:
         assert line, "the daemon closed the connection"
         message = json.loads(line)
         if "method" in message:
-            observe("notification", message)
+            schema.check_notification(message)
             if message["method"] == "stream.records":
                 self.records += message["params"]["records"]
             else:
@@ -159,10 +152,9 @@ class Client:
         self.socket.sendall(json.dumps(request).encode() + b"\n")
         while "id" not in (reply := self.receive()):
             pass
-        observe("reply", (request, reply))
+        schema.check_exchange(request, reply)
         if "error" in reply:
             raise RpcError(reply["error"])
-        observe("request", request)
         return reply["result"]
 
     def refused(self, method, **params):

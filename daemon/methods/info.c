@@ -1,7 +1,10 @@
-/* daemon.info */
+/* daemon.info and rpc.discover */
 #include "build_config.h"
+#include "daemon/access/policy.h"
 #include "daemon/daemon.h"
 #include "daemon/methods/methods.h"
+#include "proto/names.h"
+#include "proto/schema/schema.h"
 
 static json_object *limits_new(void)
 {
@@ -20,19 +23,52 @@ static json_object *limits_new(void)
     json_object *tree = json_object_new_object();
     ARRAY_FOREACH (limit, limits, ARRAY_LENGTH(limits))
         tree_set_uint(tree, limit->name, limit->value);
+    tree_set_uint(tree, "user_connections", policy.limits.connections);
+    tree_set_uint(tree, "user_sessions", policy.limits.sessions);
+    tree_set_uint(tree, "user_timer_hz", policy.limits.timer_hz);
+    tree_set_uint(tree, "user_buffer_bytes", policy.limits.buffer_bytes);
     return tree;
+}
+
+static void add_names(json_object *list, const char *const *names, size_t count)
+{
+    ARRAY_FOREACH (name, names, count)
+        json_object_array_add(list, json_object_new_string(*name));
+}
+
+/* What the backend can do. A machine may still lack the hardware counters that `inscyc` needs. */
+static json_object *features_new(void)
+{
+    static const char *const basic[] = {"timers", "ustack"};
+    static const char *const full[] = {"timers", "pending", "pet",  "lazy", "trace",  "triggers",
+                                       "stalls", "latency", "ring", "unit", "cgroup", "all"};
+    json_object *list = json_object_new_array();
+    if (daemon_backend == BACKEND_BPF) {
+        add_names(list, full, ARRAY_LENGTH(full));
+        add_names(list, sampler_names, SAMPLER_COUNT);
+    } else {
+        add_names(list, basic, ARRAY_LENGTH(basic));
+    }
+    return list;
 }
 
 int method_daemon_info(struct call *call, struct session *session, struct error *error)
 {
-    static const char *const features[] = {"timers", "ustack", "kstack", "pending"};
     json_object *info = json_object_new_object();
     tree_set_string(info, "version", KPERF_VERSION);
     tree_set_uint(info, "protocol", PROTOCOL_VERSION);
     tree_set_string(info, "backend", backend_name(daemon_backend));
-    ARRAY_FOREACH (feature, features, ARRAY_LENGTH(features))
-        json_object_array_add(tree_array(info, "features"), json_object_new_string(*feature));
+    json_object_object_add(info, "features", features_new());
     json_object_object_add(info, "limits", limits_new());
     call_answer(call, info);
+    return 0;
+}
+
+int method_discover(struct call *call, struct session *session, struct error *error)
+{
+    json_object *schema = NULL;
+    if (tree_parse(openrpc_schema, strlen(openrpc_schema), TREE_STRICT, &schema, error) < 0)
+        return error_code(error);
+    call_answer(call, schema);
     return 0;
 }

@@ -1,0 +1,4 @@
+/* The text of openrpc.json. */
+#pragma once
+
+extern const char openrpc_schema[];
