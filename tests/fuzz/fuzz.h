@@ -1,0 +1,10 @@
+/* What every libFuzzer target needs. */
+#pragma once
+
+#include "proto/util/buffer.h"
+#include "proto/util/error.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Ends the run, so that libFuzzer keeps the input. */
+#define REQUIRE(condition) ((condition) ? (void)0 : abort())

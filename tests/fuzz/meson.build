@@ -1,0 +1,9 @@
+fuzzers = []
+foreach name : ['attr', 'codes', 'config', 'event', 'filter', 'framing', 'perf_map', 'recording', 'unwind']
+  fuzzers += executable(
+    'fuzz_' + name, 'fuzz_' + name + '.c',
+    dependencies: name in ['perf_map', 'unwind'] ? [worker_stages] : [proto],
+    link_args: '-fsanitize=fuzzer',
+  )
+endforeach
+alias_target('fuzzers', fuzzers)
