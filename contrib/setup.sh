@@ -2,7 +2,7 @@
 # Installs packages and brings a build up to date. contrib/run, test, bench and package source it.
 # Everything here writes to standard error and leaves standard input alone.
 
-top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+top=$(cd -P "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # PACKAGE=COMMAND is satisfied by that command, wherever it came from.
 # shellcheck disable=SC2034 # The scripts that source this file use them.
@@ -64,5 +64,5 @@ build() {
 build_programs() {
     install_packages "${build_packages[@]}"
     configure "$top/build"
-    build "$top/build" client/kperfctl daemon/kperfd daemon/kperfd-capturer daemon/kperfd-worker
+    build "$top/build" client/kperfctl daemon/kperfd{,-capturer,-worker,-inspector}
 }

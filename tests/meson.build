@@ -9,7 +9,7 @@ test(
   'end-to-end', find_program('/usr/bin/python3'),
   args: ['-m', 'pytest', '-q', meson.current_source_dir() / 'e2e', '-m', 'not slow'],
   env: {'KPERF_BUILD': meson.project_build_root()},
-  depends: [kperfd, capturer, worker, kperfctl],
+  depends: [kperfd, capturer, worker, inspector, kperfctl],
   suite: 'e2e',
   is_parallel: false,
   timeout: 900,
