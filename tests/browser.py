@@ -75,12 +75,14 @@ class Browser:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
 
-    def open(self, path):
-        self.evaluate("0")
-        self.events.clear()
-        self.call("Page.navigate", url=Path(path).resolve().as_uri())
-        while not self.seen("Page.loadEventFired"):
-            self.receive()
+    def open(self, path, fragment=""):
+        # Without the blank page, a change of fragment alone would load nothing.
+        for url in "about:blank", Path(path).resolve().as_uri() + fragment:
+            self.evaluate("0")
+            self.events.clear()
+            self.call("Page.navigate", url=url)
+            while not self.seen("Page.loadEventFired"):
+                self.receive()
 
     def evaluate(self, expression):
         reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
