@@ -1,6 +1,7 @@
 """Recordings written by a test, so that what a view should show is known exactly."""
 
 import json
+import os
 from pathlib import Path
 
 MS = 1_000_000
@@ -47,8 +48,14 @@ class Planted:
         return self.define("frame", **keys)
 
     def stack(self, frames, end="root", module=None):
-        ids = [self.frame(frame, module) for frame in reversed(frames)]
-        return self.define("stack", flags=["valid"], end=end, frames=ids)
+        """As in the daemon's stream, a stack shares outer frames with the one before."""
+        ids = [self.frame(frame, module) for frame in frames]
+        base, base_ids = self.ids.get("latest stack", (None, []))
+        shared = len(os.path.commonprefix([ids, base_ids]))
+        sharing = {"base": base, "shared": shared} if shared else {}
+        stack = self.define("stack", flags=["valid"], end=end, frames=ids[shared:][::-1], **sharing)
+        self.ids["latest stack"] = stack, ids
+        return stack
 
     def sample(self, frames, count=1, weight=MS, end="root", kernel=None, who=None, **keys):
         keys.setdefault("trigger", "timer")

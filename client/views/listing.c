@@ -23,8 +23,13 @@ static bool is_one_of(const char *word, const char *const *words, size_t n_words
 static bool is_duration(const struct listing *listing, const char *path)
 {
     static const char *const durations[] = {
-        "duration",        "blocked",           "runnable",
-        "sched.user_time", "sched.system_time", "sched.runnable_time",
+        "duration",
+        "hog.held",
+        "blocked",
+        "runnable",
+        "sched.user_time",
+        "sched.system_time",
+        "sched.runnable_time",
     };
     enum trigger trigger = listing->record->trigger;
     if (text_equal(path, "weight"))

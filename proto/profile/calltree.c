@@ -1,5 +1,8 @@
 #include "proto/profile/calltree.h"
 
+/* Links are remembered only at these depths, since most belong to one stack alone. */
+#define REMEMBERED_DEPTHS 16
+
 static const struct stream_module no_module = {.name = "[none]"};
 
 static const struct stream_frame cut_frames[STACK_END_COUNT] = {
@@ -73,6 +76,9 @@ static uint32_t add_symbol(struct calltree *tree, const struct stream_frame *fra
 static uint32_t add_call(struct calltree *tree, uint32_t parent, const struct stream_frame *frame,
                          enum symbol_kind kind)
 {
+    uint32_t newest = tree->nodes[parent].first_child;
+    if (newest != CALLTREE_ROOT && calltree_symbol(tree, newest)->frame == frame)
+        return newest;
     uint32_t symbol = add_symbol(tree, frame, kind);
     uint32_t key[] = {parent, symbol};
     uint32_t *node = TABLE_INSERT(&tree->node_by_call, key, uint32_t, NULL);
@@ -85,7 +91,7 @@ static uint32_t add_call(struct calltree *tree, uint32_t parent, const struct st
     return *node;
 }
 
-/* Walks outwards only as far as the first link that is in the tree already. An async chain is no
+/* Walks outwards only as far as the first link whose node is remembered. An async chain is no
  * caller of the frames before it, and is left out. */
 static uint32_t add_stack(struct calltree *tree, uint32_t base, const struct stream_stack *stack,
                           enum symbol_kind kind)
@@ -95,8 +101,10 @@ static uint32_t add_stack(struct calltree *tree, uint32_t base, const struct str
     struct link_key key = {stack->leaf, base, stack->n_async};
     uint32_t node = base;
     size_t n_new = 0;
-    for (; n_new < stack->n_frames - stack->n_async; key.link = key.link->caller) {
-        const uint32_t *known = TABLE_FIND(&tree->node_by_link, key);
+    size_t depth = stack->n_frames - stack->n_async;
+    for (; depth > 0; depth--, key.link = key.link->caller) {
+        const uint32_t *known =
+            depth % REMEMBERED_DEPTHS == 0 ? TABLE_FIND(&tree->node_by_link, key) : NULL;
         if (known) {
             node = *known;
             break;
@@ -106,7 +114,8 @@ static uint32_t add_stack(struct calltree *tree, uint32_t base, const struct str
     while (n_new > 0) {
         key.link = tree->path[--n_new];
         node = add_call(tree, node, key.link->frame, kind);
-        *TABLE_INSERT(&tree->node_by_link, key, uint32_t, NULL) = node;
+        if (++depth % REMEMBERED_DEPTHS == 0)
+            *TABLE_INSERT(&tree->node_by_link, key, uint32_t, NULL) = node;
     }
     return node;
 }

@@ -54,6 +54,7 @@ def test_self_and_total_match_a_plain_count_of_random_recursive_stacks():
     planted, own, total = Planted(), Counter(), Counter()
     for _ in range(400):
         stack = generator.choices("abcdef", k=generator.randint(1, 12))
+        stack = ["a", "b"] * generator.choice([0, 8, 20]) + stack
         planted.sample(stack)
         own[stack[-1]] += 1
         total.update(set(stack))
