@@ -17,9 +17,9 @@ function hashOf(text) {
 
 // A module's functions have like hues, and a function has the same colour wherever it is.
 function symbolColour({ name, module, kind }) {
-  const lightness = 66 + 12 * hashOf(name);
+  const lightness = 66 + 12 * hashOf(`${name} `);
   if (kind === "user") {
-    return `hsl(${10 + 32 * hashOf(module) + 6 * hashOf(name)} 88% ${lightness}%)`;
+    return `hsl(${8 + 16 * hashOf(module) + 24 * hashOf(name)} 88% ${lightness}%)`;
   }
   return kind === "kernel" ? `hsl(264 52% ${lightness + 9}%)` : themeColour("made-up");
 }

@@ -68,7 +68,7 @@ def speedscope(tmp_path_factory):
         browser.open(node_modules() / "speedscope/dist/release/index.html",
                      f"#localProfilePath={Path('load.js').resolve()}&view=sandwich")
         table = wait_until(lambda: browser.evaluate(
-            "[...document.querySelectorAll('tr:has(td + td)')]"
+            "[...document.querySelectorAll('tr')].filter((row) => row.textContent.includes('%)'))"
             ".map((row) => [...row.cells].map((cell) => cell.textContent))"), "speedscope's table")
         return {row[2]: float(re.search(r"([\d.]+)%", row[0])[1]) for row in table}
 
