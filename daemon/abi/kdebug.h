@@ -26,8 +26,7 @@ enum event_flag {
     /* What the rules that it matched make of it. */
     EVENT_WRITTEN = 0x1000,  /* it becomes an `event` record */
     EVENT_MEASURED = 0x2000, /* the latency figures use it */
-    EVENT_CONTEXT = 0x4000,  /* the latency log shows it */
-    EVENT_SAVE_ON = 0x8000,
+    EVENT_SAVE_ON = 0x4000,
 };
 #define EVENT_CONCERNS_TARGET (EVENT_ON_TARGET | EVENT_FOR_TARGET | EVENT_ON_IDLE)
 #define EVENT_RECORDED (EVENT_WRITTEN | EVENT_MEASURED)

@@ -1,9 +1,8 @@
 /* The path of one event. A source calls event_begin(), fills in the arguments, and calls
- * event_finish(), which judges the event, records it and runs the actions that it triggers. */
+ * event_finish(), which judges the event, records it and prepares the actions that it triggers. */
 #pragma once
 
-#include "daemon/bpf/action.h"
-#include "daemon/bpf/event/judge.h"
+#include "daemon/bpf/event/fire.h"
 
 #define TEXT_SHORT_BYTES 32
 #define TEXT_USUAL_BYTES 264
@@ -144,8 +143,10 @@ static __always_inline void raw_event_fill(struct raw_event *raw, const struct e
     raw->header.task = task->pid;
     if (event->mark)
         thread_describe(&raw->header.thread, task, event->mark);
-    else
+    else if (event->facts.flags & EVENT_WRITTEN)
         event_identify(&raw->header.thread, bpf_get_current_task());
+    else
+        raw->header.thread = (struct raw_thread){0};
     raw->debugid = event->facts.debugid;
     raw->flags = event->facts.flags;
     __builtin_memcpy(raw->args, event_is_end(&event->facts) ? event->end_args : event->facts.fields,
@@ -155,109 +156,103 @@ static __always_inline void raw_event_fill(struct raw_event *raw, const struct e
     raw->vector = event->vector;
 }
 
-/* Returns null if the ring is full, and sets *FILLED if the text may not have fitted. */
-static __always_inline struct raw_paired_event *reserve_with_text(const struct event *event,
-                                                                  const __u32 size, bool *filled)
+/* Each reservation is tested for null once only, or Linux 6.1 takes it to have leaked. */
+static __noinline int submit_paired(struct raw_paired_event *raw, const struct event *event)
 {
-    struct raw_paired_event *raw = bpf_ringbuf_reserve(&ring, sizeof(*raw) + size, 0);
-    if (!raw)
-        return NULL;
-    long length = event->text_place == TEXT_USER
-                      ? bpf_probe_read_user_str(raw->text, size, event->text)
-                      : bpf_probe_read_kernel_str(raw->text, size, event->text);
-    raw->text_length = length > 0 ? length - 1 : -1;
-    *filled = length == size;
-    return raw;
-}
-
-static __always_inline struct raw_paired_event *reserve_paired(const struct event *event)
-{
-    bool filled = false;
-    struct raw_paired_event *raw = NULL;
-    if (!event->text) {
-        raw = bpf_ringbuf_reserve(&ring, sizeof(*raw), 0);
-        if (raw)
-            raw->text_length = -1;
-        return raw;
+    __u64 other = event->other;
+    if (other) {
+        event_identify(&raw->other, other);
+        raw->other_task = BPF_CORE_READ((struct task_struct *)other, pid);
     }
-    if (event->text_place == TEXT_KERNEL_NAME)
-        return reserve_with_text(event, TEXT_SHORT_BYTES, &filled);
-    raw = reserve_with_text(event, TEXT_USUAL_BYTES, &filled);
-    if (!raw || !filled)
-        return raw;
-    ring_discard(raw);
-    return reserve_with_text(event, TEXT_PATH_BYTES, &filled);
-}
-
-/* Returns whether the ring had room. */
-static __noinline int event_record(const struct event *event)
-{
-    struct raw_event *raw = NULL;
-    if (event->facts.flags & (EVENT_HAS_OTHER | EVENT_HAS_TEXT)) {
-        struct raw_paired_event *paired = reserve_paired(event);
-        __u64 other = event->other;
-        if (paired && other) {
-            event_identify(&paired->other, other);
-            paired->other_task = BPF_CORE_READ((struct task_struct *)other, pid);
-        }
-        raw = (struct raw_event *)paired;
-    } else {
-        raw = bpf_ringbuf_reserve(&ring, sizeof(*raw), 0);
-    }
-    if (!raw) {
-        count_loss(LOSS_BUFFER_FULL);
-        return false;
-    }
-    raw_event_fill(raw, event);
+    raw_event_fill(&raw->event, event);
     ring_submit(raw);
-    return true;
-}
-
-struct firing {
-    struct moment moment;
-    __u64 actions_run;
-    __u32 triggers;
-    __u32 table;
-};
-
-static long fire_trigger(__u64 index, struct firing *firing)
-{
-    index &= TRIGGERS_MAX - 1;
-    if (!(firing->triggers & (1U << index)))
-        return 0;
-    const struct event_trigger *trigger = &event_settings.tables[firing->table & 1].triggers[index];
-    __u64 action = trigger->action;
-    if ((firing->actions_run >> (action & 63)) & 1)
-        return 0;
-    if (trigger->max_rate > 0 && !rate_allows(index, trigger->max_rate, firing->moment.time))
-        return 0;
-    firing->actions_run |= 1UL << (action & 63);
-    action_run(&firing->moment, action);
     return 0;
 }
 
-/* Runs each action of the triggers that matched once. WEIGHT is 0 but for a counter. */
-static __always_inline void event_fire(const struct event *event, void *context,
-                                       enum event_context where, __u64 weight)
+enum recording {
+    RECORDING_DONE,
+    RECORDING_NO_ROOM,
+    RECORDING_TEXT_TOO_LONG,
+};
+
+static __always_inline enum recording record_with_text(const struct event *event, const __u32 size)
 {
-    struct firing firing = {.triggers = event->facts.triggers, .table = event->facts.table};
-    if (!firing.triggers ||
-        !moment_begin(&firing.moment, context, weight > 0 ? TRIGGER_COUNTER : TRIGGER_KDEBUG))
-        return;
-    firing.moment.time = event->time;
-    firing.moment.weight = weight ?: 1;
-    firing.moment.debugid = event->facts.debugid;
-    firing.moment.in_kernel = where != IN_USER_MODE;
-    firing.moment.prefers_pend = where == IN_KERNEL_PENDING || where == IN_SYSCALL_EXIT;
-    firing.moment.returning = where == IN_SYSCALL_EXIT;
-    bpf_loop(event_table_of(&event->facts)->n_triggers, fire_trigger, &firing, 0);
+    struct raw_paired_event *raw = bpf_ringbuf_reserve(&ring, sizeof(*raw) + size, 0);
+    if (!raw)
+        return RECORDING_NO_ROOM;
+    long length = 0;
+    if (size > 0)
+        length = event->text_place == TEXT_USER
+                     ? bpf_probe_read_user_str(raw->text, size, event->text)
+                     : bpf_probe_read_kernel_str(raw->text, size, event->text);
+    if (size == TEXT_USUAL_BYTES && length == size) {
+        ring_discard(raw);
+        return RECORDING_TEXT_TOO_LONG;
+    }
+    raw->text_length = length > 0 ? length - 1 : -1;
+    submit_paired(raw, event);
+    return RECORDING_DONE;
 }
 
-static __always_inline void event_finish(struct event *event, void *context,
+static __always_inline enum recording record_paired(const struct event *event)
+{
+    if (!event->text)
+        return record_with_text(event, 0);
+    if (event->text_place == TEXT_KERNEL_NAME)
+        return record_with_text(event, TEXT_SHORT_BYTES);
+    enum recording outcome = record_with_text(event, TEXT_USUAL_BYTES);
+    return outcome == RECORDING_TEXT_TOO_LONG ? record_with_text(event, TEXT_PATH_BYTES) : outcome;
+}
+
+static __always_inline enum recording record_plain(const struct event *event)
+{
+    struct raw_event *raw = bpf_ringbuf_reserve(&ring, sizeof(*raw), 0);
+    if (!raw)
+        return RECORDING_NO_ROOM;
+    raw_event_fill(raw, event);
+    ring_submit(raw);
+    return RECORDING_DONE;
+}
+
+/* Returns whether the ring had room. An event that is only measured needs no names, and finding
+ * them would double its cost. */
+static __noinline int event_record(const struct event *event)
+{
+    __u32 flags = event->facts.flags;
+    bool is_paired = (flags & EVENT_WRITTEN) && (flags & (EVENT_HAS_OTHER | EVENT_HAS_TEXT));
+    if ((is_paired ? record_paired(event) : record_plain(event)) == RECORDING_DONE)
+        return true;
+    count_loss(LOSS_BUFFER_FULL);
+    return false;
+}
+
+/* Leaves in FIRING the actions of the triggers that the judged EVENT matched. */
+static __always_inline void event_prepare_actions(const struct event *event, struct firing *firing,
+                                                  enum event_context where)
+{
+    struct thread_mark *mark = event->mark;
+    if (!event->facts.triggers || !mark)
+        return;
+    firing->actions = triggers_to_actions(event->facts.table, event->facts.triggers, event->time);
+    firing->moment = (struct moment){
+        .context = firing->moment.context,
+        .task = bpf_get_current_task_btf(),
+        .mark = mark,
+        .time = event->time,
+        .weight = 1,
+        .debugid = event->facts.debugid,
+        .trigger = TRIGGER_KDEBUG,
+        .in_kernel = where != IN_USER_MODE,
+        .prefers_pend = where == IN_KERNEL_PENDING || where == IN_SYSCALL_EXIT,
+        .returning = where == IN_SYSCALL_EXIT,
+    };
+}
+
+static __always_inline void event_finish(struct event *event, struct firing *firing,
                                          enum event_context where)
 {
     event_judge(&event->facts);
     if (event->facts.flags & EVENT_RECORDED)
         event_record(event);
-    event_fire(event, context, where, 0);
+    event_prepare_actions(event, firing, where);
 }

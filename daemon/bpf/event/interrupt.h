@@ -46,7 +46,7 @@ static __always_inline void note_interrupted(struct event *event, void *context)
         event->facts.fields[2] = arch_user_registers(bpf_get_current_task_btf())->ip;
 }
 
-static __always_inline int on_interrupt(void *context, const enum event_function function,
+static __always_inline int on_interrupt(struct firing *firing, const enum event_function function,
                                         __u32 number, enum irq_vector vector,
                                         struct irqaction___event *action)
 {
@@ -58,34 +58,30 @@ static __always_inline int on_interrupt(void *context, const enum event_function
     if (vector == VECTOR_NONE)
         event_set_text(&event, BPF_CORE_READ(action, name), TEXT_KERNEL_NAME);
     if (function == EVENT_START)
-        note_interrupted(&event, context);
+        note_interrupted(&event, firing->moment.context);
     event_track(&event, intervals_of_cpu(), number);
-    event_finish(&event, context, IN_KERNEL);
+    event_finish(&event, firing, IN_KERNEL);
     return 0;
 }
 
-SEC("tp_btf/irq_handler_entry")
-int BPF_PROG(event_irq_start, int number, struct irqaction___event *action)
+EVENT_SOURCE("irq_handler_entry", event_irq_start, int number, struct irqaction___event *action)
 {
-    return on_interrupt(ctx, EVENT_START, number, VECTOR_NONE, action);
+    return on_interrupt(firing, EVENT_START, number, VECTOR_NONE, action);
 }
 
-SEC("tp_btf/irq_handler_exit")
-int BPF_PROG(event_irq_end, int number, struct irqaction___event *action)
+EVENT_SOURCE("irq_handler_exit", event_irq_end, int number, struct irqaction___event *action)
 {
-    return on_interrupt(ctx, EVENT_END, number, VECTOR_NONE, action);
+    return on_interrupt(firing, EVENT_END, number, VECTOR_NONE, action);
 }
 
-#define VECTOR_PROGRAMS(name, vector)                                \
-    SEC("tp_btf/" #name "_entry")                                    \
-    int BPF_PROG(event_##name##_start, int number)                   \
-    {                                                                \
-        return on_interrupt(ctx, EVENT_START, number, vector, NULL); \
-    }                                                                \
-    SEC("tp_btf/" #name "_exit")                                     \
-    int BPF_PROG(event_##name##_end, int number)                     \
-    {                                                                \
-        return on_interrupt(ctx, EVENT_END, number, vector, NULL);   \
+#define VECTOR_PROGRAMS(name, vector)                                   \
+    EVENT_SOURCE(#name "_entry", event_##name##_start, int number)      \
+    {                                                                   \
+        return on_interrupt(firing, EVENT_START, number, vector, NULL); \
+    }                                                                   \
+    EVENT_SOURCE(#name "_exit", event_##name##_end, int number)         \
+    {                                                                   \
+        return on_interrupt(firing, EVENT_END, number, vector, NULL);   \
     }
 
 VECTOR_PROGRAMS(local_timer, VECTOR_LOCAL_TIMER)
@@ -94,26 +90,24 @@ VECTOR_PROGRAMS(call_function, VECTOR_CALL_FUNCTION)
 VECTOR_PROGRAMS(call_function_single, VECTOR_CALL_FUNCTION_SINGLE)
 VECTOR_PROGRAMS(irq_work, VECTOR_IRQ_WORK)
 
-static __always_inline int on_soft_interrupt(void *context, const enum event_function function,
-                                             __u32 number)
+static __always_inline int on_soft_interrupt(struct firing *firing,
+                                             const enum event_function function, __u32 number)
 {
     struct event event;
     if (!event_begin(&event, EVENT_SOFT_IRQ | function) || !event_in_scope(&event))
         return 0;
     event_set_arguments(&event, number, 0, 0, 0);
     event_track(&event, intervals_of_cpu(), number);
-    event_finish(&event, context, IN_KERNEL);
+    event_finish(&event, firing, IN_KERNEL);
     return 0;
 }
 
-SEC("tp_btf/softirq_entry")
-int BPF_PROG(event_soft_irq_start, unsigned int number)
+EVENT_SOURCE("softirq_entry", event_soft_irq_start, unsigned int number)
 {
-    return on_soft_interrupt(ctx, EVENT_START, number);
+    return on_soft_interrupt(firing, EVENT_START, number);
 }
 
-SEC("tp_btf/softirq_exit")
-int BPF_PROG(event_soft_irq_end, unsigned int number)
+EVENT_SOURCE("softirq_exit", event_soft_irq_end, unsigned int number)
 {
-    return on_soft_interrupt(ctx, EVENT_END, number);
+    return on_soft_interrupt(firing, EVENT_END, number);
 }

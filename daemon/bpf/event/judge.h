@@ -102,12 +102,9 @@ __noinline int event_judge(struct event_facts *facts)
 }
 
 /* Counts a firing of a trigger that has a rate limit, and returns whether it is within it. */
-__noinline int rate_allows(__u64 trigger, __u32 max_rate, __u64 time)
+static __always_inline bool rate_allows(struct rate_window *window, __u32 max_rate, __u64 time)
 {
     const __s64 second = 1000000000;
-    if (trigger >= TRIGGERS_MAX)
-        return false;
-    struct rate_window *window = &event_settings.rates[trigger];
     __u64 start = window->start;
     if ((__s64)(time - start) >= second &&
         __sync_val_compare_and_swap(&window->start, start, time) == start)
@@ -116,4 +113,32 @@ __noinline int rate_allows(__u64 trigger, __u32 max_rate, __u64 time)
         return true;
     __sync_fetch_and_add(&window->skipped, 1);
     return false;
+}
+
+struct trigger_scan {
+    __u64 time;
+    __u32 table;
+    __u32 triggers;
+    __u32 actions;
+};
+
+static long add_action_of_trigger(__u64 index, struct trigger_scan *scan)
+{
+    index &= TRIGGERS_MAX - 1;
+    __u32 triggers = scan->triggers >> index;
+    const struct event_trigger *trigger = &event_settings.tables[scan->table & 1].triggers[index];
+    __u32 action = (1UL << (trigger->action & 63)) >> 1;
+    if ((triggers & 1) && (action & ~scan->actions) &&
+        (!trigger->max_rate ||
+         rate_allows(&event_settings.rates[index], trigger->max_rate, scan->time)))
+        scan->actions |= action;
+    return triggers <= 1;
+}
+
+/* The actions of those TRIGGERS that are within their rate limits; bit 0 is action 1. */
+__noinline __u32 triggers_to_actions(__u32 table, __u32 triggers, __u64 time)
+{
+    struct trigger_scan scan = {.time = time, .table = table, .triggers = triggers};
+    bpf_loop(TRIGGERS_MAX, add_action_of_trigger, &scan, 0);
+    return scan.actions;
 }

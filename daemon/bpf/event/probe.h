@@ -63,9 +63,9 @@ static __always_inline void read_arguments(struct event *event, const struct pro
                         probe_read_argument(&site->arguments[3], address));
 }
 
-SEC("uprobe")
-int event_uprobe(struct pt_regs *registers)
+static __noinline int on_uprobe(struct firing *firing, __u64 *context)
 {
+    struct pt_regs *registers = (struct pt_regs *)context;
     const struct probe_site *site = site_of(bpf_get_attach_cookie(registers));
     struct event event;
     if (!event_begin_on_target(&event, site->debugid))
@@ -78,26 +78,24 @@ int event_uprobe(struct pt_regs *registers)
         event_set_result(&event, event.end_args[0]);
     if (function != EVENT_NONE && site->word_size > 0)
         event_track(&event, intervals_of_thread(), caller_sp);
-    event_finish(&event, registers, IN_USER_MODE);
+    event_finish(&event, firing, IN_USER_MODE);
     return 0;
 }
 
-/* Returning 0 would hide the tracepoint from every other user of perf. */
-SEC("tracepoint")
-int event_tracepoint(void *record)
+static __noinline int on_tracepoint(struct firing *firing, __u64 *record)
 {
     const struct probe_site *site = site_of(bpf_get_attach_cookie(record));
     struct event event;
     if (event_begin_on_target(&event, site->debugid)) {
         read_arguments(&event, site, record);
-        event_finish(&event, record, IN_KERNEL);
+        event_finish(&event, firing, IN_KERNEL);
     }
-    return 1;
+    return 0;
 }
 
-SEC("perf_event")
-int event_counter(struct bpf_perf_event_data *context)
+static __noinline int on_counter(struct firing *firing, __u64 *words)
 {
+    struct bpf_perf_event_data *context = (struct bpf_perf_event_data *)words;
     struct perf_event___event *own =
         BPF_CORE_READ((struct bpf_perf_event_data_kern___event *)context, event);
     /* An inherited event has its parent's program, but not its cookie. */
@@ -110,9 +108,31 @@ int event_counter(struct bpf_perf_event_data *context)
     if (!event_begin_on_target(&event, site->debugid))
         return 0;
     event_judge(&event.facts);
-    event_fire(&event, context, arch_interrupted_kernel(context) ? IN_KERNEL : IN_USER_MODE,
-               site->weight);
+    event_prepare_actions(&event, firing,
+                          arch_interrupted_kernel(context) ? IN_KERNEL : IN_USER_MODE);
+    firing->moment.trigger = TRIGGER_COUNTER;
+    firing->moment.weight = site->weight;
     return 0;
+}
+
+SEC("uprobe")
+int event_uprobe(void *context)
+{
+    return run_source(on_uprobe, context, true);
+}
+
+/* Returning 0 would hide the tracepoint from every other user of perf. */
+SEC("tracepoint")
+int event_tracepoint(void *context)
+{
+    run_source(on_tracepoint, context, true);
+    return 1;
+}
+
+SEC("perf_event")
+int event_counter(void *context)
+{
+    return run_source(on_counter, context, true);
 }
 
 /* Lists the threads that are targets, or will be at their next exec. */

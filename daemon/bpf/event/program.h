@@ -6,6 +6,8 @@
 #include "daemon/bpf/event/x86_64.h"
 #include "kperf/kdebug.h"
 
+#define SIGNPOST_PIECE_BYTES 64
+
 static __always_inline bool is_program_event(struct pt_regs *registers, long number)
 {
     return number == KPERF_KDEBUG_SYSCALL &&
@@ -16,16 +18,19 @@ static __always_inline bool is_program_event(struct pt_regs *registers, long num
 /* What pairs a signpost's end with its start: equal names may be at different addresses. */
 __noinline __u32 signpost_key(__u64 name)
 {
-    __u64 words[(KPERF_SIGNPOST_NAME_MAX + 1) / sizeof(__u64)] = {0};
-    bpf_probe_read_user_str(words, sizeof(words), (const void *)name);
     __u64 hash = 0;
-    for (__u32 i = 0; i < sizeof(words) / sizeof(__u64); i++)
-        hash = (hash ^ words[i] ^ hash >> 32) * 0x9e3779b97f4a7c15ULL;
+    for (__u32 at = 0; at < KPERF_SIGNPOST_NAME_MAX; at += SIGNPOST_PIECE_BYTES - 1) {
+        __u64 words[SIGNPOST_PIECE_BYTES / sizeof(__u64)] = {0};
+        long size = bpf_probe_read_user_str(words, sizeof(words), (const void *)(name + at));
+        for (__u32 i = 0; i < sizeof(words) / sizeof(__u64); i++)
+            hash = (hash ^ words[i] ^ hash >> 32) * 0x9e3779b97f4a7c15ULL;
+        if (size < SIGNPOST_PIECE_BYTES)
+            break;
+    }
     return hash >> 32;
 }
 
-SEC("tp_btf/sys_enter")
-int BPF_PROG(event_from_program, struct pt_regs *registers, long number)
+EVENT_SOURCE("sys_enter", event_from_program, struct pt_regs *registers, long number)
 {
     __u32 debugid = registers->si;
     __u32 function = debugid & DEBUGID_FUNCTION_MASK;
@@ -46,6 +51,6 @@ int BPF_PROG(event_from_program, struct pt_regs *registers, long number)
     }
     if (function == EVENT_START || function == EVENT_END)
         event_track(&event, intervals_of_thread(), key);
-    event_finish(&event, ctx, IN_USER_MODE);
+    event_finish(&event, firing, IN_USER_MODE);
     return 0;
 }

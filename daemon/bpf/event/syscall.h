@@ -71,8 +71,7 @@ static __always_inline void record_syscall(const struct event *event, struct sys
     }
 }
 
-SEC("tp_btf/sys_enter")
-int BPF_PROG(event_syscall_start, struct pt_regs *registers, long number)
+EVENT_SOURCE("sys_enter", event_syscall_start, struct pt_regs *registers, long number)
 {
     bool is_32bit = arch_syscall_is_32bit();
     __u32 id = syscall_event(number, is_32bit);
@@ -90,7 +89,7 @@ int BPF_PROG(event_syscall_start, struct pt_regs *registers, long number)
     event_judge(&event.facts);
     if (event.facts.flags & EVENT_RECORDED)
         record_syscall(&event, state, false);
-    event_fire(&event, ctx, IN_KERNEL_PENDING, 0);
+    event_prepare_actions(&event, firing, IN_KERNEL_PENDING);
     return 0;
 }
 
@@ -112,8 +111,7 @@ static __always_inline bool pair_with_start(struct event *event, struct syscall_
     return true;
 }
 
-SEC("tp_btf/sys_exit")
-int BPF_PROG(event_syscall_end, struct pt_regs *registers, long result)
+EVENT_SOURCE("sys_exit", event_syscall_end, struct pt_regs *registers, long result)
 {
     struct event event;
     if (is_program_event(registers, arch_syscall_number(registers)) ||
@@ -129,74 +127,67 @@ int BPF_PROG(event_syscall_end, struct pt_regs *registers, long result)
     event_judge(&event.facts);
     if (event.facts.flags & EVENT_RECORDED)
         record_syscall(&event, state, true);
-    event_fire(&event, ctx, IN_SYSCALL_EXIT, 0);
-    /* The return hook may have run already. */
-    if (event.facts.triggers && event.mark)
-        pend_resolve(bpf_get_current_task_btf(), event.mark);
+    event_prepare_actions(&event, firing, IN_SYSCALL_EXIT);
     return 0;
 }
 
-struct path_scan {
-    void *context;
-    __u64 arguments[EVENT_ARGUMENTS];
-    __u32 number;
-    __u32 wanted; /* a bit for each argument; those that stay set could not be read */
-    bool is_last_chance;
-};
-
-static long emit_path(__u64 index, struct path_scan *scan)
-{
-    index &= EVENT_ARGUMENTS - 1;
-    const char *path = (const char *)scan->arguments[index];
-    char first = 0;
-    if (!(scan->wanted & (1U << index)) ||
-        (path && !scan->is_last_chance && bpf_probe_read_user(&first, sizeof(first), path) < 0))
-        return 0;
-    scan->wanted &= ~(1U << index);
-    struct event event;
-    if (!path || !event_begin_on_target(&event, EVENT_PATH))
-        return 0;
-    event_set_arguments(&event, scan->number, index, (__u64)path, 0);
-    event_set_text(&event, path, TEXT_USER);
-    event_finish(&event, scan->context, IN_KERNEL_PENDING);
-    return 0;
-}
-
-static __always_inline void emit_paths(void *context, struct pt_regs *registers,
-                                       const bool is_last_chance)
+/* Emits the first path that the syscall is given, or with IS_SECOND the second. At the syscall's
+ * start it leaves one that is not in memory, since this side cannot page it in; by the syscall's
+ * end, that has. */
+static __always_inline int on_path(struct firing *firing, struct pt_regs *registers,
+                                   const bool is_second, const bool at_end)
 {
     __u64 number = (__u32)arch_syscall_number(registers);
     bool is_32bit = arch_syscall_is_32bit();
     barrier_var(number);
     if (number >= PATH_SYSCALLS_MAX)
-        return;
-    struct path_scan scan = {.context = context,
-                             .number = number,
-                             .wanted = event_settings.path_arguments[is_32bit][number],
-                             .is_last_chance = is_last_chance};
-    if (!scan.wanted || !target_mark(bpf_get_current_task_btf()))
-        return;
+        return 0;
+    __u32 paths = event_settings.path_arguments[is_32bit][number];
+    paths &= is_second ? paths - 1 : -paths;
+    struct event event;
+    if (!paths || !event_begin_on_target(&event, EVENT_PATH))
+        return 0;
     struct syscall_state *state = syscall_state();
-    if (!state)
-        return;
-    if (is_last_chance)
-        scan.wanted &= state->unread_paths;
-    arch_syscall_arguments(scan.arguments, registers, is_32bit);
-    bpf_loop(EVENT_ARGUMENTS, emit_path, &scan, 0);
-    state->unread_paths = arch_syscall_leaves_stack(number, is_32bit) ? 0 : scan.wanted;
-}
+    if (!state || (at_end && !(state->unread_paths & paths)))
+        return 0;
+    state->unread_paths &= ~paths;
 
-SEC("tp_btf/sys_enter")
-int BPF_PROG(event_path, struct pt_regs *registers)
-{
-    emit_paths(ctx, registers, false);
+    __u64 *arguments = event.facts.fields;
+    arch_syscall_arguments(arguments, registers, is_32bit);
+    __u64 index = (paths >= 2) + (paths >= 4) + (paths >= 8);
+    __u64 path = 0;
+    /* The verifier allows no variable index into the stack. */
+    for (__u64 i = 0; i < EVENT_ARGUMENTS; i++)
+        path |= arguments[i] & -(__u64)(paths >> i & 1);
+    char first = 0;
+    if (!path)
+        return 0;
+    if (!at_end && bpf_probe_read_user(&first, sizeof(first), (const void *)path) < 0) {
+        state->unread_paths |= arch_syscall_leaves_stack(number, is_32bit) ? 0 : paths;
+        return 0;
+    }
+    event_set_arguments(&event, number, index, path, 0);
+    event_set_text(&event, (const void *)path, TEXT_USER);
+    event_finish(&event, firing, IN_KERNEL_PENDING);
     return 0;
 }
 
-/* This side cannot page a path in, but by now the syscall has. */
-SEC("tp_btf/sys_exit")
-int BPF_PROG(event_late_path, struct pt_regs *registers)
+EVENT_SOURCE("sys_enter", event_path, struct pt_regs *registers)
 {
-    emit_paths(ctx, registers, true);
-    return 0;
+    return on_path(firing, registers, false, false);
+}
+
+EVENT_SOURCE("sys_enter", event_second_path, struct pt_regs *registers)
+{
+    return on_path(firing, registers, true, false);
+}
+
+EVENT_SOURCE("sys_exit", event_late_path, struct pt_regs *registers)
+{
+    return on_path(firing, registers, false, true);
+}
+
+EVENT_SOURCE("sys_exit", event_late_second_path, struct pt_regs *registers)
+{
+    return on_path(firing, registers, true, true);
 }

@@ -75,9 +75,8 @@ static __always_inline enum switch_reason switch_reason(bool preempted, __u32 st
     return is_uninterruptible ? SWITCH_UNINTERRUPTIBLE : SWITCH_SLEEP;
 }
 
-SEC("tp_btf/sched_switch")
-int BPF_PROG(event_switch, bool preempted, struct task_struct *previous, struct task_struct *next,
-             unsigned int state)
+EVENT_SOURCE("sched_switch", event_switch, bool preempted, struct task_struct *previous,
+             struct task_struct *next, unsigned int state)
 {
     struct event event;
     __u64 tid = 0;
@@ -85,12 +84,12 @@ int BPF_PROG(event_switch, bool preempted, struct task_struct *previous, struct 
         return 0;
     event_set_arguments(&event, switch_reason(preempted, state), tid, priority_of(previous),
                         priority_of(next));
-    event_finish(&event, ctx, IN_KERNEL_PENDING);
+    event_finish(&event, firing, IN_KERNEL_PENDING);
     return 0;
 }
 
-SEC("tp_btf/sched_switch")
-int BPF_PROG(event_idle, bool preempted, struct task_struct *previous, struct task_struct *next)
+EVENT_SOURCE("sched_switch", event_idle, bool preempted, struct task_struct *previous,
+             struct task_struct *next)
 {
     struct event event;
     if ((previous->pid != 0 && next->pid != 0) ||
@@ -101,11 +100,11 @@ int BPF_PROG(event_idle, bool preempted, struct task_struct *previous, struct ta
     event.time = bpf_ktime_get_ns();
     event_track(&event, intervals_of_cpu(), 0);
     if (event_in_scope(&event))
-        event_finish(&event, ctx, IN_KERNEL_PENDING);
+        event_finish(&event, firing, IN_KERNEL_PENDING);
     return 0;
 }
 
-static __always_inline int on_wakeup(void *context, struct task_struct *task, bool is_new)
+static __always_inline int on_wakeup(struct firing *firing, struct task_struct *task, bool is_new)
 {
     struct event event;
     __u64 tid = 0;
@@ -113,25 +112,22 @@ static __always_inline int on_wakeup(void *context, struct task_struct *task, bo
         return 0;
     __u32 cpu = BPF_CORE_READ((struct task_struct___event *)task, thread_info.cpu);
     event_set_arguments(&event, tid, priority_of(task), task_is_creators(task) ? cpu : 0, is_new);
-    event_finish(&event, context, IN_KERNEL_PENDING);
+    event_finish(&event, firing, IN_KERNEL_PENDING);
     return 0;
 }
 
 /* Unlike sched_wakeup, this always runs on the waker's CPU. */
-SEC("tp_btf/sched_waking")
-int BPF_PROG(event_wakeup, struct task_struct *task)
+EVENT_SOURCE("sched_waking", event_wakeup, struct task_struct *task)
 {
-    return on_wakeup(ctx, task, false);
+    return on_wakeup(firing, task, false);
 }
 
-SEC("tp_btf/sched_wakeup_new")
-int BPF_PROG(event_first_wakeup, struct task_struct *task)
+EVENT_SOURCE("sched_wakeup_new", event_first_wakeup, struct task_struct *task)
 {
-    return on_wakeup(ctx, task, true);
+    return on_wakeup(firing, task, true);
 }
 
-SEC("tp_btf/task_newtask")
-int BPF_PROG(event_thread_new, struct task_struct *task, __u64 clone_flags)
+EVENT_SOURCE("task_newtask", event_thread_new, struct task_struct *task, __u64 clone_flags)
 {
     struct event event;
     __u64 tid = 0;
@@ -139,12 +135,11 @@ int BPF_PROG(event_thread_new, struct task_struct *task, __u64 clone_flags)
         return 0;
     event_set_arguments(&event, tid, visible_tid_of(address_of(task->group_leader)),
                         (clone_flags & CLONE_THREAD) != 0, 0);
-    event_finish(&event, ctx, IN_KERNEL);
+    event_finish(&event, firing, IN_KERNEL);
     return 0;
 }
 
-SEC("tp_btf/sched_process_exec")
-int BPF_PROG(event_exec, struct task_struct *task, int old_pid,
+EVENT_SOURCE("sched_process_exec", event_exec, struct task_struct *task, int old_pid,
              struct linux_binprm___event *program)
 {
     struct event event;
@@ -152,24 +147,22 @@ int BPF_PROG(event_exec, struct task_struct *task, int old_pid,
         return 0;
     event_set_arguments(&event, visible_tid_of(bpf_get_current_task()), 0, 0, 0);
     event_set_text(&event, BPF_CORE_READ(program, filename), TEXT_KERNEL);
-    event_finish(&event, ctx, IN_KERNEL);
+    event_finish(&event, firing, IN_KERNEL);
     return 0;
 }
 
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(event_thread_exit, struct task_struct___event *task)
+EVENT_SOURCE("sched_process_exit", event_thread_exit, struct task_struct___event *task)
 {
     struct event event;
     if (!event_begin(&event, EVENT_THREAD_EXIT) || !event_in_scope(&event))
         return 0;
     event_set_arguments(&event, visible_tid_of(bpf_get_current_task()),
                         (__u32)BPF_CORE_READ(task, exit_code), 0, 0);
-    event_finish(&event, ctx, IN_KERNEL);
+    event_finish(&event, firing, IN_KERNEL);
     return 0;
 }
 
-SEC("tp_btf/task_rename")
-int BPF_PROG(event_thread_rename, struct task_struct *task)
+EVENT_SOURCE("task_rename", event_thread_rename, struct task_struct *task)
 {
     struct event event;
     __u64 tid = 0;
@@ -180,14 +173,13 @@ int BPF_PROG(event_thread_rename, struct task_struct *task)
     bpf_probe_read_kernel(&name, sizeof(name), &ctx[1]);
     event_set_arguments(&event, tid, 0, 0, 0);
     event_set_text(&event, name, TEXT_KERNEL_NAME);
-    event_finish(&event, ctx, IN_KERNEL);
+    event_finish(&event, firing, IN_KERNEL);
     return 0;
 }
 
-/* Runs on the software events for minor and major faults; the cookie is 1 for major. */
-SEC("perf_event")
-int event_fault(struct bpf_perf_event_data *context)
+static __noinline int on_fault(struct firing *firing, __u64 *words)
 {
+    struct bpf_perf_event_data *context = (struct bpf_perf_event_data *)words;
     struct event event;
     if (!event_begin_on_target(&event, EVENT_FAULT))
         return 0;
@@ -196,6 +188,13 @@ int event_fault(struct bpf_perf_event_data *context)
     __u64 ip = BPF_CORE_READ(inner, regs, ip);
     event_set_arguments(&event, BPF_CORE_READ(inner, data, addr), bpf_get_attach_cookie(context),
                         in_kernel ? kernel_address(ip) : ip, !in_kernel);
-    event_finish(&event, context, in_kernel ? IN_KERNEL : IN_USER_MODE);
+    event_finish(&event, firing, in_kernel ? IN_KERNEL : IN_USER_MODE);
     return 0;
+}
+
+/* Runs on the software events for minor and major faults; the cookie is 1 for major. */
+SEC("perf_event")
+int event_fault(void *context)
+{
+    return run_source(on_fault, context, true);
 }

@@ -59,8 +59,7 @@ static __always_inline __u64 callback_of(struct hrtimer___event *timer)
     return kernel_address((__u64)BPF_CORE_READ(timer, function));
 }
 
-SEC("tp_btf/hrtimer_start")
-int BPF_PROG(event_timer_set, struct hrtimer___event *timer)
+EVENT_SOURCE("hrtimer_start", event_timer_set, struct hrtimer___event *timer)
 {
     struct event event;
     if (!event_begin(&event, EVENT_TIMER_SET) || !event_in_scope(&event))
@@ -75,12 +74,11 @@ int BPF_PROG(event_timer_set, struct hrtimer___event *timer)
     __s64 slack = BPF_CORE_READ(timer, node.expires) - BPF_CORE_READ(timer, _softexpires);
     event_set_arguments(&event, -time_past_deadline(timer, event.time), callback_of(timer), slack,
                         0);
-    event_finish(&event, ctx, IN_KERNEL);
+    event_finish(&event, firing, IN_KERNEL);
     return 0;
 }
 
-SEC("tp_btf/hrtimer_expire_entry")
-int BPF_PROG(event_timer_fired, struct hrtimer___event *timer)
+EVENT_SOURCE("hrtimer_expire_entry", event_timer_fired, struct hrtimer___event *timer)
 {
     struct event event;
     if (!event_begin(&event, EVENT_TIMER_FIRED))
@@ -96,12 +94,13 @@ int BPF_PROG(event_timer_fired, struct hrtimer___event *timer)
         return 0;
     event_set_arguments(&event, time_past_deadline(timer, event.time), callback_of(timer),
                         BPF_CORE_READ(timer, is_soft), 0);
-    event_finish(&event, ctx, IN_KERNEL);
+    event_finish(&event, firing, IN_KERNEL);
     return 0;
 }
 
 /* A callback may free its own timer or work item, so an end takes FUNCTION from its start. */
-static __always_inline int on_callback(void *context, const __u32 debugid, const void *function)
+static __always_inline int on_callback(struct firing *firing, const __u32 debugid,
+                                       const void *function)
 {
     struct event event;
     if (!event_begin(&event, debugid) || !event_in_scope(&event))
@@ -110,42 +109,37 @@ static __always_inline int on_callback(void *context, const __u32 debugid, const
     event.facts.fields[0] = kernel_address((__u64)function);
     event_track(&event, may_sleep ? intervals_of_thread() : intervals_of_cpu(), 0);
     event.end_args[0] = event.facts.fields[0];
-    event_finish(&event, context, IN_KERNEL);
+    event_finish(&event, firing, IN_KERNEL);
     return 0;
 }
 
-SEC("tp_btf/workqueue_execute_start")
-int BPF_PROG(event_work_start, struct work_struct___event *work)
+EVENT_SOURCE("workqueue_execute_start", event_work_start, struct work_struct___event *work)
 {
-    return on_callback(ctx, EVENT_CALLBACK_WORK | EVENT_START, BPF_CORE_READ(work, func));
+    return on_callback(firing, EVENT_CALLBACK_WORK | EVENT_START, BPF_CORE_READ(work, func));
 }
 
-SEC("tp_btf/workqueue_execute_end")
-int BPF_PROG(event_work_end)
+EVENT_SOURCE("workqueue_execute_end", event_work_end)
 {
-    return on_callback(ctx, EVENT_CALLBACK_WORK | EVENT_END, NULL);
+    return on_callback(firing, EVENT_CALLBACK_WORK | EVENT_END, NULL);
 }
 
-SEC("tp_btf/timer_expire_entry")
-int BPF_PROG(event_timer_start, struct timer_list___event *timer)
+EVENT_SOURCE("timer_expire_entry", event_timer_start, struct timer_list___event *timer)
 {
-    return on_callback(ctx, EVENT_CALLBACK_TIMER | EVENT_START, BPF_CORE_READ(timer, function));
+    return on_callback(firing, EVENT_CALLBACK_TIMER | EVENT_START, BPF_CORE_READ(timer, function));
 }
 
-SEC("tp_btf/timer_expire_exit")
-int BPF_PROG(event_timer_end)
+EVENT_SOURCE("timer_expire_exit", event_timer_end)
 {
-    return on_callback(ctx, EVENT_CALLBACK_TIMER | EVENT_END, NULL);
+    return on_callback(firing, EVENT_CALLBACK_TIMER | EVENT_END, NULL);
 }
 
-SEC("tp_btf/hrtimer_expire_entry")
-int BPF_PROG(event_hrtimer_start, struct hrtimer___event *timer)
+EVENT_SOURCE("hrtimer_expire_entry", event_hrtimer_start, struct hrtimer___event *timer)
 {
-    return on_callback(ctx, EVENT_CALLBACK_HRTIMER | EVENT_START, BPF_CORE_READ(timer, function));
+    return on_callback(firing, EVENT_CALLBACK_HRTIMER | EVENT_START,
+                       BPF_CORE_READ(timer, function));
 }
 
-SEC("tp_btf/hrtimer_expire_exit")
-int BPF_PROG(event_hrtimer_end)
+EVENT_SOURCE("hrtimer_expire_exit", event_hrtimer_end)
 {
-    return on_callback(ctx, EVENT_CALLBACK_HRTIMER | EVENT_END, NULL);
+    return on_callback(firing, EVENT_CALLBACK_HRTIMER | EVENT_END, NULL);
 }

@@ -84,7 +84,7 @@ static void add_latency(struct event_table *table, const struct latency_config *
     add_implied(table, latency_measures, ARRAY_LENGTH(latency_measures), EVENT_MEASURED | written);
     if (latency->events != LATENCY_EVENTS_ALL)
         return;
-    add_implied(table, latency_context, ARRAY_LENGTH(latency_context), EVENT_CONTEXT | written);
+    add_implied(table, latency_context, ARRAY_LENGTH(latency_context), written);
     table->everywhere = !capturer.setup.restricted;
 }
 

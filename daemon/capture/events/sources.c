@@ -15,9 +15,9 @@ static const struct source {
     bool pends; /* under `"defer": "auto"` */
     const char *programs[SOURCE_PROGRAMS_MAX];
 } sources[] = {
-    {DEBUGID_EVENT_MASK, EVENT_PATH, true, {"event_late_path"}},
+    {DEBUGID_EVENT_MASK, EVENT_PATH, true, {"event_late_path", "event_late_second_path"}},
     {SUBCLASS_SYSCALL_MASK, SUBCLASS_SYSCALL, true, {"event_syscall_start", "event_syscall_end"}},
-    {DEBUGID_EVENT_MASK, EVENT_PATH, true, {"event_path"}},
+    {DEBUGID_EVENT_MASK, EVENT_PATH, true, {"event_path", "event_second_path"}},
     {DEBUGID_EVENT_MASK, EVENT_SWITCH, true, {"event_switch"}},
     {DEBUGID_EVENT_MASK, EVENT_IDLE, true, {"event_idle"}},
     {DEBUGID_EVENT_MASK, EVENT_WAKEUP, true, {"event_wakeup", "event_first_wakeup"}},
@@ -31,7 +31,6 @@ static const struct source {
     {DEBUGID_EVENT_MASK, EVENT_SOFT_IRQ, false, {"event_soft_irq_start", "event_soft_irq_end"}},
     {DEBUGID_EVENT_MASK, EVENT_TIMER_SET, false, {"event_timer_set"}},
     {DEBUGID_EVENT_MASK, EVENT_TIMER_FIRED, false, {"event_timer_set", "event_timer_fired"}},
-    {DEBUGID_EVENT_MASK, EVENT_FAULT, false, {"event_fault"}},
     {DEBUGID_EVENT_MASK, EVENT_CALLBACK_WORK, false, {"event_work_start", "event_work_end"}},
     {DEBUGID_EVENT_MASK, EVENT_CALLBACK_TIMER, false, {"event_timer_start", "event_timer_end"}},
     {DEBUGID_EVENT_MASK,
@@ -61,6 +60,12 @@ static bool triggers_pend(const struct source *source)
     return false;
 }
 
+static void want_twin(const char *name, const struct event_table *table)
+{
+    AUTO_FREE char *twin = xasprintf("%s%s", name, table->n_triggers > 0 ? "_firing" : "");
+    programs_want(twin);
+}
+
 void sources_select(const struct event_table *table)
 {
     bool pends = false;
@@ -69,11 +74,13 @@ void sources_select(const struct event_table *table)
             continue;
         ARRAY_FOREACH (program, source->programs, SOURCE_PROGRAMS_MAX)
             if (*program)
-                programs_want(*program);
+                want_twin(*program, table);
         pends |= source->pends && triggers_pend(source);
     }
     if (capturer.config->events.hears_programs)
-        programs_want("event_from_program");
+        want_twin("event_from_program", table);
+    if (rules_want(table, DEBUGID_EVENT_MASK, EVENT_FAULT))
+        programs_want("event_fault");
     if (pends)
         pending_want();
 }
