@@ -50,12 +50,6 @@ static void send_capture(const struct timer_sample *sample, struct raw_header he
         capture.registers[sampled_registers[i]] = sample->registers[i];
     capture.flags = (sample->abi == PERF_SAMPLE_REGS_ABI_32 ? CAPTURE_32BIT : 0) |
                     (length == sample->stack_size ? CAPTURE_LIMITED : 0);
-    /* The loader's entry code has no unwind table, and is known as a root only by this. */
-    uint64_t top = threads_stack_top(sample->pid);
-    if (top - capture.registers[REGISTER_SP] < length) {
-        capture.stack_top = top;
-        capture.flags |= CAPTURE_MAIN_STACK;
-    }
     feed_record(&capture, sizeof(capture), NULL);
     if (length == 0)
         return;

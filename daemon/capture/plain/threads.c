@@ -9,11 +9,8 @@
 #include <fcntl.h>
 
 #define PROC_FILE_MAX (16 * MIB)
-/* In /proc/PID/stat, counted from the state, which follows the name. */
-#define STAT_FIELDS_BEFORE_STACK 25
 
 struct table plain_threads;
-static struct table stack_tops;
 
 /* Processes still to be listed, by their numbers in /proc. */
 struct walk {
@@ -48,47 +45,20 @@ static char *read_at(int folder, const char *name, struct buffer *text)
     return buffer_string(text);
 }
 
-uint64_t threads_stack_top(uint32_t pid)
-{
-    const uint64_t *top = TABLE_FIND(&stack_tops, pid);
-    return top ? *top : 0;
-}
-
-static void read_stack_top(uint32_t pid, int proc)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    const char *at = strrchr(read_at(proc, "stat", &text), ')');
-    for (int field = 0; at && field <= STAT_FIELDS_BEFORE_STACK; field++)
-        at = strchr(at + 1, ' ');
-    uint64_t top = at ? strtoull(at, NULL, 10) : 0;
-    if (top != 0)
-        *TABLE_INSERT(&stack_tops, pid, uint64_t, NULL) = top;
-}
-
-static void forget(struct table *table, uint32_t id)
-{
-    void *value = TABLE_FIND(table, id);
-    if (value)
-        table_remove(table, value);
-}
-
 void threads_observe(const struct perf_event_header *record, uint64_t time, int cpu)
 {
     const struct perf_task_record *task = (const struct perf_task_record *)record;
     const struct perf_comm_record *comm = (const struct perf_comm_record *)record;
     if (record->type == PERF_RECORD_COMM) {
         remember(comm->pid, comm->tid, comm->comm);
-    } else if (record->type == PERF_RECORD_MMAP2) {
-        /* At the exec record itself the kernel has not yet set it. */
-        AUTO_CLOSE int proc = proc_open((pid_t)task->pid);
-        read_stack_top(task->pid, proc);
     } else if (record->type == PERF_RECORD_FORK) {
         struct raw_thread parent = threads_describe(task->parent_pid, task->parent_tid);
         if (task->pid == task->parent_pid || capturer.config->target.descendants)
             remember(task->pid, task->tid, parent.comm);
     } else if (record->type == PERF_RECORD_EXIT) {
-        forget(&plain_threads, task->tid);
-        forget(&stack_tops, task->tid);
+        struct raw_thread *thread = TABLE_FIND(&plain_threads, task->tid);
+        if (thread)
+            table_remove(&plain_threads, thread);
     }
 }
 

@@ -13,5 +13,3 @@ void threads_discover(pid_t pid, bool descendants);
 /* Follows forks, renames and exits. */
 void threads_observe(const struct perf_event_header *record, uint64_t time, int cpu);
 struct raw_thread threads_describe(uint32_t pid, uint32_t tid);
-/* Where the main stack of a process that has loaded code during the run begins; 0 if unknown. */
-uint64_t threads_stack_top(uint32_t pid);
