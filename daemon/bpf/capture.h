@@ -31,42 +31,35 @@ static __always_inline void copy_code(struct raw_capture *capture, struct task_s
         capture->flags |= CAPTURE_HAS_CODE;
 }
 
-/* Copies from SP to TOP, which is 0 if unknown. */
-static __always_inline void copy_one_stack(struct raw_capture *capture, struct memory_copy *copy,
-                                           __u64 sp, __u64 top, const bool remote)
+/* TOP is 0 if unknown. */
+static __always_inline struct memory_range live_range(__u64 sp, __u64 top)
 {
-    __u64 start = (sp & ~7UL) - ARCH_RED_ZONE;
-    __u64 end = top ? top + sizeof(__u64) : start + STACK_EXTENT_MAX;
-    copy->stop_at_hole = !top;
-    if (!top && copy->budget > UNKNOWN_STACK_BYTES)
-        copy->budget = UNKNOWN_STACK_BYTES;
-    if (!memory_copy_range(copy, start, end, remote))
-        capture->flags |= CAPTURE_LIMITED;
+    return (struct memory_range){(sp & ~7UL) - ARCH_RED_ZONE, top ? top + sizeof(__u64) : 0};
 }
 
 /* A thread is on up to three stacks at once: a signal handler's, its own, and a goroutine's. */
 static __always_inline void copy_stacks(struct raw_capture *capture, struct memory_copy *copy,
                                         struct task_struct *task, const bool remote)
 {
-    __u64 sp = capture->registers[REGISTER_SP];
     copy_code(capture, task, remote);
-    copy->budget = settings.stack_bytes;
     returns_copy(capture, copy, task);
 
+    __u64 sp = capture->registers[REGISTER_SP];
     __u64 top = signal_stack_top(task, sp);
     if (top) {
-        copy_one_stack(capture, copy, sp, top, remote);
-        sp = signal_stack_interrupted(task, sp, top, remote);
+        copy->waiting[0] = live_range(sp, top);
+        sp = signal_stack_interrupted(task, sp, top, remote) ?: sp;
         capture->flags |= CAPTURE_SWITCHED;
     }
-    if (!sp)
-        return;
     find_stack_top(capture, task, sp, remote);
-    copy_one_stack(capture, copy, sp, capture->stack_top, remote);
-
+    copy->waiting[1] = live_range(sp, capture->stack_top);
     const struct raw_goroutine *goroutine = &capture->goroutine;
     if (goroutine->high && capture->stack_top != goroutine->high)
-        copy_one_stack(capture, copy, goroutine_stack_start(goroutine), goroutine->high, remote);
+        copy->waiting[2] = live_range(goroutine_stack_start(goroutine), goroutine->high);
+
+    copy->budget = settings.stack_bytes;
+    if (!memory_copy_ranges(copy, remote))
+        capture->flags |= CAPTURE_LIMITED;
 }
 
 /* Returns the capture for the caller to submit or discard, or null if the ring is full. It is

@@ -4,8 +4,6 @@
 
 #include "daemon/bpf/memory.h"
 
-/* How much is copied of a stack whose top, or whose live part, is not known. */
-#define UNKNOWN_STACK_BYTES 65536UL
 #define GO_STACK_MAX (1UL << 30)
 
 enum {

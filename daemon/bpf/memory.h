@@ -1,4 +1,4 @@
-/* Copies a range of a thread's memory into the ring as segments, leaving out what is unreadable. */
+/* Copies ranges of a thread's memory into the ring as segments, leaving out what is unreadable. */
 #pragma once
 
 #include "daemon/bpf/ring.h"
@@ -7,6 +7,15 @@
 #define COPY_HOLES_MAX 512
 #define USER_ADDRESS_MIN 0x10000UL
 #define USER_ADDRESS_MAX (1UL << 47)
+
+/* How much is copied of a stack whose top, or whose live part, is not known. */
+#define UNKNOWN_STACK_BYTES 65536UL
+#define COPY_RANGES 3
+
+struct memory_range {
+    __u64 start; /* 0 for no range */
+    __u64 end;   /* 0 to stop at the first hole, or after UNKNOWN_STACK_BYTES */
+};
 
 struct memory_copy {
     /* Set for a thread that is not the current one; only a sleepable program can read those. */
@@ -18,6 +27,7 @@ struct memory_copy {
     __u64 end;
     __u64 by_page_until; /* one bad page fails a whole read, so a failed read is redone by page */
     __u64 budget;        /* bytes that may still be copied */
+    struct memory_range waiting[COPY_RANGES];
     bool stop_at_hole;
     bool ring_full;
 };
@@ -81,11 +91,37 @@ static __always_inline long copy_in_class(struct memory_copy *copy, __u64 length
     return copy_segment(copy, length, RAW_SEGMENT_MAX, remote);
 }
 
+static __always_inline bool copy_is_waiting(const struct memory_copy *copy)
+{
+    return copy->waiting[0].start | copy->waiting[1].start | copy->waiting[2].start;
+}
+
+/* The ranges share one loop, because the verifier's time grows with each. */
+static __always_inline void copy_begin_range(struct memory_copy *copy)
+{
+    struct memory_range range = copy->waiting[0];
+    copy->waiting[0] = copy->waiting[1];
+    copy->waiting[1] = copy->waiting[2];
+    copy->waiting[2] = (struct memory_range){0};
+    copy->at = range.start;
+    copy->end = range.end;
+    copy->by_page_until = 0;
+    copy->stop_at_hole = range.start && !range.end;
+    if (copy->stop_at_hole)
+        copy->end = range.start + UNKNOWN_STACK_BYTES;
+}
+
 /* One turn of bpf_loop(): returns 1 when the copy is over. */
 static __always_inline long copy_step(struct memory_copy *copy, const bool remote)
 {
-    if (copy->at >= copy->end || copy->budget == 0 || copy->ring_full)
+    if (copy->budget == 0 || copy->ring_full)
         return 1;
+    if (copy->at >= copy->end) {
+        if (!copy_is_waiting(copy))
+            return 1;
+        copy_begin_range(copy);
+        return 0;
+    }
     __u64 to_page_end = ARCH_PAGE_SIZE - (copy->at & (ARCH_PAGE_SIZE - 1));
     __u64 length = copy->at < copy->by_page_until ? to_page_end : RAW_SEGMENT_MAX;
     if (length > copy->end - copy->at)
@@ -101,7 +137,8 @@ static __always_inline long copy_step(struct memory_copy *copy, const bool remot
         return 0;
     } else if (copy->stop_at_hole && length > ARCH_RED_ZONE) {
         copy->end = copy->at;
-        return 1;
+        copy->stop_at_hole = false;
+        return 0;
     }
     copy->at += length;
     return 0;
@@ -117,17 +154,13 @@ static long copy_remote_step(__u32 index, void *copy)
     return copy_step(copy, true);
 }
 
-/* Returns whether it got to END. */
-static __always_inline bool memory_copy_range(struct memory_copy *copy, __u64 start, __u64 end,
-                                              const bool remote)
+/* Copies the waiting ranges, and returns whether it got to the end of them. */
+static __always_inline bool memory_copy_ranges(struct memory_copy *copy, const bool remote)
 {
-    copy->at = start;
-    copy->end = end;
-    copy->by_page_until = 0;
     __u32 steps = 2 * (copy->budget / ARCH_PAGE_SIZE) + COPY_HOLES_MAX;
     if (remote)
         bpf_loop(steps, copy_remote_step, copy, 0);
     else
         bpf_loop(steps, copy_current_step, copy, 0);
-    return copy->at >= copy->end;
+    return copy->at >= copy->end && !copy->stop_at_hole && !copy_is_waiting(copy);
 }
