@@ -91,10 +91,9 @@ enum raw_capture_flag {
     CAPTURE_LIMITED = 0x4,    /* the copy stopped at its limit, short of the top */
     CAPTURE_HAS_QUEUE = 0x8,
     CAPTURE_HAS_CODE = 0x10,
-    CAPTURE_GO = 0x20,        /* the thread is one of Go's, so `goroutine` is set */
-    CAPTURE_NEWBORN = 0x40,   /* it has not yet left the syscall that created it */
-    CAPTURE_PATCHED = 0x80,   /* segments overlap, and the earlier one counts */
-    CAPTURE_SWITCHED = 0x100, /* a signal handler is running on its own stack */
+    CAPTURE_GO = 0x20,      /* the thread is one of Go's, so `goroutine` is set */
+    CAPTURE_NEWBORN = 0x40, /* it has not yet left the syscall that created it */
+    CAPTURE_PATCHED = 0x80, /* segments overlap, and the earlier one counts */
 };
 
 #define RAW_QUEUE_LABEL_MAX 64
@@ -133,7 +132,11 @@ struct raw_goroutine {
 struct raw_capture {
     struct raw_header header;
     __u64 registers[REGISTER_COUNT];
+    __u64 stack_pointer;
     __u64 stack_top; /* 0 if unknown */
+    /* Of the stack for signal handlers if the thread is on it, else 0. The two above are about
+     * the stack that the signal interrupted. */
+    __u64 signal_top;
     __u64 thread_pointer;
     __u32 pend; /* 0 for a capture taken at the trigger */
     __u16 flags;

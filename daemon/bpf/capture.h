@@ -31,35 +31,70 @@ static __always_inline void copy_code(struct raw_capture *capture, struct task_s
         capture->flags |= CAPTURE_HAS_CODE;
 }
 
+static __always_inline void find_stacks(struct raw_capture *capture, struct task_struct *task,
+                                        const bool remote)
+{
+    __u64 sp = capture->registers[REGISTER_SP];
+    copy_code(capture, task, remote);
+    capture->stack_pointer = sp;
+    capture->signal_top = signal_stack_top(task, sp);
+    if (capture->signal_top)
+        capture->stack_pointer = signal_stack_interrupted(task, sp, capture->signal_top, remote);
+    find_stack_top(capture, task, capture->stack_pointer, remote);
+}
+
 /* TOP is 0 if unknown. */
 static __always_inline struct memory_range live_range(__u64 sp, __u64 top)
 {
     return (struct memory_range){(sp & ~7UL) - ARCH_RED_ZONE, top ? top + sizeof(__u64) : 0};
 }
 
-/* A thread is on up to three stacks at once: a signal handler's, its own, and a goroutine's. */
-static __always_inline void copy_stacks(struct raw_capture *capture, struct memory_copy *copy,
-                                        struct task_struct *task, const bool remote)
+/* A thread is on up to three stacks at once: a signal handler's, its own, and a goroutine's.
+ * Returns the number of segments, or -1 if the ring is full. */
+static __always_inline int copy_stacks(struct raw_capture *capture, struct task_struct *task,
+                                       const bool remote)
 {
-    copy_code(capture, task, remote);
-    returns_copy(capture, copy, task);
-
-    __u64 sp = capture->registers[REGISTER_SP];
-    __u64 top = signal_stack_top(task, sp);
-    if (top) {
-        copy->waiting[0] = live_range(sp, top);
-        sp = signal_stack_interrupted(task, sp, top, remote) ?: sp;
-        capture->flags |= CAPTURE_SWITCHED;
-    }
-    find_stack_top(capture, task, sp, remote);
-    copy->waiting[1] = live_range(sp, capture->stack_top);
+    struct range_copy copy = {.segments = {capture->header.time, capture->header.task},
+                              .remote = remote ? task : NULL,
+                              .budget = settings.stack_bytes};
     const struct raw_goroutine *goroutine = &capture->goroutine;
+    if (capture->signal_top)
+        copy_begin_range(&copy, live_range(capture->registers[REGISTER_SP], capture->signal_top));
+    copy.waiting[0] = live_range(capture->stack_pointer, capture->stack_top);
     if (goroutine->high && capture->stack_top != goroutine->high)
-        copy->waiting[2] = live_range(goroutine_stack_start(goroutine), goroutine->high);
-
-    copy->budget = settings.stack_bytes;
-    if (!memory_copy_ranges(copy, remote))
+        copy.waiting[1] = live_range(goroutine_stack_start(goroutine), goroutine->high);
+    if (!memory_copy_ranges(&copy, remote))
         capture->flags |= CAPTURE_LIMITED;
+    return copy.segments.ring_full ? -1 : copy.segments.n_segments;
+}
+
+/* These two are global, so that each is verified once and their frames do not add up: Linux 6.1
+ * allows 512 bytes for a whole chain of calls. */
+__noinline int find_current_stacks(struct raw_capture *capture)
+{
+    if (capture)
+        find_stacks(capture, bpf_get_current_task_btf(), false);
+    return 0;
+}
+
+__noinline int copy_current_stacks(struct raw_capture *capture)
+{
+    return capture ? copy_stacks(capture, bpf_get_current_task_btf(), false) : 0;
+}
+
+static __always_inline void capture_stacks(struct raw_capture *capture, struct memory_copy *copy,
+                                           struct task_struct *task, const bool remote)
+{
+    returns_copy(capture, copy, task);
+    if (remote)
+        find_stacks(capture, task, true);
+    else
+        find_current_stacks(capture);
+    int added = remote ? copy_stacks(capture, task, true) : copy_current_stacks(capture);
+    if (added < 0)
+        copy->ring_full = true;
+    else
+        copy->n_segments += added;
 }
 
 /* Returns the capture for the caller to submit or discard, or null if the ring is full. It is
@@ -84,9 +119,9 @@ static __always_inline struct raw_capture *capture_take(struct task_struct *task
     capture->stack_top = 0;
     capture->goroutine = (struct raw_goroutine){0};
 
-    struct memory_copy copy = {.remote = remote ? task : NULL, .time = time, .task = task->pid};
+    struct memory_copy copy = {.time = time, .task = task->pid};
     if (samplers & SAMPLER_BIT(SAMPLER_USTACK))
-        copy_stacks(capture, &copy, task, remote);
+        capture_stacks(capture, &copy, task, remote);
     dispatch_capture(capture, &copy, task, samplers, remote);
     capture->n_segments = copy.n_segments;
     if (copy.ring_full) {

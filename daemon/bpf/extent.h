@@ -58,9 +58,12 @@ static __always_inline long frame_search_step(struct frame_search *search, const
     __u64 context = search->fpu - ARCH_SIGNAL_FRAME_TO_FPU + sizeof(__u64);
     if (context < search->sp)
         return 1;
-    if (memory_word(context + ARCH_UCONTEXT_FPU, search->task, remote) != search->fpu)
+    __u64 word = 0;
+    memory_read(&word, sizeof(word), context + ARCH_UCONTEXT_FPU, search->task, remote);
+    if (word != search->fpu)
         return 0;
-    search->interrupted = memory_word(context + ARCH_UCONTEXT_SP, search->task, remote);
+    if (memory_read(&word, sizeof(word), context + ARCH_UCONTEXT_SP, search->task, remote) == 0)
+        search->interrupted = word;
     return 1;
 }
 
@@ -74,13 +77,13 @@ static long frame_search_remote(__u32 index, void *search)
     return frame_search_step(search, true);
 }
 
-/* The stack pointer of the code that the first signal interrupted, or 0. Its frame lies below the
- * FPU's state, whose size depends on the processor, and points to that state. */
+/* The stack pointer of the code that the first signal interrupted, or else SP. Its frame lies below
+ * the FPU's state, whose size depends on the processor, and points to that state. */
 static __always_inline __u64 signal_stack_interrupted(struct task_struct *task, __u64 sp, __u64 top,
                                                       const bool remote)
 {
     struct frame_search search = {
-        .task = task, .fpu = top & ~(ARCH_SIGNAL_FPU_ALIGNMENT - 1UL), .sp = sp};
+        .task = task, .fpu = top & ~(ARCH_SIGNAL_FPU_ALIGNMENT - 1UL), .sp = sp, .interrupted = sp};
     __u32 steps = ARCH_SIGNAL_FPU_MAX / ARCH_SIGNAL_FPU_ALIGNMENT;
     if (remote)
         bpf_loop(steps, frame_search_remote, &search, 0);

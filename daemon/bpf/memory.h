@@ -10,26 +10,30 @@
 
 /* How much is copied of a stack whose top, or whose live part, is not known. */
 #define UNKNOWN_STACK_BYTES 65536UL
-#define COPY_RANGES 3
+
+/* The segments of one capture. */
+struct memory_copy {
+    __u64 time;
+    __u32 task;
+    __u16 n_segments;
+    bool ring_full;
+};
 
 struct memory_range {
     __u64 start; /* 0 for no range */
     __u64 end;   /* 0 to stop at the first hole, or after UNKNOWN_STACK_BYTES */
 };
 
-struct memory_copy {
+struct range_copy {
+    struct memory_copy segments;
     /* Set for a thread that is not the current one; only a sleepable program can read those. */
     struct task_struct *remote;
-    __u64 time; /* of the capture that the segments belong to */
-    __u32 task;
-    __u32 n_segments;
     __u64 at;
     __u64 end;
     __u64 by_page_until; /* one bad page fails a whole read, so a failed read is redone by page */
-    __u64 budget;        /* bytes that may still be copied */
-    struct memory_range waiting[COPY_RANGES];
-    bool stop_at_hole;
-    bool ring_full;
+    struct memory_range waiting[2];
+    __u32 budget; /* bytes that may still be copied */
+    __u32 stop_at_hole;
 };
 
 static __always_inline long memory_read(void *to, __u32 size, __u64 from, struct task_struct *task,
@@ -40,23 +44,33 @@ static __always_inline long memory_read(void *to, __u32 size, __u64 from, struct
     return bpf_probe_read_user(to, size, (void *)from);
 }
 
-/* A word of user memory, or 0. A fault is slow, so what cannot be a pointer is not followed. */
-static __always_inline __u64 memory_word(__u64 address, struct task_struct *task, const bool remote)
+/* A fault is slow, so what cannot be a pointer is not followed. Global, so that the verifier does
+ * not multiply its branches by those of each other read. */
+__noinline __u64 memory_word_current(__u64 address)
 {
     __u64 word = 0;
-    if (address < USER_ADDRESS_MIN || address >= USER_ADDRESS_MAX || address % sizeof(word) != 0 ||
-        memory_read(&word, sizeof(word), address, task, remote))
-        return 0;
+    if (address >= USER_ADDRESS_MIN && address < USER_ADDRESS_MAX && address % sizeof(word) == 0)
+        bpf_probe_read_user(&word, sizeof(word), (void *)address);
+    return word;
+}
+
+/* A word of user memory, or 0. */
+static __always_inline __u64 memory_word(__u64 address, struct task_struct *task, const bool remote)
+{
+    if (!remote)
+        return memory_word_current(address);
+    __u64 word = 0;
+    memory_read(&word, sizeof(word), address, task, true);
     return word;
 }
 
 /* The verifier needs a constant size for each reservation, so there are size classes. */
-static __always_inline long copy_segment(struct memory_copy *copy, __u64 length,
+static __always_inline long copy_segment(struct range_copy *copy, __u64 length,
                                          const __u64 size_class, const bool remote)
 {
     struct raw_segment *segment = bpf_ringbuf_reserve(&ring, sizeof(*segment) + size_class, 0);
     if (!segment) {
-        copy->ring_full = true;
+        copy->segments.ring_full = true;
         return -1;
     }
     barrier_var(length);
@@ -65,16 +79,16 @@ static __always_inline long copy_segment(struct memory_copy *copy, __u64 length,
         ring_discard(segment);
         return -1;
     }
-    segment->header.time = copy->time;
+    segment->header.time = copy->segments.time;
     segment->header.kind = RAW_SEGMENT;
-    segment->header.task = copy->task;
+    segment->header.task = copy->segments.task;
     segment->address = copy->at;
     segment->length = length;
     bpf_ringbuf_submit(segment, BPF_RB_NO_WAKEUP);
     return 0;
 }
 
-static __always_inline long copy_in_class(struct memory_copy *copy, __u64 length, const bool remote)
+static __always_inline long copy_in_class(struct range_copy *copy, __u64 length, const bool remote)
 {
     if (length <= 512)
         return copy_segment(copy, length, 512, remote);
@@ -91,18 +105,13 @@ static __always_inline long copy_in_class(struct memory_copy *copy, __u64 length
     return copy_segment(copy, length, RAW_SEGMENT_MAX, remote);
 }
 
-static __always_inline bool copy_is_waiting(const struct memory_copy *copy)
+static __always_inline bool copy_is_waiting(const struct range_copy *copy)
 {
-    return copy->waiting[0].start | copy->waiting[1].start | copy->waiting[2].start;
+    return copy->waiting[0].start | copy->waiting[1].start;
 }
 
-/* The ranges share one loop, because the verifier's time grows with each. */
-static __always_inline void copy_begin_range(struct memory_copy *copy)
+static __always_inline void copy_begin_range(struct range_copy *copy, struct memory_range range)
 {
-    struct memory_range range = copy->waiting[0];
-    copy->waiting[0] = copy->waiting[1];
-    copy->waiting[1] = copy->waiting[2];
-    copy->waiting[2] = (struct memory_range){0};
     copy->at = range.start;
     copy->end = range.end;
     copy->by_page_until = 0;
@@ -112,14 +121,16 @@ static __always_inline void copy_begin_range(struct memory_copy *copy)
 }
 
 /* One turn of bpf_loop(): returns 1 when the copy is over. */
-static __always_inline long copy_step(struct memory_copy *copy, const bool remote)
+static __always_inline long copy_step(struct range_copy *copy, const bool remote)
 {
-    if (copy->budget == 0 || copy->ring_full)
+    if (copy->budget == 0 || copy->segments.ring_full)
         return 1;
     if (copy->at >= copy->end) {
         if (!copy_is_waiting(copy))
             return 1;
-        copy_begin_range(copy);
+        copy_begin_range(copy, copy->waiting[0]);
+        copy->waiting[0] = copy->waiting[1];
+        copy->waiting[1] = (struct memory_range){0};
         return 0;
     }
     __u64 to_page_end = ARCH_PAGE_SIZE - (copy->at & (ARCH_PAGE_SIZE - 1));
@@ -130,7 +141,7 @@ static __always_inline long copy_step(struct memory_copy *copy, const bool remot
         length = copy->budget;
 
     if (copy_in_class(copy, length, remote) == 0) {
-        copy->n_segments++;
+        copy->segments.n_segments++;
         copy->budget -= length;
     } else if (length > to_page_end) {
         copy->by_page_until = copy->at + length;
@@ -154,8 +165,9 @@ static long copy_remote_step(__u32 index, void *copy)
     return copy_step(copy, true);
 }
 
-/* Copies the waiting ranges, and returns whether it got to the end of them. */
-static __always_inline bool memory_copy_ranges(struct memory_copy *copy, const bool remote)
+/* Copies the range that was begun and those that wait, and returns whether it got to the end. They
+ * share one loop, because the verifier's time grows with each. */
+static __always_inline bool memory_copy_ranges(struct range_copy *copy, const bool remote)
 {
     __u32 steps = 2 * (copy->budget / ARCH_PAGE_SIZE) + COPY_HOLES_MAX;
     if (remote)

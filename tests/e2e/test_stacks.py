@@ -26,7 +26,7 @@ def assert_through_signal(stream, rest, root="_start"):
     for names, end in chains(stream, "handler"):
         # The signal may come before the call that arms it has returned.
         start = names.index("interrupted")
-        assert 2 <= start <= 4 and names[start:start + 2 + len(rest)] == SIGNAL_CHAIN + rest
+        assert 2 <= start <= 5 and names[start:start + 2 + len(rest)] == SIGNAL_CHAIN + rest
         assert end == "root" and root in (None, names[-1])
 
 

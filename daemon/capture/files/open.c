@@ -1,6 +1,7 @@
 #include "daemon/capture/files/open.h"
 
 #include "daemon/abi/tracking.h"
+#include "daemon/capture/creator.h"
 #include "daemon/capture/feed.h"
 #include "daemon/capture/files/snapshot.h"
 #include "daemon/link/lookup.h"
@@ -92,7 +93,8 @@ static struct known_file *add_file(int path_fd, const struct stat *status, const
 uint32_t files_announce(int proc, struct root *root, const struct mapped_file *mapped)
 {
     struct stat status;
-    AUTO_CLOSE int path_fd = mapped->inode != 0 ? files_locate(proc, root, mapped) : -1;
+    AUTO_CLOSE int path_fd =
+        mapped->inode != 0 ? files_locate_by(creator_open, proc, root, mapped) : -1;
     if (path_fd < 0 || fstat(path_fd, &status) < 0)
         return 0;
     struct inode_key key = {status.st_dev, status.st_ino};

@@ -48,8 +48,7 @@ static bool is_end_of_fiber(const struct cursor *cursor)
 {
     const struct raw_capture *raw = cursor->capture->raw;
     return cursor->registers[REGISTER_IP] == 0 && !cursor->inferred && raw->stack_top == 0 &&
-           !(raw->flags & CAPTURE_SWITCHED) &&
-           cursor->registers[REGISTER_SP] % ARCH_STACK_ALIGNMENT == 0;
+           raw->signal_top == 0 && cursor->registers[REGISTER_SP] % ARCH_STACK_ALIGNMENT == 0;
 }
 
 static enum step step(struct cursor *cursor, const struct mapping *mapping,

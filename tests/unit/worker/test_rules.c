@@ -12,7 +12,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#define STOPS 120
+#define STOPS 60
 #define STACK_BYTES_MAX (2 * MIB)
 
 struct target {

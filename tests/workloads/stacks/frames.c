@@ -84,8 +84,17 @@ PLANTED static void interrupted(void)
         continue;
 }
 
+static void mask_alarm(int how)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGALRM);
+    pthread_sigmask(how, &signals, NULL);
+}
+
 PLANTED static void in_handler(void)
 {
+    mask_alarm(SIG_UNBLOCK);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
     interrupted();
 }
@@ -190,12 +199,9 @@ PLANTED int main(int argc, char **argv)
         run(argv[1]);
         return 0;
     }
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGALRM);
+    mask_alarm(SIG_BLOCK);
     pthread_t thread;
     pthread_create(&thread, NULL, run, argv[1] + 1);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
     pthread_join(thread, NULL);
     return 0;
 }
