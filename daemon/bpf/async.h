@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/abi/sampling.h"
-#include "daemon/bpf/queue.h"
+#include "daemon/bpf/memory.h"
 
 #define ASYNC_FRAME_TAG (1ULL << 60)
 /* How many frames below the leaf an async frame is looked for, and how large each may be. */
@@ -32,9 +32,9 @@ static __always_inline bool may_be_frame_above(__u64 frame, __u64 below)
 
 static __always_inline long async_search_step(struct async_walk *walk, const bool remote)
 {
-    __u64 saved = read_word(walk->frame, walk->task, remote);
+    __u64 saved = memory_word(walk->frame, walk->task, remote);
     if (!((saved ^ ASYNC_FRAME_TAG) & NOT_A_FRAME)) {
-        walk->context = read_word(walk->frame - sizeof(__u64), walk->task, remote);
+        walk->context = memory_word(walk->frame - sizeof(__u64), walk->task, remote);
         return 1;
     }
     if (!may_be_frame_above(saved, walk->frame + sizeof(__u64)))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/bpf/async.h"
+#include "daemon/bpf/queue.h"
 
 static __always_inline void dispatch_capture(struct raw_capture *capture, struct memory_copy *copy,
                                              struct task_struct *task, __u32 samplers,

@@ -75,7 +75,8 @@ int pend_flush(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
     struct thread_mark *mark = task ? mark_find(task) : NULL;
-    if (!mark || !mark->pended || user_side_absence(task) != NO_USER_NONE)
+    if (!mark || !mark->pended || user_side_absence(task) != NO_USER_NONE ||
+        !task_is_creators(task))
         return 0;
     __u32 pend = mark->entry + 1;
     if (mark->captured_entry == pend)

@@ -146,9 +146,11 @@ static __always_inline struct thread_mark *pet_mark(struct task_struct *task)
     if (sampling.round_kind != ROUND_LAST)
         return target_mark(task);
     struct thread_mark *mark = mark_find(task);
-    return mark && mark->admission == ADMISSION_TARGET && sampled_thread_find(task) ? mark : NULL;
+    bool is_open = mark && mark->admission == ADMISSION_TARGET && sampled_thread_find(task);
+    return is_open && task_is_creators(task) ? mark : NULL;
 }
 
+/* Its output is the tids to try again: on Linux 6.1, a sleepable program cannot use the list. */
 SEC("iter.s/task")
 int pet_round(struct bpf_iter__task *context)
 {
@@ -172,8 +174,8 @@ int pet_round(struct bpf_iter__task *context)
         return 0;
     }
     if (sampling.round_kind != ROUND_LAST) {
-        if (!pet_visit(&moment, books, action))
-            pet_list(books, mark);
+        if (!pet_visit(&moment, books, action) && mark->tid != 0)
+            bpf_seq_write(context->meta->seq, &mark->tid, sizeof(mark->tid));
     } else if (books->walked) {
         books->unreported += pet_last_debt(books, task, moment.time);
         pet_report(&moment, books, PET_THREAD_OVER);

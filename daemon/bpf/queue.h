@@ -29,14 +29,6 @@ struct queue_search {
     __u64 thread_pointer;
 };
 
-/* 0 if the word cannot be read. */
-static __always_inline __u64 read_word(__u64 address, struct task_struct *task, const bool remote)
-{
-    __u64 word = 0;
-    memory_read(&word, sizeof(word), address, task, remote);
-    return word;
-}
-
 /* The thread's id as it sees it itself. */
 static __always_inline __u32 innermost_tid(struct task_struct *task)
 {
@@ -53,10 +45,10 @@ static __always_inline __u64 find_libdispatch_queue(struct queue_search *search,
                                                     const bool remote)
 {
     struct task_struct *task = search->task;
-    __u64 table = read_word(search->thread_pointer + DTV_OFFSET, task, remote);
-    if (module > read_word(table - DTV_ENTRY_SIZE, task, remote))
+    __u64 table = memory_word(search->thread_pointer + DTV_OFFSET, task, remote);
+    if (module > memory_word(table - DTV_ENTRY_SIZE, task, remote))
         return 0;
-    __u64 block = read_word(table + module * DTV_ENTRY_SIZE, task, remote);
+    __u64 block = memory_word(table + module * DTV_ENTRY_SIZE, task, remote);
     struct libdispatch_thread thread = {0};
     memory_read(&thread, sizeof(thread), block, task, remote);
     if (thread.tid != innermost_tid(task))
@@ -70,7 +62,7 @@ static __always_inline __u64 find_header_queue(struct queue_search *search, __u6
 {
     __u64 slot = search->thread_pointer + distance;
     search->queue->slot = slot;
-    return read_word(slot, search->task, remote) == slot ? slot : 0;
+    return memory_word(slot, search->task, remote) == slot ? slot : 0;
 }
 
 /* One turn of bpf_loop(): returns 1 when the search is over. */
@@ -82,7 +74,7 @@ static __always_inline long queue_search_step(__u64 index, struct queue_search *
     const struct queue_source *source = &search->sources->each[index];
     if (source->kind == QUEUE_SOURCE_NONE)
         return 1;
-    __u64 value = read_word(source->address, search->task, remote);
+    __u64 value = memory_word(source->address, search->task, remote);
     if (!value)
         return 0;
     __u64 found = source->kind == QUEUE_SOURCE_HEADER

@@ -1,6 +1,7 @@
 /* Runs PET's rounds. Most visit only the threads that were listed as having run. */
 #include "daemon/capture/bpf/sampling/parts.h"
 #include "daemon/capture/feed.h"
+#include "proto/util/file.h"
 
 #include <bpf/bpf.h>
 #include <sys/param.h>
@@ -19,7 +20,8 @@ static struct event *round_due;
 static uint64_t next_round;
 static uint64_t next_round_of_all; /* the earliest that idle threads may be walked again */
 static uint64_t rounds_since_all;
-static uint64_t n_tasks; /* on the machine, at the last full round */
+static struct buffer retries; /* tids that the last round could not finish with */
+static uint64_t n_tasks;      /* on the machine, at the last full round */
 
 static bool has_rounds(void)
 {
@@ -49,7 +51,7 @@ static void visit_every_task(uint64_t start)
     struct sampling_settings *settings = &kernel_side->bss->sampling;
     struct error error;
     settings->n_visits = 0;
-    if (programs_iterate("pet_round", NULL, &error) < 0 && !explained) {
+    if (programs_iterate("pet_round", &retries, &error) < 0 && !explained) {
         feed_note("threads that are not running may be missing: %s", error.message);
         explained = true;
     }
@@ -65,8 +67,7 @@ static bool visit_thread(uint32_t tid)
     AUTO_CLOSE int link =
         bpf_link_create(bpf_program__fd(programs_find("pet_round")), 0, BPF_TRACE_ITER, &options);
     AUTO_CLOSE int iterator = link >= 0 ? bpf_iter_create(link) : -1;
-    char nothing = 0;
-    return read(iterator, &nothing, sizeof(nothing)) == 0;
+    return file_read_fd(iterator, MIB, &retries) >= 0;
 }
 
 /* Empties the list. Returns false if that leaves the work to a full round. */
@@ -75,10 +76,15 @@ static bool visit_listed_threads(bool may_visit)
     int list = bpf_map__fd(kernel_side->maps.pet_listed);
     uint32_t tids[PET_LISTED_MAX];
     size_t count = 0;
+    size_t n_retries = retries.length / sizeof(*tids);
     while (count < PET_LISTED_MAX && bpf_map_lookup_and_delete_elem(list, NULL, &tids[count]) == 0)
         count++;
-    if (!may_visit || count == PET_LISTED_MAX || count * SINGLE_VISIT_COST > n_tasks)
+    buffer_clear(&retries);
+    if (!may_visit || count + n_retries >= PET_LISTED_MAX ||
+        (count + n_retries) * SINGLE_VISIT_COST > n_tasks)
         return false;
+    for (size_t i = 0; i < n_retries; i++)
+        tids[count++] = ((const uint32_t *)retries.data)[i];
     ARRAY_FOREACH (tid, tids, count)
         if (!visit_thread(*tid))
             return false;
