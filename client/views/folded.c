@@ -70,6 +70,8 @@ static void fold(struct folder *folder, const struct profile *profile,
                                 calltree_add_marked(&folder->tree, &bucket->key)};
         *TABLE_INSERT(&folder->paths, path, uint64_t, NULL) += bucket->weight;
     }
+    if (!folder->tree.nodes)
+        return;
     folder->names = xcalloc(folder->tree.n_symbols, sizeof(*folder->names));
     for (size_t i = 0; i < folder->tree.n_symbols; i++)
         folder->names[i] = folded_name(folder->tree.symbols[i].frame->function);

@@ -1,8 +1,10 @@
 """`report`, `diff`, `dump` and folded stacks, on recordings whose contents are known."""
 
 import json
+import os
 import random
 import re
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -198,6 +200,17 @@ def test_names_keep_the_shape_of_each_format():
     assert {row["function"] for row in rows()} == {"start", *AWKWARD_NAMES}
     trace = json.loads(kperfctl("export", "--format", "perfetto").stdout)
     assert {event["name"] for event in trace["traceEvents"]} >= set(AWKWARD_NAMES)
+
+
+def test_a_real_program_with_an_awkward_name_is_in_every_view():
+    program = Path(os.fsdecode(b'";\n\x1b[1m\xff<b>\xe2\x98')).resolve()
+    shutil.copy(workload("split.c"), program)
+    kperfctl("record", "--", program, 2)
+    assert '";\n\x1b[1m\ufffd<b>\ufffd\ufffd' in column("comm", "self", "--by", "thread")
+    assert any(stack.startswith('":\\x0a\\x1b[1m') for stack in folded())
+    assert json.loads(kperfctl("export", "--format", "perfetto").stdout)["traceEvents"]
+    for view in "dump", "report", "export --format perf-script", "export --format html":
+        assert not CONTROL.search(kperfctl(*view.split()).stdout.replace("\t", "")), view
 
 
 def test_bytes_that_are_not_utf8_do_not_spoil_an_export():

@@ -160,14 +160,8 @@ static void follow_states(struct tracks *tracks, uint32_t event, const struct st
     }
 }
 
-void tracks_take_event(struct tracks *tracks, const struct stream_record *record)
+static void place_event(struct tracks *tracks, uint32_t event, const struct stream_record *record)
 {
-    uint32_t event = span_uint(span_member(record->json, "debugid")) & DEBUGID_EVENT_MASK;
-    if (event == EVENT_SWITCH || event == EVENT_WAKEUP)
-        follow_states(tracks, event, record);
-    if (!record->thread || !filter_accepts_thread(&tracks->input->filter, record->thread))
-        return;
-
     struct timeline *timeline =
         tracks_timeline(tracks, record->thread, span_uint(span_member(record->json, "cpu")));
     AUTO_BUFFER struct buffer storage = {0};
@@ -183,6 +177,16 @@ void tracks_take_event(struct tracks *tracks, const struct stream_record *record
     put_instant(tracks, timeline, name, record);
     if (event == EVENT_THREAD_EXIT)
         close_all(tracks, timeline, record->time);
+}
+
+/* The event goes first, so that its lane is the one with the thread's own tid. */
+void tracks_take_event(struct tracks *tracks, const struct stream_record *record)
+{
+    uint32_t event = span_uint(span_member(record->json, "debugid")) & DEBUGID_EVENT_MASK;
+    if (record->thread && filter_accepts_thread(&tracks->input->filter, record->thread))
+        place_event(tracks, event, record);
+    if (event == EVENT_SWITCH || event == EVENT_WAKEUP)
+        follow_states(tracks, event, record);
 }
 
 void tracks_finish_events(struct tracks *tracks, uint64_t time)

@@ -5,8 +5,12 @@
 #include "client/views/stall.h"
 #include "proto/json/write.h"
 #include "proto/profile/calltree.h"
+#include "proto/util/duration.h"
 
 #include <sys/param.h>
+
+/* A longer gap between two samples means that the thread was not running. */
+#define JITTER_MAX MILLISECOND
 
 struct chart {
     struct tracks *tracks;
@@ -56,6 +60,8 @@ static void put_stall(struct chart *chart, const struct stall *stall)
 static void move_to(struct chart *chart, struct timeline *timeline, uint32_t node, uint64_t time)
 {
     const struct call_node *nodes = chart->tree.nodes;
+    if (!nodes)
+        return;
     size_t n_entering = 0;
     uint32_t leaving = timeline->node;
     timeline->node = node;
@@ -91,7 +97,7 @@ static void put_timed_sample(struct chart *chart, struct timeline *timeline,
     uint64_t start = sample->time - MIN(sample->time, sample->weight);
     if (sample->time <= MAX(timeline->node_until, start) + 1)
         return;
-    if (start > timeline->node_until + MIN(sample->weight, key->measure->divisor) / 2)
+    if (start > timeline->node_until + MIN(sample->weight / 2, JITTER_MAX))
         end_run(chart, timeline);
     else
         start = timeline->node_until;
