@@ -44,16 +44,25 @@ static enum extent judge_unwind_tables(struct file_names *names)
                : EXTENT_SOME;
 }
 
+static enum extent judge_lines(const struct file_names *names)
+{
+    if (!names->source || !source_check(names->source))
+        return EXTENT_NONE;
+    size_t n_uncovered = 0;
+    ARRAY_FOREACH (symbol, names->symbols.items, names->symbols.count)
+        n_uncovered += !symbol->is_sizeless && !source_covers(names->source, symbol->start);
+    return n_uncovered <= names->symbols.count / 2 ? EXTENT_ALL : EXTENT_SOME;
+}
+
 static struct findings read_file(const struct module *module)
 {
     struct file_names *names = file_names_new(module);
     if (names->go)
         return (struct findings){EXTENT_ALL, EXTENT_ALL, EXTENT_ALL};
-    bool has_lines = names->source && source_check(names->source);
-    bool has_all_symbols = has_lines || names->mini || names->debug.symbols.elf ||
+    bool has_all_symbols = names->debug.dwarf.elf || names->mini || names->debug.symbols.elf ||
                            section_named(names->elf, ".symtab").handle;
     struct findings findings = {.unwind_tables = judge_unwind_tables(names),
-                                .lines = has_lines ? EXTENT_ALL : EXTENT_NONE};
+                                .lines = judge_lines(names)};
     if (names->symbols.count > 0)
         findings.symbols = has_all_symbols ? EXTENT_ALL : EXTENT_SOME;
     return findings;

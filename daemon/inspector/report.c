@@ -95,7 +95,8 @@ void report_generated_code(const struct inspected_process *process, struct modul
     if (jit->lacks_stack_flag)
         advise("for whole stacks, start it with %s", runtime->stack_flag);
     if (findings.n_jit_names > 0)
-        advise("its perf map has %u names", findings.n_jit_names);
+        advise("its perf map has %u name%s", findings.n_jit_names,
+               findings.n_jit_names == 1 ? "" : "s");
     else if (comes_later)
         advise("for names while it runs, run `jcmd PID Compiler.perfmap` before a recording ends");
     else

@@ -7,9 +7,9 @@
 #include <pthread.h>
 #include <setjmp.h>
 
-/* libiberty keeps its work on the stack, and so by default refuses C++ names longer than this.
- * They are demangled in a thread whose stack is as large as they could need. */
-#define SHORT_NAME_MAX 1024
+/* libiberty keeps its work on the stack, and so by default refuses C++ names of over 1,024 bytes.
+ * The usual 8 MiB are ample up to this length; a longer name gets a thread with a larger stack. */
+#define SHORT_NAME_MAX (8 * KIB)
 #define STACK_PER_CHARACTER 1024
 
 struct job {

@@ -139,14 +139,22 @@ void source_free(struct source *source)
     free(source);
 }
 
+static void attach_alternate(struct source *source)
+{
+    if (open_file(&source->alternate) == 0)
+        dwarf_setalt(source->main.dwarf, source->alternate.dwarf);
+    else
+        notes_add("the dwz file of %s is damaged or too large, so inlined calls are missing",
+                  source->path);
+}
+
 static bool wake(struct source *source)
 {
     if (source->main.dwarf || source->is_unusable)
         return !source->is_unusable;
     int result = open_file(&source->main);
-    /* A dwz file that holds only strings is no DWARF to libdw. Lines can be read without it. */
-    if (result == 0 && source->alternate.elf && open_file(&source->alternate) == 0)
-        dwarf_setalt(source->main.dwarf, source->alternate.dwarf);
+    if (result == 0 && source->alternate.elf)
+        attach_alternate(source);
     if (result == 0)
         return true;
     source_sleep(source);
@@ -207,6 +215,11 @@ static bool find_unit(struct source *source, uint64_t address, Dwarf_Die *unit)
     if (range)
         *unit = range->die;
     return range != NULL;
+}
+
+bool source_covers(struct source *source, uint64_t address)
+{
+    return wake(source) && find_unit(source, address, &(Dwarf_Die){0});
 }
 
 static void index_functions(struct ranges *functions, Dwarf_Die *parent, int nesting)

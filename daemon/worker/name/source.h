@@ -26,5 +26,7 @@ size_t source_find(struct source *source, uint64_t address,
                    struct source_place places[INLINE_DEPTH_MAX + 1]);
 /* Whether all its units can be read. */
 bool source_check(struct source *source);
+/* Whether a unit covers ADDRESS. */
+bool source_covers(struct source *source, uint64_t address);
 /* Frees what has been read; the next search reads it again. */
 void source_sleep(struct source *source);

@@ -8,6 +8,7 @@
 
 /* How many functions inside another, such as its other entry points, are looked past. */
 #define NESTED_MAX 8
+#define SMALL_TABLE_MAX (256 * KIB)
 
 void symbols_add(struct symbols *symbols, struct symbol symbol)
 {
@@ -58,13 +59,25 @@ static int add_table(struct symbols *symbols, Elf *elf, const struct section *ta
     return result;
 }
 
+static struct section find_table(Elf *elf, uint32_t type)
+{
+    struct section section = {0};
+    while (section_next(elf, &section) && section.header.sh_type != type)
+        continue;
+    return section;
+}
+
+/* A full table repeats the exported symbols unless it has been thinned out, so where that saves
+ * time they are not read twice. */
 int symbols_add_elf(struct symbols *symbols, Elf *elf)
 {
-    int result = 0;
-    for (struct section section = {0}; section_next(elf, &section);)
-        if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM)
-            result = add_table(symbols, elf, &section) ?: result;
-    return result;
+    struct section full = find_table(elf, SHT_SYMTAB);
+    struct section exported = find_table(elf, SHT_DYNSYM);
+    int result = full.handle ? add_table(symbols, elf, &full) : 0;
+    if (!exported.handle ||
+        (result == 0 && full.header.sh_size > MAX(exported.header.sh_size, SMALL_TABLE_MAX)))
+        return result;
+    return add_table(symbols, elf, &exported) ?: result;
 }
 
 static int compare_starts(const void *left_pointer, const void *right_pointer)

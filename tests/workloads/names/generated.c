@@ -30,10 +30,18 @@ static void add_name(const char *path, const void *code, const char *name)
     fclose(map);
 }
 
+static void wait_for_line(void)
+{
+    char line[16];
+    puts("waiting");
+    fflush(stdout);
+    if (!fgets(line, sizeof(line), stdin))
+        exit(1);
+}
+
 int main(int argc, char **argv)
 {
     char path[64];
-    char line[16];
     snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
     setenv("MAP", path, 1);
     void *code =
@@ -44,10 +52,9 @@ int main(int argc, char **argv)
             run((void (*)(void))code);
         else if (strncmp(*step, "name=", 5) == 0)
             add_name(path, code, *step + 5);
-        else if (**step == '!' && system(*step + 1) != 0) /* NOLINT(cert-env33-c) */
-            return 1;
-        else if (strcmp(*step, "wait") == 0 &&
-                 (puts("waiting") < 0 || fflush(stdout) != 0 || !fgets(line, sizeof(line), stdin)))
+        else if (strcmp(*step, "wait") == 0)
+            wait_for_line();
+        else if (system(*step + 1) != 0) /* NOLINT(cert-env33-c) */
             return 1;
     }
     return 0;
