@@ -1,12 +1,12 @@
 /* kperfctl trace: a live log of events, a line for each. */
 #include "client/commands/commands.h"
 #include "client/live/live.h"
+#include "client/recording/destination.h"
 #include "client/views/describe.h"
 #include "proto/stream/resolve.h"
 #include "proto/util/file.h"
 #include "proto/util/text.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 
 #define THREAD_COLUMNS 16
@@ -17,7 +17,7 @@ struct trace {
     struct decoder *decoder;
     struct buffer lines;
     struct buffer storage;
-    int output;
+    struct destination *output;
     bool is_json;
     bool has_heading;
 };
@@ -76,7 +76,11 @@ static void append_loss(struct trace *trace, const struct stream_record *record)
 static int flush(struct live *live, struct error *error)
 {
     struct trace *trace = live->user;
-    int result = file_write_all(trace->output, trace->lines.data, trace->lines.length);
+    if (!live->started)
+        return 0;
+    if (destination_commit(trace->output, error) < 0)
+        return error_code(error);
+    int result = file_write_all(trace->output->fd, trace->lines.data, trace->lines.length);
     buffer_clear(&trace->lines);
     /* As after `| head`. */
     live->stop |= result == -EPIPE;
@@ -110,16 +114,13 @@ static int run(const struct arguments *arguments, struct error *error)
     ARRAY_FOREACH (event, arguments->operands, arguments->n_operands)
         json_object_array_add(tree_array(config, "trace"), json_object_new_string(*event));
 
-    const char *path = arguments_value(arguments, "output") ?: "-";
-    AUTO_CLOSE int output = text_equal(path, "-")
-                                ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (output < 0)
-        return error_from_errno(error, errno, "cannot write %s", path);
+    AUTO_DESTINATION struct destination output = {0};
+    if (destination_open(&output, arguments_value(arguments, "output") ?: "-", error) < 0)
+        return error_code(error);
 
     AUTO_DECODER struct decoder *decoder = decoder_new(DECODER_FORGET);
     struct trace trace = {
-        .decoder = decoder, .output = output, .is_json = arguments_has(arguments, "json")};
+        .decoder = decoder, .output = &output, .is_json = arguments_has(arguments, "json")};
     struct live live = {.arguments = arguments, .config = config, .hooks = &hooks, .user = &trace};
     int status = live_run(&live, error);
     if (live.started)

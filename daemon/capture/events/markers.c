@@ -1,8 +1,10 @@
 #include "daemon/capture/events/markers.h"
 
+#include "daemon/capture/creator.h"
 #include "daemon/capture/events/ask.h"
 #include "daemon/capture/events/attachment.h"
 #include "daemon/capture/feed.h"
+#include "daemon/link/lookup.h"
 #include "daemon/link/proc.h"
 #include "proto/util/table.h"
 
@@ -56,8 +58,8 @@ void markers_on_mapping(const struct tracked_mapping *mapping)
     if (!origin || TABLE_FIND(&files, mapping->file_id))
         return;
     AUTO_CLOSE int proc = proc_open((pid_t)mapping->pid);
-    AUTO_CLOSE int path_fd = files_locate(proc, origin->root, &mapping->file);
-    int fd = path_fd < 0 ? path_fd : files_reopen(path_fd);
+    AUTO_CLOSE int path_fd = files_locate_by(creator_open, proc, origin->root, &mapping->file);
+    int fd = path_fd < 0 ? path_fd : lookup_reopen(path_fd);
     if (fd < 0)
         return;
     *TABLE_INSERT(&files, mapping->file_id, struct seen_file, NULL) =
