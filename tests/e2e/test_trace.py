@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import PYTHON, ROOT, WORKLOADS, kperfctl, read_line, record, workload
+from harness import PYTHON, ROOT, WORKLOADS, kperfctl, read_line, record, wait_until, workload
 
 DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "status=none"]
 
@@ -137,6 +137,23 @@ def test_a_running_program_emits_only_while_a_session_listens(client, spawn):
     assert not is_enabled()
     client.call("session.stop", session=session)
     assert len(client.stream.of_type("event")) == 1
+
+
+def test_a_program_that_starts_later_is_heard_without_the_environment(client, spawn):
+    process = spawn("sh", "-c", f"echo ready; read line; exec {workload('emit.c')}")
+    assert read_line(process) == "ready"
+    session = client.start({"target": {"pids": [process.pid]}, "trace": ["signpost"]})
+    process.stdin.write(b"\n")
+
+    def is_enabled():
+        process.stdin.write(b"enabled\n")
+        return read_line(process) == "1"
+
+    wait_until(is_enabled, "the semaphore")
+    process.stdin.write(b"begin late\nsync\n")
+    read_line(process)
+    client.call("session.stop", session=session)
+    assert [each["signpost"] for each in client.stream.of_type("event")] == ["late"]
 
 
 def test_an_unheard_program_makes_no_syscall_for_its_events():

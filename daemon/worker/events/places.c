@@ -95,6 +95,20 @@ static void consider_function(struct search *search, const GElf_Sym *symbol, con
                          search->query->question == QUESTION_RETURN);
 }
 
+/* A probe on a return replaces the return address, which trips whatever walks its own stack. */
+static int check_return_probe(const struct search *search, struct error *error)
+{
+    GElf_Shdr header;
+    if (find_section(search->elf, ".go.buildinfo", &header))
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "a probe on a return would crash a Go program; add :start");
+    if (text_after(search->query->name, "_Z"))
+        outbox_note("the return of %.200s is probed, so an exception that leaves it will end the "
+                    "program; add :start if it can throw",
+                    search->query->name);
+    return 0;
+}
+
 static int find_function(struct search *search, struct error *error)
 {
     GElf_Shdr header;
@@ -103,13 +117,8 @@ static int find_function(struct search *search, struct error *error)
         return error_set(error, ERROR_UNSUPPORTED,
                          "that symbol only picks an implementation when a program starts (it is an "
                          "IFUNC); probe an implementation or a caller");
-    /* Go moves its stacks, and dies on the return address that a return probe plants. */
-    if (search->answer->n_places > 0 && search->query->question == QUESTION_RETURN &&
-        find_section(search->elf, ".go.buildinfo", &header))
-        return error_set(error, ERROR_UNSUPPORTED,
-                         "a probe on a return would crash a Go program; add :start");
     if (search->answer->n_places > 0)
-        return 0;
+        return search->query->question == QUESTION_RETURN ? check_return_probe(search, error) : 0;
     struct nearest nearest = {.wanted = search->query->name};
     search->nearest = &nearest;
     visit_symbols(search, consider_function);
