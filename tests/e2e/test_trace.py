@@ -116,7 +116,8 @@ def test_a_launched_program_is_heard_from_its_first_event(compiler):
 
 def test_signposts_are_paired_by_name():
     commands = "begin a\nsleep 20\nbegin b\x1b\"\nend a\nbegin a\nend a\nend b\x1b\"\nend c\n"
-    events = record("--trace", "signpost", "--", workload("emit.c"), input=commands).of_type("event")
+    stream = record("--trace", "signpost", "--", workload("emit.c"), input=commands)
+    events = stream.of_type("event")
     assert [each["signpost"] for each in events] == ["a", 'b\x1b"', "a", "a", "a", 'b\x1b"', "c"]
     for start, end in [(0, 2), (3, 4), (1, 5)]:
         assert events[end]["duration"] == events[end]["time"] - events[start]["time"]

@@ -1,4 +1,6 @@
 /* Things to probe, each a known number of times. With "wait", it does them for each input line. */
+#include "spin.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +11,6 @@
 #define _SDT_HAS_SEMAPHORES 1
 #include <sys/sdt.h>
 
-#define KEPT __attribute__((noipa))
 #define STORES 300
 #define PAGES 2000
 
@@ -18,32 +19,32 @@ volatile long watched;
 long price = -7;
 static volatile int after_call;
 
-KEPT long triple(long number, long milliseconds)
+PLANTED long triple(long number, long milliseconds)
 {
     if (milliseconds > 0)
         usleep(1000 * milliseconds);
     return 3 * number;
 }
 
-KEPT long descend(long depth)
+PLANTED long descend(long depth)
 {
     long below = depth > 0 ? descend(depth - 1) : 0;
     after_call = 1;
     return below + 1;
 }
 
-KEPT static void sell(const int *items, long index)
+PLANTED static void sell(const int *items, long index)
 {
     if (shop_sale_semaphore)
         STAP_PROBE4(shop, sale, index, items[index], price, 42);
 }
 
-KEPT static void store(long value)
+PLANTED static void store(long value)
 {
     watched = value;
 }
 
-KEPT static void touch_pages(void)
+PLANTED static void touch_pages(void)
 {
     size_t size = (size_t)PAGES * getpagesize();
     volatile char *memory =
@@ -61,7 +62,7 @@ static long count_faults(void)
 }
 
 /* Returns how many page faults touching the pages took. */
-KEPT static long work(void)
+PLANTED static long work(void)
 {
     const int items[] = {10, -20, 30};
     for (long i = 0; i < 10; i++)
