@@ -9,15 +9,15 @@ from pathlib import Path
 from harness import KPERFCTL
 from measure import usage
 
-ROUND_TRIPS = 200_000
+ROUND_TRIPS = 100_000
 REPEATS = 5
 CYCLES = 5000
 # On one CPU each round trip is two switches, and the result does not depend on where threads land.
 PIPE = ["taskset", "-c", "0", "perf", "bench", "sched", "pipe", "-l", ROUND_TRIPS]
 LATENCY = [KPERFCTL, "--embedded", "latency", "--json"]
 # perf mounts tracefs, so it gets a mount namespace of its own.
-PERF = ["unshare", "-m", "perf", "record", "-q", "-e", "sched:sched_switch,sched:sched_waking",
-        "-e", "timer:hrtimer_expire_entry"]
+PERF = ["unshare", "-m", "perf", "record", "-q", "-o", "perf.data",
+        "-e", "sched:sched_switch,sched:sched_waking,timer:hrtimer_expire_entry"]
 
 
 def microseconds(stdout: str) -> float:

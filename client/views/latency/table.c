@@ -60,7 +60,9 @@ static const struct latency_histogram *histogram_at(const struct sheet *sheet, s
 static void add_notices(const struct sheet *sheet)
 {
     const struct latency_config *config = &sheet->figures->config;
-    if (config->priority_min > 0 || config->priority_max < PRIORITY_MAX)
+    if (config->priority_min == config->priority_max)
+        buffer_printf(sheet->out, "scheduler latency of priority %u only\n", config->priority_min);
+    else if (config->priority_min > 0 || config->priority_max < PRIORITY_MAX)
         buffer_printf(sheet->out, "scheduler latency of priorities %u to %u only\n",
                       config->priority_min, config->priority_max);
     if (sheet->figures->lost > 0)
