@@ -5,12 +5,32 @@
 
 /* A top further above the stack pointer than this belongs to some other stack. */
 #define STACK_EXTENT_MAX (256UL << 20)
+/* How far the stack pointer may be below the main stack, which grows only when it is touched. */
+#define STACK_GROWTH_MAX (16UL << 20)
 #define PF_FORKNOEXEC 0x40
+/* Where glibc's control block has the start of the thread's stack, and then its size. */
+#define CONTROL_BLOCK_STACK 0x690
+
+struct mm_struct___extent {
+    unsigned long stack_vm;
+} KERNEL_TYPE;
 
 struct task_struct___extent {
     unsigned long sas_ss_sp;
     unsigned long sas_ss_size;
 } KERNEL_TYPE;
+
+/* A fiber's stack is often mapped a little below its thread's. The two words are believed only if
+ * the range that they give ends with the control block. */
+static __always_inline bool is_outside_thread_stack(struct task_struct *task, __u64 block, __u64 sp,
+                                                    const bool remote)
+{
+    if (block - sp < UNKNOWN_STACK_BYTES)
+        return false;
+    __u64 low = memory_word(block + CONTROL_BLOCK_STACK, task, remote);
+    __u64 size = memory_word(block + CONTROL_BLOCK_STACK + sizeof(low), task, remote);
+    return low + size - block < ARCH_PAGE_SIZE && sp < low;
+}
 
 /* The C library puts a thread's control block just above that thread's stack. The thread pointer
  * names it, and it starts with its own address. The main thread's is elsewhere, but a process that
@@ -20,19 +40,23 @@ static __always_inline bool is_below_control_block(struct task_struct *task, __u
 {
     return block - sp < STACK_EXTENT_MAX &&
            (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC)) &&
-           memory_word(block, task, remote) == block;
+           memory_word(block, task, remote) == block &&
+           !is_outside_thread_stack(task, block, sp, remote);
 }
 
 static __always_inline void find_stack_top(struct raw_capture *capture, struct task_struct *task,
                                            __u64 sp, const bool remote)
 {
-    __u64 main_top = BPF_CORE_READ(task, mm, start_stack);
-    bool is_main = main_top + ARCH_RED_ZONE - sp < STACK_EXTENT_MAX;
-    __u64 top = is_main ? main_top : 0;
-    if (!is_main && is_below_control_block(task, capture->thread_pointer, sp, remote))
+    struct mm_struct *memory = task->mm;
+    __u64 main_top = BPF_CORE_READ(memory, start_stack);
+    __u64 n_pages = BPF_CORE_READ((struct mm_struct___extent *)memory, stack_vm);
+    __u64 top = 0;
+    if (main_top + ARCH_RED_ZONE - sp < n_pages * ARCH_PAGE_SIZE + STACK_GROWTH_MAX)
+        top = main_top;
+    else if (is_below_control_block(task, capture->thread_pointer, sp, remote))
         top = capture->thread_pointer;
     capture->stack_top = goroutine_find(capture, task, sp, top, remote);
-    if (is_main && capture->stack_top == main_top)
+    if (capture->stack_top == main_top)
         capture->flags |= CAPTURE_MAIN_STACK;
 }
 

@@ -10,6 +10,8 @@
 
 /* How much is copied of a stack whose top, or whose live part, is not known. */
 #define UNKNOWN_STACK_BYTES 65536UL
+/* With a large stack_bytes, the first gets this share of it. */
+#define UNKNOWN_STACK_DIVISOR 8
 
 /* The segments of one capture. */
 struct memory_copy {
@@ -21,7 +23,7 @@ struct memory_copy {
 
 struct memory_range {
     __u64 start; /* 0 for no range */
-    __u64 end;   /* 0 to stop at the first hole, or after UNKNOWN_STACK_BYTES */
+    __u64 end;   /* 0 if unknown: the copy then stops at the first hole, or soon */
 };
 
 struct range_copy {
@@ -116,8 +118,9 @@ static __always_inline void copy_begin_range(struct range_copy *copy, struct mem
     copy->end = range.end;
     copy->by_page_until = 0;
     copy->stop_at_hole = range.start && !range.end;
+    __u64 share = settings.stack_bytes / UNKNOWN_STACK_DIVISOR;
     if (copy->stop_at_hole)
-        copy->end = range.start + UNKNOWN_STACK_BYTES;
+        copy->end = range.start + (share > UNKNOWN_STACK_BYTES ? share : UNKNOWN_STACK_BYTES);
 }
 
 /* One turn of bpf_loop(): returns 1 when the copy is over. */

@@ -1,8 +1,8 @@
 """The share of user stacks that reach their root, on programs that people really run.
 
-perf is given both of its methods: frame pointers, and its largest stack copy. It does not say
-why a stack ended, so one counts as whole if its last frame is at a place where kperfd's whole stacks
-ended, or has the name of one."""
+perf is given both of its methods: its largest stack copy, and frame pointers. It does not say why
+a stack ended, so one counts as whole if it got to where kperfd's whole stacks ended, or as far as
+the C library's start-up code."""
 
 import json
 import os
@@ -20,8 +20,8 @@ from measure import usage
 SOURCES = WORKLOADS / "stacks"
 RATE = 199
 GOAL = 98
-ROOT_NAME = re.compile(r"_start|_dl_start_user|_*(GI_*)?clone3?|runtime\.(goexit|mstart|rt0_go|"
-                       r"mcall|morestack)(\.abi0)?")
+ROOT_NAME = re.compile(r"_start|_dl_start\w*|__libc_start\w*|start_thread|_*(GI_*)?clone3?|"
+                       r"runtime\.(goexit|mstart|rt0_go|mcall|morestack)(\.abi0)?")
 PERF_FRAME = re.compile(r"\s*([0-9a-f]+) (.*) \((.*)\)")
 
 
@@ -31,7 +31,8 @@ def ours(command: str) -> tuple[float, set[tuple[str, int]]]:
     records = map(json.loads, usage(KPERFCTL, "dump", "--json").stdout.splitlines())
     stacks = [each["ustack"] for each in records if "ustack" in each]
     last = [each["frames"][-1] for each in stacks if each["end"] == "root"]
-    return 100 * len(last) / len(stacks), {(each["module"], int(each["address"], 16)) for each in last}
+    roots = {(each["module"], int(each["address"], 16)) for each in last}
+    return 100 * len(last) / len(stacks), roots
 
 
 def perfs(command: str, method: str, roots: set[tuple[str, int]]) -> float:

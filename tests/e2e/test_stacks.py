@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import record, workload
+from harness import Stream, record, workload
 from stacks import assert_nearly_all_whole, assert_whole, calls, chains
 
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
@@ -80,8 +80,18 @@ def test_a_signal_handler_leads_to_the_interrupted_code(case, rest, root):
 @pytest.mark.parametrize("flags", [(), ("-static",)])
 def test_a_fiber_ends_at_its_own_entry(flags):
     for names, end in chains(all_frames(["fiber", "+fiber"], *flags), "leaf"):
-        assert names[:2] == ["leaf", "fiber_main"] and len(names) == 3 and end == "root"
-        assert names[2] == "__start_context" or not flags
+        assert names[:-1] == ["leaf", "descend", "descend", "fiber_main"] and end == "root"
+        assert names[-1] == "__start_context" or not flags
+
+
+@pytest.mark.parametrize("case", ["deep_fiber", "+deep_fiber"])
+def test_a_stack_of_unknown_extent_gets_an_eighth_of_the_limit(case):
+    """Without randomisation, the fiber is close below both the main stack and its thread's."""
+    command = ["setarch", "-R", workload("stacks/frames.c"), case]
+    assert {end for _, end in chains(record("--", *command), "leaf")} == {"stack_limit"}
+    Path("config.json").write_text(json.dumps({"stack_bytes": 2 << 20}))
+    assert_whole(record("--config", "config.json", "-F", 500, "--", *command),
+                 ["leaf"] + ["descend"] * 40 + ["fiber_main"], root=None)
 
 
 def test_a_cloned_process_ends_at_the_stub():
@@ -162,9 +172,9 @@ def test_a_c_library_without_tables_is_walked():
 
 def test_the_compilers_big_numbers_are_walked():
     """GMP's inner loops are assembly without tables. Folding these constants keeps cc1 in them."""
-    Path("fold.c").write_text("".join(
-        f"long double f{i}(void) {{ return __builtin_tgammal({i}.37L); }}\n" for i in range(5000)))
-    stream = record("--", "gcc", "-O2", "-S", "fold.c")
+    constants = ",".join(f"__builtin_tgammal({i % 50}.{i}1L)" for i in range(1500))
+    Path("fold.c").write_text(f"long double table[] = {{{constants}}};")
+    stream = record("-F", 4000, "--", "gcc", "-S", "fold.c")
     assert sum("libgmp" in each["frames"][0]["module"] for each in stream.ustacks) > 20
     assert_nearly_all_whole(stream)
 
@@ -172,7 +182,7 @@ def test_the_compilers_big_numbers_are_walked():
 @pytest.mark.parametrize("flags", [(), ("-fno-omit-frame-pointer", *NO_TABLES, "-g0", "-static")])
 def test_a_32_bit_program_has_whole_stacks_and_says_what_it_is(flags):
     stream = all_frames(["deep", "read_clock", "in_handler"], "-m32", *flags)
-    assert_whole(stream, ["descend"] * 100 + ["deep", "run", "main"])
+    assert_whole(Stream(stream.under("deep")), ["leaf"] + ["descend"] * 100 + ["deep", "run"])
     assert_whole(stream, ["read_clock", "run", "main"])
     assert_through_signal(stream, ["run", "main"])
     assert all("64bit" not in each["ustack"]["flags"] for each in stream.under("run"))

@@ -113,8 +113,11 @@ static struct cursor cursor_at_leaf(const struct address_space *space,
 static void walk_despite_table(struct cursor *cursor, struct callchain *chain)
 {
     *cursor = cursor_at_leaf(cursor->space, cursor->capture);
-    if (step_without_table(cursor, chain->locations[0]) != STEP_DONE)
+    enum step result = step_without_table(cursor, chain->locations[0]);
+    if (result != STEP_DONE) {
+        chain->end = end_of(cursor, result);
         return;
+    }
     cursor->interrupted = false;
     cursor->inferred = true;
     chain->end = walk(cursor, chain);

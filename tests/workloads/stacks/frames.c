@@ -111,9 +111,11 @@ PLANTED static void on_signal_stack(void)
 }
 
 #ifdef __GLIBC__
+static int fiber_depth = 2;
+
 PLANTED static void fiber_main(void)
 {
-    leaf();
+    descend(fiber_depth);
 }
 
 PLANTED static void fiber(void)
@@ -126,8 +128,15 @@ PLANTED static void fiber(void)
     makecontext(&context, fiber_main, 0);
     swapcontext(&home, &context);
 }
+
+PLANTED static void deep_fiber(void)
+{
+    fiber_depth = 40;
+    fiber();
+}
 #else
 #define fiber NULL
+#define deep_fiber NULL
 #endif
 
 PLANTED static int cloned_main(void *unused)
@@ -177,7 +186,7 @@ static const struct {
     {"deep", deep},     {"too_deep", too_deep},     {"hole", hole},
     {"sort", sort},     {"read_clock", read_clock}, {"in_handler", in_handler},
     {"fiber", fiber},   {"cloned", cloned},         {"on_signal_stack", on_signal_stack},
-    {"forked", forked}, {"stubs", stubs},
+    {"forked", forked}, {"stubs", stubs},           {"deep_fiber", deep_fiber},
 };
 
 PLANTED static void *run(void *name)
