@@ -122,7 +122,8 @@ const struct command top_command = {
     .examples = "kperfctl top -p 4312\n"
                 "kperfctl top --by queue --wall -F 100 -p 4312\n",
     .options = {(const struct option_spec[]){
-                    {"by", 0, "function|line|module|thread|process|queue", "what the rows are"},
+                    {"by", 0, "KEY",
+                     "function (the default), line, module, thread, process or queue"},
                     {"frequency", 'F', "HZ", "samples per second (default 1000)"},
                     {"wall", 0, NULL, "sample every thread, running or not"},
                     {"take", 0, "SAMPLER,...", "default ustack,kstack,dispatch"},

@@ -31,13 +31,14 @@ _kperfctl() {
         esac
     done
 
-    local help value=''
+    local help value='' meaning=''
     help=$("${words[0]}" ${command:+"$command"} --help 2>/dev/null) || return
     if [[ $prev == -* ]]; then
-        value=$(sed -nE "s/^  (${prev}, --[a-z-]+|(-., |    )${prev}) ([^ ]+) .*/\3/p" <<<"$help")
+        read -r value meaning < <(
+            sed -nE "s/^  (${prev}, --[a-z-]+|(-., |    )${prev}) ([^ ].*)/\3/p" <<<"$help")
     fi
     case $value in
-    *'|'*) _kperfctl_offer "${value//|/ }" ;;
+    FORMAT | KEY) _kperfctl_offer "$(sed -E 's/\(.*\)|,| or / /g' <<<"$meaning")" ;;
     EVENT) _kperfctl_events ;;
     PID*) _pids ;;
     FILE | OUT | PATH) _filedir ;;

@@ -76,8 +76,8 @@ def test_a_session_goes_with_its_connection_unless_persistent(daemon, target):
 def test_one_session_failing_costs_the_other_nothing(daemon, target, mishap):
     unlucky, other = daemon.connect(), daemon.connect()
     unlucky.start(timer_config(target.pid, "500us"))
-    before = cpu_ms(target.pid)
     session = other.start(timer_config(target.pid, "2ms"))
+    before = cpu_ms(target.pid)
     unlucky.read_until(lambda: unlucky.stream.samples)
     assert unlucky.stream.samples[0]["weight"] == 500_000
 
@@ -87,10 +87,10 @@ def test_one_session_failing_costs_the_other_nothing(daemon, target, mishap):
         os.kill(daemon.helpers(mishap)[0], signal.SIGKILL)
         assert unlucky.read_to_end() == "failed"
     other.read_until(lambda: len(other.stream.samples) > 400)
-    other.call("session.stop", session=session)
     spent = cpu_ms(target.pid) - before
+    other.call("session.stop", session=session)
     assert other.stream.summary["lost"] == 0 and other.stream.share_complete() == 1
-    assert 2 * len(other.stream.samples) > 0.7 * spent
+    assert 2 * len(other.stream.samples) > 0.8 * spent
 
 
 def test_a_late_subscriber_gets_the_definitions_it_needs(daemon, target):
