@@ -51,11 +51,11 @@ struct task_struct___access {
 } KERNEL_TYPE;
 
 /* Reads a member as a plain number, whatever wraps it in this kernel. */
-#define READ_AS(type, member)                          \
-    ({                                                 \
-        type value_ = 0;                               \
-        bpf_core_read(&value_, sizeof(type), &member); \
-        value_;                                        \
+#define READ_AS(type, member)                            \
+    ({                                                   \
+        type value_ = 0;                                 \
+        bpf_core_read(&value_, sizeof(type), &(member)); \
+        value_;                                          \
     })
 
 /* A global function takes only numbers, and the verifier sees through a cast but not a copy. */
@@ -82,11 +82,10 @@ static __always_inline bool has_extra_capabilities(struct cred___access *cred)
 {
     if (READ_AS(__u64, cred->cap_permitted) == 0)
         return false;
-    struct user_namespace___access *namespace = BPF_CORE_READ(cred, user_ns);
-    for (int i = 0; i < USER_NAMESPACE_LEVELS_MAX && BPF_CORE_READ(namespace, level) > 1; i++)
-    namespace = BPF_CORE_READ(namespace, parent);
-    return BPF_CORE_READ(namespace, level) != 1 ||
-           READ_AS(__u32, namespace->owner) != settings.creator_uid;
+    struct user_namespace___access *users = BPF_CORE_READ(cred, user_ns);
+    for (int i = 0; i < USER_NAMESPACE_LEVELS_MAX && BPF_CORE_READ(users, level) > 1; i++)
+        users = BPF_CORE_READ(users, parent);
+    return BPF_CORE_READ(users, level) != 1 || READ_AS(__u32, users->owner) != settings.creator_uid;
 }
 
 /* Global, so that it is verified only once. */

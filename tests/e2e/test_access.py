@@ -152,6 +152,35 @@ def test_losing_a_child_does_not_end_the_session(site, held, steps):
     assert alice.stream.under("before") and not alice.stream.under("after")
 
 
+@pytest.mark.parametrize("mode, is_named", [(0o644, True), (0o600, False)])
+def test_a_link_leads_only_to_a_debug_file_that_the_user_can_read(
+    site, spawn, steps, mode, is_named
+):
+    private, link = site.folder / "private", site.folder / "steps.debug"
+    subprocess.run(["objcopy", "--only-keep-debug", steps, private], check=True)
+    link.symlink_to(private)
+    subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={link}", steps], check=True)
+    private.chmod(mode)
+    process = spawn(steps, "say", "ready", "wait", "before", "100", **as_user(ALICE))
+    assert read_line(process) == "ready"
+    alice = connect_as(site.start(), ALICE)
+    run_to_end(alice, process)
+    assert alice.stream.samples
+    assert bool(alice.stream.under("before")) == is_named
+
+
+def test_probes_reach_only_what_the_user_may_read(site, held, steps):
+    alice = connect_as(site.start(), ALICE)
+    link = site.folder / "link"
+    link.symlink_to(site.share(steps, "secret", 0o700))
+    pid = held(**as_user(ALICE)).pid
+    for event in [f"uprobe:{link}:before", "uprobe:/proc/self/maps:before",
+                  "tracepoint:sched:sched_switch", "watch:0xffffffff81000000/8:w"]:
+        config = timer_config(pid, triggers=[{"on": event, "action": 1}])
+        session = alice.call("session.create", config=config)["session"]
+        assert alice.refused("session.start", session=session).name == "permission_denied", event
+
+
 def test_limits_hold_for_each_user_and_harm_nobody_else(site, held):
     daemon = site.start(limits={"sessions": 3, "timer_hz": 1500, "buffer_bytes": 4 * MIB})
     alice, bob = connect_as(daemon, ALICE), connect_as(daemon, BOB)

@@ -15,7 +15,8 @@ user=$1 && shift && exec setpriv --reuid="$user" --regid="$user" --init-groups "
 END
 cat > /usr/local/bin/await <<'END'
 #!/bin/sh
-for attempt in $(seq 1000); do sh -c "$1" > /dev/null 2>&1 && exit; sleep 0.1; done
+end=$(($(date +%s) + 90))
+while [ "$(date +%s)" -lt $end ]; do sh -c "$1" > /dev/null 2>&1 && exit; sleep 0.2; done
 echo "gave up waiting for: $1" >&2 && exit 1
 END
 chmod 755 /usr/local/bin/as /usr/local/bin/await

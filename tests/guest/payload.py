@@ -2,11 +2,10 @@
 
 from harness import BUILD, workload
 
-PROGRAMS = ["client/kperfctl", "daemon/kperfd", "daemon/kperfd-capturer", "daemon/kperfd-worker"]
-
 
 def build_files():
-    return {name: BUILD / name for name in PROGRAMS}
+    programs = [BUILD / "client" / "kperfctl", *BUILD.glob("daemon/kperfd*")]
+    return {str(path.relative_to(BUILD)): path for path in programs if path.is_file()}
 
 
 def loader_files():
