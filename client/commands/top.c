@@ -83,6 +83,17 @@ static int on_stopped(struct live *live, struct error *error)
     return 0;
 }
 
+/* Any failure here happens again, and is reported, when the session is created. */
+static bool daemon_has_queues(const struct arguments *arguments)
+{
+    AUTO_CLIENT struct kperf_client *client = NULL;
+    AUTO_TREE json_object *info = NULL;
+    struct error ignored;
+    return daemon_connect(arguments, &client, &ignored) == 0 &&
+           daemon_call(client, "daemon.info", NULL, &info, &ignored) == 0 &&
+           strstr(tree_text(json_object_object_get(info, "features")), "\"dispatch\"");
+}
+
 static int run(const struct arguments *arguments, struct error *error)
 {
     static const struct live_hooks hooks = {
@@ -93,7 +104,7 @@ static int run(const struct arguments *arguments, struct error *error)
         recipe_build(arguments, &config, error) < 0)
         return USAGE_ERROR;
     json_object *action = json_object_array_get_idx(tree_array(config, "actions"), 0);
-    if (!arguments_has(arguments, "take"))
+    if (!arguments_has(arguments, "take") && (by == ROWS_BY_QUEUE || daemon_has_queues(arguments)))
         json_object_array_add(tree_array(action, "samplers"), json_object_new_string("dispatch"));
 
     struct top top = {.decoder = decoder_new(DECODER_FORGET),

@@ -40,8 +40,9 @@ static void add_names(json_object *list, const char *const *names, size_t count)
 static json_object *features_new(void)
 {
     static const char *const basic[] = {"timers", "ustack"};
-    static const char *const full[] = {"timers", "pending", "pet",  "lazy", "trace",  "triggers",
-                                       "stalls", "latency", "ring", "unit", "cgroup", "all"};
+    static const char *const full[] = {"timers",   "pending", "pet",         "lazy",   "trace",
+                                       "triggers", "probes",  "breakpoints", "stalls", "latency",
+                                       "ring",     "unit",    "cgroup",      "all"};
     json_object *list = json_object_new_array();
     if (daemon_backend == BACKEND_BPF) {
         add_names(list, full, ARRAY_LENGTH(full));
