@@ -119,7 +119,8 @@ def test_a_persistent_session_outlives_its_client(daemon, waiter):
 
 
 def test_the_most_pids_that_a_target_may_have(client, waiter):
-    session = client.start(timer_config(*[waiter.pid] * client.call("daemon.info")["limits"]["pids"]))
+    most = client.call("daemon.info")["limits"]["pids"]
+    session = client.start(timer_config(*[waiter.pid] * most))
     work(waiter)
     client.call("session.stop", session=session)
     assert client.stream.under("before")

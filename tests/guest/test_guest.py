@@ -38,7 +38,8 @@ def test_a_plain_user_records_a_program_in_their_private_home(guest):
     assert stream.records[0]["backend"] == "bpf"
     assert len(stream.under("before")) > 20
     assert all("main" in functions(each["ustack"]) for each in stream.under("before"))
-    kernel = [frame for each in stream.samples for frame in each.get("kstack", {}).get("frames", [])]
+    kernel = [frame for each in stream.samples if "kstack" in each
+              for frame in each["kstack"]["frames"]]
     assert "do_syscall_64" in [frame["function"] for frame in kernel]
     assert not any("address" in frame for frame in kernel)
 
