@@ -40,12 +40,8 @@ list_sources = find_program('contrib/list-sources')
 subdir('proto')
 subdir('daemon')
 subdir('client')
-if import('fs').exists('systemd/meson.build')
-  subdir('systemd')
-endif
-if import('fs').exists('docs/meson.build')
-  subdir('docs')
-endif
+subdir('systemd')
+subdir('docs')
 if get_option('tests')
   subdir('tests')
 endif

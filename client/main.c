@@ -17,7 +17,7 @@ static const struct command *find_command(const char *name, struct error *error)
 {
     AUTO_FREE const char **names = xcalloc(n_commands, sizeof(*names));
     for (size_t i = 0; i < n_commands; i++)
-        names[i] = commands[i] ? commands[i]->name : NULL;
+        names[i] = commands[i]->name;
     int index = text_find(name, names, n_commands);
     if (index >= 0)
         return commands[index];

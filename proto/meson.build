@@ -1,8 +1,6 @@
 embed = find_program('../contrib/embed')
 proto_sources = run_command(list_sources, '.', check: true).stdout().split()
-if import('fs').exists('schema/meson.build')
-  subdir('schema')
-endif
+subdir('schema')
 proto_library = static_library(
   'proto', proto_sources,
   include_directories: includes,

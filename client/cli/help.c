@@ -20,8 +20,7 @@ void help_print_overview(FILE *out)
           "Shows where a program's time went, and why its threads stalled.\n\nCommands:\n",
           out);
     for (size_t i = 0; i < n_commands; i++)
-        if (commands[i])
-            fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nOptions:\n", out);
     print_options(global_options, out);
     fputs("\nExamples:\n  kperfctl record --flame build.html -- make\n  kperfctl report\n"

@@ -20,4 +20,4 @@ struct backend {
 };
 
 extern const struct backend bpf_backend;
-extern const struct backend perf_backend __attribute__((weak));
+extern const struct backend perf_backend;

@@ -12,7 +12,7 @@ static const struct feature *const features[] = {
 
 #define FOREACH_HOOK(feature, hook)                           \
     ARRAY_FOREACH (feature, features, ARRAY_LENGTH(features)) \
-        if (*(feature) && (*(feature))->hook)
+        if ((*(feature))->hook)
 
 static const char *const loss_reasons[LOSS_COUNT] = {
     [LOSS_BUFFER_FULL] = "buffer_full",

@@ -21,9 +21,9 @@ struct feature {
 extern const struct feature target_feature;
 extern const struct feature actions_feature;
 extern const struct feature timers_feature;
-extern const struct feature sampling_feature __attribute__((weak));
-extern const struct feature kdebug_feature __attribute__((weak));
-extern const struct feature waiting_feature __attribute__((weak));
+extern const struct feature sampling_feature;
+extern const struct feature kdebug_feature;
+extern const struct feature waiting_feature;
 
 /* For select(): this session pends user samplers, so it needs the return hook. */
 void pending_want(void);

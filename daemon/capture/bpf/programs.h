@@ -7,15 +7,9 @@
 #include "proto/util/buffer.h"
 
 /* The skeleton declares the kernel side's globals, so it needs their types. */
-#if __has_include("daemon/abi/sampling.h")
-#include "daemon/abi/sampling.h"
-#endif
-#if __has_include("daemon/abi/kdebug.h")
 #include "daemon/abi/kdebug.h"
-#endif
-#if __has_include("daemon/abi/waiting.h")
+#include "daemon/abi/sampling.h"
 #include "daemon/abi/waiting.h"
-#endif
 
 #include "kperf.skel.h"
 

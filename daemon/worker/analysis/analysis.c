@@ -17,12 +17,12 @@
 /* A program reads the clock a moment before it writes its record. */
 #define ORDER_SLACK (200 * MICROSECOND)
 
-static const struct analyser *const analysers[] = {
-    &sampling_analyser, &kdebug_analyser, &waiting_analyser, &unwind_analyser, &latency_analyser};
+static const struct analyser *const analysers[] = {&sampling_analyser, &kdebug_analyser,
+                                                   &waiting_analyser, &latency_analyser};
 
 #define FOREACH_HOOK(analyser, hook)                             \
     ARRAY_FOREACH (analyser, analysers, ARRAY_LENGTH(analysers)) \
-        if (*(analyser) && (*(analyser))->hook)
+        if ((*(analyser))->hook)
 
 struct config *analysis_config;
 

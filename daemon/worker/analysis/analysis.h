@@ -20,8 +20,7 @@ struct analyser {
     void (*on_message)(struct message *message);
 };
 
-extern const struct analyser sampling_analyser __attribute__((weak));
-extern const struct analyser kdebug_analyser __attribute__((weak));
-extern const struct analyser waiting_analyser __attribute__((weak));
-extern const struct analyser unwind_analyser __attribute__((weak));
-extern const struct analyser latency_analyser __attribute__((weak));
+extern const struct analyser sampling_analyser;
+extern const struct analyser kdebug_analyser;
+extern const struct analyser waiting_analyser;
+extern const struct analyser latency_analyser;

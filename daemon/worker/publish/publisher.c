@@ -14,7 +14,7 @@ static const struct observer *const observers[] = {&late_names_observer, &flight
 
 #define FOREACH_HOOK(observer, hook)                             \
     ARRAY_FOREACH (observer, observers, ARRAY_LENGTH(observers)) \
-        if (*(observer) && (*(observer))->hook)
+        if ((*(observer))->hook)
 
 const struct config *publisher_config;
 struct dictionary *publisher_dictionary;

@@ -24,7 +24,7 @@ struct observer {
     bool (*on_request)(const struct output_request *request, struct output *output);
 };
 
-extern const struct observer flight_observer __attribute__((weak));
-extern const struct observer latency_observer __attribute__((weak));
-extern const struct observer profile_observer __attribute__((weak));
-extern const struct observer late_names_observer __attribute__((weak));
+extern const struct observer flight_observer;
+extern const struct observer latency_observer;
+extern const struct observer profile_observer;
+extern const struct observer late_names_observer;
