@@ -10,7 +10,7 @@
 #define LIMIT_MAX (UINT64_C(1) << 53)
 
 static const struct user_limits default_limits = {
-    .connections = 32, .sessions = 8, .timer_hz = 20000, .buffer_bytes = 512 * MIB};
+    .connections = 32, .sessions = 8, .timer_hz = 20000, .buffer_bytes = 1024 * MIB};
 
 static int parse_limits(json_object *tree, struct user_limits *limits, struct error *error)
 {

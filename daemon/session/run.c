@@ -7,6 +7,9 @@
 #include <sys/socket.h>
 #include <time.h>
 
+/* At worst: the kernel's, the flight recorder's, four saves set aside and two being sent. */
+#define BUFFERS_WITH_RING 8
+
 struct run_list runs;
 
 const char *end_reason_name(enum end_reason reason)
@@ -22,9 +25,8 @@ const char *end_reason_name(enum end_reason reason)
 
 struct run_cost run_cost_of(const struct config *config)
 {
-    /* A flight recorder keeps up to as much again in the worker. */
-    struct run_cost cost = {.buffer_bytes = (uint64_t)config->buffer_bytes *
-                                            (config->waiting.has_ring ? 2 : 1)};
+    uint64_t n_buffers = config->waiting.has_ring ? BUFFERS_WITH_RING : 1;
+    struct run_cost cost = {.buffer_bytes = n_buffers * config->buffer_bytes};
     ARRAY_FOREACH (timer, config->sampling.timers, config->sampling.n_timers)
         if (timer->action != 0)
             cost.timer_hz += (SECOND + timer->period / 2) / timer->period;

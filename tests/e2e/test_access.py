@@ -197,6 +197,8 @@ def test_limits_hold_for_each_user_and_harm_nobody_else(site, held):
 
     too_fast = timer_config(pid, period="500us", buffer_bytes=MIB)
     assert limit_named_by("session.create", config=too_fast) == "timer_hz"
+    with_ring = timer_config(pid, buffer_bytes=MIB, ring={"keep": "1s"})
+    assert limit_named_by("session.create", config=with_ring) == "buffer_bytes"
     first, fast, large = create("1ms", 2 * MIB), create("1ms", MIB), create("1s", 4 * MIB)
     assert limit_named_by("session.create", config={"buffer_bytes": MIB}) == "sessions"
     alice.call("session.start", session=first)
