@@ -2,6 +2,7 @@
 
 import http.server
 import os
+import signal
 import socket
 import threading
 from pathlib import Path
@@ -128,3 +129,19 @@ def test_a_server_that_is_down_costs_only_names(program, monkeypatch):
 def test_attaching_needs_a_socket(client):
     session = client.call("session.create", config={})["session"]
     assert client.refused("debug.attach", session=session).name == "invalid_config"
+
+
+def test_an_interrupt_ends_the_wait_and_keeps_the_recording(server, program, spawn):
+    server.may_answer.clear()
+    with open("errors", "w") as errors:
+        recorder = spawn(KPERFCTL, "record", "--", program, stderr=errors)
+    wait_until(lambda: "to send program" in Path("errors").read_text(), "progress")
+
+    def interrupt():
+        os.killpg(recorder.pid, signal.SIGINT)
+        return recorder.poll() is not None
+
+    wait_until(interrupt, "the recorder's end")
+    stream = Stream(dump())
+    assert_unnamed(stream)
+    assert "had not been fetched" in notes(stream)
