@@ -177,7 +177,8 @@ struct sampling_settings {
     __u64 start;
     __u64 previous_round; /* when the last finished PET round began */
     __u64 previous_full_round;
-    __u64 n_visits; /* tasks that this round has come to, targets or not */
+    __u64 n_visits;     /* tasks that this round has come to, targets or not */
+    __u64 round_runner; /* the capturer, as bpf_get_current_pid_tgid() gives it */
     __u64 pet_period;
     __u32 pet_action;
     __u32 lightweight;

@@ -30,6 +30,9 @@ static __always_inline void pet_list(struct pet_books *books, const struct threa
 SEC("perf_event")
 int pet_timer_fire(struct bpf_perf_event_data *context)
 {
+    /* On Linux 6.1, task storage fails in an interrupt of a round, which would count as a loss. */
+    if (bpf_get_current_pid_tgid() == sampling.round_runner)
+        return 0;
     struct moment moment;
     if (!moment_begin(&moment, context, TRIGGER_PET))
         return 0;
@@ -156,6 +159,7 @@ int pet_round(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
     sampling.n_visits++;
+    sampling.round_runner = bpf_get_current_pid_tgid();
     struct thread_mark *mark = task && !(task->flags & PF_EXITING) ? pet_mark(task) : NULL;
     struct pet_books *books = mark ? pet_books_of(task) : NULL;
     if (!books || books->closed)

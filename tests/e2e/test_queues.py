@@ -55,7 +55,8 @@ def test_odd_libdispatch_queues_do_no_harm(libraries):
                  for each in stream.under("work")}
     assert by_serial[18] == {"reason": "null_label"}
     assert by_serial[19] == {"label": "x" * 64, "truncated": True}
-    assert {"reason": "unreadable_queue"} in [each["dispatch"] for each in stream.under("wild_work")]
+    wild = [each["dispatch"] for each in stream.under("wild_work")]
+    assert {"reason": "unreadable_queue"} in wild
 
 
 @pytest.mark.parametrize("compiler, flags", [

@@ -1,6 +1,7 @@
 #include "daemon/worker/analysis/pet.h"
 
 #include "daemon/abi/sampling.h"
+#include "daemon/worker/analysis/analysis.h"
 #include "daemon/worker/analysis/sample.h"
 #include "proto/util/table.h"
 
@@ -9,6 +10,8 @@
 #define INTERVAL_FIRST SECOND
 #define INTERVAL_GROWTH 4
 #define INTERVAL_MAX (64 * SECOND)
+/* A flight recorder's window must hold several samples of a thread that never wakes. */
+#define INTERVALS_PER_RING 8
 
 /* A thread's latest wait. It is kept after it ends, for the weight that the thread's exit adds. */
 struct wait {
@@ -31,13 +34,20 @@ static void write_weight(struct wait *wait)
     sample_emit(&wait->sample->header, &wait->user);
 }
 
+static uint64_t longest_interval(void)
+{
+    const struct waiting_config *waiting = &analysis_config->waiting;
+    return waiting->has_ring ? MIN(waiting->ring.keep / INTERVALS_PER_RING, INTERVAL_MAX)
+                             : INTERVAL_MAX;
+}
+
 static void add_weight(struct wait *wait, uint64_t weight)
 {
     wait->unwritten += weight;
     if (wait->unwritten < wait->interval)
         return;
     write_weight(wait);
-    wait->interval = MIN(MAX(wait->interval * INTERVAL_GROWTH, INTERVAL_FIRST), INTERVAL_MAX);
+    wait->interval = MIN(MAX(wait->interval * INTERVAL_GROWTH, INTERVAL_FIRST), longest_interval());
 }
 
 static void wait_done(struct wait *wait)
