@@ -1,11 +1,12 @@
-/* Loads every program of the BPF object that the capturer embeds, and shows the end of the
+/* Loads every program of the BPF objects that the capturer embeds, and shows the end of the
  * verifier's log for each one that the kernel refuses. */
 #include <bpf/libbpf.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define DEFAULT_OBJECT "/opt/kperf/kperf.bpf.o"
+#define DEFAULT_OBJECTS "/opt/kperf/bpf/*.o"
 #define LOG_TAIL_BYTES 2500
 #define REFUSED_MAX 64
 #define NAME_SIZE 128
@@ -52,17 +53,35 @@ static int load_the_rest(const char *path)
     return result < 0 ? -1 : count;
 }
 
-int main(int argc, char **argv)
+/* Returns how many programs were loaded, or -1 if no one program is to blame. */
+static int load_object(const char *path)
 {
-    libbpf_set_print(on_log);
     int count = 0;
-    while ((count = load_the_rest(argc > 1 ? argv[1] : DEFAULT_OBJECT)) < 0) {
+    while ((count = load_the_rest(path)) < 0) {
         const char *name = refused[n_refused];
         if (n_refused == REFUSED_MAX || name[0] == '\0' || was_refused(name))
-            return EXIT_FAILURE;
+            return -1;
         printf("refused: %s\n", name);
         n_refused++;
     }
-    printf("loaded %d programs, refused %d\n", count, n_refused);
+    return count;
+}
+
+/* The one argument is a pattern for the objects' paths. */
+int main(int argc, char **argv)
+{
+    libbpf_set_print(on_log);
+    glob_t objects;
+    if (glob(argc > 1 ? argv[1] : DEFAULT_OBJECTS, GLOB_NOCHECK, NULL, &objects) != 0)
+        return EXIT_FAILURE;
+    int total = 0;
+    for (size_t i = 0; total >= 0 && i < objects.gl_pathc; i++) {
+        int count = load_object(objects.gl_pathv[i]);
+        total = count < 0 ? count : total + count;
+    }
+    globfree(&objects);
+    if (total < 0)
+        return EXIT_FAILURE;
+    printf("loaded %d programs, refused %d\n", total, n_refused);
     return n_refused == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -11,5 +11,5 @@ def build_files():
 def loader_files():
     return {
         "bin/load-bpf": workload("../guest/load-bpf.c", "-lbpf"),
-        "kperf.bpf.o": BUILD / "daemon" / "bpf" / "kperf.linked.o",
+        **{f"bpf/{path.name}": path for path in BUILD.glob("daemon/bpf/*.linked.o")},
     }
