@@ -1,5 +1,6 @@
 #include "daemon/worker/fde.h"
 
+#include "daemon/worker/cfi_check.h"
 #include "proto/util/memory.h"
 #include "proto/util/text.h"
 
@@ -54,19 +55,22 @@ static bool read_number(const struct frame_table *table, struct bytes *bytes, ui
     return true;
 }
 
-static uint8_t address_encoding(const struct frame_table *table, Dwarf_Off offset)
+/* What the entries that share a CIE need from it. */
+struct common {
+    Dwarf_Off offset;
+    uint8_t encoding;
+    bool augmented;
+    bool is_sound;
+};
+
+static uint8_t address_encoding(const struct frame_table *table, const Dwarf_CIE *cie)
 {
-    Dwarf_CFI_Entry entry;
-    Dwarf_Off next = 0;
-    if (dwarf_next_cfi(table->ident, table->data, table->address != 0, offset, &next, &entry) ||
-        !dwarf_cfi_cie_p(&entry))
-        return DW_EH_PE_omit;
-    if (entry.cie.augmentation[0] != 'z')
+    if (cie->augmentation[0] != 'z')
         return DW_EH_PE_absptr;
 
-    struct bytes bytes = {entry.cie.augmentation_data,
-                          entry.cie.augmentation_data + entry.cie.augmentation_data_size};
-    for (const char *letter = entry.cie.augmentation + 1; *letter; letter++) {
+    struct bytes bytes = {cie->augmentation_data,
+                          cie->augmentation_data + cie->augmentation_data_size};
+    for (const char *letter = cie->augmentation + 1; *letter; letter++) {
         if (!strchr("RLP", *letter))
             continue;
         if (bytes.at >= bytes.end)
@@ -81,15 +85,31 @@ static uint8_t address_encoding(const struct frame_table *table, Dwarf_Off offse
     return DW_EH_PE_absptr;
 }
 
-static void add_entry(struct fde_index *index, const struct frame_table *table,
-                      const Dwarf_FDE *entry, Dwarf_Off offset, uint8_t encoding)
+static struct common read_common(const struct frame_table *table, Dwarf_Off offset)
 {
+    Dwarf_CFI_Entry entry;
+    Dwarf_Off next = 0;
+    if (dwarf_next_cfi(table->ident, table->data, table->address != 0, offset, &next, &entry) ||
+        !dwarf_cfi_cie_p(&entry))
+        return (struct common){offset, DW_EH_PE_omit};
+    const Dwarf_CIE *cie = &entry.cie;
+    return (struct common){
+        offset, address_encoding(table, cie), cie->augmentation[0] == 'z',
+        cfi_check_instructions(cie->initial_instructions, cie->initial_instructions_end, false)};
+}
+
+static void add_entry(struct fde_index *index, const struct frame_table *table,
+                      const Dwarf_FDE *entry, Dwarf_Off offset, const struct common *common)
+{
+    uint8_t encoding = common->encoding;
     struct bytes bytes = {entry->start, entry->end};
     uint64_t start = 0;
     uint64_t length = 0;
     if (!read_number(table, &bytes, encoding, &start) ||
         !read_number(table, &bytes, encoding & ENCODING_FORMAT, &length))
         return;
+    if (!common->is_sound || !cfi_check_instructions(bytes.at, bytes.end, common->augmented))
+        index->is_damaged = true;
     if ((encoding & ENCODING_BASE) == DW_EH_PE_pcrel)
         start += table->address + (entry->start - (const uint8_t *)table->data->d_buf);
     else if (encoding & ENCODING_BASE)
@@ -104,21 +124,19 @@ static void add_table(struct fde_index *index, const struct frame_table *table)
 {
     if (!table->data || !table->data->d_buf)
         return;
-    Dwarf_Off common = (Dwarf_Off)-1;
-    uint8_t encoding = DW_EH_PE_omit;
+    struct common common = {.offset = (Dwarf_Off)-1};
     for (Dwarf_Off offset = 0, next = 0; offset < table->data->d_size; offset = next) {
         Dwarf_CFI_Entry entry;
         int result =
             dwarf_next_cfi(table->ident, table->data, table->address != 0, offset, &next, &entry);
+        index->is_damaged |= result < 0;
         if (result > 0 || next <= offset)
             return;
         if (result < 0 || dwarf_cfi_cie_p(&entry))
             continue;
-        if (entry.fde.CIE_pointer != common) {
-            common = entry.fde.CIE_pointer;
-            encoding = address_encoding(table, common);
-        }
-        add_entry(index, table, &entry.fde, offset, encoding);
+        if (entry.fde.CIE_pointer != common.offset)
+            common = read_common(table, entry.fde.CIE_pointer);
+        add_entry(index, table, &entry.fde, offset, &common);
     }
 }
 

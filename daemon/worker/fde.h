@@ -4,6 +4,7 @@
 #pragma once
 
 #include <libelf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct fde {
@@ -16,6 +17,7 @@ struct fde_index {
     struct fde *items;
     size_t count;
     size_t capacity;
+    bool is_damaged; /* some entry must not be given to libdw */
 };
 
 /* ELF may be null. What is corrupt in it is left out. */

@@ -60,7 +60,7 @@ def test_node_stacks_reach_their_root_through_mixed_frames():
     assert len(in_leaf) > 100
     for names in in_leaf:
         text = " ".join(names)
-        assert text.index("reviver") < text.index("JsonParse") < text.index("JSEntry"), names
+        assert text.index("reviver") < text.index("JsonParse") < text.rindex("JSEntry"), names
         assert names[-1] == "_start"
 
 

@@ -1,6 +1,5 @@
 #include "daemon/capture/files/locate.h"
 
-#include "daemon/link/lookup.h"
 #include "proto/util/duration.h"
 #include "proto/util/memory.h"
 
@@ -67,9 +66,4 @@ int files_locate_by(path_opener *open_path, int proc, struct root *root,
 int files_locate(int proc, struct root *root, const struct mapped_file *mapped)
 {
     return files_locate_by(root_resolve, proc, root, mapped);
-}
-
-int files_reopen(int path_fd)
-{
-    return lookup_reopen(path_fd);
 }

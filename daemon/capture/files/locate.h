@@ -25,5 +25,3 @@ int files_locate_by(path_opener *open_path, int proc, struct root *root,
                     const struct mapped_file *mapped);
 /* The same with the caller's own rights. */
 int files_locate(int proc, struct root *root, const struct mapped_file *mapped);
-/* As lookup_reopen(). */
-int files_reopen(int path_fd);

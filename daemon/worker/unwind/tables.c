@@ -91,6 +91,8 @@ bool tables_read(struct module *module, uint64_t address, void *value, size_t si
 Dwarf_Frame *tables_find_row(struct module *module, uint64_t address)
 {
     struct unwind_tables *tables = tables_of(module);
+    if (!tables_find_function(module, address) || tables->functions.is_damaged)
+        return NULL;
     Dwarf_Frame *row = NULL;
     if (tables->cfi && dwarf_cfi_addrframe(tables->cfi, address, &row) == 0)
         return row;
