@@ -1,17 +1,13 @@
 #include "daemon/link/channel.h"
 
 #include "proto/config/config.h"
+#include "proto/util/descriptor.h"
 
 #include <string.h>
 #include <sys/socket.h>
 
 /* Asks for more than the kernel's default; it grants what net.core.wmem_max allows. */
 #define CHANNEL_BUFFER_BYTES (4 * MIB)
-
-union descriptor_space {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
-};
 
 int channel_pair(int ends[2])
 {
@@ -29,38 +25,21 @@ int channel_send_text(int channel, uint32_t type, const void *body, size_t size,
         {&type, sizeof(type)}, {(void *)body, size}, {(void *)text, text ? strlen(text) : 0}};
     if (size + parts[2].iov_len > MESSAGE_SIZE_MAX)
         return -EMSGSIZE;
-    struct msghdr header = {.msg_iov = parts, .msg_iovlen = ARRAY_LENGTH(parts)};
-    union descriptor_space space = {.bytes = {0}};
-    if (fd >= 0) {
-        header.msg_control = &space;
-        header.msg_controllen = sizeof(space);
-        space.header.cmsg_len = CMSG_LEN(sizeof(fd));
-        space.header.cmsg_level = SOL_SOCKET;
-        space.header.cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(&space.header), &fd, sizeof(fd));
-    }
-    return TEMP_FAILURE_RETRY(sendmsg(channel, &header, MSG_NOSIGNAL)) < 0 ? -errno : 0;
+    ssize_t sent = descriptor_send_parts(channel, parts, ARRAY_LENGTH(parts), fd, 0);
+    return sent < 0 ? (int)sent : 0;
 }
 
 int channel_receive(int channel, struct message *message, bool wait)
 {
     struct iovec parts[] = {{&message->type, sizeof(message->type)},
                             {message->data, MESSAGE_SIZE_MAX}};
-    union descriptor_space space = {.bytes = {0}};
-    /* With room for exactly one descriptor, the kernel closes any others. */
-    struct msghdr header = {.msg_iov = parts,
-                            .msg_iovlen = ARRAY_LENGTH(parts),
-                            .msg_control = &space,
-                            .msg_controllen = CMSG_LEN(sizeof(int))};
-    ssize_t size =
-        TEMP_FAILURE_RETRY(recvmsg(channel, &header, MSG_CMSG_CLOEXEC | (wait ? 0 : MSG_DONTWAIT)));
+    /* With MSG_TRUNC the size is the message's own, even if it did not fit. */
+    ssize_t size = descriptor_receive_parts(channel, parts, ARRAY_LENGTH(parts), &message->fd,
+                                            MSG_TRUNC | (wait ? 0 : MSG_DONTWAIT));
     if (size < 0)
-        return errno == EAGAIN ? 0 : -EPIPE;
-
-    message->fd = -1;
-    if (header.msg_controllen >= CMSG_LEN(sizeof(int)) && space.header.cmsg_type == SCM_RIGHTS)
-        memcpy(&message->fd, CMSG_DATA(&space.header), sizeof(message->fd));
-    if ((size_t)size < sizeof(message->type) || (header.msg_flags & MSG_TRUNC)) {
+        return size == -EAGAIN ? 0 : -EPIPE;
+    if ((size_t)size < sizeof(message->type) ||
+        (size_t)size > sizeof(message->type) + MESSAGE_SIZE_MAX) {
         close_fd(&message->fd);
         return -EPIPE;
     }

@@ -10,9 +10,9 @@ union descriptor_space {
     char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-ssize_t descriptor_send(int socket, const void *data, size_t size, int fd, int flags)
+ssize_t descriptor_send_parts(int socket, struct iovec *parts, size_t n_parts, int fd, int flags)
 {
-    struct msghdr header = {.msg_iov = &(struct iovec){(void *)data, size}, .msg_iovlen = 1};
+    struct msghdr header = {.msg_iov = parts, .msg_iovlen = n_parts};
     union descriptor_space space = {.bytes = {0}};
     if (fd >= 0) {
         header.msg_control = &space;
@@ -26,12 +26,13 @@ ssize_t descriptor_send(int socket, const void *data, size_t size, int fd, int f
     return sent < 0 ? -errno : sent;
 }
 
-ssize_t descriptor_receive(int socket, void *data, size_t size, int *fd, int flags)
+ssize_t descriptor_receive_parts(int socket, struct iovec *parts, size_t n_parts, int *fd,
+                                 int flags)
 {
     union descriptor_space space = {.bytes = {0}};
     /* With room for exactly one descriptor, the kernel closes any others. */
-    struct msghdr header = {.msg_iov = &(struct iovec){data, size},
-                            .msg_iovlen = 1,
+    struct msghdr header = {.msg_iov = parts,
+                            .msg_iovlen = n_parts,
                             .msg_control = &space,
                             .msg_controllen = CMSG_LEN(sizeof(*fd))};
     *fd = -1;
