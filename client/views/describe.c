@@ -1,6 +1,7 @@
 #include "client/views/describe.h"
 
 #include "proto/events/ids.h"
+#include "proto/stream/members.h"
 #include "proto/util/duration.h"
 #include "proto/util/text.h"
 
@@ -154,10 +155,7 @@ void event_describe(const struct decoder *decoder, const struct stream_record *r
                     struct buffer *out)
 {
     struct described event = {.decoder = decoder, .json = record->json, .out = out};
-    struct span_cursor cursor = span_enter(span_member(record->json, "args"));
-    struct span argument;
-    for (size_t i = 0; i < EVENT_ARGUMENTS && span_next_element(&cursor, &argument); i++)
-        event.arguments[i] = span_uint(argument);
+    members_read_arguments(span_member(record->json, "args"), event.arguments);
 
     uint32_t debugid = span_uint(span_member(record->json, "debugid"));
     bool is_end = (debugid & DEBUGID_FUNCTION_MASK) == EVENT_END;

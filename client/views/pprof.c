@@ -4,10 +4,9 @@
 
 #include "client/views/protobuf.h"
 #include "proto/profile/calltree.h"
-#include "proto/util/duration.h"
+#include "proto/stream/members.h"
 #include "proto/util/text.h"
 
-#include <time.h>
 #include <zlib.h>
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
@@ -268,11 +267,9 @@ static void put_samples(struct pprof *pprof, const struct profile *profile)
 static void put_facts(struct pprof *pprof, const struct input *input)
 {
     struct buffer *out = &pprof->out;
-    AUTO_BUFFER struct buffer text = {0};
-    struct tm start = {0};
-    const char *wall_start = span_string(input_session_member(input, "wall_start"), &text);
-    if (wall_start && strptime(wall_start, "%Y-%m-%dT%H:%M:%S", &start))
-        protobuf_put_uint(out, PROFILE_TIME, timegm(&start) * SECOND + input->first_time);
+    uint64_t start = members_wall_start((struct span){input->session.data, input->session.length});
+    if (start > 0)
+        protobuf_put_uint(out, PROFILE_TIME, start + input->first_time);
     protobuf_put_uint(out, PROFILE_DURATION, input->last_time - input->first_time);
 
     const struct measure *measure = profile_main_measure(&input->profile);
@@ -281,7 +278,7 @@ static void put_facts(struct pprof *pprof, const struct input *input)
         protobuf_put_uint(out, PROFILE_PERIOD, measure->divisor);
         protobuf_put_uint(out, PROFILE_DEFAULT_SAMPLE_TYPE, string_index(pprof, type_of(measure)));
     }
-    buffer_clear(&text);
+    AUTO_BUFFER struct buffer text = {0};
     quality_describe(reader_quality(input->reader), &text);
     protobuf_put_uint(out, PROFILE_COMMENT, string_index(pprof, buffer_string(&text)));
 }

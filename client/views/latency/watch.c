@@ -1,37 +1,13 @@
 #include "client/views/latency/watch.h"
 
-#include "proto/util/duration.h"
+#include "proto/stream/members.h"
 
 #include <sys/param.h>
-#include <time.h>
-
-#define FRACTION_DIGITS 9
-
-/* 0 if the record has no readable "wall_start". */
-static uint64_t read_wall_start(const struct stream_record *session)
-{
-    AUTO_BUFFER struct buffer storage = {0};
-    const char *text = span_string(span_member(session->json, "wall_start"), &storage) ?: "";
-    struct tm parts = {0};
-    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
-    if (!rest)
-        return 0;
-    bool has_fraction = rest[0] == '.' && strspn(rest + 1, "0123456789") == FRACTION_DIGITS;
-    return (uint64_t)timegm(&parts) * SECOND + (has_fraction ? strtoull(rest + 1, NULL, 10) : 0);
-}
 
 struct event_marks {
     bool is_kernels;
     bool follows_gap;
 };
-
-static void read_arguments(struct span array, struct meter_event *event)
-{
-    struct span element;
-    struct span_cursor cursor = span_enter(array);
-    for (size_t i = 0; i < EVENT_ARGUMENTS && span_next_element(&cursor, &element); i++)
-        event->args[i] = span_uint(element);
-}
 
 static struct event_marks read_event(const struct stream_record *record, struct meter_event *event)
 {
@@ -47,7 +23,7 @@ static struct event_marks read_event(const struct stream_record *record, struct 
         else if (span_is(key, "cpu"))
             event->cpu = (uint32_t)MIN(span_uint(value), UINT32_MAX);
         else if (span_is(key, "args"))
-            read_arguments(value, event);
+            members_read_arguments(value, event->args);
         else if (span_is(key, "source"))
             marks.is_kernels = span_is(value, "kernel");
         else if (span_is(key, "context"))
@@ -85,7 +61,7 @@ int latency_watch_take(struct latency_watch *watch, const struct decoder *decode
 {
     switch (record->type) {
     case RECORD_SESSION:
-        watch->log.wall_start = read_wall_start(record);
+        watch->log.wall_start = members_wall_start(record->json);
         meter_note_gap(&watch->meter);
         return 0;
     case RECORD_EVENT:

@@ -1,5 +1,6 @@
 #include "client/views/stalls/story.h"
 
+#include "proto/stream/members.h"
 #include "proto/util/duration.h"
 #include "proto/util/text.h"
 
@@ -25,18 +26,6 @@ struct telling {
     uint64_t running;
     uint64_t n_waits;
 };
-
-static uint64_t parse_wall_start(struct span session)
-{
-    AUTO_BUFFER struct buffer storage = {0};
-    struct tm parts = {0};
-    const char *text = span_string(span_member(session, "wall_start"), &storage);
-    const char *fraction = text ? strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) : NULL;
-    if (!fraction)
-        return 0;
-    return (uint64_t)timegm(&parts) * SECOND +
-           (*fraction == '.' ? strtoull(fraction + 1, NULL, 10) % SECOND : 0);
-}
 
 static void put_time_of_day(struct buffer *out, uint64_t wall)
 {
@@ -238,7 +227,7 @@ void stall_story_add(struct stall_story *story, const struct decoder *decoder,
                      const struct stream_record *record, struct buffer *out)
 {
     if (record->type == RECORD_SESSION)
-        story->wall_start = parse_wall_start(record->json);
+        story->wall_start = members_wall_start(record->json);
     else if (record->type == RECORD_SAMPLE)
         activity_add(&story->activity, record);
     else if (record->type == RECORD_STALL)
