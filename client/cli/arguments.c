@@ -2,6 +2,7 @@
 
 #include "proto/json/tree.h"
 #include "proto/util/duration.h"
+#include "proto/util/file.h"
 #include "proto/util/text.h"
 
 #include <getopt.h>
@@ -155,4 +156,20 @@ int arguments_choice(const struct arguments *arguments, const char *name, const 
     if (text && tree_as_choice(value, names, n_names, index, error) < 0)
         return usage_error(error, "--%s: %s", name, error->message);
     return text != NULL;
+}
+
+int arguments_file(const struct arguments *arguments, const char *name, size_t limit,
+                   struct buffer *contents, struct error *error)
+{
+    const char *path = arguments_value(arguments, name);
+    if (!path)
+        return 0;
+    int result = text_equal(path, "-") ? file_read_fd(STDIN_FILENO, limit, contents)
+                                       : file_read(path, limit, contents);
+    if (result == -EFBIG)
+        return error_set(error, ERROR_LIMIT_EXCEEDED, "%s is over %zu MiB, the limit for --%s",
+                         path, limit / MIB, name);
+    if (result < 0)
+        return error_from_errno(error, result, "cannot read the %s file %s", name, path);
+    return 1;
 }

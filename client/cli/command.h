@@ -1,6 +1,7 @@
 /* A kperfctl command. Its one description feeds parsing, help and completion. */
 #pragma once
 
+#include "proto/util/buffer.h"
 #include "proto/util/error.h"
 
 #include <stdbool.h>
@@ -65,6 +66,9 @@ int arguments_uint(const struct arguments *arguments, const char *name, uint64_t
                    uint64_t *value, struct error *error);
 int arguments_choice(const struct arguments *arguments, const char *name, const char *const *names,
                      size_t n_names, int *index, struct error *error);
+/* Reads the file that the option names, or standard input for "-". LIMIT is whole MiB. */
+int arguments_file(const struct arguments *arguments, const char *name, size_t limit,
+                   struct buffer *contents, struct error *error);
 
 /* For run(): the command line is wrong. Yields a code that becomes the usage exit status. */
 #define USAGE_ERROR (-E2BIG)

@@ -9,8 +9,6 @@
 
 #include <inttypes.h>
 
-#define DEFAULT_FREQUENCY 1000
-
 struct watch {
     struct stall_story story;
     struct decoder *decoder;
@@ -55,16 +53,8 @@ static int add_timer(const struct arguments *arguments, json_object *config, str
     uint64_t frequency = DEFAULT_FREQUENCY;
     if (arguments_uint(arguments, "frequency", 0, SECOND / TIMER_PERIOD_MIN, &frequency, error) < 0)
         return USAGE_ERROR;
-    if (frequency == 0)
-        return 0;
-    json_object *action = json_object_new_object();
-    json_object_array_add(tree_array(config, "actions"), action);
-    tree_set_uint(action, "id", 1);
-    json_object_array_add(tree_array(action, "samplers"), json_object_new_string("ustack"));
-    json_object *timer = json_object_new_object();
-    json_object_array_add(tree_array(config, "timers"), timer);
-    tree_set_uint(timer, "period", SECOND / frequency);
-    tree_set_uint(timer, "action", 1);
+    if (frequency > 0)
+        recipe_add_stack_timer(config, frequency);
     return 0;
 }
 

@@ -1,10 +1,7 @@
 #include "client/live/recipe.h"
 
 #include "proto/config/config.h"
-#include "proto/util/file.h"
 #include "proto/util/text.h"
-
-#define DEFAULT_FREQUENCY 1000
 
 const struct option_spec recipe_options[] = {
     {"frequency", 'F', "HZ", "samples per second (default 1000)"},
@@ -19,16 +16,14 @@ const struct option_spec recipe_options[] = {
     {0},
 };
 
-static int read_config(const char *path, json_object **config, struct error *error)
+static int read_config(const struct arguments *arguments, json_object **config, struct error *error)
 {
     AUTO_BUFFER struct buffer text = {0};
-    int result = text_equal(path, "-") ? file_read_fd(STDIN_FILENO, MIB, &text)
-                                       : file_read(path, MIB, &text);
-    if (result < 0)
-        return error_from_errno(error, result, "cannot read %s (at most %zu bytes)", path, MIB);
+    if (arguments_file(arguments, "config", MIB, &text, error) < 0)
+        return error_code(error);
     AUTO_CONFIG struct config *checked = NULL;
     if (config_new_from_text(buffer_string(&text), text.length, &checked, error) < 0)
-        return error_prefix(error, "%s", path);
+        return error_prefix(error, "%s", arguments_value(arguments, "config"));
     *config = json_object_get(checked->tree);
     return 0;
 }
@@ -48,6 +43,28 @@ static uint64_t unused_action_id(json_object *config)
         used |= UINT64_C(1) << json_object_get_int(
                     json_object_object_get(json_object_array_get_idx(actions, i), "id"));
     return __builtin_ctzll(~used);
+}
+
+static json_object *append_action(json_object *config, uint64_t id)
+{
+    json_object *action = append_object(config, "actions");
+    tree_set_uint(action, "id", id);
+    return action;
+}
+
+static void append_timer(json_object *config, uint64_t frequency, uint64_t action)
+{
+    json_object *timer = append_object(config, "timers");
+    tree_set_uint(timer, "period", SECOND / frequency);
+    tree_set_uint(timer, "action", action);
+}
+
+void recipe_add_stack_timer(json_object *config, uint64_t frequency)
+{
+    uint64_t id = unused_action_id(config);
+    json_object_array_add(tree_array(append_action(config, id), "samplers"),
+                          json_object_new_string("ustack"));
+    append_timer(config, frequency, id);
 }
 
 /* Applies --take, --depth and --defer. */
@@ -77,9 +94,7 @@ static int add_timer(const struct arguments *arguments, json_object *config, uin
     if (wall)
         tree_set_uint(tree_object(config, "pet"), "timer",
                       json_object_array_length(tree_array(config, "timers")));
-    json_object *timer = append_object(config, "timers");
-    tree_set_uint(timer, "period", SECOND / frequency);
-    tree_set_uint(timer, "action", action);
+    append_timer(config, frequency, action);
     return 0;
 }
 
@@ -119,10 +134,9 @@ static bool has_any(const struct arguments *arguments, const char *const *names)
 
 int recipe_build(const struct arguments *arguments, json_object **config, struct error *error)
 {
-    const char *path = arguments_value(arguments, "config");
-    if (!path)
+    if (!arguments_has(arguments, "config"))
         *config = json_object_new_object();
-    else if (read_config(path, config, error) < 0)
+    else if (read_config(arguments, config, error) < 0)
         return error_code(error);
 
     bool has_timer = has_any(arguments, TREE_KEYS("frequency", "wall")) ||
@@ -130,9 +144,7 @@ int recipe_build(const struct arguments *arguments, json_object **config, struct
     uint64_t id = 0;
     if (has_timer || arguments_has(arguments, "on")) {
         id = unused_action_id(*config);
-        json_object *action = append_object(*config, "actions");
-        tree_set_uint(action, "id", id);
-        if (shape_action(arguments, action, error) < 0)
+        if (shape_action(arguments, append_action(*config, id), error) < 0)
             return USAGE_ERROR;
     } else if (has_any(arguments, TREE_KEYS("take", "depth", "defer"))) {
         return usage_error(error, "--take, --depth and --defer shape the samples of -F, --wall and "

@@ -4,11 +4,15 @@
 #include "client/cli/command.h"
 #include "proto/json/tree.h"
 
+#define DEFAULT_FREQUENCY 1000
+
 /* -F, --wall, --take, --depth, --defer, --on, --trace, --stalls and --config. */
 extern const struct option_spec recipe_options[];
 
 /* *CONFIG is set, and the caller's, even on failure. */
 int recipe_build(const struct arguments *arguments, json_object **config, struct error *error);
+/* Adds a timer that takes user stacks alone. */
+void recipe_add_stack_timer(json_object *config, uint64_t frequency);
 /* Asks for the stalls over the duration that OPTION gives, or over the default. */
 int recipe_add_stalls(const struct arguments *arguments, const char *option, json_object *config,
                       struct error *error);

@@ -2,7 +2,6 @@
 
 #include "client/cli/terminal.h"
 #include "client/live/target.h"
-#include "proto/util/file.h"
 #include "proto/util/text.h"
 
 #include <libgen.h>
@@ -137,19 +136,12 @@ int latency_request_apply(const struct arguments *arguments, struct latency_conf
 int latency_request_read_codes(const struct arguments *arguments, struct codes *codes,
                                struct error *error)
 {
-    const char *path = arguments_value(arguments, "codes");
-    if (!path)
-        return 0;
     AUTO_BUFFER struct buffer text = {0};
-    int result = text_equal(path, "-") ? file_read_fd(STDIN_FILENO, CODES_FILE_MAX, &text)
-                                       : file_read(path, CODES_FILE_MAX, &text);
-    if (result == -EFBIG)
-        return error_set(error, ERROR_LIMIT_EXCEEDED, "%s is over %zu MiB, the limit for --codes",
-                         path, CODES_FILE_MAX / MIB);
-    if (result < 0)
-        return error_from_errno(error, result, "cannot read the codes file %s", path);
+    int found = arguments_file(arguments, "codes", CODES_FILE_MAX, &text, error);
+    if (found <= 0)
+        return found;
     if (codes_parse(codes, text.data, text.length, error) < 0)
-        return error_prefix(error, "%s", path);
+        return error_prefix(error, "%s", arguments_value(arguments, "codes"));
     if (!arguments_has(arguments, "log"))
         terminal_say("note: the names of --codes appear only in the log; add --log FILE");
     return 0;
