@@ -31,4 +31,3 @@ static inline int64_t change_in(const uint64_t weights[SIDE_COUNT])
 size_t changes_compute(const struct profile *const profiles[SIDE_COUNT], enum rows_by by,
                        const char *measure, size_t limit, struct changes *changes);
 void changes_done(struct changes *changes);
-#define AUTO_CHANGES CLEANUP(changes_done)

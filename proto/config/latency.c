@@ -1,6 +1,6 @@
 #include "proto/config/latency.h"
 
-const char *const latency_events_names[LATENCY_EVENTS_COUNT] = {
+static const char *const latency_events_names[LATENCY_EVENTS_COUNT] = {
     [LATENCY_EVENTS_NONE] = "none",
     [LATENCY_EVENTS_MEASURED] = "measured",
     [LATENCY_EVENTS_ALL] = "all",

@@ -23,8 +23,6 @@ struct latency_config {
     enum latency_events events;
 };
 
-extern const char *const latency_events_names[LATENCY_EVENTS_COUNT];
-
 /* Reads the key "latency" of TREE, a whole configuration. Without it, LATENCY gets the defaults. */
 int latency_config_parse(json_object *tree, struct latency_config *latency, struct error *error);
 /* The value of that key. */

@@ -10,7 +10,7 @@
 #define SUBCLASS(id) DEBUGID_SUBCLASS_MASK, (DEBUGID_SUBCLASS_MASK & (id))
 #define CLASS(id) DEBUGID_CLASS_MASK, (id)
 
-const struct catalog_entry catalog[] = {
+static const struct catalog_entry catalog[] = {
     {"syscall", SUBCLASS_SYSCALL_MASK, SUBCLASS_SYSCALL, "any syscall", .has_ends = true},
     {"path", EVENT(EVENT_PATH), "a path that a syscall is given"},
     {"sched", SUBCLASS(EVENT_SWITCH), "any scheduler event", .has_ends = true},
@@ -40,8 +40,6 @@ const struct catalog_entry catalog[] = {
      .has_ends = true},
 };
 
-const size_t n_catalog = ARRAY_LENGTH(catalog);
-
 const char *const event_function_names[EVENT_FUNCTION_COUNT] = {
     [EVENT_NONE] = "none",
     [EVENT_START] = "start",
@@ -65,7 +63,7 @@ const char *soft_irq_name(unsigned number)
 
 const struct catalog_entry *catalog_find(const char *name)
 {
-    ARRAY_FOREACH (entry, catalog, n_catalog)
+    ARRAY_FOREACH (entry, catalog, ARRAY_LENGTH(catalog))
         if (text_equal(entry->name, name))
             return entry;
     return NULL;
@@ -89,7 +87,7 @@ void catalog_append_name(struct buffer *out, uint32_t debugid)
         append_syscall_name(out, event);
         return;
     }
-    ARRAY_FOREACH (entry, catalog, n_catalog) {
+    ARRAY_FOREACH (entry, catalog, ARRAY_LENGTH(catalog)) {
         bool is_single = entry->mask == DEBUGID_EVENT_MASK || entry->value == EVENT_SIGNPOST;
         if (is_single && entry->value == event) {
             buffer_append_string(out, entry->name);
@@ -109,7 +107,7 @@ static const char *describe_counter(uint32_t type)
 void catalog_visit(catalog_visitor *visit, void *user)
 {
     char name[64];
-    ARRAY_FOREACH (entry, catalog, n_catalog)
+    ARRAY_FOREACH (entry, catalog, ARRAY_LENGTH(catalog))
         visit(entry->name, entry->summary, user);
 
     size_t n_counters = 0;

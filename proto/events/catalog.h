@@ -15,9 +15,6 @@ struct catalog_entry {
     bool has_ends;      /* it comes as a start and an end */
 };
 
-extern const struct catalog_entry catalog[];
-extern const size_t n_catalog;
-
 extern const char *const event_function_names[EVENT_FUNCTION_COUNT];
 extern const char *const switch_reason_names[SWITCH_REASON_COUNT];
 

@@ -202,13 +202,6 @@ uint64_t span_uint(struct span span)
     return value;
 }
 
-int64_t span_int(struct span span)
-{
-    if (span_starts_with(span, '-'))
-        return (int64_t)-span_uint((struct span){span.text + 1, span.length - 1});
-    return (int64_t)span_uint(span);
-}
-
 static void append_utf8(struct buffer *out, uint32_t code)
 {
     static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};

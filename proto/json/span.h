@@ -46,6 +46,5 @@ struct span span_member_to_end(struct span object, const char *key);
 
 /* A number's integer part, or the value of a decimal or hex string; 0 for anything else. */
 uint64_t span_uint(struct span span);
-int64_t span_int(struct span span);
 /* Replaces STORAGE with the decoded string and returns it, or null if SPAN is no string. */
 const char *span_string(struct span span, struct buffer *storage);

@@ -38,7 +38,7 @@ static void test_escapes_are_decoded(void **state)
 static void test_members_are_found_at_their_own_level(void **state)
 {
     struct span object = span_of("{ \"a\": {\"b\": 1, \"s\": \"}\"}, \"b\" : -7, \"c\":\"0xff\"}");
-    assert_int_equal(span_int(span_member(object, "b")), -7);
+    assert_memory_equal(span_member(object, "b").text, "-7", 2);
     assert_int_equal(span_uint(span_member(object, "c")), 255);
     assert_null(span_member(object, "s").text);
 }
