@@ -56,8 +56,11 @@ static int run(const struct command *command, char **words, struct error *error)
 
 int main(int argc, char **argv)
 {
+    static char help_option[] = "--help";
     struct error error;
     const struct command *command = NULL;
+    if (argc > 1 && text_equal(argv[1], "help"))
+        argv[1] = help_option;
     int index = find_name(argc, argv);
     if (index < argc) {
         command = find_command(argv[index], &error);

@@ -26,6 +26,7 @@ struct parser {
     struct option longs[OPTIONS_MAX + 1];
     char letters[2 * OPTIONS_MAX + 3];
     size_t count;
+    bool runs_command;
 };
 
 static void add_options(struct parser *parser, const struct option_spec *spec)
@@ -50,6 +51,20 @@ static const struct option_spec *spec_of(const struct parser *parser, int code)
     return NULL;
 }
 
+/* getopt takes an abbreviation, and refuses one that fits several options as if it fitted none. */
+static int refuse_long(const struct parser *parser, const char *word, struct error *error)
+{
+    AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(word + 2, "="), word + 2);
+    AUTO_BUFFER struct buffer fits = {0};
+    for (size_t i = 0; i < parser->count; i++)
+        if (text_after(parser->names[i], name))
+            buffer_printf(&fits, "%s--%s", fits.length > 0 ? " or " : "", parser->names[i]);
+    if (fits.length > 0)
+        return usage_error(error, "--%s is ambiguous; write %s", name, buffer_string(&fits));
+    return usage_error(error, "unknown option --%s; the nearest is --%s", name,
+                       text_nearest(name, parser->names, parser->count));
+}
+
 static int refuse(const struct parser *parser, int code, const char *word, struct error *error)
 {
     const struct option_spec *spec = spec_of(parser, optopt);
@@ -57,10 +72,19 @@ static int refuse(const struct parser *parser, int code, const char *word, struc
         return usage_error(error, "--%s needs a value: %s", spec->name, spec->value);
     if (spec)
         return usage_error(error, "--%s takes no value", spec->name);
-    if (optopt != 0)
-        return usage_error(error, "unknown option -%c (a command to run goes after --)", optopt);
-    return usage_error(error, "unknown option %s; the nearest is --%s", word,
-                       text_nearest(word + 2, parser->names, parser->count));
+    if (optopt == 0)
+        return refuse_long(parser, word, error);
+    return usage_error(error, "unknown option -%c; --help lists the options%s", optopt,
+                       parser->runs_command ? ", and a command to run goes after --" : "");
+}
+
+static const char *operand_hint(const struct command *command)
+{
+    for (size_t i = 0; i < COMMAND_OPTION_LISTS_MAX; i++)
+        for (const struct option_spec *spec = command->options[i]; spec && spec->name; spec++)
+            if (text_equal(spec->name, "replay"))
+                return "a command to run goes after --, and a recording after --replay";
+    return command->runs_command ? "a command to run goes after --" : "--help shows the usage";
 }
 
 static int check_operands(const struct command *command, const struct arguments *arguments,
@@ -69,8 +93,8 @@ static int check_operands(const struct command *command, const struct arguments 
     if (arguments_has(arguments, "help") || arguments_has(arguments, "version"))
         return 0;
     if (arguments->n_operands > command->operands_max)
-        return usage_error(error, "unexpected \"%s\"%s", arguments->operands[command->operands_max],
-                           command->runs_command ? "; a command to run goes after --" : "");
+        return usage_error(error, "unexpected \"%s\"; %s",
+                           arguments->operands[command->operands_max], operand_hint(command));
     if (arguments->n_operands < command->operands_min)
         return usage_error(error, "%s needs more: %s", command->name, command->synopsis);
     return 0;
@@ -79,7 +103,7 @@ static int check_operands(const struct command *command, const struct arguments 
 int arguments_parse(const struct command *command, char **argv, struct arguments *arguments,
                     struct error *error)
 {
-    struct parser parser = {.letters = "-:"};
+    struct parser parser = {.letters = "-:", .runs_command = command->runs_command};
     for (size_t i = 0; i < COMMAND_OPTION_LISTS_MAX; i++)
         add_options(&parser, command->options[i]);
     add_options(&parser, global_options);
@@ -133,7 +157,9 @@ int arguments_duration(const struct arguments *arguments, const char *name, uint
                        struct error *error)
 {
     const char *text = arguments_value(arguments, name);
-    if (text && duration_parse(text, value, error) < 0)
+    if (text_equal(text, "0"))
+        *value = 0;
+    else if (text && duration_parse(text, value, error) < 0)
         return usage_error(error, "--%s: %s", name, error->message);
     return text != NULL;
 }

@@ -111,8 +111,12 @@ static int run(const struct arguments *arguments, struct error *error)
     static const struct live_hooks hooks = {
         .on_line = on_line, .on_tick = flush, .on_stopped = flush};
     AUTO_TREE json_object *config = json_object_new_object();
-    ARRAY_FOREACH (event, arguments->operands, arguments->n_operands)
+    ARRAY_FOREACH (event, arguments->operands, arguments->n_operands) {
+        if (text_equal(*event, "if"))
+            return usage_error(error, "put quotes around an event and its condition, as in "
+                                      "'syscall:write:end if arg0==1'");
         json_object_array_add(tree_array(config, "trace"), json_object_new_string(*event));
+    }
 
     AUTO_DESTINATION struct destination output = {0};
     if (destination_open(&output, arguments_value(arguments, "output") ?: "-", error) < 0)

@@ -95,7 +95,11 @@ static int parse_save_on(struct config *config, struct error *error)
     size_t length = json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
     for (size_t i = 0; i < length && i < RING_SAVE_ON_MAX; i++) {
         json_object *item = json_object_array_get_idx(list, i);
-        if (!text_equal(json_object_get_string(item), "stall") &&
+        const char *text = json_object_get_string(item) ?: "";
+        if (text_distance(text, "stall") <= 1 && !text_equal(text, "stall"))
+            return error_set(error, ERROR_INVALID_CONFIG,
+                             "ring: save_on[%zu]: \"%s\" is unknown; write \"stall\"", i, text);
+        if (!text_equal(text, "stall") &&
             add_text(&config->events, item, USE_SAVE_ON, i, error) < 0)
             return error_prefix(error, "ring: save_on[%zu]", i);
     }

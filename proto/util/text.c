@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <strings.h>
 #include <sys/param.h>
 
 #define DISTANCE_WORD_MAX 64
@@ -93,7 +94,10 @@ const char *text_nearest(const char *name, const char *const *names, size_t n_na
     const char *nearest = "";
     size_t least = SIZE_MAX;
     for (size_t i = 0; i < n_names; i++) {
-        size_t distance = names[i] ? text_distance(name, names[i]) : SIZE_MAX;
+        if (!names[i])
+            continue;
+        bool abbreviates = name[0] != '\0' && strncasecmp(name, names[i], strlen(name)) == 0;
+        size_t distance = MIN(2 * text_distance(name, names[i]), abbreviates ? 3 : SIZE_MAX);
         if (distance < least) {
             least = distance;
             nearest = names[i];

@@ -30,4 +30,5 @@ size_t text_distance(const char *left, const char *right);
 
 /* The index of NAME in NAMES, or -1. Null entries are skipped here and below. */
 int text_find(const char *name, const char *const *names, size_t n_names);
+/* A name that starts with NAME beats any that is two or more edits away. */
 const char *text_nearest(const char *name, const char *const *names, size_t n_names);

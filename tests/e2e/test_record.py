@@ -173,6 +173,7 @@ def dead_pid():
     (["--flame", "/nonexistent/f.html"], "", 125, ["/nonexistent/f.html"]),
     (["--socket", "nothing.sock"], "", 125, ["nothing.sock"]),
     (["--dept-h", "3"], "", 125, ["--depth"]),
+    (["--ring", "1s", "--save-on", "stalls"], "", 125, ['write "stall"']),
     (["-p", "1"], "", 125, ["one target"]),
 ])
 def test_bad_input_is_refused_before_anything_runs(arguments, config, status, words):

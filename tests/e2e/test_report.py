@@ -227,6 +227,12 @@ def test_bytes_that_are_not_utf8_do_not_spoil_an_export():
     ("export", 2, "needs --format"),
     ("export --format pprf", 2, "pprof"),
     ("report --by thraed", 2, "thread"),
+    ("report --by func", 2, 'the nearest is "function"'),
+    ("report --o", 2, "--on-cpu or --off-cpu"),
+    ("report -o out", 2, "--help lists the options\n"),
+    ("report --from 0", 0, "201 samples"),
+    ("stalls profile.kperf", 2, "after --replay"),
+    ("trace syscall if ret==0 -- true", 2, "put quotes"),
     ("report --from 2s --to 1s", 2, "--to must be later"),
     ("report --from soon", 2, "not a duration"),
     ("report --on-cpu --off-cpu", 2, "or neither"),
@@ -249,3 +255,8 @@ def test_an_empty_recording_has_empty_views():
     assert json.loads(kperfctl("export", "--format", "perfetto").stdout) == {"traceEvents": []}
     for name in "html", "pprof", "perf-script":
         assert "0 samples" in kperfctl("export", "--format", name, "-o", name).stderr
+
+
+def test_help_is_a_word_for_the_option():
+    assert kperfctl("help").stdout == kperfctl("--help").stdout
+    assert kperfctl("help", "report").stdout == kperfctl("report", "--help").stdout
