@@ -78,8 +78,13 @@ static int shape_action(const struct arguments *arguments, json_object *action, 
     if (arguments_has(arguments, "defer"))
         tree_set_string(action, "defer", "always");
     AUTO_FREE char *list = xstrdup(arguments_value(arguments, "take") ?: "ustack,kstack");
-    for (char *rest = list, *name; (name = strsep(&rest, ","));)
+    bool takes_user_stack = false;
+    for (char *rest = list, *name; (name = strsep(&rest, ","));) {
         json_object_array_add(tree_array(action, "samplers"), json_object_new_string(name));
+        takes_user_stack |= text_equal(name, "ustack");
+    }
+    if (!takes_user_stack && (depth > 0 || arguments_has(arguments, "defer")))
+        return usage_error(error, "--depth and --defer apply to user stacks; add ustack to --take");
     return 0;
 }
 
@@ -90,7 +95,7 @@ static int add_timer(const struct arguments *arguments, json_object *config, uin
     uint64_t frequency = DEFAULT_FREQUENCY;
     uint64_t highest = SECOND / (wall ? MILLISECOND : TIMER_PERIOD_MIN);
     if (arguments_uint(arguments, "frequency", 1, highest, &frequency, error) < 0)
-        return USAGE_ERROR;
+        return usage_error(error, "%s%s", error->message, wall ? ", the range for --wall" : "");
     if (wall)
         tree_set_uint(tree_object(config, "pet"), "timer",
                       json_object_array_length(tree_array(config, "timers")));

@@ -174,6 +174,8 @@ def dead_pid():
     (["--socket", "nothing.sock"], "", 125, ["nothing.sock"]),
     (["--dept-h", "3"], "", 125, ["--depth"]),
     (["--ring", "1s", "--save-on", "stalls"], "", 125, ['write "stall"']),
+    (["--take", "kstack", "--depth", "9"], "", 125, ["add ustack"]),
+    (["--wall", "-F", "4000"], "", 125, ["1000, the range for --wall"]),
     (["-p", "1"], "", 125, ["one target"]),
 ])
 def test_bad_input_is_refused_before_anything_runs(arguments, config, status, words):
