@@ -1,6 +1,6 @@
 #include "proto/json/tree.h"
 
-#include "proto/json/span.h"
+#include "proto/json/repeats.h"
 #include "proto/util/duration.h"
 #include "proto/util/text.h"
 
@@ -21,6 +21,16 @@ static int syntax_error(const char *text, size_t offset, const char *cause, stru
                      line, column, cause);
 }
 
+static int check_repeats(const char *text, struct error *error)
+{
+    struct span key = repeats_find(text);
+    if (!key.text)
+        return 0;
+    AUTO_FREE char *cause =
+        xasprintf("the key %.*s is given twice; merge the two", (int)MIN(key.length, 80), key.text);
+    return syntax_error(text, key.text - text, cause, error);
+}
+
 int tree_parse(const char *text, size_t length, enum tree_syntax syntax, json_object **tree,
                struct error *error)
 {
@@ -28,6 +38,8 @@ int tree_parse(const char *text, size_t length, enum tree_syntax syntax, json_ob
         text += 3;
         length -= 3;
     }
+    if (length >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0))
+        return syntax_error(text, 0, "this is UTF-16; save it as UTF-8", error);
     /* The newline ends a final comment, and the terminator a final number. */
     AUTO_BUFFER struct buffer copy = {0};
     buffer_append(&copy, text, length);
@@ -49,6 +61,8 @@ int tree_parse(const char *text, size_t length, enum tree_syntax syntax, json_ob
         return syntax_error(text, MIN(end, length), json_tokener_error_desc(failure), error);
     if (end < length)
         return syntax_error(text, end, "text follows the end of the value", error);
+    if (syntax == TREE_AS_SAVED && check_repeats(copy.data, error) < 0)
+        return error_code(error);
     *tree = TAKE(parsed);
     return 0;
 }

@@ -15,7 +15,7 @@ static inline void tree_release(json_object **tree)
 
 enum tree_syntax {
     TREE_STRICT,
-    TREE_AS_SAVED, /* also a byte-order mark, comments and trailing commas */
+    TREE_AS_SAVED, /* also a byte-order mark, comments and trailing commas, but no repeated key */
 };
 
 /* JSON's null gives a null *TREE. An error names the line and column. */

@@ -167,6 +167,8 @@ def dead_pid():
     (["--config", "c.json"], '{"timmers": []}', 125, ["timmers", '"timers"']),
     (["--config", "c.json"], '{"timers": [{"action": 3}]}', 125, ["no action 3"]),
     (["--config", "c.json"], '{"timers": [{"period": "1 parsec"}]}', 125, ["period", "duration"]),
+    (["--config", "c.json"], '{"trace": [], /* "name": */ "name": "\\"name\\":",\n"trace": []}', 125,
+     ["line 2", '"trace" is given twice']),
     (["-d", "soon"], "", 125, ["--duration", "soon"]),
     (["-F", "0"], "", 125, ["--frequency"]),
     (["--take", "ustak"], "", 125, ["ustak", '"ustack"']),
@@ -199,3 +201,8 @@ def test_a_missing_target_destroys_and_creates_nothing():
     assert "not found" in kperfctl("record", "--", "no-such-command", status=127).stderr
     kperfctl("record", "-o", "new.kperf", "--", "no-such-command", status=127)
     assert Path("profile.kperf").read_text() == "precious" and not Path("new.kperf").exists()
+
+
+def test_a_configuration_in_utf_16_is_refused_by_name():
+    Path("c.json").write_text("{}", encoding="utf-16")
+    assert "UTF-16" in kperfctl("record", "--config", "c.json", "--", "true", status=125).stderr
