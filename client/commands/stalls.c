@@ -8,6 +8,7 @@
 #include "proto/util/file.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 struct watch {
     struct stall_story story;
@@ -43,7 +44,7 @@ static void print_closing(const struct watch *watch, const struct quality *quali
     if (watch->story.n_hidden > 0)
         terminal_say("%" PRIu64 " sleeps and idle waits are hidden; --idle shows them",
                      watch->story.n_hidden);
-    if (quality->stalls == 0)
+    if (watch->story.n_over == 0)
         terminal_say("no wait was over the threshold");
     quality_print(quality);
 }
@@ -76,12 +77,24 @@ static int watch_live(const struct arguments *arguments, struct watch *watch, st
     return status;
 }
 
-static int check_recorded(const char *path, struct span session, struct error *error)
+/* A replay starts from the threshold of the run that recorded it, and cannot go below that. */
+static int settle_threshold(const char *path, struct span session, uint64_t *threshold,
+                            struct error *error)
 {
-    if (span_member(span_member(session, "config"), "stalls").text)
-        return 0;
-    return error_set(error, ERROR_NOT_FOUND,
-                     "%s was recorded without stalls; record it again with --stalls DUR", path);
+    struct span text = span_member(span_member(session, "config"), "stalls");
+    if (!text.text)
+        return error_set(error, ERROR_NOT_FOUND,
+                         "%s was recorded without stalls; record it again with --stalls DUR", path);
+    AUTO_TREE json_object *stalls = NULL;
+    uint64_t recorded = 0;
+    if (tree_parse(text.text, text.length, TREE_STRICT, &stalls, error) < 0 ||
+        tree_get_duration(stalls, "over", &recorded, error) < 0)
+        return error_prefix(error, "the recording's configuration");
+    if (*threshold > 0 && *threshold < recorded)
+        terminal_say("note: %s holds only the waits over %s; record again to see shorter ones",
+                     path, duration_format(recorded).text);
+    *threshold = MAX(*threshold, recorded);
+    return 0;
 }
 
 static int replay(const struct arguments *arguments, struct watch *watch, struct error *error)
@@ -95,10 +108,15 @@ static int replay(const struct arguments *arguments, struct watch *watch, struct
         return error_code(error);
     struct stream_record record;
     int result;
-    while ((result = reader_next(reader, &record, error)) > 0 && !watch->reader_has_gone)
-        if ((record.type == RECORD_SESSION && check_recorded(path, record.json, error) < 0) ||
-            show(watch, reader_decoder(reader), &record, error) < 0)
+    while ((result = reader_next(reader, &record, error)) > 0 && !watch->reader_has_gone) {
+        if (record.type == RECORD_NOTE)
+            quality_print_note(record.json);
+        if (record.type == RECORD_SESSION &&
+            settle_threshold(path, record.json, &watch->story.threshold, error) < 0)
             return error_code(error);
+        if (show(watch, reader_decoder(reader), &record, error) < 0)
+            return error_code(error);
+    }
     if (result < 0)
         return result;
     print_closing(watch, reader_quality(reader));

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import functions, kperfctl, read_line, record, wait_until, workload
+from planted import Planted
 from users import ALICE, as_user, connect_as, open_site
 
 MS = 1_000_000
@@ -168,3 +169,16 @@ def test_bad_requests_name_their_fix(client):
     assert "--stalls" in kperfctl("stalls", "--replay", "profile.kperf", status=1).stderr
     refusal = client.refused("session.create", config={"stalls": {"ovre": "1ms"}})
     assert refusal.name == "invalid_config" and '"over"' in refusal.message
+
+
+def test_a_replay_says_what_its_threshold_leaves_out():
+    recording = Planted()
+    recording.records[0]["config"]["stalls"] = {"over": "20ms"}
+    recording.stall(["main", "lock"], 30 * MS)
+    recording.add("note", message="names are missing")
+    path = recording.save()
+    lower = kperfctl("stalls", "--over", "1ms", "--replay", path)
+    assert "in lock < main" in lower.stdout and "only the waits over 20 ms" in lower.stderr
+    assert "names are missing" in lower.stderr
+    higher = kperfctl("stalls", "--over", "1s", "--replay", path)
+    assert higher.stdout == "" and "no wait was over the threshold" in higher.stderr

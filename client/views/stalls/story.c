@@ -217,6 +217,7 @@ static void add_stall(struct stall_story *story, const struct decoder *decoder,
     };
     if (!record->thread || telling.duration < story->threshold)
         return;
+    story->n_over++;
     if (span_member(record->json, "idle").text && !story->shows_idle)
         story->n_hidden++;
     else

@@ -9,6 +9,7 @@ struct stall_story {
     bool shows_stacks;
     uint64_t threshold;
     uint64_t wall_start;
+    uint64_t n_over; /* the threshold, hidden ones included */
     uint64_t n_hidden;
     struct activity activity;
 };
