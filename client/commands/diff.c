@@ -29,6 +29,7 @@ static void comparison_done(struct comparison *comparison)
 
 static int choose_measure(struct comparison *comparison, struct error *error)
 {
+    bool has_waits[SIDE_COUNT] = {0};
     comparison->measure = input_one_measure(&comparison->inputs[SIDE_AFTER]);
     for (int side = SIDE_COUNT - 1; side >= 0; side--) {
         const struct input *input = &comparison->inputs[side];
@@ -45,7 +46,11 @@ static int choose_measure(struct comparison *comparison, struct error *error)
                              input->path, profile_main_measure(&input->profile)->name,
                              comparison->inputs[SIDE_AFTER].path, name);
         comparison->weights[side] = own->weight;
+        has_waits[side] = own->off_cpu > 0;
     }
+    if (has_waits[SIDE_BEFORE] != has_waits[SIDE_AFTER])
+        terminal_say("note: only %s has samples of waiting threads; --on-cpu leaves them out",
+                     comparison->inputs[has_waits[SIDE_AFTER] ? SIDE_AFTER : SIDE_BEFORE].path);
     return 0;
 }
 

@@ -9,11 +9,12 @@ static const struct format {
     const char *name;
     int (*write)(struct input *input, struct sink *sink, struct error *error);
     bool is_binary;
+    bool shows_intervals; /* events or stalls, so it is of use without samples */
 } formats[] = {
     {"folded", folded_export},
-    {"html", page_export},
+    {"html", page_export, .shows_intervals = true},
     {"pprof", pprof_export, .is_binary = true},
-    {"perfetto", perfetto_export},
+    {"perfetto", perfetto_export, .shows_intervals = true},
     {"perf-script", perf_script_export},
 };
 
@@ -49,6 +50,8 @@ static int run(const struct arguments *arguments, struct error *error)
         sink_open_destination(&destination, output, path, error) < 0 ||
         format->write(&input, &sink, error) < 0 || sink_finish(&sink, error) < 0)
         return error_code(error);
+    if (reader_quality(input.reader)->samples == 0 && !format->shows_intervals)
+        input_explain_no_samples(&input);
     input_print_quality(&input);
     return EXIT_SUCCESS;
 }

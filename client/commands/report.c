@@ -82,12 +82,8 @@ static void print_json(const struct profile *profile, const struct rows *rows, s
 
 static void explain_gaps(const struct input *input, enum rows_by by)
 {
-    const struct quality *quality = reader_quality(input->reader);
-    if (quality->samples == 0)
-        terminal_say("%s has no samples%s", input->path,
-                     quality->events + quality->stalls > 0
-                         ? "; `kperfctl dump` shows its events and stalls"
-                         : ": the target hardly ran (--wall samples waiting threads too)");
+    if (reader_quality(input->reader)->samples == 0)
+        input_explain_no_samples(input);
     else if (by == ROWS_BY_QUEUE && table_count(&input->profile.queues) == 0)
         terminal_say("note: no sample has a queue; record with --take ustack,kstack,dispatch");
 }

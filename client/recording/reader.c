@@ -107,11 +107,12 @@ static int next_line(struct reader *reader, struct span *line, struct error *err
 
 static int finish(const struct reader *reader, struct error *error)
 {
+    const char *cause = reader->damage ? "it is another kind of file, or damaged from its start"
+                                       : "it is empty, or cut before its first record";
     if (reader->line_number == 0)
         return error_set(error, ERROR_INVALID_CONFIG,
                          "%s holds no recording (%s); make one with `kperfctl record`",
-                         reader->name,
-                         reader->damage ?: "it is empty, or cut before its first record");
+                         reader->name, cause);
     if (reader->damage)
         terminal_say("warning: %s is damaged (%s); using the %zu records before that", reader->name,
                      reader->damage, reader->line_number);

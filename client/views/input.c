@@ -130,6 +130,22 @@ const struct measure *input_one_measure(const struct input *input)
     return chosen;
 }
 
+void input_explain_no_samples(const struct input *input)
+{
+    const struct quality *quality = reader_quality(input->reader);
+    struct span config = input_session_member(input, "config");
+    const char *cause = ": the target hardly ran (--wall samples waiting threads too)";
+    if (quality->stalls > 0)
+        cause = "; `kperfctl stalls --replay` explains its stalls";
+    else if (quality->events > 0)
+        cause = "; `kperfctl dump` shows its events";
+    else if (!quality->has_summary)
+        cause = " before the cut";
+    else if (!span_member(config, "timers").text)
+        cause = ": it has no timer (-F adds one), and nothing else took a sample";
+    terminal_say("%s has no samples%s", input->path, cause);
+}
+
 static void warn_of_empty_choice(const struct input *input)
 {
     const struct filter *filter = &input->filter;

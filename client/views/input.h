@@ -44,6 +44,8 @@ const struct stream_thread *input_other_thread(const struct input *input,
 struct span input_session_member(const struct input *input, const char *key);
 /* The measure for a view that can show only one. Says on standard error what that leaves out. */
 const struct measure *input_one_measure(const struct input *input);
+/* Says on standard error why a recording without samples has none. */
+void input_explain_no_samples(const struct input *input);
 /* Writes the quality line to standard error, after a warning if the filter left nothing. */
 void input_print_quality(const struct input *input);
 void input_done(struct input *input);

@@ -308,6 +308,10 @@ static int read_members(const struct decoder *decoder, struct stream_record *rec
                 return undefined("thread", value, error);
         } else if (span_is(key, "ustack") || span_is(key, "kstack")) {
             const struct stream_stack *stack = decoder_stack(decoder, value);
+            if (!stack && span_starts_with(value, '{'))
+                return error_set(error, ERROR_INVALID_CONFIG,
+                                 "this is the resolved form that `dump --json` prints, which "
+                                 "cannot be read back; give the recording itself");
             if (!stack)
                 return undefined("stack", value, error);
             *(key.text[1] == 'u' ? &record->ustack : &record->kstack) = stack;

@@ -260,3 +260,26 @@ def test_an_empty_recording_has_empty_views():
 def test_help_is_a_word_for_the_option():
     assert kperfctl("help").stdout == kperfctl("--help").stdout
     assert kperfctl("help", "report").stdout == kperfctl("report", "--help").stdout
+
+
+def test_a_view_of_samples_says_why_there_are_none():
+    planted = Planted()
+    planted.stall(["main"], 30 * MS)
+    planted.save()
+    assert "stalls --replay" in kperfctl("report").stderr
+    assert "stalls --replay" in kperfctl("export", "--format", "folded").stderr
+    Path("cut").write_text(json.dumps(planted.records[0]) + "\n")
+    assert "no samples before the cut" in kperfctl("report", "cut").stderr
+
+
+def test_a_dump_is_not_taken_for_a_damaged_recording():
+    Path("dump.json").write_text(kperfctl("dump", "--json", service().save()).stdout)
+    assert "give the recording itself" in kperfctl("report", "dump.json", status=1).stderr
+
+
+def test_diff_says_when_only_one_side_sampled_waiting():
+    running = Planted()
+    running.sample(["main"], 10)
+    files = running.save("cpu"), service().save("wall")
+    assert "only wall has samples of waiting" in kperfctl("diff", *files).stderr
+    assert "waiting" not in kperfctl("diff", "--on-cpu", *files).stderr
