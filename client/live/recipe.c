@@ -79,12 +79,16 @@ static int shape_action(const struct arguments *arguments, json_object *action, 
         tree_set_string(action, "defer", "always");
     AUTO_FREE char *list = xstrdup(arguments_value(arguments, "take") ?: "ustack,kstack");
     bool takes_user_stack = false;
+    bool takes_queue = false;
     for (char *rest = list, *name; (name = strsep(&rest, ","));) {
         json_object_array_add(tree_array(action, "samplers"), json_object_new_string(name));
         takes_user_stack |= text_equal(name, "ustack");
+        takes_queue |= text_equal(name, "dispatch");
     }
-    if (!takes_user_stack && (depth > 0 || arguments_has(arguments, "defer")))
-        return usage_error(error, "--depth and --defer apply to user stacks; add ustack to --take");
+    if (depth > 0 && !takes_user_stack)
+        return usage_error(error, "--depth applies to user stacks; add ustack to --take");
+    if (arguments_has(arguments, "defer") && !takes_user_stack && !takes_queue)
+        return usage_error(error, "--defer applies to ustack and dispatch; add one to --take");
     return 0;
 }
 

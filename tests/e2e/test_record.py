@@ -206,3 +206,9 @@ def test_a_missing_target_destroys_and_creates_nothing():
 def test_a_configuration_in_utf_16_is_refused_by_name():
     Path("c.json").write_text("{}", encoding="utf-16")
     assert "UTF-16" in kperfctl("record", "--config", "c.json", "--", "true", status=125).stderr
+
+
+def test_defer_needs_something_to_defer():
+    kperfctl("record", "--take", "dispatch", "--defer", "--", "true")
+    run = kperfctl("record", "--take", "kstack", "--defer", "--", "true", status=125)
+    assert "add one to --take" in run.stderr
