@@ -48,14 +48,27 @@ static int require_file(const struct destination *recording, const char *option,
                        option);
 }
 
+static int spare_config(const struct arguments *arguments, const struct destination *output,
+                        struct error *error)
+{
+    const char *config = arguments_value(arguments, "config");
+    if (!config || !destination_is_file(output, config))
+        return 0;
+    return usage_error(error, "%s is the configuration; choose another path for the output",
+                       output->path);
+}
+
+/* Also checks that neither output would overwrite an input. */
 static int open_page(const struct arguments *arguments, const struct destination *recording,
                      struct destination *page, struct error *error)
 {
     const char *path = arguments_value(arguments, "flame");
-    if (!path)
-        return 0;
+    int result = spare_config(arguments, recording, error);
+    if (result < 0 || !path)
+        return result;
     return require_file(recording, "--flame", error)
-               ?: sink_open_destination(page, path, recording->path, error);
+               ?: sink_open_destination(page, path, recording->path, error)
+               ?: spare_config(arguments, page, error);
 }
 
 /* Returns STATUS, the run's, unless only the page failed. */

@@ -1,5 +1,6 @@
 #include "client/live/recipe.h"
 
+#include "client/cli/terminal.h"
 #include "proto/config/config.h"
 #include "proto/util/text.h"
 
@@ -100,6 +101,9 @@ static int add_timer(const struct arguments *arguments, json_object *config, uin
     uint64_t highest = SECOND / (wall ? MILLISECOND : TIMER_PERIOD_MIN);
     if (arguments_uint(arguments, "frequency", 1, highest, &frequency, error) < 0)
         return usage_error(error, "%s%s", error->message, wall ? ", the range for --wall" : "");
+    if (json_object_array_length(tree_array(config, "timers")) > 0)
+        terminal_say("note: %s adds a timer to those of --config, and views add up the time of all",
+                     wall ? "--wall" : "-F");
     if (wall)
         tree_set_uint(tree_object(config, "pet"), "timer",
                       json_object_array_length(tree_array(config, "timers")));

@@ -21,6 +21,15 @@ int destination_open(struct destination *destination, const char *path, struct e
     return 0;
 }
 
+bool destination_is_file(const struct destination *destination, const char *path)
+{
+    struct stat output;
+    struct stat input;
+    int found = text_equal(path, "-") ? fstat(STDIN_FILENO, &input) : stat(path, &input);
+    return found == 0 && S_ISREG(input.st_mode) && fstat(destination->fd, &output) == 0 &&
+           input.st_dev == output.st_dev && input.st_ino == output.st_ino;
+}
+
 int destination_commit(struct destination *destination, struct error *error)
 {
     struct stat status;

@@ -15,6 +15,8 @@ struct destination {
 
 /* DESTINATION starts zeroed, and PATH must outlast it. */
 int destination_open(struct destination *destination, const char *path, struct error *error);
+/* Whether it is the regular file that an input named PATH reads; "-" is standard input. */
+bool destination_is_file(const struct destination *destination, const char *path);
 int destination_commit(struct destination *destination, struct error *error);
 /* Commits, if that has not been done. */
 int destination_write(struct destination *destination, const void *data, size_t size,

@@ -1,9 +1,5 @@
 #include "client/views/sink.h"
 
-#include "proto/util/text.h"
-
-#include <sys/stat.h>
-
 #define DRAIN_BYTES (256 * KIB)
 
 static void write_out(struct sink *sink, size_t size)
@@ -37,11 +33,7 @@ void sink_done(struct sink *sink)
 int sink_check_distinct(const struct destination *destination, const char *recording,
                         struct error *error)
 {
-    struct stat output;
-    struct stat input;
-    int found = text_equal(recording, "-") ? fstat(STDIN_FILENO, &input) : stat(recording, &input);
-    if (found == 0 && S_ISREG(input.st_mode) && fstat(destination->fd, &output) == 0 &&
-        input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+    if (destination_is_file(destination, recording))
         return error_set(error, ERROR_INVALID_CONFIG,
                          "%s is the recording itself; choose another path for the output",
                          destination->path);

@@ -169,6 +169,8 @@ def dead_pid():
     (["--config", "c.json"], '{"timers": [{"period": "1 parsec"}]}', 125, ["period", "duration"]),
     (["--config", "c.json"], '{"trace": [], /* "name": */ "name": "\\"name\\":",\n"trace": []}', 125,
      ["line 2", '"trace" is given twice']),
+    (["--config", "c.json", "-o", "c.json"], "{}", 125, ["is the configuration"]),
+    (["--config", "c.json", "--flame", "c.json"], "{}", 125, ["is the configuration"]),
     (["-d", "soon"], "", 125, ["--duration", "soon"]),
     (["-F", "0"], "", 125, ["--frequency"]),
     (["--take", "ustak"], "", 125, ["ustak", '"ustack"']),
@@ -212,3 +214,9 @@ def test_defer_needs_something_to_defer():
     kperfctl("record", "--take", "dispatch", "--defer", "--", "true")
     run = kperfctl("record", "--take", "kstack", "--defer", "--", "true", status=125)
     assert "add one to --take" in run.stderr
+
+
+def test_a_second_timer_is_pointed_out():
+    config = '{"actions": [{"id": 1, "samplers": ["ustack"]}], "timers": [{"action": 1}]}'
+    run = kperfctl("record", "--config", "-", "-F", 99, "--", "true", input=config)
+    assert "-F adds a timer" in run.stderr
