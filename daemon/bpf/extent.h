@@ -11,15 +11,6 @@
 /* Where glibc's control block has the start of the thread's stack, and then its size. */
 #define CONTROL_BLOCK_STACK 0x690
 
-struct mm_struct___extent {
-    unsigned long stack_vm;
-} KERNEL_TYPE;
-
-struct task_struct___extent {
-    unsigned long sas_ss_sp;
-    unsigned long sas_ss_size;
-} KERNEL_TYPE;
-
 /* A fiber's stack is often mapped a little below its thread's. The two words are believed only if
  * the range that they give ends with the control block. */
 static __always_inline bool is_outside_thread_stack(struct task_struct *task, __u64 block, __u64 sp,
@@ -49,7 +40,7 @@ static __always_inline void find_stack_top(struct raw_capture *capture, struct t
 {
     struct mm_struct *memory = task->mm;
     __u64 main_top = BPF_CORE_READ(memory, start_stack);
-    __u64 n_pages = BPF_CORE_READ((struct mm_struct___extent *)memory, stack_vm);
+    __u64 n_pages = BPF_CORE_READ(memory, stack_vm);
     __u64 top = 0;
     if (main_top + ARCH_RED_ZONE - sp < n_pages * ARCH_PAGE_SIZE + STACK_GROWTH_MAX)
         top = main_top;
@@ -63,9 +54,8 @@ static __always_inline void find_stack_top(struct raw_capture *capture, struct t
 /* The top of the thread's stack for signal handlers if SP is on it, else 0. */
 static __always_inline __u64 signal_stack_top(struct task_struct *task, __u64 sp)
 {
-    struct task_struct___extent *extent = (void *)task;
-    __u64 low = BPF_CORE_READ(extent, sas_ss_sp);
-    __u64 size = BPF_CORE_READ(extent, sas_ss_size);
+    __u64 low = BPF_CORE_READ(task, sas_ss_sp);
+    __u64 size = BPF_CORE_READ(task, sas_ss_size);
     return sp - low < size ? low + size : 0;
 }
 

@@ -1,5 +1,6 @@
 /* The kernel structures that the programs read. Only the members in use are declared; libbpf finds
- * their offsets in the running kernel's BTF. */
+ * their offsets in the running kernel's BTF. It searches that once for each type at every start, so
+ * a type is declared once, here; a ___flavour is only for a member that differs between kernels. */
 #pragma once
 
 #include <linux/bpf.h>
@@ -18,6 +19,7 @@
 #define CLONE_THREAD 0x10000
 #define ENOSYS 38
 #define PID_LEVELS_MAX 32
+#define RESIDENT_COUNTERS 4
 
 struct pt_regs {
     unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
@@ -42,15 +44,44 @@ struct pid {
     struct upid numbers[1];
 } KERNEL_TYPE;
 
+struct percpu_counter {
+    __s64 count;
+} KERNEL_TYPE;
+
+struct state_atomic {
+    __s64 counter;
+};
+
 struct mm_struct {
     unsigned long start_code;
     unsigned long start_stack;
+    unsigned long stack_vm;
+    struct percpu_counter rss_stat[RESIDENT_COUNTERS];
+    struct state_atomic pgtables_bytes;
 } KERNEL_TYPE;
 
 struct thread_struct {
     unsigned long fsbase;
     unsigned long gsbase;
 } KERNEL_TYPE;
+
+struct thread_info {
+    __u32 cpu;
+    __u32 status;
+} KERNEL_TYPE;
+
+struct sched_entity {
+    __u64 sum_exec_runtime;
+    __u64 nr_migrations;
+} KERNEL_TYPE;
+
+struct sched_info {
+    __u64 run_delay;
+} KERNEL_TYPE;
+
+struct list_head {
+    struct list_head *next;
+};
 
 struct task_struct {
     unsigned int __state;
@@ -66,6 +97,27 @@ struct task_struct {
     unsigned long nivcsw;
     char comm[16];
     struct thread_struct thread;
+    struct thread_info thread_info;
+    int exit_code;
+    unsigned long sas_ss_sp;
+    unsigned long sas_ss_size;
+    struct uprobe_task *utask;
+    int on_cpu;
+    int static_prio;
+    int normal_prio;
+    unsigned int policy;
+    struct sched_entity se;
+    struct sched_info sched_info;
+    unsigned long jobctl;
+    struct list_head thread_node;
+    __u64 utime;
+    __u64 stime;
+    __u64 start_time;
+    unsigned long min_flt;
+    unsigned long maj_flt;
+    struct signal_struct *signal;
+    struct io_context *io_context;
+    __u64 timer_slack_ns;
 } KERNEL_TYPE;
 
 struct bpf_iter_meta {
@@ -77,5 +129,85 @@ struct bpf_iter__task {
     struct task_struct *task;
 } KERNEL_TYPE;
 
+struct irqaction {
+    const char *name;
+} KERNEL_TYPE;
+
+struct hw_perf_event {
+    __u64 interrupts;
+} KERNEL_TYPE;
+
+struct perf_event {
+    struct hw_perf_event hw;
+    struct perf_event *parent;
+    int cpu;
+    __u64 bpf_cookie;
+} KERNEL_TYPE;
+
+/* What the context of a perf event's program really points to. */
+struct bpf_perf_event_data_kern {
+    struct perf_event *event;
+    struct pt_regs *regs;
+    struct perf_sample_data *data;
+} KERNEL_TYPE;
+
+struct linux_binprm {
+    const char *filename;
+} KERNEL_TYPE;
+
+struct perf_sample_data {
+    __u64 addr;
+} KERNEL_TYPE;
+
+struct timerqueue_node {
+    __s64 expires;
+} KERNEL_TYPE;
+
+struct hrtimer_clock_base {
+    __s64 offset; /* of its clock from CLOCK_MONOTONIC */
+} KERNEL_TYPE;
+
+struct hrtimer {
+    struct timerqueue_node node;
+    __s64 _softexpires;
+    void *function;
+    struct hrtimer_clock_base *base;
+    __u8 is_soft;
+} KERNEL_TYPE;
+
+struct hrtimer_sleeper {
+    struct task_struct *task;
+} KERNEL_TYPE;
+
+struct timer_list {
+    void *function;
+} KERNEL_TYPE;
+
+struct work_struct {
+    void *func;
+} KERNEL_TYPE;
+
+struct return_instance {
+    unsigned long stack;
+    unsigned long orig_ret_vaddr;
+    struct return_instance *next;
+} KERNEL_TYPE;
+
+struct uprobe_task {
+    struct return_instance *return_instances;
+} KERNEL_TYPE;
+
+struct io_context {
+    unsigned short ioprio;
+} KERNEL_TYPE;
+
+struct signal_struct {
+    struct list_head thread_head;
+    unsigned int flags;
+    __u64 utime;
+    __u64 stime;
+    __u64 sum_sched_runtime;
+    unsigned long maj_flt;
+} KERNEL_TYPE;
+
 struct bpf_perf_event_data;
-struct linux_binprm;

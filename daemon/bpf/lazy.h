@@ -109,7 +109,7 @@ int BPF_PROG(lazy_switch_in, bool preempted, struct task_struct *previous, struc
         return 0;
     struct moment moment = {
         .task = task, .mark = mark, .time = bpf_ktime_get_ns(), .in_kernel = true};
-    __u64 left_at = thread->left_at ?: larger_of(sampling.start, task_details(task)->start_time);
+    __u64 left_at = thread->left_at ?: larger_of(sampling.start, task->start_time);
     thread->left_at = 0;
 
     /* A thread that was only preempted has had no wake-up since it left. */

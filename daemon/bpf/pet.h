@@ -105,7 +105,7 @@ static __always_inline bool pet_walk(struct moment *moment, const struct kernel_
         return false;
     }
     sample->header.kind = RAW_PET_WALK;
-    sample->header.cpu = task_details(task)->thread_info.cpu;
+    sample->header.cpu = task->thread_info.cpu;
     sample->flags |= same_wait ? SAMPLE_SAME_WAIT : 0;
     ring_submit(sample);
     return true;

@@ -14,12 +14,11 @@ static __always_inline struct pet_books *pet_books_of(struct task_struct *task)
     struct pet_books *books = &thread->pet;
     if (books->opened_at)
         return books;
-    struct task_struct___sampling *details = task_details(task);
-    books->opened_at = details->start_time;
+    books->opened_at = task->start_time;
     /* An older thread would have been seen by now, so it has only just joined the target. */
-    if (details->start_time < sampling.previous_full_round) {
+    if (task->start_time < sampling.previous_full_round) {
         books->opened_at = sampling.previous_round;
-        books->run_time_at_opening = details->se.sum_exec_runtime;
+        books->run_time_at_opening = task->se.sum_exec_runtime;
     }
     return books;
 }
@@ -86,7 +85,7 @@ static __always_inline void pet_end_wait(struct pet_books *books, bool was_seen,
 static __always_inline __u64 pet_last_debt(const struct pet_books *books, struct task_struct *task,
                                            __u64 now)
 {
-    __u64 run_time = task_details(task)->se.sum_exec_runtime - books->run_time_at_opening;
+    __u64 run_time = task->se.sum_exec_runtime - books->run_time_at_opening;
     return smaller_of(pet_debt(books, now),
                       excess_of(now, books->opened_at + run_time + books->off_cpu_paid));
 }

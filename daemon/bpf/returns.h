@@ -7,29 +7,15 @@
 /* The kernel's own limit. */
 #define RETURN_PROBES_MAX 64
 
-struct return_instance___returns {
-    unsigned long stack;
-    unsigned long orig_ret_vaddr;
-    struct return_instance___returns *next;
-} KERNEL_TYPE;
-
-struct uprobe_task___returns {
-    struct return_instance___returns *return_instances;
-} KERNEL_TYPE;
-
-struct task_struct___returns {
-    struct uprobe_task___returns *utask;
-} KERNEL_TYPE;
-
 struct return_list {
     struct memory_copy *copy;
-    struct return_instance___returns *next;
+    struct return_instance *next;
 };
 
 static long copy_return_step(__u32 index, void *argument)
 {
     struct return_list *list = argument;
-    struct return_instance___returns *instance = list->next;
+    struct return_instance *instance = list->next;
     if (!instance)
         return 1;
     struct raw_segment *segment = bpf_ringbuf_reserve(&ring, sizeof(*segment) + sizeof(__u64), 0);
@@ -52,10 +38,9 @@ static long copy_return_step(__u32 index, void *argument)
 static __always_inline void returns_copy(struct raw_capture *capture, struct memory_copy *copy,
                                          struct task_struct *task)
 {
-    struct task_struct___returns *probed = (void *)task;
-    if (!bpf_core_field_exists(probed->utask) || (capture->flags & CAPTURE_32BIT))
+    if (!bpf_core_field_exists(task->utask) || (capture->flags & CAPTURE_32BIT))
         return;
-    struct uprobe_task___returns *state = BPF_CORE_READ(probed, utask);
+    struct uprobe_task *state = BPF_CORE_READ(task, utask);
     if (!state)
         return;
     struct return_list list = {copy, BPF_CORE_READ(state, return_instances)};

@@ -4,19 +4,6 @@
 
 #include "daemon/bpf/counters.h"
 
-struct percpu_counter___sampling {
-    __s64 count;
-} KERNEL_TYPE;
-
-struct state_atomic {
-    __s64 counter;
-};
-
-struct mm_struct___sampling {
-    struct percpu_counter___sampling rss_stat[PAGE_KIND_COUNT];
-    struct state_atomic pgtables_bytes;
-} KERNEL_TYPE;
-
 /* Before Linux 6.2. */
 struct mm_rss_stat___sampling {
     struct state_atomic count[PAGE_KIND_COUNT];
@@ -31,25 +18,24 @@ struct mm_struct___sampling_6_1 {
 __noinline int state_read_thread(struct raw_state *state, __u64 address)
 {
     struct task_struct *task = (struct task_struct *)address;
-    struct task_struct___sampling *details = task_details(task);
     if (!state)
         return 0;
-    STATE_COPY(state->cpu_time.user, details->utime);
-    STATE_COPY(state->cpu_time.system, details->stime);
-    STATE_COPY(state->cpu_time.total, details->se.sum_exec_runtime);
-    STATE_COPY(state->timer_slack, details->timer_slack_ns);
-    STATE_COPY(state->job_control, details->jobctl);
-    STATE_COPY(state->minor_faults, details->min_flt);
-    STATE_COPY(state->major_faults, details->maj_flt);
-    STATE_COPY(state->migrations, details->se.nr_migrations);
+    STATE_COPY(state->cpu_time.user, task->utime);
+    STATE_COPY(state->cpu_time.system, task->stime);
+    STATE_COPY(state->cpu_time.total, task->se.sum_exec_runtime);
+    STATE_COPY(state->timer_slack, task->timer_slack_ns);
+    STATE_COPY(state->job_control, task->jobctl);
+    STATE_COPY(state->minor_faults, task->min_flt);
+    STATE_COPY(state->major_faults, task->maj_flt);
+    STATE_COPY(state->migrations, task->se.nr_migrations);
     STATE_COPY(state->task_state, task->__state);
     STATE_COPY(state->task_flags, task->flags);
     STATE_COPY(state->priority, task->prio);
-    STATE_COPY(state->normal_priority, details->normal_prio);
-    STATE_COPY(state->static_priority, details->static_prio);
-    STATE_COPY(state->policy, details->policy);
+    STATE_COPY(state->normal_priority, task->normal_prio);
+    STATE_COPY(state->static_priority, task->static_prio);
+    STATE_COPY(state->policy, task->policy);
     /* With no I/O context this read fails and gives 0, which is also the default priority. */
-    state->io_priority = BPF_CORE_READ(details, io_context, ioprio);
+    state->io_priority = BPF_CORE_READ(task, io_context, ioprio);
     return 0;
 }
 
@@ -64,16 +50,16 @@ static long add_major_faults(__u64 index, struct thread_walk *walk)
     bpf_probe_read_kernel(&walk->node, sizeof(walk->node), (void *)walk->node);
     if (walk->node == walk->head || !walk->node)
         return 1;
-    struct task_struct___sampling *thread =
-        (void *)(walk->node - bpf_core_field_offset(struct task_struct___sampling, thread_node));
+    struct task_struct *thread =
+        (void *)(walk->node - bpf_core_field_offset(struct task_struct, thread_node));
     walk->major_faults += BPF_CORE_READ(thread, maj_flt);
     return 0;
 }
 
 __noinline int state_read_process(struct raw_state *state, __u64 address)
 {
-    struct task_struct___sampling *task = (struct task_struct___sampling *)address;
-    struct signal_struct___sampling *process = BPF_CORE_READ(task, signal);
+    struct task_struct *task = (struct task_struct *)address;
+    struct signal_struct *process = BPF_CORE_READ(task, signal);
     if (!state)
         return 0;
     STATE_COPY(state->process_flags, process->flags);
@@ -90,7 +76,7 @@ __noinline int state_read_process(struct raw_state *state, __u64 address)
 
 __noinline int state_read_memory(struct raw_state *state, __u64 address)
 {
-    struct mm_struct___sampling *memory = (void *)BPF_CORE_READ((struct task_struct *)address, mm);
+    struct mm_struct *memory = BPF_CORE_READ((struct task_struct *)address, mm);
     struct mm_struct___sampling_6_1 *older = (void *)memory;
     if (!state)
         return 0;

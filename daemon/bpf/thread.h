@@ -6,56 +6,6 @@
 
 struct sampling_settings sampling;
 
-struct list_head___sampling {
-    struct list_head___sampling *next;
-};
-
-struct sched_entity___sampling {
-    __u64 sum_exec_runtime;
-    __u64 nr_migrations;
-} KERNEL_TYPE;
-
-struct sched_info___sampling {
-    __u64 run_delay;
-} KERNEL_TYPE;
-
-struct thread_info___sampling {
-    __u32 cpu;
-} KERNEL_TYPE;
-
-struct io_context___sampling {
-    unsigned short ioprio;
-} KERNEL_TYPE;
-
-struct signal_struct___sampling {
-    struct list_head___sampling thread_head;
-    unsigned int flags;
-    __u64 utime;
-    __u64 stime;
-    __u64 sum_sched_runtime;
-    unsigned long maj_flt;
-} KERNEL_TYPE;
-
-struct task_struct___sampling {
-    struct thread_info___sampling thread_info;
-    int on_cpu;
-    int static_prio;
-    int normal_prio;
-    unsigned int policy;
-    struct sched_entity___sampling se;
-    struct sched_info___sampling sched_info;
-    unsigned long jobctl;
-    struct list_head___sampling thread_node;
-    __u64 utime;
-    __u64 stime;
-    __u64 start_time;
-    unsigned long min_flt;
-    unsigned long maj_flt;
-    struct signal_struct___sampling *signal;
-    struct io_context___sampling *io_context;
-    __u64 timer_slack_ns;
-} KERNEL_TYPE;
-
 /* A thread's weights must add up to its lifetime, so PET keeps books: what the timer and the rounds
  * have not yet paid out is owed to the next place where the thread is found waiting. */
 struct pet_books {
@@ -108,15 +58,10 @@ static __always_inline struct sampled_thread *sampled_thread_add(struct task_str
     return thread;
 }
 
-static __always_inline struct task_struct___sampling *task_details(struct task_struct *task)
-{
-    return (struct task_struct___sampling *)task;
-}
-
 /* The member is an int in some kernels and a byte in others; its first byte tells in both. */
 static __always_inline bool task_is_on_cpu(struct task_struct *task)
 {
-    __u64 offset = bpf_core_field_offset(struct task_struct___sampling, on_cpu);
+    __u64 offset = bpf_core_field_offset(struct task_struct, on_cpu);
     /* Folded into the load, the offset would have libbpf check the member's size. */
     barrier_var(offset);
     return *((volatile __u8 *)task + offset);
@@ -129,8 +74,7 @@ static __always_inline __u64 task_switches(struct task_struct *task)
 
 static __always_inline __u64 task_run_delay(struct task_struct *task)
 {
-    struct task_struct___sampling *details = task_details(task);
-    return bpf_core_field_exists(details->sched_info.run_delay) ? details->sched_info.run_delay : 0;
+    return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
 }
 
 static __always_inline __u64 smaller_of(__u64 left, __u64 right)

@@ -12,14 +12,6 @@
 #define TASK_UNINTERRUPTIBLE_STATE 0x2
 #define TASK_IDLE_STATE 0x402
 
-struct thread_info___stall {
-    __u32 cpu;
-} KERNEL_TYPE;
-
-struct task_struct___stall {
-    struct thread_info___stall thread_info;
-} KERNEL_TYPE;
-
 /* When the thread is switched back in, the memory is still that of the thread before it. */
 static __always_inline void take_stack_early(struct raw_stall *stall, struct task_struct *task,
                                              const struct thread_mark *mark, __u64 now)
@@ -135,7 +127,7 @@ int BPF_PROG(stall_waking, struct task_struct *task)
 
 static __always_inline void note_queue(struct waiter *waiter, struct task_struct *task)
 {
-    waiter->queue_cpu = BPF_CORE_READ((struct task_struct___stall *)task, thread_info.cpu);
+    waiter->queue_cpu = BPF_CORE_READ(task, thread_info.cpu);
     /* sched_waking comes first, but may come while the thread is still on its way out. */
     if (waiter->runnable_since == 0)
         waiter->runnable_since = bpf_ktime_get_ns();

@@ -6,10 +6,6 @@
 /* Enough to reach from a tracepoint to the code that its interrupt stopped. */
 #define INTERRUPT_FRAMES_MAX 20
 
-struct irqaction___event {
-    const char *name;
-} KERNEL_TYPE;
-
 struct interrupt_frames {
     __u64 addresses[INTERRUPT_FRAMES_MAX];
 };
@@ -48,7 +44,7 @@ static __always_inline void note_interrupted(struct event *event, void *context)
 
 static __always_inline int on_interrupt(struct firing *firing, const enum event_function function,
                                         __u32 number, enum irq_vector vector,
-                                        struct irqaction___event *action)
+                                        struct irqaction *action)
 {
     struct event event;
     if (!event_begin(&event, EVENT_IRQ | function) || !event_in_scope(&event))
@@ -64,12 +60,12 @@ static __always_inline int on_interrupt(struct firing *firing, const enum event_
     return 0;
 }
 
-EVENT_SOURCE("irq_handler_entry", event_irq_start, int number, struct irqaction___event *action)
+EVENT_SOURCE("irq_handler_entry", event_irq_start, int number, struct irqaction *action)
 {
     return on_interrupt(firing, EVENT_START, number, VECTOR_NONE, action);
 }
 
-EVENT_SOURCE("irq_handler_exit", event_irq_end, int number, struct irqaction___event *action)
+EVENT_SOURCE("irq_handler_exit", event_irq_end, int number, struct irqaction *action)
 {
     return on_interrupt(firing, EVENT_END, number, VECTOR_NONE, action);
 }

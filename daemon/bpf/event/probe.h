@@ -7,21 +7,6 @@
 /* The kernel's mark for a perf event that it has stopped for firing too often. */
 #define INTERRUPTS_THROTTLED (~0ULL)
 
-struct hw_perf_event___event {
-    __u64 interrupts;
-} KERNEL_TYPE;
-
-struct perf_event___event {
-    struct hw_perf_event___event hw;
-    struct perf_event___event *parent;
-    int cpu;
-    __u64 bpf_cookie;
-} KERNEL_TYPE;
-
-struct bpf_perf_event_data_kern___event {
-    struct perf_event___event *event;
-} KERNEL_TYPE;
-
 static __always_inline const struct probe_site *site_of(__u64 cookie)
 {
     return &event_settings.sites[cookie % PROBE_SITES_MAX];
@@ -96,10 +81,9 @@ static __noinline int on_tracepoint(struct firing *firing, __u64 *record)
 static __noinline int on_counter(struct firing *firing, __u64 *words)
 {
     struct bpf_perf_event_data *context = (struct bpf_perf_event_data *)words;
-    struct perf_event___event *own =
-        BPF_CORE_READ((struct bpf_perf_event_data_kern___event *)context, event);
+    struct perf_event *own = BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event);
     /* An inherited event has its parent's program, but not its cookie. */
-    struct perf_event___event *opened = BPF_CORE_READ(own, parent) ?: own;
+    struct perf_event *opened = BPF_CORE_READ(own, parent) ?: own;
     const struct probe_site *site = site_of(BPF_CORE_READ(opened, bpf_cookie));
     /* An event on a CPU has a buffer, where the kernel reports its throttling itself. */
     if (BPF_CORE_READ(own, cpu) < 0 && BPF_CORE_READ(own, hw.interrupts) == INTERRUPTS_THROTTLED)

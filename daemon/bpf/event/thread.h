@@ -9,29 +9,6 @@
 #define STATE_NO_LOAD 0x400 /* a kernel thread that is waiting for work */
 #define STATE_FROZEN 0x8000
 
-struct thread_info___cpu {
-    __u32 cpu;
-} KERNEL_TYPE;
-
-struct task_struct___event {
-    struct thread_info___cpu thread_info;
-    int exit_code;
-} KERNEL_TYPE;
-
-struct linux_binprm___event {
-    const char *filename;
-} KERNEL_TYPE;
-
-struct perf_sample_data___event {
-    __u64 addr;
-} KERNEL_TYPE;
-
-/* What the context of a perf event's program really points to. */
-struct bpf_perf_event_data_kern___fault {
-    struct pt_regs *regs;
-    struct perf_sample_data___event *data;
-} KERNEL_TYPE;
-
 /* The thread's id as the creator sees it, or 0 if they may not know. Global, like the rest. */
 __noinline __u32 visible_tid_of(__u64 address)
 {
@@ -110,7 +87,7 @@ static __always_inline int on_wakeup(struct firing *firing, struct task_struct *
     __u64 tid = 0;
     if (!event_begin_with(&event, EVENT_WAKEUP, task, &tid))
         return 0;
-    __u32 cpu = BPF_CORE_READ((struct task_struct___event *)task, thread_info.cpu);
+    __u32 cpu = BPF_CORE_READ(task, thread_info.cpu);
     event_set_arguments(&event, tid, priority_of(task), task_is_creators(task) ? cpu : 0, is_new);
     event_finish(&event, firing, IN_KERNEL_PENDING);
     return 0;
@@ -140,7 +117,7 @@ EVENT_SOURCE("task_newtask", event_thread_new, struct task_struct *task, __u64 c
 }
 
 EVENT_SOURCE("sched_process_exec", event_exec, struct task_struct *task, int old_pid,
-             struct linux_binprm___event *program)
+             struct linux_binprm *program)
 {
     struct event event;
     if (!event_begin(&event, EVENT_EXEC) || !event_in_scope(&event))
@@ -151,7 +128,7 @@ EVENT_SOURCE("sched_process_exec", event_exec, struct task_struct *task, int old
     return 0;
 }
 
-EVENT_SOURCE("sched_process_exit", event_thread_exit, struct task_struct___event *task)
+EVENT_SOURCE("sched_process_exit", event_thread_exit, struct task_struct *task)
 {
     struct event event;
     if (!event_begin(&event, EVENT_THREAD_EXIT) || !event_in_scope(&event))
@@ -183,7 +160,7 @@ static __noinline int on_fault(struct firing *firing, __u64 *words)
     struct event event;
     if (!event_begin_on_target(&event, EVENT_FAULT))
         return 0;
-    struct bpf_perf_event_data_kern___fault *inner = (void *)context;
+    struct bpf_perf_event_data_kern *inner = (void *)context;
     bool in_kernel = arch_interrupted_kernel(context);
     __u64 ip = BPF_CORE_READ(inner, regs, ip);
     event_set_arguments(&event, BPF_CORE_READ(inner, data, addr), bpf_get_attach_cookie(context),

@@ -5,34 +5,6 @@
 
 #define SLEEPERS_MAX 8192
 
-struct timerqueue_node___event {
-    __s64 expires;
-} KERNEL_TYPE;
-
-struct hrtimer_clock_base___event {
-    __s64 offset; /* of its clock from CLOCK_MONOTONIC */
-} KERNEL_TYPE;
-
-struct hrtimer___event {
-    struct timerqueue_node___event node;
-    __s64 _softexpires;
-    void *function;
-    struct hrtimer_clock_base___event *base;
-    __u8 is_soft;
-} KERNEL_TYPE;
-
-struct hrtimer_sleeper___event {
-    struct task_struct *task;
-} KERNEL_TYPE;
-
-struct timer_list___event {
-    void *function;
-} KERNEL_TYPE;
-
-struct work_struct___event {
-    void *func;
-} KERNEL_TYPE;
-
 /* The targets that have slept on a timer, from their address to their id. A timer leads only to a
  * bare address, with which a mark cannot be looked up. */
 struct {
@@ -43,23 +15,23 @@ struct {
 } sleepers SEC(".maps");
 
 /* For any other kind of timer this is whatever follows it in memory. */
-static __always_inline __u64 sleeper_of(struct hrtimer___event *timer)
+static __always_inline __u64 sleeper_of(struct hrtimer *timer)
 {
-    return (__u64)BPF_CORE_READ((struct hrtimer_sleeper___event *)timer, task);
+    return (__u64)BPF_CORE_READ((struct hrtimer_sleeper *)timer, task);
 }
 
 /* The tracepoint's own time is a pointer in some kernels and a value in others. */
-static __always_inline __s64 time_past_deadline(struct hrtimer___event *timer, __u64 now)
+static __always_inline __s64 time_past_deadline(struct hrtimer *timer, __u64 now)
 {
     return now + BPF_CORE_READ(timer, base, offset) - BPF_CORE_READ(timer, node.expires);
 }
 
-static __always_inline __u64 callback_of(struct hrtimer___event *timer)
+static __always_inline __u64 callback_of(struct hrtimer *timer)
 {
     return kernel_address((__u64)BPF_CORE_READ(timer, function));
 }
 
-EVENT_SOURCE("hrtimer_start", event_timer_set, struct hrtimer___event *timer)
+EVENT_SOURCE("hrtimer_start", event_timer_set, struct hrtimer *timer)
 {
     struct event event;
     if (!event_begin(&event, EVENT_TIMER_SET) || !event_in_scope(&event))
@@ -78,7 +50,7 @@ EVENT_SOURCE("hrtimer_start", event_timer_set, struct hrtimer___event *timer)
     return 0;
 }
 
-EVENT_SOURCE("hrtimer_expire_entry", event_timer_fired, struct hrtimer___event *timer)
+EVENT_SOURCE("hrtimer_expire_entry", event_timer_fired, struct hrtimer *timer)
 {
     struct event event;
     if (!event_begin(&event, EVENT_TIMER_FIRED))
@@ -113,7 +85,7 @@ static __always_inline int on_callback(struct firing *firing, const __u32 debugi
     return 0;
 }
 
-EVENT_SOURCE("workqueue_execute_start", event_work_start, struct work_struct___event *work)
+EVENT_SOURCE("workqueue_execute_start", event_work_start, struct work_struct *work)
 {
     return on_callback(firing, EVENT_CALLBACK_WORK | EVENT_START, BPF_CORE_READ(work, func));
 }
@@ -123,7 +95,7 @@ EVENT_SOURCE("workqueue_execute_end", event_work_end)
     return on_callback(firing, EVENT_CALLBACK_WORK | EVENT_END, NULL);
 }
 
-EVENT_SOURCE("timer_expire_entry", event_timer_start, struct timer_list___event *timer)
+EVENT_SOURCE("timer_expire_entry", event_timer_start, struct timer_list *timer)
 {
     return on_callback(firing, EVENT_CALLBACK_TIMER | EVENT_START, BPF_CORE_READ(timer, function));
 }
@@ -133,7 +105,7 @@ EVENT_SOURCE("timer_expire_exit", event_timer_end)
     return on_callback(firing, EVENT_CALLBACK_TIMER | EVENT_END, NULL);
 }
 
-EVENT_SOURCE("hrtimer_expire_entry", event_hrtimer_start, struct hrtimer___event *timer)
+EVENT_SOURCE("hrtimer_expire_entry", event_hrtimer_start, struct hrtimer *timer)
 {
     return on_callback(firing, EVENT_CALLBACK_HRTIMER | EVENT_START,
                        BPF_CORE_READ(timer, function));

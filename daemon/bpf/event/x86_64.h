@@ -5,18 +5,10 @@
 
 #define THREAD_STATUS_COMPAT 0x2
 
-struct thread_info___event {
-    __u32 status;
-} KERNEL_TYPE;
-
-struct task_struct___compat {
-    struct thread_info___event thread_info;
-} KERNEL_TYPE;
-
 /* A 64-bit program can make a 32-bit syscall too, so the code segment does not tell. */
 static __always_inline bool arch_syscall_is_32bit(void)
 {
-    struct task_struct___compat *task = (void *)bpf_get_current_task_btf();
+    struct task_struct *task = bpf_get_current_task_btf();
     return task->thread_info.status & THREAD_STATUS_COMPAT;
 }
 

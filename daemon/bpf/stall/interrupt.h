@@ -6,10 +6,6 @@
 #include "daemon/abi/waiting.h"
 #include "daemon/bpf/kernel.h"
 
-struct irqaction___stall {
-    const char *name;
-} KERNEL_TYPE;
-
 enum hard_interrupt {
     HARD_NONE,
     HARD_DEVICE,
@@ -82,7 +78,7 @@ static __always_inline bool interrupt_describe(struct raw_party *party, bool is_
 }
 
 SEC("raw_tp/irq_handler_entry")
-int BPF_PROG(stall_device_entry, int number, struct irqaction___stall *action)
+int BPF_PROG(stall_device_entry, int number, struct irqaction *action)
 {
     return serve_hard(HARD_DEVICE, (__u64)BPF_CORE_READ(action, name));
 }
