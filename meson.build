@@ -35,8 +35,6 @@ libzstd = dependency('libzstd')
 zlib = dependency('zlib')
 libm = compiler.find_library('m')
 
-list_sources = find_program('contrib/list-sources')
-
 subdir('proto')
 subdir('daemon')
 subdir('client')

@@ -1,7 +1,9 @@
 subdir('bpf')
 
 link_library = static_library(
-  'link', run_command(list_sources, 'link', check: true).stdout().split(),
+  'link',
+  'link/cgroup.c', 'link/channel.c', 'link/identity.c', 'link/lookup.c', 'link/proc.c',
+  'link/runtime.c', 'link/tally.c',
   dependencies: [proto],
 )
 link = declare_dependency(link_with: link_library, dependencies: [proto])
@@ -9,14 +11,36 @@ libcap = dependency('libcap')
 
 kperfd = executable(
   'kperfd',
-  run_command(list_sources, 'main.c', 'log.c', 'access', 'methods', 'rpc', 'service', 'session', check: true).stdout().split(),
+  'access/access.c', 'access/quota.c',
+  'log.c', 'main.c',
+  'methods/debug.c', 'methods/events.c', 'methods/info.c', 'methods/methods.c', 'methods/queries.c',
+  'methods/sessions.c',
+  'rpc/call.c', 'rpc/connection.c', 'rpc/listener.c', 'rpc/peer.c',
+  'service/notify.c', 'service/settings.c', 'service/shutdown.c', 'service/standing.c',
+  'session/helper.c', 'session/relay.c', 'session/run.c', 'session/session.c',
+  'session/subscription.c', 'session/targets.c', 'session/unit.c',
   dependencies: [link, libevent, libsystemd, libcap],
   install: true,
 )
 
 capturer = executable(
   'kperfd-capturer',
-  run_command(list_sources, 'capture', check: true).stdout().split(), bpf_skeletons,
+  'capture/bpf/actions.c', 'capture/bpf/backend.c', 'capture/bpf/percpu.c',
+  'capture/bpf/programs.c', 'capture/bpf/symbol.c', 'capture/bpf/target.c', 'capture/bpf/timers.c',
+  'capture/bpf/waiting.c',
+  'capture/bpf/sampling/counters.c', 'capture/bpf/sampling/feature.c',
+  'capture/bpf/sampling/lazy.c', 'capture/bpf/sampling/pet.c', 'capture/bpf/sampling/queues.c',
+  'capture/bpf/sampling/system.c',
+  'capture/creator.c', 'capture/feed.c', 'capture/main.c', 'capture/maps.c', 'capture/membership.c',
+  'capture/tracker.c',
+  'capture/events/ask.c', 'capture/events/attachment.c', 'capture/events/kdebug.c',
+  'capture/events/markers.c', 'capture/events/probes.c', 'capture/events/rules.c',
+  'capture/events/sources.c', 'capture/events/tracefs.c',
+  'capture/files/jit.c', 'capture/files/locate.c', 'capture/files/lookup.c', 'capture/files/open.c',
+  'capture/files/root.c', 'capture/files/snapshot.c', 'capture/files/uses.c',
+  'capture/perf/buffer.c', 'capture/perf/cpus.c', 'capture/perf/open.c', 'capture/perf/sideband.c',
+  'capture/plain/backend.c', 'capture/plain/samples.c', 'capture/plain/threads.c',
+  bpf_skeletons,
   dependencies: [link, libevent, libcap, dependency('libbpf', version: '>= 1.1')],
   install: true,
   install_dir: helpers_folder,
@@ -27,12 +51,30 @@ worker_dependencies = [
   dependency('libdw'), dependency('libelf'), dependency('liblzma'), compiler.find_library('Zydis'),
   dependency('libunwind-generic'), dependency('threads'), compiler.find_library('iberty'),
 ]
-worker_sources = []
-foreach source : run_command(list_sources, 'worker', check: true).stdout().split()
-  if source != 'worker/main.c'
-    worker_sources += source
-  endif
-endforeach
+worker_sources = files(
+  'worker/analysis/analysis.c', 'worker/analysis/async.c', 'worker/analysis/events.c',
+  'worker/analysis/join.c', 'worker/analysis/latency.c', 'worker/analysis/order.c',
+  'worker/analysis/outbox.c', 'worker/analysis/pet.c', 'worker/analysis/queue.c',
+  'worker/analysis/queue_file.c', 'worker/analysis/queue_sources.c', 'worker/analysis/ring.c',
+  'worker/analysis/run_state.c', 'worker/analysis/sample.c', 'worker/analysis/sampling.c',
+  'worker/analysis/stall.c', 'worker/analysis/state.c', 'worker/analysis/track.c',
+  'worker/capture.c', 'worker/cfi_check.c', 'worker/fde.c', 'worker/handoff.c', 'worker/image.c',
+  'worker/module.c', 'worker/record.c', 'worker/sandbox.c', 'worker/worker.c',
+  'worker/events/details.c', 'worker/events/operands.c', 'worker/events/places.c',
+  'worker/flight/flight.c', 'worker/flight/past.c', 'worker/flight/save.c',
+  'worker/name/ask.c', 'worker/name/debug_file.c', 'worker/name/demangle.c', 'worker/name/fetch.c',
+  'worker/name/file_names.c', 'worker/name/go.c', 'worker/name/inflate.c',
+  'worker/name/jit_names.c', 'worker/name/kernel.c', 'worker/name/namer.c',
+  'worker/name/perf_map.c', 'worker/name/plt.c', 'worker/name/sections.c', 'worker/name/source.c',
+  'worker/name/symbols.c',
+  'worker/publish/dictionary.c', 'worker/publish/encoder.c', 'worker/publish/entry.c',
+  'worker/publish/late_names.c', 'worker/publish/latency.c', 'worker/publish/notes.c',
+  'worker/publish/output.c', 'worker/publish/profile.c', 'worker/publish/publisher.c',
+  'worker/unwind/code.c', 'worker/unwind/cursor.c', 'worker/unwind/effect.c',
+  'worker/unwind/expression.c', 'worker/unwind/go.c', 'worker/unwind/hard.c',
+  'worker/unwind/rules.c', 'worker/unwind/space.c', 'worker/unwind/step.c',
+  'worker/unwind/tables.c', 'worker/unwind/trace.c', 'worker/unwind/unwind.c',
+)
 worker_library = static_library('worker', worker_sources, dependencies: worker_dependencies)
 worker_stages = declare_dependency(link_whole: worker_library, dependencies: worker_dependencies)
 worker = executable(
@@ -44,7 +86,7 @@ worker = executable(
 
 inspector = executable(
   'kperfd-inspector',
-  run_command(list_sources, 'inspector', check: true).stdout().split(),
+  'inspector/examine.c', 'inspector/main.c', 'inspector/package.c', 'inspector/report.c',
   'capture/maps.c', 'capture/files/locate.c', 'capture/files/root.c',
   link_with: worker_library,
   dependencies: worker_dependencies,

@@ -1,5 +1,19 @@
 embed = find_program('../contrib/embed')
-proto_sources = run_command(list_sources, '.', check: true).stdout().split()
+proto_sources = files(
+  'config/config.c', 'config/events.c', 'config/latency.c', 'config/sampling.c', 'config/waiting.c',
+  'events/catalog.c', 'events/condition.c', 'events/counter.c', 'events/explain.c',
+  'events/filter.c', 'events/nearest.c', 'events/spec.c', 'events/syscalls.c',
+  'json/repeats.c', 'json/span.c', 'json/tree.c', 'json/write.c',
+  'latency/codes.c', 'latency/figures.c', 'latency/meter.c',
+  'names.c',
+  'perf/attr.c', 'perf/fields.c', 'perf/refusal.c',
+  'profile/calltree.c', 'profile/filter.c', 'profile/profile.c', 'profile/rows.c',
+  'profile/rows_text.c',
+  'rpc/framing.c',
+  'stream/decoder.c', 'stream/members.c', 'stream/resolve.c',
+  'util/buffer.c', 'util/descriptor.c', 'util/duration.c', 'util/error.c', 'util/file.c',
+  'util/memory.c', 'util/table.c', 'util/text.c',
+)
 subdir('schema')
 proto_library = static_library(
   'proto', proto_sources,

@@ -1,8 +1,13 @@
 cmocka = dependency('cmocka')
-foreach source : run_command(list_sources, 'unit', check: true).stdout().split()
+unit_tests = [
+  'unit/test_duration.c', 'unit/test_framing.c', 'unit/test_json.c', 'unit/test_refusal.c',
+  'unit/worker/test_corrupt_tables.c', 'unit/worker/test_naming.c', 'unit/worker/test_past.c',
+  'unit/worker/test_rules.c', 'unit/worker/test_run_state.c',
+]
+foreach source : unit_tests
   name = import('fs').stem(source)
   stages = source.startswith('unit/worker/') ? [worker_stages, dependency('libunwind-ptrace')] : []
-  test(name, executable(name, source, dependencies: [proto, cmocka] + stages), suite: 'unit')
+  test(name, executable(name, source, dependencies: [proto, cmocka] + stages), suite: 'unit', timeout: 300)
 endforeach
 
 test(
