@@ -7,26 +7,6 @@
 #define DUMPABLE_BY_OWNER 1
 #define USER_NAMESPACE_LEVELS_MAX 33
 
-struct access_id {
-    __u32 val;
-};
-
-struct access_bits {
-    __u64 bits;
-};
-
-struct user_namespace___access {
-    struct user_namespace___access *parent;
-    int level;
-    struct access_id owner;
-} KERNEL_TYPE;
-
-struct cred___access {
-    struct access_id uid, gid, suid, sgid, euid, egid;
-    struct access_bits cap_permitted;
-    struct user_namespace___access *user_ns;
-} KERNEL_TYPE;
-
 /* Dumpability has had three homes: a word of flags, a bitmap of them, and a structure of its own.
  */
 struct mm_struct___flag_word {
@@ -35,19 +15,6 @@ struct mm_struct___flag_word {
 
 struct mm_struct___flag_bitmap {
     struct access_bits flags;
-} KERNEL_TYPE;
-
-enum task_dumpable___access {
-    TASK_DUMPABLE_OFF___access,
-};
-
-struct task_exec_state___access {
-    enum task_dumpable___access dumpable;
-} KERNEL_TYPE;
-
-struct task_struct___access {
-    struct cred___access *real_cred;
-    struct task_exec_state___access *exec_state;
 } KERNEL_TYPE;
 
 /* Reads a member as a plain number, whatever wraps it in this kernel. */
@@ -66,7 +33,7 @@ static __always_inline __u64 address_of_task(const struct task_struct *task)
     return address;
 }
 
-static __always_inline bool is_dumpable(struct task_struct___access *task, void *mm)
+static __always_inline bool is_dumpable(struct task_struct *task, void *mm)
 {
     if (bpf_core_field_exists(task->exec_state))
         return BPF_CORE_READ(task, exec_state, dumpable) == DUMPABLE_BY_OWNER;
@@ -78,11 +45,11 @@ static __always_inline bool is_dumpable(struct task_struct___access *task, void 
 }
 
 /* Capabilities in a user namespace that the creator made are worth nothing outside it. */
-static __always_inline bool has_extra_capabilities(struct cred___access *cred)
+static __always_inline bool has_extra_capabilities(struct cred *cred)
 {
     if (READ_AS(__u64, cred->cap_permitted) == 0)
         return false;
-    struct user_namespace___access *users = BPF_CORE_READ(cred, user_ns);
+    struct user_namespace *users = BPF_CORE_READ(cred, user_ns);
     for (int i = 0; i < USER_NAMESPACE_LEVELS_MAX && BPF_CORE_READ(users, level) > 1; i++)
         users = BPF_CORE_READ(users, parent);
     return BPF_CORE_READ(users, level) != 1 || READ_AS(__u32, users->owner) != settings.creator_uid;
@@ -91,8 +58,8 @@ static __always_inline bool has_extra_capabilities(struct cred___access *cred)
 /* Global, so that it is verified only once. */
 __noinline int task_passes_access_rule(__u64 address)
 {
-    struct task_struct___access *task = (struct task_struct___access *)address;
-    struct cred___access *cred = BPF_CORE_READ(task, real_cred);
+    struct task_struct *task = (struct task_struct *)address;
+    struct cred *cred = BPF_CORE_READ(task, real_cred);
     __u32 uid = settings.creator_uid;
     __u32 gid = settings.creator_gid;
     if (READ_AS(__u32, cred->uid) != uid || READ_AS(__u32, cred->euid) != uid ||

@@ -21,6 +21,10 @@
 #define PID_LEVELS_MAX 32
 #define RESIDENT_COUNTERS 4
 
+enum task_dumpable___access {
+    TASK_DUMPABLE_OFF___access,
+};
+
 struct pt_regs {
     unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
     unsigned long orig_ax, ip, sp;
@@ -118,6 +122,9 @@ struct task_struct {
     struct signal_struct *signal;
     struct io_context *io_context;
     __u64 timer_slack_ns;
+    struct cred *real_cred;
+    struct task_exec_state *exec_state;
+    struct css_set *cgroups;
 } KERNEL_TYPE;
 
 struct bpf_iter_meta {
@@ -208,6 +215,47 @@ struct signal_struct {
     __u64 stime;
     __u64 sum_sched_runtime;
     unsigned long maj_flt;
+} KERNEL_TYPE;
+
+struct access_id {
+    __u32 val;
+};
+
+struct access_bits {
+    __u64 bits;
+};
+
+struct user_namespace {
+    struct user_namespace *parent;
+    int level;
+    struct access_id owner;
+} KERNEL_TYPE;
+
+struct cred {
+    struct access_id uid, gid, suid, sgid, euid, egid;
+    struct access_bits cap_permitted;
+    struct user_namespace *user_ns;
+} KERNEL_TYPE;
+
+struct task_exec_state {
+    enum task_dumpable___access dumpable;
+} KERNEL_TYPE;
+
+struct kernfs_node {
+    __u64 id;
+} KERNEL_TYPE;
+
+struct cgroup_subsys_state {
+    struct cgroup_subsys_state *parent;
+} KERNEL_TYPE;
+
+struct cgroup {
+    struct cgroup_subsys_state self; /* the first member */
+    struct kernfs_node *kn;
+} KERNEL_TYPE;
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
 } KERNEL_TYPE;
 
 struct bpf_perf_event_data;
