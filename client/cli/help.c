@@ -39,6 +39,7 @@ void help_print_command(const struct command *command, FILE *out)
         print_options(command->options[i], out);
     print_options(global_options, out);
     fputs("\nExamples:\n", out);
-    for (const char *line = command->examples; *line; line += strcspn(line, "\n") + 1)
-        fprintf(out, "  %.*s\n", (int)strcspn(line, "\n"), line);
+    AUTO_FREE char *examples = xstrdup(command->examples);
+    for (char *rest = examples, *line; (line = strsep(&rest, "\n")) && line[0];)
+        fprintf(out, "  %s\n", line);
 }

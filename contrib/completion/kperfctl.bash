@@ -19,10 +19,11 @@ _kperfctl() {
         case ${words[index]} in
         --)
             # Colons split COMP_WORDS further than words, so the offset is found again there.
-            for ((index = 1; index < COMP_CWORD; index++)); do
-                [[ ${COMP_WORDS[index]} == -- ]] && break
+            local offset=1
+            until [[ ${COMP_WORDS[offset]} == -- ]]; do
+                ((offset++))
             done
-            _command_offset $((index + 1))
+            _command_offset $((offset + 1))
             return
             ;;
         --socket) ((index++)) ;;

@@ -48,9 +48,7 @@ enum message_type {
     /* Each optional feature numbers its own messages from its base. */
     MESSAGE_SAMPLERS_BASE = 0x100,
     MESSAGE_KDEBUG_BASE = 0x200,
-    MESSAGE_WAITING_BASE = 0x300,
-    MESSAGE_FILES_BASE = 0x400,
-    MESSAGE_SERVICE_BASE = 0x500,
+    MESSAGE_FILES_BASE = 0x300,
 };
 
 enum backend_kind {

@@ -45,7 +45,7 @@ static const struct method *find_method(const char *name, struct error *error)
 {
     const char *names[ARRAY_LENGTH(methods)];
     for (size_t i = 0; i < ARRAY_LENGTH(methods); i++)
-        names[i] = methods[i].handle ? methods[i].name : NULL;
+        names[i] = methods[i].name;
     int index = text_find(name, names, ARRAY_LENGTH(names));
     if (index >= 0)
         return &methods[index];

@@ -11,7 +11,7 @@ extern const struct connection_handler methods_handler;
 /* Destroys the sessions that outlived their connections. */
 void methods_shut_down(void);
 
-method_handler method_discover __attribute__((weak));
+method_handler method_discover;
 method_handler method_daemon_info;
 
 method_handler method_session_create;
@@ -31,7 +31,7 @@ method_handler method_latency_get;
 /* Gives up the queries of a connection that has closed. */
 void queries_forget_connection(const struct connection *connection);
 
-method_handler method_debug_attach __attribute__((weak));
+method_handler method_debug_attach;
 
-method_handler method_event_list __attribute__((weak));
-method_handler method_event_explain __attribute__((weak));
+method_handler method_event_list;
+method_handler method_event_explain;

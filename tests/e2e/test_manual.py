@@ -33,7 +33,8 @@ def commands():
 def test_the_guide_finds_what_was_planted():
     for folder in ("include", "contrib"):
         Path(folder).symlink_to(ROOT / folder)
-    output = {heading: shell(script) for heading, script in sections(ROOT / "docs/guide.md").items()}
+    scripts = sections(ROOT / "docs/guide.md")
+    output = {heading: shell(script) for heading, script in scripts.items()}
     assert "render_page" in output["Where does the CPU time go?"]
     assert "clock_nanosleep" in output["Where does it wait?"]
     assert re.search(r"in cache_lookup < handle_request.*\n.*woken by janitor in compact_cache",

@@ -11,6 +11,11 @@
 #include "daemon/abi/sampling.h"
 #include "daemon/abi/waiting.h"
 
+/* Instrumenting this long generated function would take gcc most of a minute. */
+struct kperf_bpf;
+static inline int kperf_bpf__create_skeleton(struct kperf_bpf *object)
+    __attribute__((no_sanitize("address", "undefined")));
+
 #include "kperf.skel.h"
 
 /* The maps, and in `bss` the globals. Valid once programs_load() has succeeded. */

@@ -126,10 +126,11 @@ const struct symbol *kernel_symbols_find(uint64_t address)
 
 static bool is_tracing_glue(const char *name)
 {
-    static const char *const prefixes[] = {
-        "bpf_",          "__bpf_",       "___bpf_",       "trace_call_bpf",
-        "perf_trace_",   "__traceiter_", "perf_tp_event", "perf_call_bpf_",
-        "perf_syscall_", "__probestub_", "__get_perf_",   "get_perf_callchain"};
+    static const char *const prefixes[] = {"bpf_",           "__bpf_",         "___bpf_",
+                                           "trace_call_bpf", "perf_trace_",    "__traceiter_",
+                                           "perf_tp_event",  "perf_call_bpf_", "perf_syscall_",
+                                           "__probestub_",   "__get_perf_",    "get_perf_callchain",
+                                           "trace_syscall_"};
     ARRAY_FOREACH (prefix, prefixes, ARRAY_LENGTH(prefixes))
         if (text_after(name, *prefix))
             return true;
