@@ -69,7 +69,9 @@ void decoder_share_renames(struct decoder *decoder, struct table *renames)
     decoder->renames = renames;
 }
 
-static void *allocate(struct decoder *decoder, size_t size)
+/* The C library's macro aligns a pointer by adding to null. */
+__attribute__((no_sanitize("pointer-overflow"))) static void *allocate(struct decoder *decoder,
+                                                                       size_t size)
 {
     void *memory = obstack_alloc(&decoder->arena, size);
     assert(memory);
