@@ -7,6 +7,9 @@ import pytest
 
 from harness import Daemon
 
+# A shell's background job ignores Ctrl-C, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):

@@ -121,7 +121,8 @@ def test_a_user_learns_nothing_of_another_users_hog(spawn):
     read_line(own)
     with open_site() as site:
         alice = connect_as(site.start(), ALICE)
-        alice.start({"target": {"pids": [own.pid]}, "stalls": {"over": "10ms"}})
+        # Each session of processes may get an equal share, so a wait can be as short as a slice.
+        alice.start({"target": {"pids": [own.pid]}, "stalls": {"over": "500us"}})
         alice.read_until(lambda: any("hog" in each for each in alice.records))
     hog = next(each["hog"] for each in alice.records if "hog" in each)
     assert hog == {"comm": "another user", "held": hog["held"]}
