@@ -9,7 +9,7 @@
 #define FILES_IDLE_TIME_MAX (60 * SECOND)
 /* Each root costs a descriptor. With more than this many, an idle file gets the least time. */
 #define FILES_IDLE_TIME_MIN (500 * MILLISECOND)
-#define FILES_IDLE_ROOTS_MAX 64
+#define FILES_IDLE_ROOTS_MAX 32
 
 /* Where an announced file was first seen. */
 struct file_origin {

@@ -12,6 +12,7 @@
 
 struct root {
     int fd;
+    int mounts; /* without its namespace, the mounts below a root go with its last process */
     size_t n_references;
 };
 
@@ -26,8 +27,10 @@ struct root *root_of_process(int proc)
     uint64_t key[] = {status.stx_mnt_id, status.stx_ino};
     bool created = false;
     struct root *root = TABLE_INSERT(&roots, key, struct root, &created);
-    if (created)
+    if (created) {
         root->fd = take_fd(&fd);
+        root->mounts = openat(proc, "ns/mnt", O_RDONLY | O_CLOEXEC);
+    }
     return root_ref(root);
 }
 
@@ -43,6 +46,7 @@ void root_unref(struct root *root)
     if (!root || --root->n_references > 0)
         return;
     close(root->fd);
+    close_fd(&root->mounts);
     table_remove(&roots, root);
 }
 
