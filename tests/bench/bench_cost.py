@@ -11,7 +11,7 @@ from measure import share_complete, usage
 RUNS = 3
 PAIRS = 20
 KPERF = [KPERFCTL, "--embedded", "record"]
-PERF = ["perf", "record", "-q"]
+PERF = ["perf", "record", "-q", "-o", "perf.data"]
 # The workload reports its own CPU time, which is not the profiler's.
 DEEP_PYTHON = [PYTHON, WORKLOADS / "recurse.py", 60, 3]
 
@@ -31,7 +31,8 @@ def cpu_and_size():
         shares.append(share_complete(recorded.stderr))
 
         recorded = usage(*PERF, "-F", 4000, "--call-graph", "dwarf,65528", "--", *DEEP_PYTHON)
-        exported = usage("perf", "script", "--no-inline", "--max-stack", 4096, quiet=True)
+        exported = usage("perf", "script", "-i", "perf.data", "--no-inline", "--max-stack", 4096,
+                         quiet=True)
         theirs.append(recorded.cpu - float(recorded.stdout) + exported.cpu)
         os.unlink("perf.data")
         usage(*PERF, "-F", 4000, "-g", "--", *DEEP_PYTHON)
