@@ -15,7 +15,7 @@ static __always_inline enum no_user user_side_absence(struct task_struct *task)
     if (!memory)
         return NO_USER_EXIT;
     /* Exec has replaced the memory, and the registers are still the old program's. */
-    return BPF_CORE_READ(memory, start_code) == 0 ? NO_USER_EXEC : NO_USER_NONE;
+    return memory->start_code == 0 ? NO_USER_EXEC : NO_USER_NONE;
 }
 
 /* One byte before the ip is enough. The next page may be unreadable, so this keeps to one. */

@@ -39,8 +39,8 @@ static __always_inline void find_stack_top(struct raw_capture *capture, struct t
                                            __u64 sp, const bool remote)
 {
     struct mm_struct *memory = task->mm;
-    __u64 main_top = BPF_CORE_READ(memory, start_stack);
-    __u64 n_pages = BPF_CORE_READ(memory, stack_vm);
+    __u64 main_top = memory->start_stack;
+    __u64 n_pages = memory->stack_vm;
     __u64 top = 0;
     if (main_top + ARCH_RED_ZONE - sp < n_pages * ARCH_PAGE_SIZE + STACK_GROWTH_MAX)
         top = main_top;
@@ -54,8 +54,8 @@ static __always_inline void find_stack_top(struct raw_capture *capture, struct t
 /* The top of the thread's stack for signal handlers if SP is on it, else 0. */
 static __always_inline __u64 signal_stack_top(struct task_struct *task, __u64 sp)
 {
-    __u64 low = BPF_CORE_READ(task, sas_ss_sp);
-    __u64 size = BPF_CORE_READ(task, sas_ss_size);
+    __u64 low = task->sas_ss_sp;
+    __u64 size = task->sas_ss_size;
     return sp - low < size ? low + size : 0;
 }
 

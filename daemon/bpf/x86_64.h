@@ -44,7 +44,7 @@ static __always_inline bool arch_is_newborn(struct pt_regs *registers, bool is_3
 
 static __always_inline __u64 arch_thread_pointer(struct task_struct *task, bool is_32bit)
 {
-    return is_32bit ? BPF_CORE_READ(task, thread.gsbase) : BPF_CORE_READ(task, thread.fsbase);
+    return is_32bit ? task->thread.gsbase : task->thread.fsbase;
 }
 
 static __always_inline void arch_copy_registers(__u64 *copy, struct pt_regs *registers)
