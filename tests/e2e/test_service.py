@@ -228,7 +228,7 @@ def test_the_installed_programs_record_without_the_checkout(installed):
 
 
 def test_the_installation_is_complete(installed):
-    for pattern in ["lib/**/libkperf.so", "lib/**/pkgconfig/kperf.pc", "include/kperf/client.h",
+    for pattern in ["lib*/**/libkperf.so", "lib*/**/pkgconfig/kperf.pc", "include/kperf/client.h",
                     "lib/systemd/system/kperfd.socket", "lib/sysusers.d/kperfd.conf",
                     "share/man/man1/kperfctl.1", "share/man/man8/kperfd.8"]:
         assert list(installed.glob(pattern)), pattern
