@@ -65,11 +65,18 @@ int method_daemon_info(struct call *call, struct session *session, struct error 
     return 0;
 }
 
+/* The schema is made into one line once, and each answer only points to that text. */
 int method_discover(struct call *call, struct session *session, struct error *error)
 {
-    json_object *schema = NULL;
-    if (tree_parse(openrpc_schema, strlen(openrpc_schema), TREE_STRICT, &schema, error) < 0)
-        return error_code(error);
-    call_answer(call, schema);
+    static char *line;
+    if (!line) {
+        AUTO_TREE json_object *schema = NULL;
+        if (tree_parse(openrpc_schema, strlen(openrpc_schema), TREE_STRICT, &schema, error) < 0)
+            return error_code(error);
+        line = xstrdup(tree_text(schema));
+    }
+    json_object *answer = json_object_new_object();
+    json_object_set_serializer(answer, json_object_userdata_to_json_string, line, NULL);
+    call_answer(call, answer);
     return 0;
 }

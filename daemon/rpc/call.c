@@ -120,10 +120,33 @@ static void begin(struct exchange *exchange, json_object *request)
         call->connection->handler->on_call(call);
 }
 
+/* Every value but the first follows one of these marks. */
+static size_t count_values(struct span message)
+{
+    size_t count = 1;
+    bool in_string = false;
+    for (size_t i = 0; i < message.length; i++) {
+        char byte = message.text[i];
+        if (in_string && byte == '\\')
+            i++;
+        else if (byte == '"')
+            in_string = !in_string;
+        else if (!in_string)
+            count += byte == ',' || byte == '[' || byte == '{';
+    }
+    return count;
+}
+
 void call_receive(struct connection *connection, struct span message)
 {
     AUTO_TREE json_object *tree = NULL;
     struct error error;
+    if (count_values(message) > PROTOCOL_VALUES_MAX) {
+        error_format(&error, ERROR_LIMIT_EXCEEDED, "a message may hold at most %d JSON values",
+                     PROTOCOL_VALUES_MAX);
+        call_refuse(connection, PROTOCOL_INVALID_REQUEST, &error);
+        return;
+    }
     if (tree_parse(message.text, message.length, TREE_STRICT, &tree, &error) < 0) {
         call_refuse(connection, PROTOCOL_PARSE_ERROR, &error);
         return;

@@ -3,12 +3,13 @@
 #include "daemon/daemon.h"
 #include "daemon/rpc/call.h"
 #include "proto/util/descriptor.h"
+#include "proto/util/duration.h"
 
 #include <event2/buffer.h>
 
 #define READ_BYTES (64 * KIB)
-/* After this many messages, the other clients get their turn. */
-#define MESSAGES_PER_TURN 16
+/* No message is begun after this long, so that the other clients get their turn. */
+#define TURN_LENGTH MILLISECOND
 
 struct connection_list connections;
 
@@ -63,7 +64,7 @@ static void dispatch(evutil_socket_t fd, short events, void *user)
 {
     struct connection *connection = user;
     event_del(connection->reader);
-    for (int turn = 0; turn < MESSAGES_PER_TURN; turn++) {
+    for (uint64_t end = clock_now() + TURN_LENGTH; clock_now() < end;) {
         if (is_backed_up(connection))
             return;
         struct span message;

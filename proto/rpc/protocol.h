@@ -8,6 +8,8 @@
 
 #define PROTOCOL_REQUEST_MAX (1 * MIB)
 #define PROTOCOL_BATCH_MAX 64
+/* json-c spends up to a kilobyte on a value, so a request's size alone does not bound its cost. */
+#define PROTOCOL_VALUES_MAX 8192
 /* A message from the daemon: a batch of records, which ends on a whole record. */
 #define PROTOCOL_REPLY_MAX (64 * MIB)
 

@@ -63,6 +63,8 @@ def test_a_batch_is_answered_together_and_notifications_not_at_all():
     (b"[" * 100 + b"]" * 100, -32700, "limit_exceeded", "32 levels"),
     (b"null", -32600, "invalid_config", "invalid request"),
     ([], -32600, "invalid_config", "batch"),
+    ({**INFO, "params": {"many": [{}] * 9000}}, -32600, "limit_exceeded", "8192 JSON values"),
+    ({**INFO, "params": {'",' * 9000: 1}}, -32602, "invalid_config", "unknown key"),
     ([INFO] * 65, -32600, "limit_exceeded", "64"),
     ({**INFO, "jsonrpc": "1.0"}, -32600, "invalid_config", "2.0"),
     ({**INFO, "method": "session.strat"}, -32601, "not_found", "session.start"),
