@@ -147,6 +147,6 @@ bool examine(const struct inspected_process *process, struct module *module,
         return false;
     bool finished = serve_child(process, module, ours, findings, notes);
     kill(child, SIGKILL);
-    waitpid(child, NULL, 0);
+    TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
     return finished;
 }

@@ -125,7 +125,8 @@ pid_t proc_translate(uint32_t namespace, pid_t pid)
 
 bool pidfd_has_exited(int pidfd)
 {
-    return poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 0) != 0;
+    /* Even a poll that does not wait is interrupted by a signal that is pending. */
+    return TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 0)) != 0;
 }
 
 void proc_raise_descriptor_limit(void)

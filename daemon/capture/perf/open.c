@@ -13,7 +13,8 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, struct err
     complete.clockid = CLOCK_MONOTONIC;
     /* With E2BIG the kernel overwrites the size. */
     struct perf_event_attr passed = complete;
-    int fd = (int)syscall(SYS_perf_event_open, &passed, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = (int)TEMP_FAILURE_RETRY(
+        syscall(SYS_perf_event_open, &passed, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC));
     if (fd >= 0)
         return fd;
 

@@ -138,7 +138,7 @@ static struct process_queues describe(uint32_t pid)
 static bool capturer_has_room(void)
 {
     struct pollfd channel = {.fd = HELPER_FD_CAPTURE, .events = POLLOUT};
-    return poll(&channel, 1, 0) > 0;
+    return TEMP_FAILURE_RETRY(poll(&channel, 1, 0)) > 0;
 }
 
 void queue_sources_send(void)

@@ -122,7 +122,7 @@ void output_send(struct output *output)
             swap_halves(output);
         ssize_t size = send(output->fd, output->sending.data + output->sent,
                             output->sending.length - output->sent, MSG_DONTWAIT | MSG_NOSIGNAL);
-        if (size < 0 && errno == EAGAIN)
+        if (size < 0 && (errno == EAGAIN || errno == EINTR))
             return;
         if (size < 0) {
             output_free(output);
