@@ -151,6 +151,7 @@ int main(void)
     }
     signal(SIGPIPE, SIG_IGN);
     proc_raise_descriptor_limit();
+    clock_leave_namespace();
 
     capturer.loop = event_base_new();
     if (!capturer.loop)

@@ -2,6 +2,7 @@
 #include "daemon/worker/handoff.h"
 #include "daemon/worker/publish/publisher.h"
 #include "daemon/worker/sandbox.h"
+#include "proto/util/duration.h"
 
 #include <libelf.h>
 #include <pthread.h>
@@ -37,6 +38,7 @@ int main(void)
         return EXIT_FAILURE;
     }
     signal(SIGPIPE, SIG_IGN);
+    clock_leave_namespace();
     elf_version(EV_CURRENT);
 
     int result = start(config, &error);

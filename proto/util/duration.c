@@ -1,5 +1,8 @@
 #include "proto/util/duration.h"
 
+#include "proto/util/file.h"
+#include "proto/util/text.h"
+
 #include <string.h>
 #include <strings.h>
 #include <time.h>
@@ -19,6 +22,8 @@ static const struct {
     {"min", 60 * SECOND},
     {"h", 3600 * SECOND},
 };
+
+static uint64_t namespace_offset;
 
 static uint64_t unit_size(const char *text)
 {
@@ -85,9 +90,20 @@ struct timeval duration_to_timeval(uint64_t duration)
                             .tv_usec = (suseconds_t)(duration % SECOND / MICROSECOND)};
 }
 
+void clock_leave_namespace(void)
+{
+    AUTO_BUFFER struct buffer offsets = {0};
+    file_read("/proc/self/timens_offsets", KIB, &offsets);
+    char *at = (char *)text_after(buffer_string(&offsets), "monotonic");
+    if (!at)
+        return;
+    namespace_offset = (uint64_t)strtoll(at, &at, 10) * SECOND;
+    namespace_offset += strtoull(at, NULL, 10);
+}
+
 uint64_t clock_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec - namespace_offset;
 }

@@ -23,3 +23,6 @@ struct duration_text duration_format(uint64_t duration);
 struct timeval duration_to_timeval(uint64_t duration);
 /* CLOCK_MONOTONIC. */
 uint64_t clock_now(void);
+/* A time namespace shifts that clock, but not the times that BPF and perf give. From this call on,
+ * clock_now() is without the shift. It reads /proc, and comes before any thread is started. */
+void clock_leave_namespace(void);

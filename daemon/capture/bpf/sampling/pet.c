@@ -117,10 +117,12 @@ static uint64_t run_round(void)
 /* Setting the timer also clears its readiness. */
 static void schedule_round(int timer, uint64_t rest)
 {
-    next_round = MAX(next_round + kernel_side->bss->sampling.pet_period, clock_now() + rest);
-    struct itimerspec due = {
-        .it_value = {(time_t)(next_round / SECOND), (long)(next_round % SECOND)}};
-    timerfd_settime(timer, TFD_TIMER_ABSTIME, &due, NULL);
+    uint64_t now = clock_now();
+    /* A delay of 0 would disarm it. */
+    next_round = MAX(next_round + kernel_side->bss->sampling.pet_period, now + rest + 1);
+    uint64_t delay = next_round - now;
+    struct itimerspec due = {.it_value = {(time_t)(delay / SECOND), (long)(delay % SECOND)}};
+    timerfd_settime(timer, 0, &due, NULL);
 }
 
 static void on_round_due(evutil_socket_t timer, short events, void *unused)
