@@ -1,5 +1,6 @@
 #include "build_config.h"
 #include "daemon/daemon.h"
+#include "daemon/link/privilege.h"
 #include "daemon/link/proc.h"
 #include "daemon/log.h"
 #include "daemon/methods/methods.h"
@@ -13,7 +14,6 @@
 
 #include <getopt.h>
 #include <signal.h>
-#include <sys/stat.h>
 
 #define EXIT_USAGE 2
 
@@ -121,17 +121,6 @@ static struct event_base *loop_new(bool stdio)
     return loop;
 }
 
-/* Root in a user namespace has every capability there, and the kernel honours none for BPF. */
-static bool may_load_bpf(void)
-{
-    static const ino_t initial_user_namespace = 0xeffffffd;
-    struct stat status;
-    if (stat("/proc/self/ns/user", &status) == 0 && status.st_ino != initial_user_namespace)
-        return false;
-    return identity_has_capability(CAP_SYS_ADMIN) ||
-           (identity_has_capability(CAP_BPF) && identity_has_capability(CAP_PERFMON));
-}
-
 static int serve(struct options *options, const struct settings *settings, struct error *error)
 {
     static const int signals[] = {SIGTERM, SIGINT, SIGHUP, SIGCHLD};
@@ -154,11 +143,11 @@ static int serve(struct options *options, const struct settings *settings, struc
     listener_close_connections();
     standing_done();
     methods_shut_down();
-    helpers_wait();
     shutdown_done();
     notify_done();
     for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)
         event_free(watchers[i]);
+    helpers_wait();
     return result;
 }
 
@@ -171,7 +160,8 @@ static int run(struct options *options, struct error *error)
         return 0;
     signal(SIGPIPE, SIG_IGN);
     proc_raise_descriptor_limit();
-    daemon_backend = may_load_bpf() ? BACKEND_BPF : BACKEND_PERF;
+    clock_leave_namespace();
+    daemon_backend = privilege_check_bpf(&(struct error){0}) == 0 ? BACKEND_BPF : BACKEND_PERF;
     daemon_loop = loop_new(options->stdio);
     if (!daemon_loop)
         return error_from_errno(error, errno, "cannot make the event loop");

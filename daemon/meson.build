@@ -1,9 +1,11 @@
 subdir('bpf')
+subdir('capture')
+subdir('worker/events')
 
 link_library = static_library(
   'link',
-  'link/cgroup.c', 'link/channel.c', 'link/identity.c', 'link/lookup.c', 'link/proc.c',
-  'link/runtime.c', 'link/tally.c',
+  'link/cgroup.c', 'link/channel.c', 'link/identity.c', 'link/lookup.c', 'link/privilege.c',
+  'link/proc.c', 'link/runtime.c', 'link/tally.c',
   dependencies: [proto],
 )
 link = declare_dependency(link_with: link_library, dependencies: [proto])
@@ -25,21 +27,7 @@ kperfd = executable(
 
 capturer = executable(
   'kperfd-capturer',
-  'capture/bpf/actions.c', 'capture/bpf/backend.c', 'capture/bpf/percpu.c',
-  'capture/bpf/programs.c', 'capture/bpf/symbol.c', 'capture/bpf/target.c', 'capture/bpf/timers.c',
-  'capture/bpf/waiting.c',
-  'capture/bpf/sampling/counters.c', 'capture/bpf/sampling/feature.c',
-  'capture/bpf/sampling/lazy.c', 'capture/bpf/sampling/pet.c', 'capture/bpf/sampling/queues.c',
-  'capture/bpf/sampling/system.c',
-  'capture/creator.c', 'capture/feed.c', 'capture/main.c', 'capture/maps.c', 'capture/membership.c',
-  'capture/tracker.c',
-  'capture/events/ask.c', 'capture/events/attachment.c', 'capture/events/kdebug.c',
-  'capture/events/markers.c', 'capture/events/probes.c', 'capture/events/rules.c',
-  'capture/events/sources.c', 'capture/events/tracefs.c',
-  'capture/files/jit.c', 'capture/files/locate.c', 'capture/files/lookup.c', 'capture/files/open.c',
-  'capture/files/root.c', 'capture/files/snapshot.c', 'capture/files/uses.c',
-  'capture/perf/buffer.c', 'capture/perf/cpus.c', 'capture/perf/open.c', 'capture/perf/sideband.c',
-  'capture/plain/backend.c', 'capture/plain/samples.c', 'capture/plain/threads.c',
+  capturer_sources,
   bpf_skeletons,
   dependencies: [link, libevent, libcap, dependency('libbpf', version: '>= 1.1')],
   install: true,
@@ -51,7 +39,7 @@ worker_dependencies = [
   dependency('libdw'), dependency('libelf'), dependency('liblzma'), compiler.find_library('Zydis'),
   dependency('libunwind-generic'), dependency('threads'), compiler.find_library('iberty'),
 ]
-worker_sources = files(
+worker_sources = worker_event_sources + files(
   'worker/analysis/analysis.c', 'worker/analysis/async.c', 'worker/analysis/events.c',
   'worker/analysis/join.c', 'worker/analysis/latency.c', 'worker/analysis/order.c',
   'worker/analysis/outbox.c', 'worker/analysis/pet.c', 'worker/analysis/queue.c',
@@ -60,7 +48,6 @@ worker_sources = files(
   'worker/analysis/stall.c', 'worker/analysis/state.c', 'worker/analysis/track.c',
   'worker/capture.c', 'worker/cfi_check.c', 'worker/fde.c', 'worker/handoff.c', 'worker/image.c',
   'worker/module.c', 'worker/record.c', 'worker/sandbox.c', 'worker/worker.c',
-  'worker/events/details.c', 'worker/events/operands.c', 'worker/events/places.c',
   'worker/flight/flight.c', 'worker/flight/past.c', 'worker/flight/save.c',
   'worker/name/ask.c', 'worker/name/debug_file.c', 'worker/name/demangle.c', 'worker/name/fetch.c',
   'worker/name/file_names.c', 'worker/name/go.c', 'worker/name/inflate.c',

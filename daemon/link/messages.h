@@ -31,6 +31,7 @@ enum message_type {
     /* To the daemon. */
     MESSAGE_RESULT,   /* struct error, of kind ERROR_NONE on success */
     MESSAGE_ENDED,    /* from the capturer: a uint32_t enum end_reason */
+    MESSAGE_NO_BPF,   /* from the capturer: it uses the perf backend. The worker is told too */
     MESSAGE_TALLY,    /* from the worker: struct tally */
     MESSAGE_FINISHED, /* from the worker: the last struct tally */
 

@@ -3,6 +3,7 @@
 #include "build_config.h"
 #include "daemon/daemon.h"
 #include "daemon/log.h"
+#include "proto/util/duration.h"
 #include "proto/util/file.h"
 #include "proto/util/text.h"
 
@@ -10,9 +11,11 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/pidfd.h>
+#include <sys/queue.h>
 #include <sys/wait.h>
 
 struct helper {
+    LIST_ENTRY(helper) link; /* once it is dismissed */
     pid_t pid;
     int pidfd;
     int channel;
@@ -20,6 +23,8 @@ struct helper {
     helper_callback *callback;
     void *user;
 };
+
+static LIST_HEAD(, helper) dismissed;
 
 static void on_readable(evutil_socket_t fd, short events, void *user)
 {
@@ -122,6 +127,26 @@ void helper_free(struct helper *helper)
     free(helper);
 }
 
+static void on_grace_over(evutil_socket_t pidfd, short events, void *user)
+{
+    struct helper *helper = user;
+    LIST_REMOVE(helper, link);
+    helper_free(helper);
+}
+
+void helper_dismiss(struct helper *helper)
+{
+    if (!helper)
+        return;
+    pidfd_send_signal(helper->pidfd, SIGTERM, NULL, 0);
+    pidfd_send_signal(helper->pidfd, SIGCONT, NULL, 0);
+    event_free(helper->reader);
+    helper->reader = event_new(daemon_loop, helper->pidfd, EV_READ, on_grace_over, helper);
+    struct timeval grace = duration_to_timeval(HELPER_GRACE);
+    event_add(helper->reader, &grace);
+    LIST_INSERT_HEAD(&dismissed, helper, link);
+}
+
 int helper_channel(const struct helper *helper)
 {
     return helper ? helper->channel : -1;
@@ -147,5 +172,7 @@ void helpers_reap(void)
 
 void helpers_wait(void)
 {
+    while (!LIST_EMPTY(&dismissed))
+        event_base_loop(daemon_loop, EVLOOP_ONCE);
     reap(0);
 }

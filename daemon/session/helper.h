@@ -3,6 +3,8 @@
 
 #include "daemon/link/channel.h"
 
+#define HELPER_GRACE (10 * SECOND)
+
 /* MESSAGE is null, once, when the helper has gone. The callback may free the helper. */
 typedef void helper_callback(const struct message *message, void *user);
 
@@ -13,11 +15,13 @@ int helper_spawn(const char *program, int capture_fd, int files_fd, helper_callb
                  void *user, struct helper **helper, struct error *error);
 /* Kills it. */
 void helper_free(struct helper *helper);
+/* The same, once it has had HELPER_GRACE to take what it made out of the kernel. */
+void helper_dismiss(struct helper *helper);
 
 /* The control channel, which never blocks; -1 for a null HELPER. */
 int helper_channel(const struct helper *helper);
 pid_t helper_pid(const struct helper *helper);
 
 void helpers_reap(void);
-/* At exit: waits for the children that were killed. */
+/* At exit: waits for the children that were killed or dismissed. */
 void helpers_wait(void);

@@ -45,7 +45,7 @@ void run_unref(struct run *run)
         return;
     LIST_REMOVE(run, link);
     unit_lookup_free(run->lookup);
-    helper_free(run->capturer);
+    helper_dismiss(run->capturer);
     helper_free(run->worker);
     event_free(run->deadline);
     free(run);
@@ -62,7 +62,7 @@ static void set_phase(struct run *run, enum run_phase phase)
     else
         event_add(run->deadline, &deadline);
     if (phase == RUN_FINISHED)
-        helper_free(TAKE(run->capturer));
+        helper_dismiss(TAKE(run->capturer));
 }
 
 static void announce(struct run *run, enum run_phase phase, const struct error *outcome)
@@ -136,6 +136,8 @@ static void on_capturer(const struct message *message, void *user)
     } else if (message->type == MESSAGE_RESULT && run->phase == RUN_CONFIGURING) {
         struct error result = read_result(message);
         announce(run, RUN_RUNNING, &result);
+    } else if (message->type == MESSAGE_NO_BPF) {
+        channel_send(helper_channel(run->worker), MESSAGE_NO_BPF, NULL, 0, -1);
     } else if (message->type == MESSAGE_ENDED && reason && *reason < END_REASON_COUNT) {
         on_ended(run, *reason);
     }

@@ -1,7 +1,7 @@
 #include "daemon/session/targets.h"
 
 #include "daemon/access/access.h"
-#include "daemon/daemon.h"
+#include "daemon/link/privilege.h"
 #include "daemon/link/proc.h"
 
 #include <sys/pidfd.h>
@@ -30,12 +30,12 @@ static int hold(struct held_target *held, uint32_t pid, const struct peer *creat
 int targets_hold(struct targets *result, const struct target_config *target,
                  const struct peer *creator, bool restricted, struct error *error)
 {
-    if (daemon_backend == BACKEND_PERF && target->kind != TARGET_NONE &&
-        target->kind != TARGET_PIDS)
+    if (target->kind != TARGET_NONE && target->kind != TARGET_PIDS &&
+        privilege_check_bpf(error) < 0)
         return error_set(error, ERROR_UNSUPPORTED,
-                         "without privileges kperfd can watch only your own command or -p PID; for "
-                         "a unit, a cgroup or the whole machine, run as root or start the service "
-                         "(systemctl enable --now kperfd.socket)");
+                         "without BPF kperfd can watch only your own command or -p PID, not a "
+                         "unit, a cgroup or the whole machine: %s",
+                         error->message);
     CLEANUP(targets_done)
     struct targets targets = {.items = xcalloc(target->n_pids, sizeof(struct held_target))};
     for (; targets.count < target->n_pids; targets.count++)

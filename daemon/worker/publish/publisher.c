@@ -126,6 +126,8 @@ static bool serve_daemon(void)
     while ((received = channel_receive(HELPER_FD_CONTROL, &message, false)) > 0) {
         if (message.type == MESSAGE_START && phase == WAITING)
             phase = PUBLISHING;
+        if (message.type == MESSAGE_NO_BPF)
+            worker_setup.backend = BACKEND_PERF;
         if (message.type == MESSAGE_OUTPUT && message.fd >= 0)
             on_output_request((const struct output_request *)message.data, take_fd(&message.fd));
         close_fd(&message.fd);

@@ -1,0 +1,17 @@
+capturer_sources = files(
+  'bpf/actions.c', 'bpf/backend.c', 'bpf/percpu.c',
+  'bpf/programs.c', 'bpf/symbol.c', 'bpf/target.c', 'bpf/timers.c',
+  'bpf/waiting.c',
+  'bpf/sampling/counters.c', 'bpf/sampling/feature.c',
+  'bpf/sampling/lazy.c', 'bpf/sampling/pet.c', 'bpf/sampling/queues.c',
+  'bpf/sampling/system.c',
+  'creator.c', 'feed.c', 'main.c', 'maps.c', 'membership.c',
+  'tracker.c',
+  'events/ask.c', 'events/attachment.c', 'events/kdebug.c',
+  'events/markers.c', 'events/probes.c', 'events/rules.c',
+  'events/sources.c', 'events/tracefs.c',
+  'files/jit.c', 'files/locate.c', 'files/lookup.c', 'files/open.c',
+  'files/root.c', 'files/snapshot.c', 'files/uses.c',
+  'perf/buffer.c', 'perf/cpus.c', 'perf/open.c', 'perf/sideband.c',
+  'plain/backend.c', 'plain/samples.c', 'plain/threads.c',
+)

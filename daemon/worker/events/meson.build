@@ -1,0 +1,1 @@
+worker_event_sources = files('details.c', 'operands.c', 'places.c')
