@@ -142,6 +142,11 @@ static void on_readable(evutil_socket_t channel, short events, void *unused)
     close_fd(&message.fd);
 }
 
+static void on_terminate(int number)
+{
+    _exit(EXIT_SUCCESS);
+}
+
 int main(void)
 {
     struct error error;
@@ -150,6 +155,7 @@ int main(void)
         return EXIT_FAILURE;
     }
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGTERM, on_terminate);
     proc_raise_descriptor_limit();
     clock_leave_namespace();
 
