@@ -94,6 +94,7 @@ enum raw_capture_flag {
     CAPTURE_GO = 0x20,      /* the thread is one of Go's, so `goroutine` is set */
     CAPTURE_NEWBORN = 0x40, /* it has not yet left the syscall that created it */
     CAPTURE_PATCHED = 0x80, /* segments overlap, and the earlier one counts */
+    CAPTURE_ODD_GO = 0x100, /* it runs a goroutine that is in none of the known places of its `m` */
 };
 
 #define RAW_QUEUE_LABEL_MAX 64
@@ -127,6 +128,22 @@ struct raw_goroutine {
     __u64 sp;
 };
 
+struct memory_range {
+    __u64 start; /* 0 for no range */
+    __u64 end;   /* 0 if unknown: the copy then stops at the first hole, or soon */
+};
+
+/* How far the kernel side has got with a capture. It means nothing to the worker. */
+struct capture_progress {
+    __u64 at;
+    __u64 end;
+    __u64 by_page_until; /* one bad page fails a whole read, so a failed read is redone by page */
+    struct memory_range waiting[2];
+    __u32 budget; /* bytes that may still be copied */
+    __u16 stop_at_hole;
+    __u16 ring_full;
+};
+
 /* A thread's registers. Its memory comes in n_segments records with the same task and time, which
  * follow it in the ring. Memory that no segment covers is a hole. */
 struct raw_capture {
@@ -145,6 +162,7 @@ struct raw_capture {
     __u8 code_before; /* how much of it comes before the ip */
     struct raw_goroutine goroutine;
     struct raw_queue queue;
+    struct capture_progress progress;
 };
 
 #define RAW_SEGMENT_MAX 65536

@@ -17,11 +17,10 @@ struct async_context {
     __u64 resume;
 };
 
+/* In the capture's progress, `at` is a frame until a context is found, and `end` that context. */
 struct async_walk {
-    struct task_struct *task;
+    struct reading reading;
     struct raw_segment *segment;
-    __u64 frame;
-    __u64 context;
 };
 
 /* Without frame pointers the register holds anything, so most searches end before a read. */
@@ -30,85 +29,62 @@ static __always_inline bool may_be_frame_above(__u64 frame, __u64 below)
     return !(frame & NOT_A_FRAME) && frame - below < ASYNC_FRAME_BYTES_MAX;
 }
 
-static __always_inline long async_search_step(struct async_walk *walk, const bool remote)
+static __always_inline long async_search_step(__u64 index, struct reading *reading,
+                                              const bool remote)
 {
-    __u64 saved = memory_word(walk->frame, walk->task, remote);
+    struct capture_progress *walk = &reading->capture->progress;
+    __u64 saved = memory_word(walk->at, reading->task, remote);
     if (!((saved ^ ASYNC_FRAME_TAG) & NOT_A_FRAME)) {
-        walk->context = memory_word(walk->frame - sizeof(__u64), walk->task, remote);
+        walk->end = memory_word(walk->at - sizeof(__u64), reading->task, remote);
         return 1;
     }
-    if (!may_be_frame_above(saved, walk->frame + sizeof(__u64)))
+    if (!may_be_frame_above(saved, walk->at + sizeof(__u64)))
         return 1;
-    walk->frame = saved;
+    walk->at = saved;
     return 0;
 }
+READING_STEP(async_search_step)
 
-static __always_inline long async_chain_step(__u64 index, struct async_walk *walk,
+static __always_inline long async_chain_step(__u64 index, struct reading *reading,
                                              const bool remote)
 {
+    struct raw_segment *segment = ((struct async_walk *)reading)->segment;
+    struct capture_progress *walk = &reading->capture->progress;
     struct async_context context;
     if (index > ASYNC_DEPTH_MAX ||
-        memory_read(&context, sizeof(context), walk->context, walk->task, remote) != 0)
+        memory_read(&context, sizeof(context), walk->end, reading->task, remote) != 0)
         return 1;
-    ((__u64 *)walk->segment->bytes)[index] = context.resume;
-    walk->segment->length += sizeof(__u64);
-    walk->context = context.parent;
+    ((__u64 *)segment->bytes)[index] = context.resume;
+    segment->length += sizeof(__u64);
+    walk->end = context.parent;
     return !context.parent;
 }
+READING_STEP(async_chain_step)
 
-static long async_search_current_step(__u64 index, void *walk)
+/* Searches from the frame that the capture's progress is at. It copies one address more than a
+ * chain may have, which tells that it was cut. */
+static __always_inline void async_copy(struct raw_capture *capture, struct task_struct *task,
+                                       const bool remote)
 {
-    return async_search_step(walk, false);
-}
+    struct async_walk walk = {{capture, task}};
+    capture->progress.end = 0;
+    READING_LOOP(ASYNC_SEARCH_FRAMES, async_search_step, &walk, remote);
+    if (!capture->progress.end)
+        return;
 
-static long async_search_remote_step(__u64 index, void *walk)
-{
-    return async_search_step(walk, true);
-}
-
-static long async_chain_current_step(__u64 index, void *walk)
-{
-    return async_chain_step(index, walk, false);
-}
-
-static long async_chain_remote_step(__u64 index, void *walk)
-{
-    return async_chain_step(index, walk, true);
-}
-
-/* Returns how many segments it added to the capture at TIME, or -1 if the ring is full. It copies
- * one address more than a chain may have, which tells that it was cut. */
-static __always_inline int async_copy(__u64 frame, __u64 time, struct task_struct *task,
-                                      const bool remote)
-{
-    struct async_walk walk = {.task = task, .frame = frame};
-    if (remote)
-        bpf_loop(ASYNC_SEARCH_FRAMES, async_search_remote_step, &walk, 0);
-    else
-        bpf_loop(ASYNC_SEARCH_FRAMES, async_search_current_step, &walk, 0);
-    if (!walk.context)
-        return 0;
-
-    struct raw_segment *segment =
-        bpf_ringbuf_reserve(&ring, sizeof(*segment) + (ASYNC_DEPTH_MAX + 1) * sizeof(__u64), 0);
+    struct raw_segment *segment = segment_reserve(capture, (ASYNC_DEPTH_MAX + 1) * sizeof(__u64));
     if (!segment)
-        return -1;
-    segment->header.time = time;
-    segment->header.kind = RAW_SEGMENT;
-    segment->header.task = task->pid;
-    segment->address = ASYNC_SEGMENT_ADDRESS;
+        return;
     segment->length = 0;
     walk.segment = segment;
-    if (remote)
-        bpf_loop(ASYNC_DEPTH_MAX + 1, async_chain_remote_step, &walk, 0);
-    else
-        bpf_loop(ASYNC_DEPTH_MAX + 1, async_chain_current_step, &walk, 0);
-    bpf_ringbuf_submit(segment, BPF_RB_NO_WAKEUP);
-    return 1;
+    READING_LOOP(ASYNC_DEPTH_MAX + 1, async_chain_step, &walk, remote);
+    segment_submit(segment, capture, ASYNC_SEGMENT_ADDRESS, segment->length);
 }
 
 /* Global, so it is verified once. */
-__noinline int async_copy_current(__u64 frame, __u64 time)
+__noinline int async_copy_current(struct raw_capture *capture)
 {
-    return async_copy(frame, time, bpf_get_current_task_btf(), false);
+    if (capture)
+        async_copy(capture, NULL, false);
+    return 0;
 }

@@ -3,7 +3,7 @@
 
 #include "daemon/bpf/dispatch.h"
 #include "daemon/bpf/extent.h"
-#include "daemon/bpf/returns.h"
+#include "daemon/bpf/probed.h"
 #include "daemon/bpf/target.h"
 #include "daemon/bpf/x86_64.h"
 
@@ -39,7 +39,7 @@ static __always_inline void find_stacks(struct raw_capture *capture, struct task
     capture->stack_pointer = sp;
     capture->signal_top = signal_stack_top(task, sp);
     if (capture->signal_top)
-        capture->stack_pointer = signal_stack_interrupted(task, sp, capture->signal_top, remote);
+        leave_signal_stack(&(struct reading){capture, task}, remote);
     find_stack_top(capture, task, capture->stack_pointer, remote);
 }
 
@@ -49,23 +49,20 @@ static __always_inline struct memory_range live_range(__u64 sp, __u64 top)
     return (struct memory_range){(sp & ~7UL) - ARCH_RED_ZONE, top ? top + sizeof(__u64) : 0};
 }
 
-/* A thread is on up to three stacks at once: a signal handler's, its own, and a goroutine's.
- * Returns the number of segments, or -1 if the ring is full. */
-static __always_inline int copy_stacks(struct raw_capture *capture, struct task_struct *task,
-                                       const bool remote)
+/* A thread is on up to three stacks at once: a signal handler's, its own, and a goroutine's. */
+static __always_inline void copy_stacks(struct raw_capture *capture, struct task_struct *task,
+                                        const bool remote)
 {
-    struct range_copy copy = {.segments = {capture->header.time, capture->header.task},
-                              .remote = remote ? task : NULL,
-                              .budget = settings.stack_bytes};
+    struct capture_progress *copy = &capture->progress;
     const struct raw_goroutine *goroutine = &capture->goroutine;
+    *copy = (struct capture_progress){.budget = settings.stack_bytes, .ring_full = copy->ring_full};
     if (capture->signal_top)
-        copy_begin_range(&copy, live_range(capture->registers[REGISTER_SP], capture->signal_top));
-    copy.waiting[0] = live_range(capture->stack_pointer, capture->stack_top);
+        copy_begin_range(copy, live_range(capture->registers[REGISTER_SP], capture->signal_top));
+    copy->waiting[0] = live_range(capture->stack_pointer, capture->stack_top);
     if (goroutine->high && capture->stack_top != goroutine->high)
-        copy.waiting[1] = live_range(goroutine_stack_start(goroutine), goroutine->high);
-    if (!memory_copy_ranges(&copy, remote))
+        copy->waiting[1] = live_range(goroutine_stack_start(goroutine), goroutine->high);
+    if (!memory_copy_ranges(&(struct reading){capture, task}, remote))
         capture->flags |= CAPTURE_LIMITED;
-    return copy.segments.ring_full ? -1 : copy.segments.n_segments;
 }
 
 /* These two are global, so that each is verified once and their frames do not add up: Linux 6.1
@@ -79,22 +76,22 @@ __noinline int find_current_stacks(struct raw_capture *capture)
 
 __noinline int copy_current_stacks(struct raw_capture *capture)
 {
-    return capture ? copy_stacks(capture, bpf_get_current_task_btf(), false) : 0;
+    if (capture)
+        copy_stacks(capture, NULL, false);
+    return 0;
 }
 
-static __always_inline void capture_stacks(struct raw_capture *capture, struct memory_copy *copy,
-                                           struct task_struct *task, const bool remote)
+static __always_inline void capture_stacks(struct raw_capture *capture, struct task_struct *task,
+                                           const bool remote)
 {
-    returns_copy(capture, copy, task);
-    if (remote)
+    probed_undo(capture, address_of_task(task));
+    if (remote) {
         find_stacks(capture, task, true);
-    else
+        copy_stacks(capture, task, true);
+    } else {
         find_current_stacks(capture);
-    int added = remote ? copy_stacks(capture, task, true) : copy_current_stacks(capture);
-    if (added < 0)
-        copy->ring_full = true;
-    else
-        copy->n_segments += added;
+        copy_current_stacks(capture);
+    }
 }
 
 /* Returns the capture for the caller to submit or discard, or null if the ring is full. It is
@@ -118,13 +115,13 @@ static __always_inline struct raw_capture *capture_take(struct task_struct *task
         capture->flags |= CAPTURE_NEWBORN;
     capture->stack_top = 0;
     capture->goroutine = (struct raw_goroutine){0};
+    capture->n_segments = 0;
+    capture->progress.ring_full = false;
 
-    struct memory_copy copy = {.time = time, .task = task->pid};
     if (samplers & SAMPLER_BIT(SAMPLER_USTACK))
-        capture_stacks(capture, &copy, task, remote);
-    dispatch_capture(capture, &copy, task, samplers, remote);
-    capture->n_segments = copy.n_segments;
-    if (copy.ring_full) {
+        capture_stacks(capture, task, remote);
+    dispatch_capture(capture, task, samplers, remote);
+    if (capture->progress.ring_full) {
         ring_discard(capture);
         return NULL;
     }

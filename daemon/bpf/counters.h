@@ -21,6 +21,9 @@ struct {
     __type(value, __u64);
 } counter_bases SEC(".maps");
 
+/* The verifier passes over what a constant rules out, so a missing helper stops nothing else. */
+const volatile bool can_read_counters = true;
+
 struct counter_pass {
     struct counter_values *values;
     struct sampled_thread *thread;
@@ -30,12 +33,12 @@ struct counter_pass {
 
 static __always_inline bool counter_read(__u32 slot, __u64 *total)
 {
-    struct bpf_perf_event_value value;
-    __u64 index = bpf_get_smp_processor_id() * COUNTER_SLOTS + slot;
-    if (bpf_perf_event_read_value(&counter_events, index, &value, sizeof(value)) != 0)
+    if (!can_read_counters)
         return false;
-    *total = value.counter;
-    return true;
+    /* Linux 6.12.122 has this helper but not its successor, bpf_perf_event_read_value(). */
+    *total =
+        bpf_perf_event_read(&counter_events, bpf_get_smp_processor_id() * COUNTER_SLOTS + slot);
+    return (__s64)*total >= 0;
 }
 
 /* A CPU that comes back online counts from 0 again. */

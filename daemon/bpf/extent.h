@@ -59,49 +59,28 @@ static __always_inline __u64 signal_stack_top(struct task_struct *task, __u64 sp
     return sp - low < size ? low + size : 0;
 }
 
-struct frame_search {
-    struct task_struct *task;
-    __u64 fpu; /* the place to try next */
-    __u64 sp;
-    __u64 interrupted;
-};
-
-static __always_inline long frame_search_step(struct frame_search *search, const bool remote)
+/* The first signal's frame lies below the FPU's state, whose size depends on the processor, and
+ * points to that state. Each turn tries one place for it. */
+static __always_inline long find_signal_frame(__u64 index, struct reading *reading,
+                                              const bool remote)
 {
-    search->fpu -= ARCH_SIGNAL_FPU_ALIGNMENT;
-    __u64 context = search->fpu - ARCH_SIGNAL_FRAME_TO_FPU + sizeof(__u64);
-    if (context < search->sp)
+    struct raw_capture *capture = reading->capture;
+    __u64 fpu = (capture->signal_top & ~(ARCH_SIGNAL_FPU_ALIGNMENT - 1UL)) -
+                ((__u32)index + 1) * ARCH_SIGNAL_FPU_ALIGNMENT;
+    __u64 context = fpu - ARCH_SIGNAL_FRAME_TO_FPU + sizeof(__u64);
+    if (context < capture->stack_pointer)
         return 1;
-    __u64 word = 0;
-    memory_read(&word, sizeof(word), context + ARCH_UCONTEXT_FPU, search->task, remote);
-    if (word != search->fpu)
+    if (memory_word(context + ARCH_UCONTEXT_FPU, reading->task, remote) != fpu)
         return 0;
-    if (memory_read(&word, sizeof(word), context + ARCH_UCONTEXT_SP, search->task, remote) == 0)
-        search->interrupted = word;
+    capture->stack_pointer =
+        memory_word(context + ARCH_UCONTEXT_SP, reading->task, remote) ?: capture->stack_pointer;
     return 1;
 }
+READING_STEP(find_signal_frame)
 
-static long frame_search_current(__u32 index, void *search)
+/* Moves the capture's stack pointer from the stack for signal handlers to the interrupted one. */
+static __always_inline void leave_signal_stack(struct reading *reading, const bool remote)
 {
-    return frame_search_step(search, false);
-}
-
-static long frame_search_remote(__u32 index, void *search)
-{
-    return frame_search_step(search, true);
-}
-
-/* The stack pointer of the code that the first signal interrupted, or else SP. Its frame lies below
- * the FPU's state, whose size depends on the processor, and points to that state. */
-static __always_inline __u64 signal_stack_interrupted(struct task_struct *task, __u64 sp, __u64 top,
-                                                      const bool remote)
-{
-    struct frame_search search = {
-        .task = task, .fpu = top & ~(ARCH_SIGNAL_FPU_ALIGNMENT - 1UL), .sp = sp, .interrupted = sp};
-    __u32 steps = ARCH_SIGNAL_FPU_MAX / ARCH_SIGNAL_FPU_ALIGNMENT;
-    if (remote)
-        bpf_loop(steps, frame_search_remote, &search, 0);
-    else
-        bpf_loop(steps, frame_search_current, &search, 0);
-    return search.interrupted;
+    READING_LOOP(ARCH_SIGNAL_FPU_MAX / ARCH_SIGNAL_FPU_ALIGNMENT, find_signal_frame, reading,
+                 remote);
 }

@@ -67,6 +67,9 @@ static __always_inline __u64 goroutine_find(struct raw_capture *capture, struct 
     if (sp - goroutine->low < goroutine->high - goroutine->low)
         return goroutine->high;
     __u64 g0 = memory_word(m + GO_M_G0, task, remote);
+    if (g != g0 && !goroutine->high && sp >= memory_word(g + GO_G_LOW, task, remote) &&
+        sp < memory_word(g + GO_G_HIGH, task, remote) && !capture->signal_top)
+        capture->flags |= CAPTURE_ODD_GO;
     __u64 low = memory_word(g0 + GO_G_LOW, task, remote);
     __u64 high = memory_word(g0 + GO_G_HIGH, task, remote);
     return !top && sp >= low && sp <= high ? high : top;

@@ -201,6 +201,8 @@ struct return_instance {
 } KERNEL_TYPE;
 
 struct uprobe_task {
+    unsigned long vaddr;
+    unsigned long xol_vaddr;
     struct return_instance *return_instances;
 } KERNEL_TYPE;
 

@@ -13,30 +13,28 @@
 /* With a large stack_bytes, the first gets this share of it. */
 #define UNKNOWN_STACK_DIVISOR 8
 
-/* The segments of one capture. */
-struct memory_copy {
-    __u64 time;
-    __u32 task;
-    __u16 n_segments;
-    bool ring_full;
+/* What a loop over a thread's memory is given. Since Linux 6.7 the verifier walks a loop's body
+ * again for each value that it can work out for a number on the stack. It knows nothing of what is
+ * in the ring, so the numbers that change are in the capture, and every turn looks the same. */
+struct reading {
+    struct raw_capture *capture;
+    struct task_struct *task;
 };
 
-struct memory_range {
-    __u64 start; /* 0 for no range */
-    __u64 end;   /* 0 if unknown: the copy then stops at the first hole, or soon */
-};
+/* Defines the two bodies that READING_LOOP() chooses between. STEP returns 1 to end the loop. */
+#define READING_STEP(step)                                           \
+    static long step##_current(__u64 index, struct reading *reading) \
+    {                                                                \
+        return step(index, reading, false);                          \
+    }                                                                \
+    static long step##_remote(__u64 index, struct reading *reading)  \
+    {                                                                \
+        return step(index, reading, true);                           \
+    }
 
-struct range_copy {
-    struct memory_copy segments;
-    /* Set for a thread that is not the current one; only a sleepable program can read those. */
-    struct task_struct *remote;
-    __u64 at;
-    __u64 end;
-    __u64 by_page_until; /* one bad page fails a whole read, so a failed read is redone by page */
-    struct memory_range waiting[2];
-    __u32 budget; /* bytes that may still be copied */
-    __u32 stop_at_hole;
-};
+/* REMOTE is for a thread that is not the current one; only a sleepable program can read those. */
+#define READING_LOOP(turns, step, reading, remote) \
+    bpf_loop(turns, (remote) ? (void *)step##_remote : (void *)step##_current, reading, 0)
 
 static __always_inline long memory_read(void *to, __u32 size, __u64 from, struct task_struct *task,
                                         const bool remote)
@@ -66,53 +64,70 @@ static __always_inline __u64 memory_word(__u64 address, struct task_struct *task
     return word;
 }
 
+/* A segment of CAPTURE with room for SIZE bytes, for segment_submit() or ring_discard(). */
+static __always_inline struct raw_segment *segment_reserve(struct raw_capture *capture,
+                                                           const __u64 size)
+{
+    struct raw_segment *segment = bpf_ringbuf_reserve(&ring, sizeof(*segment) + size, 0);
+    if (!segment)
+        capture->progress.ring_full = true;
+    return segment;
+}
+
+static __always_inline void segment_submit(struct raw_segment *segment, struct raw_capture *capture,
+                                           __u64 address, __u64 length)
+{
+    segment->header.time = capture->header.time;
+    segment->header.kind = RAW_SEGMENT;
+    segment->header.task = capture->header.task;
+    segment->address = address;
+    segment->length = length;
+    bpf_ringbuf_submit(segment, BPF_RB_NO_WAKEUP);
+    capture->n_segments++;
+}
+
 /* The verifier needs a constant size for each reservation, so there are size classes. */
-static __always_inline long copy_segment(struct range_copy *copy, __u64 length,
+static __always_inline long copy_segment(struct reading *reading, __u64 length,
                                          const __u64 size_class, const bool remote)
 {
-    struct raw_segment *segment = bpf_ringbuf_reserve(&ring, sizeof(*segment) + size_class, 0);
-    if (!segment) {
-        copy->segments.ring_full = true;
+    struct raw_capture *capture = reading->capture;
+    struct raw_segment *segment = segment_reserve(capture, size_class);
+    if (!segment)
         return -1;
-    }
     barrier_var(length);
     if (length > size_class ||
-        memory_read(segment->bytes, length, copy->at, copy->remote, remote)) {
+        memory_read(segment->bytes, length, capture->progress.at, reading->task, remote)) {
         ring_discard(segment);
         return -1;
     }
-    segment->header.time = copy->segments.time;
-    segment->header.kind = RAW_SEGMENT;
-    segment->header.task = copy->segments.task;
-    segment->address = copy->at;
-    segment->length = length;
-    bpf_ringbuf_submit(segment, BPF_RB_NO_WAKEUP);
+    segment_submit(segment, capture, capture->progress.at, length);
     return 0;
 }
 
-static __always_inline long copy_in_class(struct range_copy *copy, __u64 length, const bool remote)
+static __always_inline long copy_in_class(struct reading *reading, __u64 length, const bool remote)
 {
     if (length <= 512)
-        return copy_segment(copy, length, 512, remote);
+        return copy_segment(reading, length, 512, remote);
     if (length <= 1536)
-        return copy_segment(copy, length, 1536, remote);
+        return copy_segment(reading, length, 1536, remote);
     if (length <= 4096)
-        return copy_segment(copy, length, 4096, remote);
+        return copy_segment(reading, length, 4096, remote);
     if (length <= 8192)
-        return copy_segment(copy, length, 8192, remote);
+        return copy_segment(reading, length, 8192, remote);
     if (length <= 16384)
-        return copy_segment(copy, length, 16384, remote);
+        return copy_segment(reading, length, 16384, remote);
     if (length <= 32768)
-        return copy_segment(copy, length, 32768, remote);
-    return copy_segment(copy, length, RAW_SEGMENT_MAX, remote);
+        return copy_segment(reading, length, 32768, remote);
+    return copy_segment(reading, length, RAW_SEGMENT_MAX, remote);
 }
 
-static __always_inline bool copy_is_waiting(const struct range_copy *copy)
+static __always_inline bool copy_is_waiting(const struct capture_progress *copy)
 {
     return copy->waiting[0].start | copy->waiting[1].start;
 }
 
-static __always_inline void copy_begin_range(struct range_copy *copy, struct memory_range range)
+static __always_inline void copy_begin_range(struct capture_progress *copy,
+                                             struct memory_range range)
 {
     copy->at = range.start;
     copy->end = range.end;
@@ -123,10 +138,10 @@ static __always_inline void copy_begin_range(struct range_copy *copy, struct mem
         copy->end = range.start + (share > UNKNOWN_STACK_BYTES ? share : UNKNOWN_STACK_BYTES);
 }
 
-/* One turn of bpf_loop(): returns 1 when the copy is over. */
-static __always_inline long copy_step(struct range_copy *copy, const bool remote)
+static __always_inline long copy_step(__u64 index, struct reading *reading, const bool remote)
 {
-    if (copy->budget == 0 || copy->segments.ring_full)
+    struct capture_progress *copy = &reading->capture->progress;
+    if (copy->budget == 0 || copy->ring_full)
         return 1;
     if (copy->at >= copy->end) {
         if (!copy_is_waiting(copy))
@@ -143,8 +158,7 @@ static __always_inline long copy_step(struct range_copy *copy, const bool remote
     if (length > copy->budget)
         length = copy->budget;
 
-    if (copy_in_class(copy, length, remote) == 0) {
-        copy->segments.n_segments++;
+    if (copy_in_class(reading, length, remote) == 0) {
         copy->budget -= length;
     } else if (length > to_page_end) {
         copy->by_page_until = copy->at + length;
@@ -157,25 +171,13 @@ static __always_inline long copy_step(struct range_copy *copy, const bool remote
     copy->at += length;
     return 0;
 }
-
-static long copy_current_step(__u32 index, void *copy)
-{
-    return copy_step(copy, false);
-}
-
-static long copy_remote_step(__u32 index, void *copy)
-{
-    return copy_step(copy, true);
-}
+READING_STEP(copy_step)
 
 /* Copies the range that was begun and those that wait, and returns whether it got to the end. They
  * share one loop, because the verifier's time grows with each. */
-static __always_inline bool memory_copy_ranges(struct range_copy *copy, const bool remote)
+static __always_inline bool memory_copy_ranges(struct reading *reading, const bool remote)
 {
-    __u32 steps = 2 * (copy->budget / ARCH_PAGE_SIZE) + COPY_HOLES_MAX;
-    if (remote)
-        bpf_loop(steps, copy_remote_step, copy, 0);
-    else
-        bpf_loop(steps, copy_current_step, copy, 0);
+    const struct capture_progress *copy = &reading->capture->progress;
+    READING_LOOP(2 * (copy->budget / ARCH_PAGE_SIZE) + COPY_HOLES_MAX, copy_step, reading, remote);
     return copy->at >= copy->end && !copy->stop_at_hole && !copy_is_waiting(copy);
 }

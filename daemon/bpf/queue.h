@@ -23,10 +23,8 @@ struct libdispatch_thread {
 };
 
 struct queue_search {
-    struct raw_queue *queue;
+    struct reading reading;
     const struct queue_sources *sources;
-    struct task_struct *task;
-    __u64 thread_pointer;
 };
 
 /* The thread's id as it sees it itself. */
@@ -41,11 +39,11 @@ static __always_inline __u32 innermost_tid(struct task_struct *task)
 
 /* These two return the queue's address, or 0. The sources can be out of date for a moment after an
  * exec or a dlclose(), so each checks that it has found what it expected. */
-static __always_inline __u64 find_libdispatch_queue(struct queue_search *search, __u64 module,
+static __always_inline __u64 find_libdispatch_queue(struct reading *search, __u64 module,
                                                     const bool remote)
 {
     struct task_struct *task = search->task;
-    __u64 table = memory_word(search->thread_pointer + DTV_OFFSET, task, remote);
+    __u64 table = memory_word(search->capture->thread_pointer + DTV_OFFSET, task, remote);
     if (module > memory_word(table - DTV_ENTRY_SIZE, task, remote))
         return 0;
     __u64 block = memory_word(table + module * DTV_ENTRY_SIZE, task, remote);
@@ -53,25 +51,24 @@ static __always_inline __u64 find_libdispatch_queue(struct queue_search *search,
     memory_read(&thread, sizeof(thread), block, task, remote);
     if (thread.tid != innermost_tid(task))
         return 0;
-    search->queue->slot = block + __builtin_offsetof(struct libdispatch_thread, queue);
+    search->capture->queue.slot = block + __builtin_offsetof(struct libdispatch_thread, queue);
     return thread.queue;
 }
 
-static __always_inline __u64 find_header_queue(struct queue_search *search, __u64 distance,
+static __always_inline __u64 find_header_queue(struct reading *search, __u64 distance,
                                                const bool remote)
 {
-    __u64 slot = search->thread_pointer + distance;
-    search->queue->slot = slot;
+    __u64 slot = search->capture->thread_pointer + distance;
+    search->capture->queue.slot = slot;
     return memory_word(slot, search->task, remote) == slot ? slot : 0;
 }
 
-/* One turn of bpf_loop(): returns 1 when the search is over. */
-static __always_inline long queue_search_step(__u64 index, struct queue_search *search,
+static __always_inline long queue_search_step(__u64 index, struct reading *search,
                                               const bool remote)
 {
     if (index >= QUEUE_SOURCES_MAX)
         return 1;
-    const struct queue_source *source = &search->sources->each[index];
+    const struct queue_source *source = &((struct queue_search *)search)->sources->each[index];
     if (source->kind == QUEUE_SOURCE_NONE)
         return 1;
     __u64 value = memory_word(source->address, search->task, remote);
@@ -83,7 +80,7 @@ static __always_inline long queue_search_step(__u64 index, struct queue_search *
     if (!found)
         return 0;
 
-    struct raw_queue *queue = search->queue;
+    struct raw_queue *queue = &search->capture->queue;
     long failed = memory_read(&queue->serial, sizeof(queue->serial), found + source->serial_offset,
                               search->task, remote);
     failed |= memory_read(&queue->label_address, sizeof(queue->label_address),
@@ -91,16 +88,7 @@ static __always_inline long queue_search_step(__u64 index, struct queue_search *
     queue->status = failed ? QUEUE_UNREADABLE : QUEUE_READ;
     return 1;
 }
-
-static long queue_search_current_step(__u64 index, void *search)
-{
-    return queue_search_step(index, search, false);
-}
-
-static long queue_search_remote_step(__u64 index, void *search)
-{
-    return queue_search_step(index, search, true);
-}
+READING_STEP(queue_search_step)
 
 /* Copies one byte more than a label may have, which tells a long one from one that just fits. */
 static __always_inline enum queue_status read_label(struct raw_queue *queue,
@@ -124,29 +112,25 @@ static __always_inline enum queue_status read_label(struct raw_queue *queue,
     return QUEUE_READ;
 }
 
-static __always_inline void queue_read(struct raw_queue *queue, __u32 pid, __u64 thread_pointer,
-                                       struct task_struct *task, const bool remote)
+static __always_inline void queue_read(struct raw_capture *capture, struct task_struct *task,
+                                       const bool remote)
 {
-    struct queue_search search = {.queue = queue,
-                                  .sources = bpf_map_lookup_elem(&queue_sources, &pid),
-                                  .task = task,
-                                  .thread_pointer = thread_pointer};
+    struct raw_queue *queue = &capture->queue;
+    __u32 pid = capture->header.thread.pid;
+    struct queue_search search = {{capture, task}, bpf_map_lookup_elem(&queue_sources, &pid)};
     queue->slot = 0;
     queue->status = QUEUE_NONE;
     if (!search.sources)
         return;
-    if (remote)
-        bpf_loop(QUEUE_SOURCES_MAX, queue_search_remote_step, &search, 0);
-    else
-        bpf_loop(QUEUE_SOURCES_MAX, queue_search_current_step, &search, 0);
+    READING_LOOP(QUEUE_SOURCES_MAX, queue_search_step, &search, remote);
     if (queue->status == QUEUE_READ)
         queue->status = read_label(queue, task, remote);
 }
 
 /* Global, so it is verified once. */
-__noinline int queue_read_current(struct raw_queue *queue, __u32 pid, __u64 thread_pointer)
+__noinline int queue_read_current(struct raw_capture *capture)
 {
-    if (queue)
-        queue_read(queue, pid, thread_pointer, bpf_get_current_task_btf(), false);
+    if (capture)
+        queue_read(capture, bpf_get_current_task_btf(), false);
     return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/bpf/access.h"
 #include "daemon/bpf/cgroup.h"
+#include "daemon/bpf/loop.h"
 
 #define NOTICES_BYTES (256 * 1024)
 
@@ -24,7 +25,7 @@ __noinline __u32 pid_in_namespace(__u64 address, __u32 namespace)
     struct pid *pid = (struct pid *)address;
     __u32 levels = BPF_CORE_READ(pid, level);
     __u64 numbers = address + bpf_core_field_offset(struct pid, numbers);
-    for (__u32 level = 0; level <= levels && level <= PID_LEVELS_MAX; level++) {
+    FOR_BELOW (level, levels + 1, PID_LEVELS_MAX + 1) {
         struct upid *number = (struct upid *)(numbers + level * bpf_core_type_size(struct upid));
         if (BPF_CORE_READ(number, ns, ns.inum) == namespace)
             return BPF_CORE_READ(number, nr);

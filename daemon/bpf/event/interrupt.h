@@ -23,7 +23,9 @@ __noinline __u64 find_interrupted(const struct interrupt_frames *frames, __u64 c
 {
     __u64 start = event_settings.irq_entry_start;
     __u64 size = event_settings.irq_entry_end - start;
-    for (__u32 i = 0; frames && i < INTERRUPT_FRAMES_MAX - 1 && i < count; i++)
+    if (!frames)
+        return 0;
+    FOR_BELOW (i, count, INTERRUPT_FRAMES_MAX - 1)
         if (frames->addresses[i] - start < size)
             return i + 1 < count ? frames->addresses[i + 1] : 1;
     return 0;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/abi/kdebug.h"
-#include "daemon/bpf/kernel.h"
+#include "daemon/bpf/loop.h"
 
 struct event_settings event_settings;
 
@@ -61,7 +61,7 @@ __noinline int condition_holds(const struct event_pattern *pattern, const struct
     if (!pattern)
         return false;
     bool holds = true;
-    for (__u32 i = 0; i < CONDITION_TERMS_MAX && i < pattern->n_terms; i++) {
+    FOR_BELOW (i, pattern->n_terms, CONDITION_TERMS_MAX) {
         const struct condition_term *term = &pattern->terms[i];
         if (term->follows_or && holds)
             return true;
