@@ -1,8 +1,9 @@
-/* Decompresses an ELF file's debug information for libdw. libdw would do it with zlib, to every
- * section and without a limit; this is three times as fast, passes over what naming does not read,
- * knows zstd too, and can give the memory back. */
+/* Decompresses an ELF file's debug information into a second ELF file, in memory, for libdw to
+ * read. libdw would do it with zlib, to every section and without a limit; this is three times as
+ * fast, passes over what naming does not read, knows zstd too, and can give the memory back. */
 #pragma once
 
+#include "daemon/worker/image.h"
 #include "daemon/worker/name/sections.h"
 #include "proto/util/buffer.h"
 
@@ -12,15 +13,12 @@
 #define MINI_DEBUG_INFO_MAX (64 * MIB)
 
 struct inflated {
-    struct packed_section *sections;
-    size_t count;
-    size_t capacity;
+    Elf *elf; /* null if nothing was compressed */
+    struct image image;
 };
 
-/* Hides ELF's compressed sections from libdw, and notes those that are needed. Call it once. */
-void inflated_init(struct inflated *inflated, Elf *elf);
 /* Returns -EFBIG beyond a limit, or -EINVAL if the data is damaged. */
-int inflated_load(struct inflated *inflated);
+int inflated_load(struct inflated *inflated, Elf *elf);
 void inflated_unload(struct inflated *inflated);
 
 /* Unpacks the small ELF file of symbols that ELF has in .gnu_debugdata; -ENOENT if it has none. */

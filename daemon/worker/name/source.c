@@ -90,8 +90,6 @@ struct source *source_new(Elf *elf, Elf *alternate, const char *path)
 {
     struct source *source = xmalloc(sizeof(*source));
     *source = (struct source){.path = path, .main.elf = elf, .alternate.elf = alternate};
-    inflated_init(&source->main.inflated, elf);
-    inflated_init(&source->alternate.inflated, alternate);
     return source;
 }
 
@@ -105,9 +103,9 @@ static void report_damage(struct source *source)
 
 static int open_file(struct dwarf_file *file)
 {
-    int result = inflated_load(&file->inflated);
+    int result = inflated_load(&file->inflated, file->elf);
     if (result == 0)
-        file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+        file->dwarf = dwarf_begin_elf(file->inflated.elf ?: file->elf, DWARF_C_READ, NULL);
     return result ?: file->dwarf ? 0 : -EINVAL;
 }
 
@@ -134,8 +132,6 @@ void source_free(struct source *source)
     if (!source)
         return;
     source_sleep(source);
-    free(source->main.inflated.sections);
-    free(source->alternate.inflated.sections);
     free(source);
 }
 
