@@ -65,6 +65,20 @@ static void seek_source(struct file_names *names)
         names->source = source_new(holder, names->debug.alternate.elf, names->module->path);
 }
 
+static void open_go_table(struct file_names *names)
+{
+    names->go = go_table_open(names->elf);
+    if (!names->go && go_built(names->elf))
+        notes_add("%s has Go's table of functions in a layout that kperfd does not know, so its "
+                  "stacks may be cut and its names missing; build it with Go 1.18 to 1.27, or "
+                  "upgrade kperfd",
+                  names->module->path);
+    else if (names->go && !go_table_has_inlined_calls(names->go))
+        notes_add("%s has Go's inlined calls in a layout that kperfd does not know, so they count "
+                  "as their callers, with no lines; upgrade kperfd",
+                  names->module->path);
+}
+
 struct file_names *file_names_new(const struct module *module)
 {
     struct file_names *names = xmalloc(sizeof(*names));
@@ -78,7 +92,7 @@ struct file_names *file_names_new(const struct module *module)
         notes_add("the section table of %s is missing or damaged, so names may be missing",
                   module->path);
     names->build_id = build_id_of(names->elf);
-    names->go = go_table_open(names->elf);
+    open_go_table(names);
     seek_source(names);
     if (!names->debug.dwarf.elf)
         open_mini_debug_info(names);

@@ -5,8 +5,11 @@
 #include "daemon/worker/name/sections.h"
 #include "daemon/worker/name/source.h"
 
-/* Null if ELF has none. It points into ELF, and the caller frees it. */
+bool go_built(Elf *elf);
+/* Null if ELF has none, or one in a layout that its own contents do not bear out. It points
+ * into ELF, and the caller frees it. */
 struct go_table *go_table_open(Elf *elf);
+bool go_table_has_inlined_calls(const struct go_table *table);
 size_t go_table_count(const struct go_table *table);
 /* The function that holds ADDRESS, and its START; null if there is none. TABLE may be null. */
 const char *go_table_function(const struct go_table *table, uint64_t address, uint64_t *start);

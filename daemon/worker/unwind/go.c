@@ -1,5 +1,6 @@
 #include "daemon/worker/unwind/go.h"
 
+#include "daemon/worker/analysis/outbox.h"
 #include "daemon/worker/name/go.h"
 #include "daemon/worker/unwind/step.h"
 #include "daemon/worker/unwind/tables.h"
@@ -49,6 +50,17 @@ enum rule_kind go_find_rule(struct location location, struct rule *rule)
         if (text_equal(name, special->name))
             return special->kind;
     return RULE_SIMPLE;
+}
+
+void go_check_layout(const struct raw_capture *capture)
+{
+    static bool explained;
+    if (explained || !(capture->flags & CAPTURE_ODD_GO))
+        return;
+    explained = true;
+    outbox_note("process %u has a Go runtime whose threads are in a layout that kperfd does not "
+                "know, so its stacks may be cut; upgrade kperfd",
+                capture->header.thread.visible_pid);
 }
 
 static bool is_on_goroutine_stack(const struct cursor *cursor, uint64_t sp)

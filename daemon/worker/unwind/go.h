@@ -7,5 +7,7 @@
 
 /* RULE_NONE unless LOCATION is Go code. */
 enum rule_kind go_find_rule(struct location location, struct rule *rule);
+/* Tells the user, once, if the kernel side could not find the running goroutine. */
+void go_check_layout(const struct raw_capture *capture);
 /* For the kinds from RULE_GO_FOR_GOROUTINE on. */
 enum step go_step(struct cursor *cursor, const struct rule *rule);

@@ -130,6 +130,7 @@ const struct callchain *unwind(const struct address_space *space, const struct c
         chain = xmalloc(callchain_size(2 * (size_t)USER_DEPTH_MAX));
     *chain = (struct callchain){0};
 
+    go_check_layout(capture->raw);
     struct cursor cursor = cursor_at_leaf(space, capture);
     chain->end = walk(&cursor, chain);
     if (chain->end == STACK_END_NO_UNWIND_INFO && chain->n_locations == 1 && !cursor.inferred)
