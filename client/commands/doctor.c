@@ -50,9 +50,12 @@ static const struct probe probes[] = {
     {"kernel stacks", "--take kstack", ACTION("'kstack'") ", " TIMER, TRY_START},
     {"waiting threads", "--wall", ACTION("'ustack'") ", " TIMER ", 'pet': {'timer': 0}", TRY_START},
     {"kernel events", "trace, --on, --trace", "'trace': ['syscall', 'sched:switch']", TRY_START},
+    {"interrupt events", "trace irq, latency --log", "'trace': ['irq']", TRY_START},
     {"program events", "<kperf/kdebug.h>", "'trace': ['C0x21']", TRY_START},
     {"tracepoints", "--on tracepoint:", TRIGGER("tracepoint:sched:sched_process_exec"), TRY_START},
     {"software counters", "--on perf:page-faults", TRIGGER("perf:page-faults/1000"), TRY_START},
+    {"counter totals", "--take counters",
+     "'actions': [{'id': 1, 'samplers': ['counters'], 'counters': ['cpu-clock']}]", TRY_START},
     {"hardware counters", "--on perf:cycles, --take inscyc", TRIGGER("perf:cycles/10000000"),
      TRY_START},
     {"breakpoints", "--on watch:", TRIGGER("watch:%s/8:w"), TRY_START, watched_address},
@@ -173,42 +176,54 @@ static int create_session(struct kperf_client *client, const struct probe *probe
     return 0;
 }
 
-static void note_sample(const char *session, const char *record, size_t length, void *user)
+/* What the stream of a probe's session held. */
+struct outcome {
+    bool has_sample;
+    struct buffer notes;
+};
+
+static void on_record(const char *session, const char *text, size_t length, void *user)
 {
-    bool *has_sample = user;
-    *has_sample |= span_member((struct span){record, length}, "ustack").text != NULL;
+    struct outcome *outcome = user;
+    struct span record = {text, length};
+    AUTO_BUFFER struct buffer storage = {0};
+    outcome->has_sample |= span_member(record, "ustack").text != NULL;
+    if (span_is(span_member(record, "type"), "note"))
+        buffer_printf(&outcome->notes, "; note: %s",
+                      span_string(span_member(record, "message"), &storage) ?: "");
 }
 
-static int spin_until_sampled(struct kperf_client *client, const char *session, struct error *error)
+static int spin_until_sampled(struct kperf_client *client, const struct outcome *outcome,
+                              struct error *error)
 {
-    bool has_sample = false;
-    kperf_on_record(client, note_sample, &has_sample);
-    int result = daemon_call_session(client, "stream.subscribe", session, NULL, error);
-    for (uint64_t end = clock_now() + SAMPLE_PATIENCE;
-         result == 0 && !has_sample && clock_now() < end;)
+    for (uint64_t end = clock_now() + SAMPLE_PATIENCE; !outcome->has_sample;) {
         if (kperf_process(client, 0) < 0)
-            result = daemon_error(client, error);
-    kperf_on_record(client, NULL, NULL);
-    if (result == 0 && !has_sample)
-        return error_set(error, ERROR_INTERNAL,
-                         "the session started but gave no sample in %s; look in the daemon's log "
-                         "(`journalctl -u kperfd`)",
-                         duration_format(SAMPLE_PATIENCE).text);
-    return result;
+            return daemon_error(client, error);
+        if (clock_now() >= end)
+            return error_set(error, ERROR_INTERNAL,
+                             "the session started but gave no sample in %s; look in the daemon's "
+                             "log (`journalctl -u kperfd`)",
+                             duration_format(SAMPLE_PATIENCE).text);
+    }
+    return 0;
 }
 
-static int try_probe(struct kperf_client *client, const struct probe *probe, struct error *error)
+static int try_probe(struct kperf_client *client, const struct probe *probe,
+                     struct outcome *outcome, struct error *error)
 {
     AUTO_FREE char *session = NULL;
     if (create_session(client, probe, &session, error) < 0)
         return error_code(error);
     int result = 0;
+    kperf_on_record(client, on_record, outcome);
     if (probe->depth >= TRY_START)
-        result = daemon_call_session(client, "session.start", session, NULL, error);
+        result = daemon_call_session(client, "stream.subscribe", session, NULL, error)
+                     ?: daemon_call_session(client, "session.start", session, NULL, error);
     if (result == 0 && probe->depth == TRY_SAMPLE)
-        result = spin_until_sampled(client, session, error);
+        result = spin_until_sampled(client, outcome, error);
     struct error ignored;
     daemon_call_session(client, "session.destroy", session, NULL, &ignored);
+    kperf_on_record(client, NULL, NULL);
     return result;
 }
 
@@ -226,8 +241,11 @@ static int check_machine(const struct arguments *arguments, struct error *error)
     }
     int status = EXIT_SUCCESS;
     ARRAY_FOREACH (probe, probes, ARRAY_LENGTH(probes)) {
-        bool works = try_probe(client, probe, error) == 0;
-        print_verdict(probe->name, probe->serves, works ? NULL : error);
+        struct outcome outcome = {0};
+        buffer_append_string(&outcome.notes, probe->serves);
+        bool works = try_probe(client, probe, &outcome, error) == 0;
+        print_verdict(probe->name, buffer_string(&outcome.notes), works ? NULL : error);
+        buffer_done(&outcome.notes);
         if (!works && probe == probes)
             status = EXIT_FAILURE;
     }

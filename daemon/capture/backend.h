@@ -6,6 +6,8 @@
 struct tracked_mapping;
 
 struct backend {
+    /* Finds out whether it can serve capturer.config. If not, another backend may still start. */
+    int (*prepare)(struct error *error);
     /* Arms capturer.config. On failure the process exits, so nothing need be undone. */
     int (*start)(struct error *error);
     /* Changes to capturer.config. On failure it is called again with the old one. */

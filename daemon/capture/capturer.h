@@ -27,6 +27,7 @@ struct capturer {
     struct setup setup;
     struct config *config;
     const struct backend *backend;
+    struct error no_bpf;            /* why the backend is the plain one */
     struct held_processes targets;  /* the configuration's pids, in order */
     struct held_processes excluded; /* the profiler's own processes, and its client */
     char *cgroup;                   /* the path of the target's, for a unit or a cgroup */

@@ -4,6 +4,7 @@
 #include "daemon/capture/membership.h"
 #include "daemon/capture/perf/sideband.h"
 #include "daemon/capture/tracker.h"
+#include "daemon/link/privilege.h"
 #include "daemon/link/proc.h"
 
 #include <fcntl.h>
@@ -37,12 +38,27 @@ void capturer_end(enum end_reason reason)
     channel_send(HELPER_FD_CAPTURE, MESSAGE_END, NULL, 0, -1);
 }
 
+/* A session that needs only timers and user stacks runs without BPF if it has to. */
+static int choose_backend(struct error *error)
+{
+    if (privilege_check_bpf(&capturer.no_bpf) == 0) {
+        capturer.backend = &bpf_backend;
+        if (bpf_backend.prepare(error) == 0)
+            return 0;
+        if (perf_backend.prepare(&(struct error){0}) < 0)
+            return error_code(error);
+        capturer.no_bpf = *error;
+    }
+    capturer.backend = &perf_backend;
+    capturer.setup.backend = BACKEND_PERF;
+    channel_send(HELPER_FD_CONTROL, MESSAGE_NO_BPF, NULL, 0, -1);
+    return perf_backend.prepare(error);
+}
+
 static int start(struct error *error)
 {
-    capturer.backend = capturer.setup.backend == BACKEND_BPF ? &bpf_backend : &perf_backend;
-    if (!capturer.backend)
-        return error_set(error, ERROR_UNSUPPORTED,
-                         "kperfd lacks CAP_BPF and CAP_PERFMON; use the system service");
+    if (choose_backend(error) < 0)
+        return error_code(error);
     /* The kernel decides when the file is opened whether it shows addresses. */
     AUTO_CLOSE int kallsyms = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
     if (kallsyms >= 0)

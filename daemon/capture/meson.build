@@ -1,5 +1,5 @@
 capturer_sources = files(
-  'bpf/actions.c', 'bpf/backend.c', 'bpf/percpu.c',
+  'bpf/actions.c', 'bpf/backend.c', 'bpf/obstacle.c', 'bpf/percpu.c',
   'bpf/programs.c', 'bpf/symbol.c', 'bpf/target.c', 'bpf/timers.c',
   'bpf/waiting.c',
   'bpf/sampling/counters.c', 'bpf/sampling/feature.c',
@@ -12,6 +12,6 @@ capturer_sources = files(
   'events/sources.c', 'events/tracefs.c',
   'files/jit.c', 'files/locate.c', 'files/lookup.c', 'files/open.c',
   'files/root.c', 'files/snapshot.c', 'files/uses.c',
-  'perf/buffer.c', 'perf/cpus.c', 'perf/open.c', 'perf/sideband.c',
+  'perf/buffer.c', 'perf/cores.c', 'perf/cpus.c', 'perf/open.c', 'perf/sideband.c',
   'plain/backend.c', 'plain/samples.c', 'plain/threads.c',
 )

@@ -39,13 +39,11 @@ static int load(struct error *error)
     FOREACH_HOOK(feature, select)
     if ((*feature)->select(error) < 0)
         return error_code(error);
-    return programs_load(error);
+    return programs_load(error) ?: programs_attach(error);
 }
 
 static int arm(struct error *error)
 {
-    if (programs_attach(error) < 0)
-        return error_code(error);
     FOREACH_HOOK(feature, arm)
     if ((*feature)->arm(error) < 0)
         return error_code(error);
@@ -58,9 +56,18 @@ static int arm(struct error *error)
     return 0;
 }
 
+static int prepare(struct error *error)
+{
+    if (load(error) == 0)
+        return 0;
+    programs_begin();
+    programs_detach_unwanted();
+    return error_code(error);
+}
+
 static int start(struct error *error)
 {
-    if (load(error) < 0 || sideband_start(error) < 0)
+    if (sideband_start(error) < 0)
         return error_code(error);
     uint64_t size = capturer.config->buffer_bytes;
     channel_send(HELPER_FD_CAPTURE, MESSAGE_RING, &size, sizeof(size),
@@ -116,6 +123,7 @@ static void on_message(struct message *message)
 }
 
 const struct backend bpf_backend = {
+    .prepare = prepare,
     .start = start,
     .configure = configure,
     .flush = flush,

@@ -1,10 +1,13 @@
 #include "daemon/capture/bpf/programs.h"
 
+#include "daemon/capture/bpf/obstacle.h"
+#include "daemon/capture/feed.h"
 #include "proto/util/file.h"
 #include "proto/util/table.h"
 #include "proto/util/text.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 
 #define ITERATOR_OUTPUT_MAX (64 * MIB)
 
@@ -12,6 +15,8 @@ struct program {
     struct bpf_program *loaded;
     struct bpf_link *link;
     bool wanted;
+    const char *loss_without; /* null if the session cannot do without it */
+    bool lacks_tracepoint;
 };
 
 struct kperf_bpf *kernel_side;
@@ -20,20 +25,6 @@ static struct table programs;
 static struct kperf_bpf **objects;
 static size_t n_objects;
 static size_t objects_capacity;
-static char first_warning[256];
-
-/* libbpf's log goes to standard error only on request; its first warning explains a failure. */
-static int on_libbpf_log(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-    if (level != LIBBPF_WARN)
-        return 0;
-    if (getenv("KPERF_BPF_LOG"))
-        return vfprintf(stderr, format, arguments);
-    if (first_warning[0] == '\0')
-        vsnprintf(first_warning, sizeof(first_warning), format, arguments);
-    first_warning[strcspn(first_warning, "\n")] = '\0';
-    return 0;
-}
 
 static struct program *find(const char *name)
 {
@@ -46,10 +37,16 @@ void programs_begin(void)
         program->wanted = false;
 }
 
-void programs_want(const char *name)
+void programs_want_if_possible(const char *name, const char *loss_without)
 {
     struct program *program = table_insert(&programs, name, strlen(name), sizeof(*program), NULL);
-    program->wanted = true;
+    program->wanted = !program->lacks_tracepoint || !loss_without;
+    program->loss_without = loss_without;
+}
+
+void programs_want(const char *name)
+{
+    programs_want_if_possible(name, NULL);
 }
 
 bool programs_is_wanted(const char *name)
@@ -78,24 +75,46 @@ static int prepare_maps(struct kperf_bpf *object)
     return 0;
 }
 
-static int explain_failure(int result, struct error *error)
-{
-    if (result == -EPERM)
-        return error_set(error, ERROR_PERMISSION_DENIED,
-                         "the kernel refused to load BPF programs; kperfd needs CAP_BPF and "
-                         "CAP_PERFMON, so use the system service or run as root");
-    if (result == -ENOMEM)
-        return error_set(error, ERROR_LIMIT_EXCEEDED,
-                         "no memory for the session's BPF maps; lower \"buffer_bytes\"");
-    return error_set(error, ERROR_UNSUPPORTED,
-                     "cannot load the BPF programs (%s; %s); kperfd needs Linux 6.1 or later with "
-                     "BTF. Start kperfd with KPERF_BPF_LOG=1 for the verifier's log",
-                     strerror(-result), first_warning);
-}
-
 static bool is_missing(const struct program *program)
 {
     return program && program->wanted && !program->loaded;
+}
+
+static const char *tracepoint_of(const struct bpf_program *program)
+{
+    return strchr(bpf_program__section_name(program), '/') + 1;
+}
+
+static int do_without(struct program *program, const char *tracepoint, struct error *error)
+{
+    if (!program->loss_without)
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "this kernel has no tracepoint %s, which the session needs; "
+                         "`kperfctl doctor` shows what works without it",
+                         tracepoint);
+    feed_note("this kernel has no tracepoint %s, so %s", tracepoint, program->loss_without);
+    program->lacks_tracepoint = true;
+    program->wanted = false;
+    return 0;
+}
+
+/* Returns how many programs it dropped. Reading the BTF again is slow, so it follows a failure. */
+static int drop_unattachable(const struct kperf_bpf *object, struct error *error)
+{
+    struct btf *kernel = btf__load_vmlinux_btf();
+    int count = 0;
+    struct bpf_program *each;
+    bpf_object__for_each_program (each, object->obj) {
+        if (!kernel || count < 0 || !bpf_program__autoload(each) ||
+            !text_after(bpf_program__section_name(each), "tp_btf/"))
+            continue;
+        AUTO_FREE char *type = xasprintf("btf_trace_%s", tracepoint_of(each));
+        if (btf__find_by_name_kind(kernel, type, BTF_KIND_TYPEDEF) < 0)
+            count =
+                do_without(find(bpf_program__name(each)), tracepoint_of(each), error) ?: count + 1;
+    }
+    btf__free(kernel);
+    return count;
 }
 
 int programs_load(struct error *error)
@@ -106,17 +125,20 @@ int programs_load(struct error *error)
     if (!any_missing)
         return 0;
 
-    libbpf_set_print(on_libbpf_log);
+    obstacle_listen();
     struct kperf_bpf *object = kperf_bpf__open();
     if (!object)
-        return explain_failure(-errno, error);
+        return obstacle_explain(-errno, error);
+    object->rodata->can_read_counters = !obstacle_lacks_helper(BPF_FUNC_perf_event_read);
     struct bpf_program *each;
     bpf_object__for_each_program (each, object->obj)
         bpf_program__set_autoload(each, is_missing(find(bpf_program__name(each))));
     int result = prepare_maps(object) ?: kperf_bpf__load(object);
     if (result < 0) {
+        obstacle_explain(result, error);
+        int n_dropped = drop_unattachable(object, error);
         kperf_bpf__destroy(object);
-        return explain_failure(result, error);
+        return n_dropped > 0 ? programs_load(error) : error_code(error);
     }
 
     bpf_object__for_each_program (each, object->obj)
@@ -143,8 +165,10 @@ int programs_attach(struct error *error)
         if (!program->wanted || program->link || !attaches_itself(program->loaded))
             continue;
         program->link = bpf_program__attach(program->loaded);
-        if (!program->link)
+        if (!program->link && errno != ENOENT)
             return error_from_errno(error, errno, "cannot attach the BPF program %s", name);
+        if (!program->link && do_without(program, tracepoint_of(program->loaded), error) < 0)
+            return error_code(error);
     }
     return 0;
 }

@@ -25,6 +25,8 @@ extern struct kperf_bpf *kernel_side;
  * programs_attach(). A program that a later round adds shares the maps of the first. */
 void programs_begin(void);
 void programs_want(const char *name);
+/* If the kernel lacks its tracepoint, the session goes on with a note that ends in LOSS_WITHOUT. */
+void programs_want_if_possible(const char *name, const char *loss_without);
 bool programs_is_wanted(const char *name);
 int programs_load(struct error *error);
 /* Attaches the wanted programs whose section names their tracepoint, in the order wanted. */

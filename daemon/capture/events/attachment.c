@@ -39,6 +39,11 @@ void attachments_want(void)
     programs_want("list_target_threads");
 }
 
+bool attachments_follow_threads(void)
+{
+    return capturer.setup.restricted || capturer.config->target.kind == TARGET_PIDS;
+}
+
 static void unbind(struct attachment *attachment, struct binding *binding)
 {
     bpf_link__destroy(binding->link);
@@ -186,7 +191,7 @@ int attachment_new(const struct perf_event_attr *attr, const char *program, uint
     int outcome = 0;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         outcome = bind_to(attachment, 0, -1, error);
-    else if (capturer.setup.restricted || capturer.config->target.kind == TARGET_PIDS)
+    else if (attachments_follow_threads())
         outcome = bind_to_threads(attachment, error);
     else
         outcome = percpu_event_new(attr, program, cookie, &attachment->on_cpus, error);

@@ -18,6 +18,8 @@ struct attachment;
 
 /* For select(): asks for the programs that any attachment needs. */
 void attachments_want(void);
+/* Whether counters are opened on the target's threads, and not on each CPU. */
+bool attachments_follow_threads(void);
 
 /* PROGRAM may be null, for a probe that only raises its semaphore. FILE must stay open. */
 int attachment_new_uprobe(int file, const struct probe_place *place, bool at_return,

@@ -6,11 +6,13 @@
 #include "daemon/capture/events/attachment.h"
 #include "daemon/capture/events/tracefs.h"
 #include "daemon/capture/feed.h"
+#include "daemon/capture/perf/cores.h"
 #include "daemon/link/proc.h"
 #include "proto/util/table.h"
 
 struct placement {
     struct probe_place place;
+    struct perf_event_attr attr;   /* unless it is in a file */
     struct attachment *attachment; /* null until it is set */
     uint32_t site;
 };
@@ -22,7 +24,6 @@ struct probe {
     const struct event_entry *wanted_by; /* null if the configuration does not name it */
     int file;
     uint32_t word_size;
-    struct perf_event_attr attr;
     struct placement *placements;
     size_t n_placements;
 };
@@ -105,10 +106,15 @@ static int find_in_kernel(struct probe *probe, const struct event_spec *spec, st
     uint64_t id = 0;
     if (is_tracepoint && tracefs_find(spec->group, spec->member, &id, place.arguments, error) < 0)
         return error_code(error);
-    probe->attr = is_tracepoint
-                      ? (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = id}
-                      : spec->attr;
-    add_placements(probe, &place, 1);
+    struct perf_event_attr each[CORE_KINDS_MAX] = {{.type = PERF_TYPE_TRACEPOINT, .config = id}};
+    probe->n_placements = 1;
+    if (!is_tracepoint && attachments_follow_threads())
+        probe->n_placements = cores_spread(PMU_FOLDER, &spec->attr, -1, each);
+    else if (!is_tracepoint)
+        each[0] = spec->attr;
+    probe->placements = xcalloc(probe->n_placements, sizeof(*probe->placements));
+    for (size_t i = 0; i < probe->n_placements; i++)
+        probe->placements[i] = (struct placement){.place = place, .attr = each[i]};
     return 0;
 }
 
@@ -173,7 +179,7 @@ static void describe_site(const struct probe *probe, const struct placement *pla
     const struct probe *end = TABLE_FIND(&probes, end_id);
     struct probe_site site = {.debugid = probe->debugid,
                               .word_size = end && end->wanted_by ? probe->word_size : 0,
-                              .weight = probe->attr.sample_period};
+                              .weight = placement->attr.sample_period};
     memcpy(site.arguments, placement->place.arguments, sizeof(site.arguments));
     kernel_side->bss->event_settings.sites[placement->site] = site;
 }
@@ -190,11 +196,11 @@ static int set_placement(const struct probe *probe, struct placement *placement,
     describe_site(probe, placement);
     const char *program = programs[probe->kind];
     bool at_return = (probe->debugid & DEBUGID_FUNCTION_MASK) == EVENT_END;
-    int result =
-        probe->file >= 0
-            ? attachment_new_uprobe(probe->file, &placement->place, at_return, program,
-                                    placement->site, &placement->attachment, error)
-            : attachment_new(&probe->attr, program, placement->site, &placement->attachment, error);
+    int result = probe->file >= 0
+                     ? attachment_new_uprobe(probe->file, &placement->place, at_return, program,
+                                             placement->site, &placement->attachment, error)
+                     : attachment_new(&placement->attr, program, placement->site,
+                                      &placement->attachment, error);
     sites_in_use[placement->site] = result == 0;
     return result;
 }

@@ -60,10 +60,11 @@ static bool triggers_pend(const struct source *source)
     return false;
 }
 
-static void want_twin(const char *name, const struct event_table *table)
+/* Which interrupts have tracepoints depends on how the kernel was configured. */
+static void want_twin(const char *name, const struct event_table *table, bool is_interrupt)
 {
     AUTO_FREE char *twin = xasprintf("%s%s", name, table->n_triggers > 0 ? "_firing" : "");
-    programs_want(twin);
+    programs_want_if_possible(twin, is_interrupt ? "those interrupts are not traced" : NULL);
 }
 
 void sources_select(const struct event_table *table)
@@ -74,11 +75,11 @@ void sources_select(const struct event_table *table)
             continue;
         ARRAY_FOREACH (program, source->programs, SOURCE_PROGRAMS_MAX)
             if (*program)
-                want_twin(*program, table);
+                want_twin(*program, table, source->value == EVENT_IRQ);
         pends |= source->pends && triggers_pend(source);
     }
     if (capturer.config->events.hears_programs)
-        want_twin("event_from_program", table);
+        want_twin("event_from_program", table, false);
     if (rules_want(table, DEBUGID_EVENT_MASK, EVENT_FAULT))
         programs_want("event_fault");
     if (pends)

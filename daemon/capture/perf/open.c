@@ -1,5 +1,6 @@
 #include "daemon/capture/perf/open.h"
 
+#include "daemon/capture/perf/cores.h"
 #include "proto/perf/refusal.h"
 
 #include <sys/syscall.h>
@@ -7,7 +8,10 @@
 
 int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, struct error *error)
 {
-    struct perf_event_attr complete = *attr;
+    struct perf_event_attr by_core[CORE_KINDS_MAX] = {*attr};
+    if (cpu >= 0)
+        cores_spread(PMU_FOLDER, attr, cpu, by_core);
+    struct perf_event_attr complete = by_core[0];
     complete.size = sizeof(complete);
     complete.use_clockid = 1;
     complete.clockid = CLOCK_MONOTONIC;

@@ -1,5 +1,5 @@
-/* The backend for a user with neither the service nor BPF: perf events on each of the target's
- * threads, which new threads and children inherit. */
+/* The backend for wherever BPF cannot be had: perf events on each of the target's threads, which
+ * new threads and children inherit. */
 #include "daemon/capture/backend.h"
 #include "daemon/capture/feed.h"
 #include "daemon/capture/perf/cpus.h"
@@ -12,8 +12,6 @@
 
 #include <sys/ioctl.h>
 
-#define REMEDY "start the system service (systemctl enable --now kperfd.socket) or run as root"
-
 static int *timers;
 static size_t n_timers;
 static size_t timers_capacity;
@@ -21,8 +19,8 @@ static size_t timers_capacity;
 static int refuse(const char *what, struct error *error)
 {
     return error_set(error, ERROR_UNSUPPORTED,
-                     "%s needs BPF, and without it there are only timers and user stacks; " REMEDY,
-                     what);
+                     "%s needs BPF, and without it there are only timers and user stacks: %s", what,
+                     capturer.no_bpf.message);
 }
 
 static int check_action(const struct action_config *action, struct error *error)
@@ -125,6 +123,24 @@ static bool was_named(uint32_t pid)
     return false;
 }
 
+static bool is_forbidden(pid_t tid)
+{
+    AUTO_CLOSE int proc = capturer.setup.restricted ? proc_open(tid) : -1;
+    return proc >= 0 && identity_may_read_process(&capturer.setup.creator, proc) == -EACCES;
+}
+
+/* The service may open an event on anyone's thread. The kernel drops it at a setuid exec, and the
+ * second check closes the moment before it is open. */
+static int watch_if_permitted(pid_t tid, struct error *error)
+{
+    if (is_forbidden(tid))
+        return error_set(error, ERROR_PERMISSION_DENIED, "it is not yours to profile");
+    int result = watch_thread(tid, error);
+    if (is_forbidden(tid))
+        return error_set(error, ERROR_BUSY, "it gained privileges meanwhile; start again");
+    return result;
+}
+
 /* All threads are listed before any is watched, or a new one could get its events twice. */
 static int watch_target(struct error *error)
 {
@@ -132,7 +148,7 @@ static int watch_target(struct error *error)
     ARRAY_FOREACH (process, capturer.targets.items, capturer.targets.count)
         threads_discover(process->pid, target->descendants && !target->from_exec);
     TABLE_FOREACH (struct raw_thread, thread, &plain_threads) {
-        int result = watch_thread((pid_t)thread->tid, error);
+        int result = watch_if_permitted((pid_t)thread->tid, error);
         if (result == -ERROR_PERMISSION_DENIED && !was_named(thread->pid)) {
             if (thread->tid == thread->pid)
                 feed_note("process %u is not yours to profile, so it is left out", thread->pid);
@@ -150,13 +166,13 @@ static int watch_target(struct error *error)
 
 static int start(struct error *error)
 {
-    if (check_config(error) < 0 || sideband_start_empty(threads_observe, error) < 0 ||
-        samples_start(error) < 0 || watch_target(error) < 0)
-        return error_code(error);
-    feed_note(
-        "without BPF only timers and user stacks (up to %zu KiB) are recorded: no time in the "
-        "kernel, kernel stacks, events or stalls. For those, " REMEDY,
-        samples_stack_bytes() / KIB);
+    if (sideband_start_empty(threads_observe, error) < 0 || samples_start(error) < 0 ||
+        watch_target(error) < 0)
+        return error_set(error, error->kind, "%s. Nor can BPF be used: %s", error->message,
+                         capturer.no_bpf.message);
+    feed_note("without BPF only timers and user stacks (up to %zu KiB) are recorded, and no time "
+              "in the kernel, kernel stacks, events or stalls: %s",
+              samples_stack_bytes() / KIB, capturer.no_bpf.message);
     return 0;
 }
 
@@ -178,4 +194,5 @@ static void stop(void)
 }
 
 /* Samples look their actions up as they come, so a change needs only to be checked. */
-const struct backend perf_backend = {.start = start, .configure = check_config, .stop = stop};
+const struct backend perf_backend = {
+    .prepare = check_config, .start = start, .configure = check_config, .stop = stop};

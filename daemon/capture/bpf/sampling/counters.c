@@ -1,5 +1,6 @@
 /* Gives each event of the `counters` and `inscyc` samplers a slot, and opens those that need perf.
  */
+#include "daemon/capture/bpf/obstacle.h"
 #include "daemon/capture/bpf/sampling/parts.h"
 #include "daemon/capture/feed.h"
 #include "daemon/capture/perf/cpus.h"
@@ -57,6 +58,11 @@ static int want_perf_event(const struct counter_config *counter, struct error *e
                          "group kperf, or count a thread's task-clock, page-faults, minor-faults, "
                          "major-faults, context-switches or cpu-migrations",
                          counter->name);
+    if (obstacle_lacks_helper(BPF_FUNC_perf_event_read))
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "%s: this kernel lacks the helper bpf_perf_event_read(); use another "
+                         "kernel, or sample on the event with --on perf:%s",
+                         counter->name, counter->name);
     programs_want("counters_switch");
     return 0;
 }

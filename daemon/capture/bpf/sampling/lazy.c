@@ -24,7 +24,7 @@ static int select_programs(struct error *error)
     if (sampling->pet.lightweight)
         want_switch_in(pet_action());
     if (sampling->lazy_cpu.action != 0) {
-        programs_want("lazy_cpu_tick");
+        programs_want_if_possible("lazy_cpu_tick", "lazy sampling misses the scheduler's tick");
         programs_want("lazy_cpu_interrupt");
         programs_want("lazy_cpu_switch");
     }
