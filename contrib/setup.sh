@@ -4,24 +4,40 @@
 
 top=$(cd -P "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# Ubuntu has bpftool and perf in a package for each kernel, behind wrappers that insist on the
+# running kernel's. Those of any kernel will do here.
+# shellcheck disable=SC1091
+if [[ $(. /etc/os-release && echo "$ID ${ID_LIKE:-}") == *ubuntu* ]]; then
+    bpftool_package=linux-tools-generic perf_package=linux-tools-generic
+else
+    bpftool_package=bpftool perf_package=linux-perf
+fi
+find_kernel_tools() {
+    local tool
+    for tool in /usr/lib/linux-tools/*/bpftool; do
+        [ ! -x "$tool" ] || PATH=${tool%/*}:$PATH
+    done
+}
+find_kernel_tools
+
 # PACKAGE=COMMAND is satisfied by that command, wherever it came from.
 # shellcheck disable=SC2034 # The scripts that source this file use them.
 {
-    build_packages=(gcc libc6-dev meson ninja-build pkg-config clang bpftool python3
+    build_packages=(gcc libc6-dev meson ninja-build pkg-config clang "$bpftool_package" python3
         libbpf-dev libcap-dev libcmocka-dev libdw-dev libelf-dev libevent-dev libiberty-dev
         libjson-c-dev liblzma-dev libncurses-dev libseccomp-dev libsystemd-dev libunwind-dev
         libxxhash-dev libzstd-dev libzydis-dev libdeflate-dev libdebuginfod-dev uthash-dev zlib1g-dev xz-utils)
-    test_packages=(g++ gcc-multilib binutils lld mold libc6-dbg python3-pytest
-        python3-jsonschema linux-perf strace rt-tests jq socat tmux zstd procps util-linux
+    test_packages=(g++ gcc-multilib binutils lld mold libc6-dbg python3-pytest python3-pytest-xdist
+        python3-jsonschema "$perf_package" strace rt-tests jq socat tmux zstd procps util-linux
         systemtap-sdt-dev musl-tools dwz bash-completion man-db)
     runtime_packages=(nodejs=node npm=npm default-jdk-headless=javac golang-go=go rustc=rustc)
-    ci_packages=(clang-format clang-tidy libclang-rt-14-dev shellcheck flake8 mypy chromium=chromium
-        systemd qemu-system-x86 mmdebstrap e2fsprogs dpkg-dev git ca-certificates)
+    ci_packages=(clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy chromium=chromium
+        systemd qemu-system-x86 mmdebstrap busybox-static cpio e2fsprogs dpkg-dev git ca-certificates)
 }
 
 install_packages() {
     if ! command -v dpkg-query >/dev/null; then
-        echo "This is not Debian, so install the equivalents of these yourself: $*" >&2
+        echo "This is not Debian or Ubuntu, so install the equivalents of these yourself: $*" >&2
         return
     fi
     local missing=() as_root=() package installed
@@ -33,11 +49,15 @@ install_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     [ "$(id -u)" -eq 0 ] || as_root=(sudo)
+    if [ ${#as_root[@]} -gt 0 ] && ! command -v sudo >/dev/null; then
+        echo "Have root run: apt-get install --no-install-recommends ${missing[*]}" >&2
+        return 1
+    fi
     echo "Installing ${missing[*]}" >&2
     local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
     # One unreachable source should not stop packages that the others have.
     "${apt[@]}" update </dev/null >&2 || true
-    quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+    quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}" && find_kernel_tools
 }
 
 # Shows a command's output only if it fails.

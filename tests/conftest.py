@@ -5,10 +5,16 @@ import tempfile
 
 import pytest
 
-from harness import Daemon
+from harness import BUILD, KPERFCTL, ROOT, Daemon
+from needs import need_bpf, need_bpf_for, need_program
 
 # A shell's background job ignores Ctrl-C, and the programs under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("privileged"):
+        need_bpf()
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +46,8 @@ def spawn():
     started = []
 
     def start(*command, **options):
+        if KPERFCTL in command:
+            need_bpf_for(command)
         options.setdefault("stdin", subprocess.PIPE)
         options.setdefault("stdout", subprocess.PIPE)
         started.append(
@@ -53,6 +61,22 @@ def spawn():
             os.killpg(process.pid, signal.SIGKILL)
         with process:
             pass
+
+
+@pytest.fixture(params=["installed", "newest"])
+def go_build(request):
+    """Builds a Go source as ./program, with the machine's Go and with the newest that Debian has."""
+    need_program("go")
+    go = "go"
+    if request.param == "newest":
+        go = subprocess.check_output([ROOT / "tests/guest/fetch-go"], text=True).strip()
+
+    def build(source, *flags):
+        subprocess.run([go, "build", "-o", "program", *flags, source], check=True,
+                       env={**os.environ, "GOCACHE": str(BUILD / "go-cache"), "GOFLAGS": ""})
+        return "./program"
+
+    return build
 
 
 @pytest.fixture

@@ -13,11 +13,13 @@ from pathlib import Path
 import pytest
 
 import schema
+from needs import need_bpf, need_bpf_for
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KPERF_BUILD", ROOT / "build")).resolve()
 KPERFCTL = BUILD / "client" / "kperfctl"
 KPERFD = BUILD / "daemon" / "kperfd"
+PROGRAMS = ["client/kperfctl", "daemon/kperfd", "daemon/kperfd-capturer", "daemon/kperfd-worker"]
 WORKLOADS = ROOT / "tests" / "workloads"
 PYTHON = "/usr/bin/python3"
 # Only a hang takes this long, however busy the machine is.
@@ -53,6 +55,7 @@ def workload(source, *flags, compiler="gcc"):
 
 def kperfctl(*arguments, status=0, **options):
     """Runs kperfctl to its end. STATUS is the exit status to insist on, or None."""
+    need_bpf_for(arguments)
     options.setdefault("text", True)
     result = subprocess.run(
         [KPERFCTL, *map(str, arguments)], capture_output=True, timeout=PATIENCE, **options
@@ -147,6 +150,8 @@ class Client:
         return message
 
     def call(self, method, **params):
+        if method == "session.start":
+            need_bpf()
         self.last_id += 1
         request = {"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}
         self.socket.sendall(json.dumps(request).encode() + b"\n")

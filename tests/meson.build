@@ -1,13 +1,16 @@
 cmocka = dependency('cmocka')
 unit_tests = [
   'unit/test_duration.c', 'unit/test_framing.c', 'unit/test_json.c', 'unit/test_refusal.c',
+  'unit/test_cores.c', 'unit/test_interruption.c',
   'unit/worker/test_corrupt_tables.c', 'unit/worker/test_naming.c', 'unit/worker/test_past.c',
   'unit/worker/test_rules.c', 'unit/worker/test_run_state.c',
 ]
+subjects = {'test_cores': files('../daemon/capture/perf/cores.c')}
 foreach source : unit_tests
   name = import('fs').stem(source)
   stages = source.startswith('unit/worker/') ? [worker_stages, dependency('libunwind-ptrace')] : []
-  test(name, executable(name, source, dependencies: [proto, cmocka] + stages), suite: 'unit', timeout: 300)
+  program = executable(name, source, subjects.get(name, []), dependencies: [link, cmocka] + stages)
+  test(name, program, suite: 'unit', timeout: 300, workdir: meson.current_source_dir())
 endforeach
 
 test(

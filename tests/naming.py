@@ -6,8 +6,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from harness import WORKLOADS, functions, workload
 
 SOURCES = WORKLOADS / "names"
@@ -17,12 +15,6 @@ def run(*command, **options):
     return subprocess.run(
         list(map(os.fspath, command)), check=True, stdout=subprocess.PIPE, text=True, **options
     ).stdout
-
-
-def require(tool):
-    if not shutil.which(tool):
-        assert os.environ.get("KPERF_TEST_ALL") != "1", f"{tool} is not installed"
-        pytest.skip(f"{tool} is not installed")
 
 
 def copy_of(source, *flags, name="program", **options):
@@ -51,7 +43,7 @@ def build_id_path(folder, path):
 
 
 def symbols(path):
-    rows = [line.split() for line in run("nm", "--defined-only", path).splitlines()]
+    rows = [line.split(maxsplit=2) for line in run("nm", "--defined-only", path).splitlines()]
     return {name: int(address, 16) for address, _, name in rows}
 
 

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from harness import Daemon
+from needs import need_bpf
 
 ALICE = 61001
 BOB = 61002
@@ -62,6 +63,7 @@ class Site:
 
 @contextlib.contextmanager
 def open_site():
+    need_bpf()
     with tempfile.TemporaryDirectory(prefix="kperf-") as folder:
         os.chmod(folder, 0o755)
         site = Site(Path(folder))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import KPERFCTL, PATIENCE, Stream, dump, read_line, record
+from harness import KPERFCTL, PATIENCE, Stream, dump, read_line, record, workload
 from naming import (
     assert_fully_named, assert_unnamed, build_id_path, copy_of, leaves, notes, run, section, split,
     with_mount,
@@ -20,6 +20,7 @@ DEBUG_FOLDER = "/usr/lib/debug"
 
 @pytest.mark.parametrize("compiler, flag", [
     ("gcc", "-gdwarf-4"), ("clang", "-gdwarf-5"), ("gcc", "-m32"), ("gcc", "-gz=zlib-gnu"),
+    ("gcc", "-gz"),
 ])
 def test_debug_information_in_the_program(compiler, flag):
     assert_fully_named(record("--", copy_of("inlined.c", flag, compiler=compiler)))
@@ -151,3 +152,15 @@ def test_attaching_finds_the_same(spawn):
     process = spawn(program, 100000)
     read_line(process)
     assert_fully_named(record("-d", "300ms", "-p", process.pid))
+
+
+def test_the_c_librarys_debug_package_gives_lines_and_inlined_calls():
+    stream = record("--on", "syscall:write:start", "--", workload("steps.c"), "say", "hello")
+    in_libc = [frame for frame in stream.ustacks[0]["frames"] if frame["module"] == "libc.so.6"]
+    assert "damaged" not in notes(stream)
+    assert all(frame["line"] > 0 for frame in in_libc)
+    assert any(frame["file"].endswith("ioputs.c") for frame in in_libc)
+
+    stream = record("--on", "syscall:exit_group", "--on", "fault", "--", "ls", "-l", "/")
+    assert any(frame.get("inlined") and frame["module"] == "libc.so.6"
+               for stack in stream.ustacks for frame in stack["frames"])

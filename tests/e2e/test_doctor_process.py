@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import kperfctl, read_line, workload
-from naming import copy_of, require, split
+from naming import copy_of, split
+from needs import need_program
 
 
 def examine(process):
@@ -60,7 +61,7 @@ def test_a_perf_map_is_counted(spawn):
 
 @pytest.mark.slow
 def test_node_is_told_its_flag(spawn):
-    require("node")
+    need_program("node")
     process = spawn("node", "-e", "console.log(); process.stdin.resume()")
     assert "--perf-basic-prof" in examine(process)["[jit]"][1]
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness import functions, kperfctl, record, workload
-from naming import SOURCES, chains, copy_of, leaves, require, run, symbols
+from naming import SOURCES, chains, copy_of, leaves, run, symbols
+from needs import need_program
 
 
 def library_user(*flags):
@@ -91,7 +92,7 @@ def test_cpp_names_are_demangled_however_long():
     (["-Csymbol-mangling-version=v0"], r"<generics::shapes::Grid<u8>>::scan"),
 ])
 def test_rust_names_are_demangled(flags, name):
-    require("rustc")
+    need_program("rustc")
     run("rustc", "-O", *flags, SOURCES / "generics.rs")
     names = {frame["function"] for frame in leaves(record("--", "./generics"), "generics")}
     assert any(re.fullmatch(name, each) for each in names), names

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from harness import functions, read_line, record, workload
-from naming import SOURCES, leaves, line_of, notes, require, run, with_mount
+from naming import SOURCES, leaves, line_of, notes, run, section, symbols, with_mount
+from needs import need_program
 
 JAVA_MAP = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
 
@@ -78,7 +79,7 @@ def test_the_good_lines_of_a_damaged_map_count():
 
 @pytest.mark.slow
 def test_node_is_named_as_its_map_grows():
-    require("node")
+    need_program("node")
     stream = record("--", "node", "--perf-basic-prof", SOURCES / "phases.js")
     remove_maps(stream)
     names = jit_names(stream)
@@ -90,13 +91,13 @@ def test_node_is_named_as_its_map_grows():
 
 @pytest.mark.slow
 def test_node_without_its_flag_gets_a_hint():
-    require("node")
+    need_program("node")
     assert "--perf-basic-prof" in record("--", "node", SOURCES / "phases.js").run.stderr
 
 
 @pytest.mark.slow
 def test_java_is_named_by_the_map_that_it_writes_at_exit():
-    require("javac")
+    need_program("javac")
     run("javac", "-d", ".", SOURCES / "Spin.java")
     os.mkdir("own_tmp")
     java = ["java", "-XX:+PreserveFramePointer", *JAVA_MAP, "-cp", "/tmp", "Spin"]
@@ -116,13 +117,33 @@ def test_java_is_named_by_the_map_that_it_writes_at_exit():
     [], ["-ldflags=-s -w"], ["-ldflags=-s -w", "-buildmode=pie"],
     ["-ldflags=-s -w -linkmode=external"],
 ], ids=["plain", "stripped", "pie", "external"])
-def test_go_has_names_lines_and_inlined_calls(flags):
-    require("go")
-    run("go", "build", *flags, "-o", "program", SOURCES / "spin.go")
-    stream = record("--", "./program")
+def test_go_has_names_lines_and_inlined_calls(go_build, flags):
+    stream = record("--", go_build(SOURCES / "spin.go", *flags))
+    assert "layout" not in notes(stream)
     frames = stream.under("main.mix")[0]["ustack"]["frames"]
     assert [frame["function"] for frame in frames][:4] == [
         "main.mix", "main.(*counter).spin", "main.main", "runtime.main"]
     assert frames[0]["inlined"] and frames[0]["line"] == line_of("spin.go", "the hot line")
     assert frames[1]["line"] == line_of("spin.go", "the call")
     assert frames[1]["file"] == str(SOURCES / "spin.go")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["magic", "functions", "module data"])
+def test_a_go_table_of_an_unknown_layout_is_noted_and_not_read(go_build, change):
+    """Go itself may give up on such a program, but not before it is sampled."""
+    program = Path(go_build(SOURCES / "spin.go"))
+    contents = bytearray(program.read_bytes())
+    table, _ = section(program, ".gopclntab")
+    if change == "magic":
+        contents[table] = 0xf2
+    elif change == "functions":
+        contents[table + 32:table + 40] = (int.from_bytes(contents[table + 32:table + 40], "little")
+                                           + 1).to_bytes(8, "little")
+    else:
+        pointer = symbols(program).get("go:func.*") or symbols(program)["go.func.*"]
+        contents = contents.replace(pointer.to_bytes(8, "little"), bytes(8))
+    program.write_bytes(contents)
+    stream = record("--on", "syscall:arch_prctl", "-F", 1000, "--", "./program", status=None)
+    assert "layout that kperfd does not know" in notes(stream)
+    assert not stream.under("main.mix") or change != "module data"

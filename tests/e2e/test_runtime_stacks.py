@@ -1,29 +1,16 @@
 """Stacks through the frames of Go, Node.js and Java."""
 
-import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, WORKLOADS, record
+from harness import WORKLOADS, record
+from needs import need_program
 from stacks import assert_nearly_all_whole, assert_whole, calls, chains
 
 pytestmark = pytest.mark.slow
 SOURCES = WORKLOADS / "stacks"
-
-
-def need(program):
-    if not shutil.which(program) and os.environ.get("KPERF_TEST_ALL") != "1":
-        pytest.skip(f"{program} is not installed")
-
-
-def go_build(source, *flags):
-    need("go")
-    subprocess.run(["go", "build", "-o", "program", *flags, SOURCES / source], check=True,
-                   env={**os.environ, "GOCACHE": str(BUILD / "go-cache"), "GOFLAGS": ""})
-    return "./program"
 
 
 def remove_perf_maps(stream):
@@ -32,8 +19,8 @@ def remove_perf_maps(stream):
 
 
 @pytest.mark.parametrize("flags", [(), ("-ldflags=-s -w",), ("-buildmode=pie",)])
-def test_go_stacks_reach_their_goroutines_entry(flags):
-    stream = record("-F", 2000, "--", go_build("mixed.go", *flags), 25)
+def test_go_stacks_reach_their_goroutines_entry(go_build, flags):
+    stream = record("-F", 2000, "--", go_build(SOURCES / "mixed.go", *flags), 25)
     assert_nearly_all_whole(stream)
     assert_whole(stream, ["main.leaf"] + ["main.descend"] * 100 + ["main.work"], "runtime.goexit")
     roots = {calls(each)[-1] for each in stream.ustacks if each["end"] == "root"
@@ -44,15 +31,15 @@ def test_go_stacks_reach_their_goroutines_entry(flags):
     assert any("main.allocate" in names for names, _ in chains(stream, "runtime.systemstack", 1))
 
 
-def test_c_that_go_called_leads_back_to_the_goroutine():
-    stream = record("--", go_build("withc.go"))
+def test_c_that_go_called_leads_back_to_the_goroutine(go_build):
+    stream = record("--", go_build(SOURCES / "withc.go"))
     for names, end in chains(stream, "c_leaf", least=100):
         assert "runtime.cgocall" in names and "main.callC" in names
         assert (names[-1], end) == ("runtime.goexit", "root")
 
 
 def test_node_stacks_reach_their_root_through_mixed_frames():
-    need("node")
+    need_program("node")
     stream = record("--", "node", "--perf-basic-prof", SOURCES / "mixed.js", 1)
     remove_perf_maps(stream)
     assert_nearly_all_whole(stream)
@@ -65,7 +52,7 @@ def test_node_stacks_reach_their_root_through_mixed_frames():
 
 
 def test_java_stacks_reach_their_root_through_mixed_frames():
-    need("javac")
+    need_program("javac")
     subprocess.run(["javac", "-d", ".", SOURCES / "Mixed.java"], check=True)
     stream = record("--", "java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
                     "-XX:+DumpPerfMapAtExit", "-cp", ".", "Mixed", 1)

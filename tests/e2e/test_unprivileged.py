@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PATIENCE, Stream, dump, functions, wait_until, workload
+from harness import BUILD, PATIENCE, PROGRAMS, Stream, dump, functions, wait_until, workload
 
-AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-PROGRAMS = ["client/kperfctl", "daemon/kperfd", "daemon/kperfd-capturer", "daemon/kperfd-worker"]
+IS_ROOT = os.geteuid() == 0
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if IS_ROOT else []
 
 pytestmark = pytest.mark.skipif(
     int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2,
@@ -28,7 +28,8 @@ def home():
             shutil.copy(BUILD / program, Path(name, program))
         for source in "split.c", "stalls.c":
             shutil.copy(workload(source), name)
-        os.chown(name, 65534, 65534)
+        if IS_ROOT:
+            os.chown(name, 65534, 65534)
         yield Path(name)
 
 
@@ -84,6 +85,7 @@ def test_anything_else_is_unsupported(home, options):
     assert not (home / "ran").exists()
 
 
+@pytest.mark.privileged
 def test_another_users_process_is_refused(home, spawn):
     run = run_as_nobody(home, "record", "-p", spawn("cat").pid, status=125)
     assert "permission_denied" in run.stderr

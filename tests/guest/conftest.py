@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from guest.machine import Machine
-from guest.payload import loader_files
+from guest.machine import ServiceMachine
 from harness import ROOT, Stream, dump, workload
 
 # `as USER COMMAND` is a program rather than a function, so that $! is the command's pid.
@@ -53,8 +52,8 @@ class Guest:
 def guest():
     """One boot serves every test, so each leaves the service as it found it."""
     package = subprocess.check_output([ROOT / "contrib" / "package"], text=True).strip()
-    files = {"kperfd.deb": package, "bin/steps": workload("steps.c"), **loader_files()}
-    with Machine(files) as machine:
+    files = {"kperfd.deb": package, "bin/steps": workload("steps.c")}
+    with ServiceMachine("debian-12", files) as machine:
         result = machine.run(SET_UP)
         assert result.returncode == 0, result.stderr.decode()
         yield Guest(machine)

@@ -1,5 +1,7 @@
 /* Loads every program of the BPF objects that the capturer embeds, and shows the end of the
- * verifier's log for each one that the kernel refuses. */
+ * verifier's log for each one that the kernel refuses. For each of the others it prints how many
+ * instructions the verifier went through. */
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <glob.h>
 #include <stdio.h>
@@ -35,6 +37,14 @@ static bool was_refused(const char *name)
     return false;
 }
 
+static void print_effort(const struct bpf_program *program)
+{
+    struct bpf_prog_info info = {0};
+    __u32 size = sizeof(info);
+    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+        printf("effort: %u %s\n", info.verified_insns, bpf_program__name(program));
+}
+
 /* Returns how many programs were loaded, or -1. */
 static int load_the_rest(const char *path)
 {
@@ -49,6 +59,9 @@ static int load_the_rest(const char *path)
         count += wanted;
     }
     int result = bpf_object__load(object);
+    bpf_object__for_each_program (program, object)
+        if (result == 0 && bpf_program__autoload(program))
+            print_effort(program);
     bpf_object__close(object);
     return result < 0 ? -1 : count;
 }

@@ -1,15 +1,14 @@
 """The files that go into a guest's /opt/kperf."""
 
-from harness import BUILD, workload
+from harness import BUILD, PROGRAMS, workload
 
 
-def build_files():
-    programs = [BUILD / "client" / "kperfctl", *BUILD.glob("daemon/kperfd*")]
-    return {str(path.relative_to(BUILD)): path for path in programs if path.is_file()}
+def build_files(build=BUILD):
+    return {name: build / name for name in PROGRAMS}
 
 
-def loader_files():
+def loader_files(build=BUILD, folder="bpf"):
     return {
         "bin/load-bpf": workload("../guest/load-bpf.c", "-lbpf"),
-        **{f"bpf/{path.name}": path for path in BUILD.glob("daemon/bpf/*.linked.o")},
+        **{f"{folder}/{path.name}": path for path in build.glob("daemon/bpf/*.linked.o")},
     }

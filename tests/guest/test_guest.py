@@ -20,12 +20,6 @@ def unit_property(guest, name):
     return guest.run(f"systemctl show -P {name} kperfd").stdout.strip()
 
 
-def test_every_bpf_program_loads(guest):
-    release, result = guest.run("uname -r; load-bpf").stdout.splitlines()
-    assert release.startswith("6.1.")
-    assert result.endswith("refused 0") and int(result.split()[1]) > 0
-
-
 def test_the_units_are_valid_and_little_exposed(guest):
     report = guest.run("""
         systemd-analyze verify --man=no --recursive-errors=no kperfd.socket kperfd.service
