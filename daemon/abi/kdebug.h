@@ -10,6 +10,7 @@ enum {
     RAW_BRIEF_EVENT,
     RAW_PROBE_NAME,
     RAW_SKIPPED,
+    RAW_UNFINISHED,
 };
 
 enum event_flag {
@@ -92,6 +93,13 @@ struct raw_skipped {
     __u32 trigger;
 };
 
+/* The calls of a probed function that started and were not seen to end. */
+struct raw_unfinished {
+    struct raw_header header;
+    __u64 count;
+    __u32 debugid;
+};
+
 #define EVENT_RULES_MAX 144
 #define TYPEFILTER_BITS 65536
 
@@ -145,18 +153,36 @@ struct probe_argument {
 };
 
 #define PROBE_SITES_MAX 512
+/* Past this many calls that have started and not ended, the oldest are forgotten. */
+#define OPEN_CALLS_MAX 65536
 
-/* One place where a probe is attached, or one counter. Its number is the attachment's cookie. */
+/* What reaching a probed place means. Where one place has several, they come in this order. */
+enum probe_role {
+    ROLE_EVENT,    /* anything that is no part of a function's call */
+    ROLE_EMIT,     /* the program emits an event of <kperf/kdebug.h> */
+    ROLE_COMEBACK, /* a caller goes on after the call */
+    ROLE_CALL,
+    ROLE_RESTART, /* the function may jump back to its start */
+    ROLE_RETURN,
+    ROLE_COUNT,
+};
+
+/* The places of a probe that are alike, or one counter. Its number is the attachment's cookie. */
 struct probe_site {
-    __u32 debugid;
-    __u32 word_size; /* of the program that a uprobe is in; 0 unless its return is probed */
+    __u32 debugid; /* 0 while it is not in force */
+    __u8 role;
+    __u8 word_size; /* of the program; 0 unless calls are paired with their ends */
+    __u8 is_go;
     __u64 weight;
+    __u64 n_calls; /* that started or ended here */
     struct probe_argument arguments[EVENT_ARGUMENTS];
 };
 
 struct event_settings {
-    __u32 active; /* the table in force */
-    __u32 reserved;
+    __u32 active;          /* the table in force */
+    __u32 latest_probe;    /* the serial number of the newest uprobe that threads inherit */
+    __u32 has_unprobed;    /* a thread of the target may lack some of those */
+    __u32 killed_pid;      /* by its seccomp filter, for the syscall that is an event */
     __u64 irq_entry_start; /* the kernel's interrupt entry code */
     __u64 irq_entry_end;
     __u64 throttled; /* how often the kernel has stopped a counter */
@@ -168,6 +194,6 @@ struct event_settings {
 
 /* One line of output from the iterator that lists the target's threads. */
 struct listed_thread {
-    __u32 pid;
     __u32 tid;
+    __u32 probes_held; /* it has the uprobes up to this serial number */
 };

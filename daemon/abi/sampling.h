@@ -180,6 +180,7 @@ struct sampling_settings {
     __u64 n_visits;     /* tasks that this round has come to, targets or not */
     __u64 round_runner; /* the capturer, as bpf_get_current_pid_tgid() gives it */
     __u64 pet_period;
+    __u64 lightweight_period; /* a little off the other, to be in step with no program */
     __u32 pet_action;
     __u32 lightweight;
     __u32 round_kind;

@@ -23,6 +23,8 @@ struct thread_mark {
     __u32 captured_entry; /* the last of them that was captured, plus one */
     __u32 pended;         /* the samplers that the current entry owes */
     __u32 returned_enosys;
+    __u32 probes_held;   /* it has the uprobes up to this serial number */
+    __u32 probes_coming; /* and the capturer is giving it those up to this one */
 };
 
 struct kernel_action {

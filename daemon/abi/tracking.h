@@ -6,6 +6,8 @@
 #include "proto/util/text.h"
 
 #define VDSO_PATH "[vdso]"
+/* Where the kernel runs probed instructions. */
+#define PROBE_PAGE_PREFIX "[uprobes"
 
 enum {
     RAW_FILE_FORGOTTEN = RAW_UNWIND_BASE, /* no later record uses its id */
@@ -25,5 +27,5 @@ static inline bool path_is_memory(const char *path)
     ARRAY_FOREACH (prefix, prefixes, ARRAY_LENGTH(prefixes))
         if (strncmp(path, *prefix, strlen(*prefix)) == 0)
             return true;
-    return path[0] != '/' && !text_equal(path, VDSO_PATH);
+    return path[0] != '/' && !text_equal(path, VDSO_PATH) && !text_after(path, PROBE_PAGE_PREFIX);
 }

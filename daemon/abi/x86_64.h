@@ -5,6 +5,7 @@
 #define ARCH_PAGE_SIZE 4096UL
 /* A function may use this much below its stack pointer, and its unwind rules may point there. */
 #define ARCH_RED_ZONE 128UL
+#define ARCH_BREAKPOINT 0xcc
 #define ARCH_STACK_ALIGNMENT 16
 #define ARCH_USER_CODE_SEGMENT_32 0x23
 

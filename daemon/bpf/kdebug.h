@@ -1,6 +1,7 @@
 /* The sources of kdebug events. */
 #pragma once
 
+#include "daemon/bpf/event/heirs.h"
 #include "daemon/bpf/event/interrupt.h"
 #include "daemon/bpf/event/probe.h"
 #include "daemon/bpf/event/program.h"

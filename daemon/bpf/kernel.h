@@ -56,7 +56,16 @@ struct state_atomic {
     __s64 counter;
 };
 
+struct xol_area {
+    unsigned long vaddr;
+} KERNEL_TYPE;
+
+struct uprobes_state {
+    struct xol_area *xol_area;
+} KERNEL_TYPE;
+
 struct mm_struct {
+    struct uprobes_state uprobes_state;
     unsigned long start_code;
     unsigned long start_stack;
     unsigned long stack_vm;
@@ -125,6 +134,7 @@ struct task_struct {
     struct cred *real_cred;
     struct task_exec_state *exec_state;
     struct css_set *cgroups;
+    struct perf_event_context *perf_event_ctxp;
 } KERNEL_TYPE;
 
 struct bpf_iter_meta {
@@ -141,10 +151,16 @@ struct irqaction {
 } KERNEL_TYPE;
 
 struct hw_perf_event {
+    struct task_struct *target;
     __u64 interrupts;
 } KERNEL_TYPE;
 
+struct perf_event_context {
+    struct list_head event_list;
+} KERNEL_TYPE;
+
 struct perf_event {
+    struct list_head event_entry;
     struct hw_perf_event hw;
     struct perf_event *parent;
     int cpu;

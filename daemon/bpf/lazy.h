@@ -38,7 +38,7 @@ int lightweight_timer_fire(struct bpf_perf_event_data *context)
         return 0;
     struct sampled_thread *thread = sampled_thread_add(moment.task);
     if (thread)
-        thread->sampled_period = moment.time / sampling.pet_period;
+        thread->sampled_period = moment.time / sampling.lightweight_period;
     moment.weight = sampling.pet_period;
     moment.in_kernel = arch_interrupted_kernel(context);
     action_run(&moment, sampling.pet_action);
@@ -120,7 +120,7 @@ int BPF_PROG(lazy_switch_in, bool preempted, struct task_struct *previous, struc
     if (!sampling.lightweight)
         return 0;
 
-    __u64 period = moment.time / sampling.pet_period;
+    __u64 period = moment.time / sampling.lightweight_period;
     thread->unsampled_wait += excess_of(moment.time, left_at);
     if (thread->sampled_period == period)
         return 0;

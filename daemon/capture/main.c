@@ -1,4 +1,5 @@
 #include "daemon/capture/backend.h"
+#include "daemon/capture/events/uprobes.h"
 #include "daemon/capture/feed.h"
 #include "daemon/capture/files/lookup.h"
 #include "daemon/capture/membership.h"
@@ -160,6 +161,7 @@ static void on_readable(evutil_socket_t channel, short events, void *unused)
 
 static void on_terminate(int number)
 {
+    uprobes_remove_all();
     _exit(EXIT_SUCCESS);
 }
 
@@ -181,5 +183,7 @@ int main(void)
     for (int channel = HELPER_FD_CONTROL; channel < HELPER_FD_END; channel++)
         event_add(event_new(capturer.loop, channel, EV_READ | EV_PERSIST, on_readable, NULL), NULL);
     event_base_dispatch(capturer.loop);
+    signal(SIGTERM, SIG_IGN);
+    uprobes_remove_all();
     return EXIT_SUCCESS;
 }

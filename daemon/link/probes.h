@@ -13,15 +13,15 @@ enum {
     MESSAGE_PROBE_ANSWER, /* struct probe_answer, cut after its last place */
 };
 
-#define PROBE_PLACES_MAX 128
+#define PROBE_PLACES_MAX 512
 /* The saved registers that a probe's arguments may name. */
 #define PROBE_REGISTERS_BYTES (offsetof(struct user_regs_struct, rsp) + sizeof(uint64_t))
 
 enum probe_question {
-    QUESTION_ENTRY, /* of a function; the name is its symbol */
-    QUESTION_RETURN,
+    QUESTION_ENTRY,  /* of a function; the name is its symbol */
+    QUESTION_RETURN, /* the same, and the places where its calls end */
     QUESTION_USDT,   /* the name is PROVIDER:NAME */
-    QUESTION_MARKER, /* the same, but one place is enough, and none is no error */
+    QUESTION_MARKER, /* the probes of <kperf/kdebug.h>; none is no error */
 };
 
 struct probe_query {
@@ -33,12 +33,14 @@ struct probe_query {
 struct probe_place {
     uint64_t offset; /* these two are in the file */
     uint64_t semaphore;
+    uint64_t role;
     struct probe_argument arguments[EVENT_ARGUMENTS];
 };
 
 struct probe_answer {
     uint32_t ticket;
     uint32_t word_size;
+    uint32_t is_go;
     uint32_t n_places;
     struct error error; /* of kind ERROR_NONE on success */
     struct probe_place places[PROBE_PLACES_MAX];

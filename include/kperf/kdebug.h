@@ -8,20 +8,29 @@
  * While nobody listens, a call tests two variables. Anywhere but on x86-64 Linux it does nothing.
  *
  * Compiled programs keep this protocol for ever:
- * - An event is a getpid syscall with a marker in its first argument's register, the debug id in
- *   the second, and the event's arguments in the other four. With KPERF_KDEBUG_MARKER_NAMED, the
- *   first of those points to a string.
- * - It is made if KPERF_KDEBUG was 1 in the environment when the module was loaded, or while the
- *   semaphore of the module's USDT probe kperf:kdebug is raised. That probe is never executed. */
+ * - An event has a marker in a syscall's first argument register, the debug id in the second, and
+ *   its arguments in the other four. With KPERF_KDEBUG_MARKER_NAMED, the first of those points to a
+ *   string.
+ * - While the semaphore of the module's USDT probe kperf:event is raised, an event passes through
+ *   that probe, with the marker in rcx too and the address to go on from in r11. It makes no
+ *   syscall, so no seccomp filter can object.
+ * - If KPERF_KDEBUG is 1 in the environment, a module waits for that semaphore as it is loaded. If
+ *   it waits in vain, an event is a write syscall, which fails: the marker is no descriptor.
+ * - In programs built with the first version of this header an event is a getpid syscall. It is
+ *   made if KPERF_KDEBUG was 1, or while the semaphore of the probe kperf:kdebug is raised. */
 #ifndef KPERF_KDEBUG_H
 #define KPERF_KDEBUG_H
 
 #define KPERF_KDEBUG_MARKER 0x6b64656275670001ULL
 #define KPERF_KDEBUG_MARKER_NAMED 0x6b64656275670002ULL
 #define KPERF_KDEBUG_SYSCALL 39
+#define KPERF_KDEBUG_FALLBACK_SYSCALL 1
 #define KPERF_KDEBUG_VARIABLE "KPERF_KDEBUG"
 #define KPERF_KDEBUG_PROVIDER "kperf"
 #define KPERF_KDEBUG_PROBE "kdebug"
+#define KPERF_KDEBUG_EVENT_PROBE "event"
+/* The longest wait for a listener, in cycles: about a third of a second. */
+#define KPERF_KDEBUG_WAIT_CYCLES 1000000000ULL
 /* A longer name is cut. */
 #define KPERF_SIGNPOST_NAME_MAX 255
 
@@ -50,63 +59,100 @@ extern "C" {
 
 #define KPERF_KDEBUG_INLINE static __inline__ __attribute__((always_inline, unused))
 
-/* Each executable or library has its own of these two. The kernel raises the semaphore; the other
- * is 0 until the environment has been read, then 1 if that asks for events and 2 if not. */
+/* Each executable or library has its own of these two. The kernel raises the semaphore. The state
+ * is 0 until the environment has been read, then 1 if events need the syscall and 2 if not. */
 #define KPERF_KDEBUG_SHARED __attribute__((weak, visibility("hidden"), used))
-extern unsigned short kperf_kdebug_semaphore;
-extern unsigned char kperf_kdebug_environment;
-KPERF_KDEBUG_SHARED __attribute__((section(".probes"))) unsigned short kperf_kdebug_semaphore = 0;
-KPERF_KDEBUG_SHARED unsigned char kperf_kdebug_environment = 0;
+extern unsigned short kperf_event_semaphore;
+extern unsigned char kperf_event_state;
+KPERF_KDEBUG_SHARED __attribute__((section(".probes"))) unsigned short kperf_event_semaphore = 0;
+KPERF_KDEBUG_SHARED unsigned char kperf_event_state = 0;
 
-/* An event from an earlier constructor calls this too. */
+KPERF_KDEBUG_INLINE int kperf_kdebug_is_probed(void)
+{
+    return __atomic_load_n(&kperf_event_semaphore, __ATOMIC_RELAXED) != 0;
+}
+
+/* The module's one probe. The linker keeps one copy of it. */
+#define KPERF_KDEBUG_STUB                                                             \
+    ".ifndef kperf_event_stub\n"                                                      \
+    ".pushsection .text.kperf_event_stub,\"axG\",@progbits,kperf_event_stub,comdat\n" \
+    ".weak kperf_event_stub\n"                                                        \
+    ".hidden kperf_event_stub\n"                                                      \
+    "kperf_event_stub: nop\n"                                                         \
+    ".byte 0x3e\n" /* notrack */                                                      \
+    "jmp *%%r11\n"                                                                    \
+    ".popsection\n"                                                                   \
+    ".pushsection .note.stapsdt,\"G\",\"note\",kperf_event_stub,comdat\n"             \
+    ".balign 4\n"                                                                     \
+    ".4byte 992f-991f, 994f-993f, 3\n"                                                \
+    "991: .asciz \"stapsdt\"\n"                                                       \
+    "992: .balign 4\n"                                                                \
+    "993: .8byte kperf_event_stub, 0, kperf_event_semaphore\n"                        \
+    ".asciz \"" KPERF_KDEBUG_PROVIDER "\"\n"                                          \
+    ".asciz \"" KPERF_KDEBUG_EVENT_PROBE "\"\n"                                       \
+    ".asciz \"\"\n"                                                                   \
+    "994: .balign 4\n"                                                                \
+    ".popsection\n"                                                                   \
+    ".endif\n"
+
+/* The kernel raises the semaphore a moment before it writes its breakpoint. */
+KPERF_KDEBUG_INLINE int kperf_kdebug_is_ready(void)
+{
+    unsigned first = 0;
+    __asm__ __volatile__(KPERF_KDEBUG_STUB "movzbl kperf_event_stub(%%rip), %0\n" : "=r"(first));
+    return kperf_kdebug_is_probed() && first != 0x90;
+}
+
+/* An event from an earlier constructor calls this too. It spins, since even a sleep is a syscall.
+ */
 static __attribute__((constructor, noinline)) void kperf_kdebug_load(void)
 {
     const char *value = getenv(KPERF_KDEBUG_VARIABLE);
     unsigned char state = 2;
-    if (value && value[0] == '1')
-        state = 1;
-    __atomic_store_n(&kperf_kdebug_environment, state, __ATOMIC_RELAXED);
-    __asm__ __volatile__("jmp 995f\n"
-                         "990: nop\n"
-                         "995:\n"
-                         ".pushsection .note.stapsdt,\"?\",\"note\"\n"
-                         ".balign 4\n"
-                         ".4byte 992f-991f, 994f-993f, 3\n"
-                         "991: .asciz \"stapsdt\"\n"
-                         "992: .balign 4\n"
-                         "993: .8byte 990b, 0, kperf_kdebug_semaphore\n"
-                         ".asciz \"" KPERF_KDEBUG_PROVIDER "\"\n"
-                         ".asciz \"" KPERF_KDEBUG_PROBE "\"\n"
-                         ".asciz \"\"\n"
-                         "994: .balign 4\n"
-                         ".popsection\n"
-                         :
-                         :);
+    if (__atomic_load_n(&kperf_event_state, __ATOMIC_RELAXED) != 0)
+        return;
+    if (value && value[0] == '1') {
+        uint64_t start = __builtin_ia32_rdtsc();
+        while (!kperf_kdebug_is_ready() &&
+               __builtin_ia32_rdtsc() - start < KPERF_KDEBUG_WAIT_CYCLES)
+            __asm__ __volatile__("pause");
+        if (!kperf_kdebug_is_ready())
+            state = 1;
+    }
+    __atomic_store_n(&kperf_event_state, state, __ATOMIC_RELAXED);
 }
 
 /* Whether anybody listens. Test it first if an event's arguments are costly to compute. */
 KPERF_KDEBUG_INLINE int kdebug_is_enabled(void)
 {
-    if (__builtin_expect(__atomic_load_n(&kperf_kdebug_environment, __ATOMIC_RELAXED) != 2, 0)) {
-        if (__atomic_load_n(&kperf_kdebug_environment, __ATOMIC_RELAXED) == 0)
+    if (__builtin_expect(__atomic_load_n(&kperf_event_state, __ATOMIC_RELAXED) != 2, 0)) {
+        if (__atomic_load_n(&kperf_event_state, __ATOMIC_RELAXED) == 0)
             kperf_kdebug_load();
-        if (__atomic_load_n(&kperf_kdebug_environment, __ATOMIC_RELAXED) == 1)
+        if (__atomic_load_n(&kperf_event_state, __ATOMIC_RELAXED) == 1)
             return 1;
     }
-    return __builtin_expect(__atomic_load_n(&kperf_kdebug_semaphore, __ATOMIC_RELAXED), 0) != 0;
+    return __builtin_expect(kperf_kdebug_is_probed(), 0) != 0;
 }
 
-/* The marker is wiped afterwards, or the program's own next getpid() might carry it. */
+/* The marker is wiped afterwards, or the program's own next syscall might carry it. */
 #define KPERF_KDEBUG_EMIT(marker, debugid, a, b, c, d)                                     \
     do {                                                                                   \
-        uint64_t number_ = KPERF_KDEBUG_SYSCALL;                                           \
+        uint64_t number_ = 0;                                                              \
         uint64_t id_ = (debugid);                                                          \
-        __asm__ __volatile__("movq %4, %%r10\n"                                            \
-                             "movq %5, %%r8\n"                                             \
-                             "movq %6, %%r9\n"                                             \
-                             "movabsq %1, %%rdi\n"                                         \
-                             "syscall\n"                                                   \
-                             "xorl %%edi, %%edi\n"                                         \
+        if (!kperf_kdebug_is_probed() &&                                                   \
+            __atomic_load_n(&kperf_event_state, __ATOMIC_RELAXED) == 1)                    \
+            number_ = KPERF_KDEBUG_FALLBACK_SYSCALL;                                       \
+        __asm__ __volatile__(KPERF_KDEBUG_STUB "movq %4, %%r10\n"                          \
+                                               "movq %5, %%r8\n"                           \
+                                               "movq %6, %%r9\n"                           \
+                                               "movabsq %1, %%rdi\n"                       \
+                                               "testl %%eax, %%eax\n"                      \
+                                               "jnz 996f\n"                                \
+                                               "leaq 997f(%%rip), %%r11\n"                 \
+                                               "movq %%rdi, %%rcx\n"                       \
+                                               "jmp kperf_event_stub\n"                    \
+                                               "996: syscall\n"                            \
+                                               "997: xorl %%edi, %%edi\n"                  \
                              : "+a"(number_)                                               \
                              : "n"(marker), "S"(id_), "d"(a), "rme"(b), "rme"(c), "rme"(d) \
                              : "rcx", "rdi", "r8", "r9", "r10", "r11", "cc", "memory");    \

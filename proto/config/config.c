@@ -3,8 +3,9 @@
 #include "proto/util/text.h"
 
 static const char *const config_keys[] = {
-    "name",     "target", "actions", "timers", "pet",         "lazy",         "trace",
-    "triggers", "stalls", "latency", "ring",   "stack_bytes", "buffer_bytes", NULL,
+    "name", "target",      "actions",      "timers",           "pet",
+    "lazy", "trace",       "triggers",     "stalls",           "latency",
+    "ring", "stack_bytes", "buffer_bytes", "probe_everywhere", NULL,
 };
 
 static const char *const live_keys[] = {"name", "actions", "trace", "triggers"};

@@ -108,7 +108,9 @@ static int parse_save_on(struct config *config, struct error *error)
 
 int events_config_parse(struct config *config, struct error *error)
 {
-    if (config_parse_list(config, "trace", TRACE_ENTRIES_MAX, parse_traced, error) < 0 ||
+    if (tree_get_bool(config->tree, "probe_everywhere", &config->events.probes_everywhere, error) <
+            0 ||
+        config_parse_list(config, "trace", TRACE_ENTRIES_MAX, parse_traced, error) < 0 ||
         config_parse_list(config, "triggers", TRIGGERS_MAX, parse_trigger, error) < 0)
         return error_code(error);
     return parse_save_on(config, error);

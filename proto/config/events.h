@@ -33,6 +33,7 @@ struct events_config {
     struct trigger_config triggers[TRIGGERS_MAX];
     size_t n_triggers;
     bool hears_programs;
+    bool probes_everywhere; /* uprobes are set for all processes, not for the target's alone */
 };
 
 int events_config_parse(struct config *config, struct error *error);

@@ -36,13 +36,13 @@ def test_a_uprobe_gives_arguments_results_and_durations(program):
         end["time"] - start["time"] for start, end in zip(reversed(starts), ends)
     ]
     [sample] = stream.samples
-    assert functions(sample["ustack"])[:2] == ["work", "main"]
+    assert functions(sample["ustack"])[:3] == ["triple", "work", "main"]
 
 
 def test_stacks_are_whole_inside_a_function_whose_return_is_probed(program):
     stream = record("--on", f"uprobe:{program}:descend", "--", program)
     assert [functions(stack).count("descend") for stack in stream.ustacks] == [
-        1, 2, 3, 4, 3, 2, 1, 0
+        1, 2, 3, 4, 4, 3, 2, 1
     ]
     assert stream.share_complete() == 1
 

@@ -184,7 +184,7 @@ def test_every_write_of_dd_gives_a_whole_stack():
                     "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=5000")
     assert (len(stream.samples), stream.summary["lost"]) == (5000, 0)
     assert stream.share_complete() == 1
-    assert all("write" in functions(stack)[0] for stack in stream.ustacks)
+    assert all("write" in " ".join(functions(stack)[:4]) for stack in stream.ustacks)
 
 
 def test_a_syscalls_start_and_end_share_one_capture():

@@ -51,6 +51,7 @@ def guest(request, debian_13, tmp_path_factory):
     noise = tmp_path_factory.mktemp("guest") / "big.tar"
     noise.write_bytes(random.Random(1).randbytes(300_000))
     files = {"bin/steps": workload("steps.c"), "big.tar": noise,
+             "bin/calls": workload("calls.cc", "-static", compiler="g++"),
              **build_files(BUILD_13 if is_13 else BUILD),
              **loader_files(BUILD, "12"), **loader_files(BUILD_13, "13")}
     with BareMachine(request.param, files, ON_DEBIAN_13 if is_13 else ()) as machine:
@@ -77,7 +78,7 @@ def test_every_program_loads_with_room_to_spare(guest):
 
 def test_xz_gives_whole_stacks_and_a_flame_graph(guest):
     stream = guest.record(
-        f"{RECORD} --flame xz.html -- /usr/bin/xz -k /opt/kperf/big.tar; grep -q liblzma xz.html")
+        f"{RECORD} --flame xz.html -- /usr/bin/xz -kT1 /opt/kperf/big.tar; grep -q liblzma xz.html")
     assert len(stream.under("lzma_code")) > 10
     assert all(each["ustack"]["end"] == "root" for each in stream.under("lzma_code"))
 
@@ -94,6 +95,21 @@ def test_a_syscall_and_a_function_trigger(guest):
         --on uprobe:/opt/kperf/bin/steps:after -- sh -c 'steps poke 25 after 1 after 1; :'""")
     assert len(stream.under("planted_poke")) == 25
     assert [functions(each["ustack"])[1] for each in stream.under("after")] == ["main"] * 4
+
+
+def test_no_call_is_missed_in_silence_among_new_processes(guest):
+    record = "kperfctl record --on uprobe:/opt/kperf/bin/steps:after:start -- sh -c"
+    stream = guest.record(f"{record} 'for i in $(seq 20); do steps nap 50 after 1 & done; wait'")
+    assert len(stream.samples) == 20 and not stream.of_type("note")
+    stream = guest.record(
+        f"{record} '(for i in $(seq 20); do steps nap 50 after 1 & done; wait); :'")
+    assert len(stream.samples) == 20 or "calls may be missing" in stream.run.stderr
+    assert len(stream.samples) == 20 or guest.kernel == "debian-12"
+
+
+def test_a_function_of_one_instruction_starts_before_it_ends(guest):
+    stream = guest.record("kperfctl record --trace uprobe:/opt/kperf/bin/calls:empty -- calls empty")
+    assert [each["func"] for each in stream.of_type("event")] == ["start", "end"] * 6
 
 
 def test_a_stall_is_found(guest):

@@ -2,12 +2,12 @@
  * number of its struct probe_site. */
 #pragma once
 
-#include "daemon/bpf/event/interval.h"
+#include "daemon/bpf/event/call.h"
 
 /* The kernel's mark for a perf event that it has stopped for firing too often. */
 #define INTERRUPTS_THROTTLED (~0ULL)
 
-static __always_inline const struct probe_site *site_of(__u64 cookie)
+static __always_inline struct probe_site *site_of(__u64 cookie)
 {
     return &event_settings.sites[cookie % PROBE_SITES_MAX];
 }
@@ -50,20 +50,15 @@ static __always_inline void read_arguments(struct event *event, const struct pro
 
 static __noinline int on_uprobe(struct firing *firing, __u64 *context)
 {
-    struct pt_regs *registers = (struct pt_regs *)context;
-    const struct probe_site *site = site_of(bpf_get_attach_cookie(registers));
+    struct probe_site *site = site_of(bpf_get_attach_cookie(context));
     struct event event;
-    if (!event_begin_on_target(&event, site->debugid))
+    if (!site->debugid || !event_begin_on_target(&event, site->debugid))
         return 0;
-    read_arguments(&event, site, registers);
-    /* The caller's stack pointer pairs a return with its call, across recursion and longjmp. */
-    __u32 function = event.facts.debugid & DEBUGID_FUNCTION_MASK;
-    __u64 caller_sp = registers->sp + (function == EVENT_START ? site->word_size : 0);
-    if (function == EVENT_END)
+    read_arguments(&event, site, context);
+    if (event_is_end(&event.facts))
         event_set_result(&event, event.end_args[0]);
-    if (function != EVENT_NONE && site->word_size > 0)
-        event_track(&event, intervals_of_thread(), caller_sp);
-    event_finish(&event, firing, IN_USER_MODE);
+    if (!site->word_size || call_track(site, &event.facts, address_of(context), event.time))
+        event_finish(&event, firing, IN_USER_MODE);
     return 0;
 }
 
@@ -117,18 +112,4 @@ SEC("perf_event")
 int event_counter(void *context)
 {
     return run_source(on_counter, context, true);
-}
-
-/* Lists the threads that are targets, or will be at their next exec. */
-SEC("iter/task")
-int list_target_threads(struct bpf_iter__task *context)
-{
-    struct task_struct *task = context->task;
-    const struct thread_mark *mark = task ? mark_find(task) : NULL;
-    if (!mark || mark->tid == 0 || (task->flags & PF_EXITING) ||
-        (mark->admission != ADMISSION_TARGET && mark->admission != ADMISSION_AT_EXEC))
-        return 0;
-    struct listed_thread line = {mark->pid, mark->tid};
-    bpf_seq_write(context->meta->seq, &line, sizeof(line));
-    return 0;
 }

@@ -1,18 +1,16 @@
 /* The events that programs emit through <kperf/kdebug.h>, which describes the protocol. */
 #pragma once
 
-#define KPERF_KDEBUG_CONSTANTS_ONLY
 #include "daemon/bpf/event/interval.h"
 #include "daemon/bpf/event/x86_64.h"
-#include "kperf/kdebug.h"
 
 #define SIGNPOST_PIECE_BYTES 64
+#define SIGNAL_BAD_SYSCALL 31
 
 static __always_inline bool is_program_event(struct pt_regs *registers, long number)
 {
-    return number == KPERF_KDEBUG_SYSCALL &&
-           (registers->di == KPERF_KDEBUG_MARKER || registers->di == KPERF_KDEBUG_MARKER_NAMED) &&
-           !arch_syscall_is_32bit();
+    return (number == KPERF_KDEBUG_SYSCALL || number == KPERF_KDEBUG_FALLBACK_SYSCALL) &&
+           is_kdebug_marker(registers->di) && !arch_syscall_is_32bit();
 }
 
 /* What pairs a signpost's end with its start: equal names may be at different addresses. */
@@ -30,13 +28,13 @@ __noinline __u32 signpost_key(__u64 name)
     return hash >> 32;
 }
 
-EVENT_SOURCE("sys_enter", event_from_program, struct pt_regs *registers, long number)
+/* REGISTERS are those of the syscall, or of the probe. */
+static __always_inline int on_program_event(struct firing *firing, struct pt_regs *registers)
 {
     __u32 debugid = registers->si;
     __u32 function = debugid & DEBUGID_FUNCTION_MASK;
     struct event event;
-    if (!is_program_event(registers, number) || (debugid & DEBUGID_CLASS_MASK) == CLASS_THREAD ||
-        !event_begin_on_target(&event, debugid))
+    if ((debugid & DEBUGID_CLASS_MASK) == CLASS_THREAD || !event_begin_on_target(&event, debugid))
         return 0;
     __u64 first = registers->dx;
     event.facts.flags |= EVENT_FROM_PROGRAM;
@@ -52,5 +50,33 @@ EVENT_SOURCE("sys_enter", event_from_program, struct pt_regs *registers, long nu
     if (function == EVENT_START || function == EVENT_END)
         event_track(&event, intervals_of_thread(), key);
     event_finish(&event, firing, IN_USER_MODE);
+    return 0;
+}
+
+EVENT_SOURCE("sys_enter", event_from_program, struct pt_regs *registers, long number)
+{
+    return is_program_event(registers, number) ? on_program_event(firing, registers) : 0;
+}
+
+static __noinline int on_emit(struct firing *firing, __u64 *context)
+{
+    return on_program_event(firing, arch_user_registers(bpf_get_current_task_btf()));
+}
+
+SEC("uprobe")
+int event_from_probe(void *context)
+{
+    return run_source(on_emit, context, true);
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(event_program_killed, struct task_struct *task)
+{
+    const struct thread_mark *mark = target_mark(task);
+    struct pt_regs *registers = arch_user_registers(task);
+    /* The exit code is the signal's number, with a bit for a core dump. */
+    if (mark && (task->exit_code & 0x7f) == SIGNAL_BAD_SYSCALL &&
+        is_program_event(registers, arch_syscall_number(registers)))
+        event_settings.killed_pid = mark->visible_pid;
     return 0;
 }

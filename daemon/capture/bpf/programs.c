@@ -63,12 +63,16 @@ struct bpf_program *programs_find(const char *name)
 
 static int prepare_maps(struct kperf_bpf *object)
 {
+    /* It is large, and only this program uses it. */
+    bpf_map__set_autocreate(object->maps.open_calls,
+                            bpf_program__autoload(object->progs.event_uprobe));
     if (!kernel_side)
         return bpf_map__set_max_entries(object->maps.ring, capturer.config->buffer_bytes);
     struct bpf_map *first = NULL;
     for (struct bpf_map *map = NULL; (map = bpf_object__next_map(object->obj, map));) {
         first = bpf_object__next_map(kernel_side->obj, first);
-        int result = bpf_map__reuse_fd(map, bpf_map__fd(first));
+        int result =
+            map == object->maps.open_calls ? 0 : bpf_map__reuse_fd(map, bpf_map__fd(first));
         if (result < 0)
             return result;
     }

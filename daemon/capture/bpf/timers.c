@@ -1,8 +1,9 @@
-/* Opens a clock event on every CPU for each of the session's timers. */
+/* Opens two clock events on every CPU for each of the session's timers; see cadence.h. */
 #include "daemon/capture/bpf/feature.h"
 #include "daemon/capture/bpf/percpu.h"
+#include "daemon/capture/cadence.h"
 
-static struct percpu_event *clocks[TIMERS_MAX];
+static struct percpu_event *clocks[TIMERS_MAX][2];
 
 static const char *program_of(size_t number)
 {
@@ -19,20 +20,28 @@ static int select_programs(struct error *error)
     return 0;
 }
 
+static int open_clock(size_t number, uint64_t period, struct percpu_event **clock,
+                      struct error *error)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_CPU_CLOCK,
+                                   .sample_period = period,
+                                   .exclude_idle = 1};
+    return percpu_event_new(&attr, program_of(number), number, clock, error);
+}
+
 static int arm(struct error *error)
 {
     const struct sampling_config *sampling = &capturer.config->sampling;
     for (size_t number = 0; number < sampling->n_timers; number++) {
         const struct timer_config *timer = &sampling->timers[number];
-        if (clocks[number] || timer->action == 0)
+        if (clocks[number][0] || timer->action == 0)
             continue;
         kernel_side->bss->settings.timers[number] = (struct kernel_timer){
             .period = timer->period, .action = timer->action, .trigger = TRIGGER_TIMER};
-        struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                       .config = PERF_COUNT_SW_CPU_CLOCK,
-                                       .sample_period = timer->period,
-                                       .exclude_idle = 1};
-        if (percpu_event_new(&attr, program_of(number), number, &clocks[number], error) < 0)
+        struct cadence cadence = cadence_slower(timer->period);
+        if (open_clock(number, cadence.main, &clocks[number][0], error) < 0 ||
+            open_clock(number, cadence.extra, &clocks[number][1], error) < 0)
             return error_prefix(error, "timers[%zu]", number);
     }
     return 0;
@@ -41,7 +50,8 @@ static int arm(struct error *error)
 static void disarm(void)
 {
     for (size_t number = 0; number < TIMERS_MAX; number++)
-        percpu_event_free(TAKE(clocks[number]));
+        ARRAY_FOREACH (clock, clocks[number], ARRAY_LENGTH(clocks[number]))
+            percpu_event_free(TAKE(*clock));
 }
 
 const struct feature timers_feature = {.select = select_programs, .arm = arm, .disarm = disarm};

@@ -28,7 +28,7 @@ static void check_answer(struct probe_answer *answer)
     bool sound = answer->n_places <= PROBE_PLACES_MAX && answer->word_size <= sizeof(uint64_t);
     for (size_t i = 0; sound && i < answer->n_places; i++)
         ARRAY_FOREACH (argument, answer->places[i].arguments, EVENT_ARGUMENTS)
-            sound &= is_sound(argument);
+            sound &= is_sound(argument) && answer->places[i].role < ROLE_COUNT;
     answer->error.message[sizeof(answer->error.message) - 1] = '\0';
     if (!sound)
         error_format(&answer->error, ERROR_INTERNAL, "the worker's answer makes no sense");

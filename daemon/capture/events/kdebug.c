@@ -66,10 +66,10 @@ static void flush(void)
 {
     report_skipped();
     report_throttling();
-    if (!capturer.running)
-        return;
-    markers_prune();
-    attachments_follow(0);
+    markers_report();
+    attachments_follow();
+    if (capturer.running)
+        markers_prune();
 }
 
 static void disarm(void)
@@ -78,16 +78,10 @@ static void disarm(void)
     probes_disarm();
 }
 
-static void on_mapping(const struct tracked_mapping *mapping)
-{
-    attachments_follow(mapping->pid);
-    markers_on_mapping(mapping);
-}
-
 const struct feature kdebug_feature = {
     .select = select_programs,
     .arm = arm,
     .flush = flush,
     .disarm = disarm,
-    .on_mapping = on_mapping,
+    .on_mapping = markers_on_mapping,
 };

@@ -1,5 +1,6 @@
 #include "daemon/capture/events/markers.h"
 
+#include "daemon/capture/bpf/programs.h"
 #include "daemon/capture/creator.h"
 #include "daemon/capture/events/ask.h"
 #include "daemon/capture/events/attachment.h"
@@ -13,8 +14,10 @@
 
 struct seen_file {
     uint32_t id;
-    int fd; /* open while the answer is awaited, and then only if it has a semaphore */
-    struct attachment *attachment;
+    int fd; /* open while the answer is awaited */
+    bool is_marked;
+    struct attachment
+        *attachments[2]; /* its parts may be built with either version of the header */
 };
 
 static struct table files;
@@ -28,15 +31,19 @@ static void complain(uint32_t id, const struct error *error)
               origin ? origin->path : "a file", error->message);
 }
 
-static int raise_semaphore(struct seen_file *file, const struct probe_place *place,
-                           struct error *error)
+static int listen_to(struct seen_file *file, const struct probe_answer *answer, struct error *error)
 {
     if (n_marked == MARKED_FILES_MAX)
         return error_set(error, ERROR_LIMIT_EXCEEDED, "a session listens to at most %d files",
                          MARKED_FILES_MAX);
-    if (attachment_new_uprobe(file->fd, place, false, NULL, 0, &file->attachment, error) < 0)
-        return error_code(error);
     n_marked++;
+    file->is_marked = true;
+    for (size_t i = 0; i < answer->n_places && i < ARRAY_LENGTH(file->attachments); i++) {
+        const struct probe_place *place = &answer->places[i];
+        const char *program = place->role == ROLE_EMIT ? "event_from_probe" : NULL;
+        if (attachment_new_uprobe(file->fd, place, 1, program, 0, &file->attachments[i], error) < 0)
+            return error_code(error);
+    }
     return 0;
 }
 
@@ -44,12 +51,11 @@ static void on_answer(const struct probe_answer *answer)
 {
     struct error error;
     struct seen_file *file = TABLE_FIND(&files, answer->ticket);
-    if (!file || file->fd < 0 || file->attachment)
+    if (!file || file->fd < 0)
         return;
-    if (answer->n_places > 0 && raise_semaphore(file, &answer->places[0], &error) < 0)
+    if (answer->n_places > 0 && listen_to(file, answer, &error) < 0)
         complain(file->id, &error);
-    if (!file->attachment)
-        close_fd(&file->fd);
+    close_fd(&file->fd);
 }
 
 void markers_on_mapping(const struct tracked_mapping *mapping)
@@ -75,17 +81,32 @@ void markers_prune(void)
     TABLE_FOREACH (struct seen_file, file, &files) {
         if (listening && files_origin(file->id))
             continue;
-        n_marked -= file->attachment != NULL;
-        attachment_free(file->attachment);
+        n_marked -= file->is_marked;
+        ARRAY_FOREACH (attachment, file->attachments, ARRAY_LENGTH(file->attachments))
+            attachment_free(*attachment);
         close_fd(&file->fd);
         table_remove(&files, file);
     }
 }
 
+void markers_report(void)
+{
+    uint32_t pid =
+        __atomic_exchange_n(&kernel_side->bss->event_settings.killed_pid, 0, __ATOMIC_RELAXED);
+    if (pid != 0)
+        feed_note("process %u was killed by its seccomp filter, which forbids the syscall that "
+                  "carries an event of <kperf/kdebug.h> (getpid, in the header's first version); "
+                  "rebuild it with the current header, or allow that call",
+                  pid);
+}
+
 void markers_select(void)
 {
-    if (capturer.config->events.hears_programs)
+    if (capturer.config->events.hears_programs) {
         attachments_want();
+        programs_want("event_from_probe");
+        programs_want("event_program_killed");
+    }
     /* At the start, the target's mappings are read before this feature is armed. */
     if (!capturer.running)
         listening = capturer.config->events.hears_programs;

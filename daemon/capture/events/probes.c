@@ -1,6 +1,7 @@
 #include "daemon/capture/events/probes.h"
 
 #include "daemon/capture/bpf/programs.h"
+#include "daemon/capture/cadence.h"
 #include "daemon/capture/creator.h"
 #include "daemon/capture/events/ask.h"
 #include "daemon/capture/events/attachment.h"
@@ -9,21 +10,26 @@
 #include "daemon/capture/perf/cores.h"
 #include "daemon/link/proc.h"
 #include "proto/util/table.h"
+#include "proto/util/text.h"
 
+/* The places of a probe that share a site, or one event in the kernel. */
 struct placement {
-    struct probe_place place;
+    const struct probe_place *places;
+    size_t n_places;
     struct perf_event_attr attr;   /* unless it is in a file */
     struct attachment *attachment; /* null until it is set */
     uint32_t site;
 };
 
-/* A function's entry and its return are two of these. */
+/* A function's calls with their ends are another of these than its calls alone. */
 struct probe {
     uint32_t debugid;
     enum event_kind kind;
     const struct event_entry *wanted_by; /* null if the configuration does not name it */
     int file;
-    uint32_t word_size;
+    uint32_t word_size; /* 0 unless calls are paired with their ends */
+    bool is_go;
+    struct probe_place *places;
     struct placement *placements;
     size_t n_placements;
 };
@@ -71,11 +77,32 @@ static int open_probed_file(const char *path, struct error *error)
     return fd < 0 ? error_from_errno(error, fd, "cannot open %.1000s as a regular file", path) : fd;
 }
 
-static void add_placements(struct probe *probe, const struct probe_place *places, size_t count)
+/* Of two probes in one place, the kernel runs the later first. */
+static int compare_places(const void *left, const void *right)
 {
-    probe->placements = xcalloc(count + 1, sizeof(*probe->placements));
-    ARRAY_FOREACH (place, places, count)
-        probe->placements[probe->n_placements++].place = *place;
+    return (int)((const struct probe_place *)right)->role -
+           (int)((const struct probe_place *)left)->role;
+}
+
+static bool are_alike(const struct probe_place *left, const struct probe_place *right)
+{
+    return left->role == right->role &&
+           memcmp(left->arguments, right->arguments, sizeof(left->arguments)) == 0;
+}
+
+static void add_placements(struct probe *probe, const struct probe_answer *answer)
+{
+    probe->places = xcopy(answer->places, answer->n_places * sizeof(*answer->places));
+    probe->placements = xcalloc(answer->n_places, sizeof(*probe->placements));
+    qsort(probe->places, answer->n_places, sizeof(*probe->places), compare_places);
+    ARRAY_FOREACH (place, probe->places, answer->n_places) {
+        if (place == probe->places || !are_alike(place - 1, place))
+            probe->placements[probe->n_placements++].places = place;
+        probe->placements[probe->n_placements - 1].n_places++;
+        if (place->role == ROLE_RESTART || (probe->debugid & DEBUGID_FUNCTION_MASK) == EVENT_END)
+            probe->word_size = answer->word_size;
+    }
+    probe->is_go = answer->is_go;
 }
 
 static int find_in_file(struct probe *probe, const struct event_spec *spec, struct error *error)
@@ -88,9 +115,23 @@ static int find_in_file(struct probe *probe, const struct event_spec *spec, stru
     if (probe->file < 0 || ask_now(probe->file, usdt ? QUESTION_USDT : question,
                                    usdt ?: spec->member, &answer, error) < 0)
         return error_code(error);
-    probe->word_size = answer.word_size;
-    add_placements(probe, answer.places, answer.n_places);
+    add_placements(probe, &answer);
     return 0;
+}
+
+static bool is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static size_t split_clock(struct perf_event_attr each[2])
+{
+    struct cadence cadence = cadence_slower(each[0].sample_period);
+    each[1] = each[0];
+    each[0].sample_period = cadence.main;
+    each[1].sample_period = cadence.extra;
+    return 2;
 }
 
 static int find_in_kernel(struct probe *probe, const struct event_spec *spec, struct error *error)
@@ -112,20 +153,46 @@ static int find_in_kernel(struct probe *probe, const struct event_spec *spec, st
         probe->n_placements = cores_spread(PMU_FOLDER, &spec->attr, -1, each);
     else if (!is_tracepoint)
         each[0] = spec->attr;
+    if (!is_tracepoint && is_clock(&spec->attr))
+        probe->n_placements = split_clock(each);
+    probe->places = xcopy(&place, sizeof(place));
     probe->placements = xcalloc(probe->n_placements, sizeof(*probe->placements));
     for (size_t i = 0; i < probe->n_placements; i++)
-        probe->placements[i] = (struct placement){.place = place, .attr = each[i]};
+        probe->placements[i] = (struct placement){probe->places, 1, each[i]};
     return 0;
+}
+
+static struct probe_site *site_of(const struct placement *placement)
+{
+    return &kernel_side->bss->event_settings.sites[placement->site];
+}
+
+static void report_unfinished(const struct probe *probe)
+{
+    int64_t count = 0;
+    if ((probe->debugid & DEBUGID_FUNCTION_MASK) != EVENT_END)
+        return;
+    ARRAY_FOREACH (placement, probe->placements, probe->n_placements) {
+        int64_t n_calls = placement->attachment ? (int64_t)site_of(placement)->n_calls : 0;
+        count += placement->places->role == ROLE_CALL ? n_calls : -n_calls;
+    }
+    struct raw_unfinished raw = {.header = feed_header(RAW_UNFINISHED, clock_now(), 0, 0),
+                                 .count = count,
+                                 .debugid = probe->debugid};
+    if (count > 0)
+        feed_record(&raw, sizeof(raw), NULL);
 }
 
 static void probe_free(struct probe *probe)
 {
+    report_unfinished(probe);
     ARRAY_FOREACH (placement, probe->placements, probe->n_placements) {
         if (placement->attachment)
             sites_in_use[placement->site] = false;
         attachment_free(placement->attachment);
     }
     free(probe->placements);
+    free(probe->places);
     close_fd(&probe->file);
     table_remove(&probes, probe);
 }
@@ -144,6 +211,16 @@ static int want_probe(const struct event_entry *entry, uint32_t debugid, struct 
     return error_code(error);
 }
 
+static bool is_end_wanted(const char *name)
+{
+    const struct events_config *events = &capturer.config->events;
+    ARRAY_FOREACH (entry, events->entries, events->n_entries)
+        if (text_equal(entry->spec.name, name) &&
+            event_pattern_overlaps(&entry->spec.pattern, DEBUGID_FUNCTION_MASK, EVENT_END))
+            return true;
+    return false;
+}
+
 static int want_entry(const struct event_entry *entry, uint32_t *id, struct error *error)
 {
     const struct event_spec *spec = &entry->spec;
@@ -153,16 +230,16 @@ static int want_entry(const struct event_entry *entry, uint32_t *id, struct erro
         return error_code(error);
     if (spec->kind != EVENT_KIND_UPROBE)
         return want_probe(entry, *id, error);
-    /* An end needs its start too, for the arguments and the duration. */
-    if (want_probe(entry, *id | EVENT_START, error) < 0)
-        return error_code(error);
-    bool wants_end = event_pattern_overlaps(&spec->pattern, DEBUGID_FUNCTION_MASK, EVENT_END);
-    return wants_end ? want_probe(entry, *id | EVENT_END, error) : 0;
+    return want_probe(entry, *id | (is_end_wanted(spec->name) ? EVENT_END : EVENT_START), error);
 }
 
 int probes_select(uint32_t *entry_ids, struct error *error)
 {
     const struct events_config *events = &capturer.config->events;
+    if (events->probes_everywhere && capturer.setup.restricted)
+        return error_set(error, ERROR_PERMISSION_DENIED,
+                         "probe_everywhere would touch other users' processes; remove it, or run "
+                         "as root");
     TABLE_FOREACH (struct probe, probe, &probes)
         probe->wanted_by = NULL;
     for (size_t i = 0; i < events->n_entries; i++) {
@@ -173,15 +250,13 @@ int probes_select(uint32_t *entry_ids, struct error *error)
     return 0;
 }
 
-static void describe_site(const struct probe *probe, const struct placement *placement)
+static uint32_t debugid_of(const struct probe *probe, const struct placement *placement)
 {
-    uint32_t end_id = (probe->debugid & DEBUGID_EVENT_MASK) | EVENT_END;
-    const struct probe *end = TABLE_FIND(&probes, end_id);
-    struct probe_site site = {.debugid = probe->debugid,
-                              .word_size = end && end->wanted_by ? probe->word_size : 0,
-                              .weight = placement->attr.sample_period};
-    memcpy(site.arguments, placement->place.arguments, sizeof(site.arguments));
-    kernel_side->bss->event_settings.sites[placement->site] = site;
+    enum probe_role role = placement->places->role;
+    if (role == ROLE_EVENT)
+        return probe->debugid;
+    bool ends = role == ROLE_COMEBACK || role == ROLE_RETURN;
+    return (probe->debugid & DEBUGID_EVENT_MASK) | (ends ? EVENT_END : EVENT_START);
 }
 
 static int set_placement(const struct probe *probe, struct placement *placement,
@@ -190,17 +265,22 @@ static int set_placement(const struct probe *probe, struct placement *placement,
     const bool *unused = memchr(sites_in_use, false, sizeof(sites_in_use));
     if (!unused)
         return error_set(error, ERROR_LIMIT_EXCEEDED,
-                         "the session's probes are in more than %d places; remove some",
+                         "the session's probes have more than %d kinds of place; remove some",
                          PROBE_SITES_MAX);
     placement->site = unused - sites_in_use;
-    describe_site(probe, placement);
+    struct probe_site *site = site_of(placement);
+    *site = (struct probe_site){.role = placement->places->role,
+                                .word_size = probe->word_size,
+                                .is_go = probe->is_go,
+                                .weight = probe->wanted_by->spec.attr.sample_period};
+    memcpy(site->arguments, placement->places->arguments, sizeof(site->arguments));
     const char *program = programs[probe->kind];
-    bool at_return = (probe->debugid & DEBUGID_FUNCTION_MASK) == EVENT_END;
-    int result = probe->file >= 0
-                     ? attachment_new_uprobe(probe->file, &placement->place, at_return, program,
-                                             placement->site, &placement->attachment, error)
-                     : attachment_new(&placement->attr, program, placement->site,
-                                      &placement->attachment, error);
+    int result =
+        probe->file >= 0
+            ? attachment_new_uprobe(probe->file, placement->places, placement->n_places, program,
+                                    placement->site, &placement->attachment, error)
+            : attachment_new(&placement->attr, program, placement->site, &placement->attachment,
+                             error);
     sites_in_use[placement->site] = result == 0;
     return result;
 }
@@ -211,14 +291,15 @@ int probes_arm(struct error *error)
     TABLE_FOREACH (struct probe, probe, &probes)
         if (!probe->wanted_by && probe->kind == EVENT_KIND_WATCH)
             probe_free(probe);
-    TABLE_FOREACH (struct probe, probe, &probes) {
-        ARRAY_FOREACH (placement, probe->placements, probe->wanted_by ? probe->n_placements : 0) {
-            if (placement->attachment)
-                describe_site(probe, placement);
-            else if (set_placement(probe, placement, error) < 0)
+    TABLE_FOREACH (struct probe, probe, &probes)
+        ARRAY_FOREACH (placement, probe->placements, probe->wanted_by ? probe->n_placements : 0)
+            if (!placement->attachment && set_placement(probe, placement, error) < 0)
                 return event_entry_blame(probe->wanted_by, error);
-        }
-    }
+    /* Only now, so that no call starts before its end can be seen. */
+    TABLE_FOREACH (struct probe, probe, &probes)
+        ARRAY_FOREACH (placement, probe->placements, probe->n_placements)
+            if (placement->attachment)
+                site_of(placement)->debugid = probe->wanted_by ? debugid_of(probe, placement) : 0;
     return 0;
 }
 
@@ -234,4 +315,6 @@ void probes_disarm(void)
     TABLE_FOREACH (struct probe, probe, &probes)
         if (event_kind_counts(probe->kind))
             probe_free(probe);
+        else
+            report_unfinished(probe);
 }

@@ -12,5 +12,6 @@ int probes_select(uint32_t *ids, struct error *error);
 int probes_arm(struct error *error);
 /* Removes those that the latest probes_select() did not name. */
 void probes_drop_unwanted(void);
-/* Frees the debug registers. The other probes are slow to remove, and go with the process. */
+/* Frees the debug registers, and counts the unfinished calls.
+ * The other probes are slow to remove, and go with the process. */
 void probes_disarm(void);

@@ -11,17 +11,27 @@
 #define FORMAT_BYTES_MAX (256 * KIB)
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
-static int open_events(void)
+/* Its files are root's, and the service is another user. */
+static int open_as_root(int folder, const char *path, int flags)
 {
-    int mounted = open("/sys/kernel/tracing/events", FOLDER_FLAGS);
+    AUTO_IDENTITY struct saved_identity saved = {0};
+    if ((flags & O_ACCMODE) != O_RDONLY && geteuid() != 0)
+        identity_assume(&(struct identity){0}, &saved);
+    int fd = openat(folder, path, flags | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
+int tracefs_open(const char *name, int flags)
+{
+    AUTO_FREE char *path = xasprintf("/sys/kernel/tracing/%s", name);
+    int mounted = open_as_root(AT_FDCWD, path, flags);
     if (mounted >= 0)
         return mounted;
     AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
     if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
         return -errno;
-    AUTO_CLOSE int root = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-    int events = root < 0 ? -1 : openat(root, "events", FOLDER_FLAGS);
-    return events < 0 ? -errno : events;
+    AUTO_CLOSE int root = fsmount(context, FSMOUNT_CLOEXEC, 0);
+    return root < 0 ? -errno : open_as_root(root, name, flags);
 }
 
 static void close_folder(DIR **folder)
@@ -86,7 +96,7 @@ static bool parse_field(const char *line, struct probe_argument *argument)
 int tracefs_find(const char *system, const char *name, uint64_t *id,
                  struct probe_argument arguments[EVENT_ARGUMENTS], struct error *error)
 {
-    AUTO_CLOSE int events = open_events();
+    AUTO_CLOSE int events = tracefs_open("events", FOLDER_FLAGS);
     if (events < 0)
         return error_from_errno(error, events,
                                 "tracepoints need tracefs at /sys/kernel/tracing, or CAP_SYS_ADMIN "

@@ -3,6 +3,8 @@
 
 #include "daemon/link/probes.h"
 
+/* Opens NAME at its top. */
+int tracefs_open(const char *name, int flags);
 /* ARGUMENTS become the first of its fields that are numbers. */
 int tracefs_find(const char *system, const char *name, uint64_t *id,
                  struct probe_argument arguments[EVENT_ARGUMENTS], struct error *error);

@@ -99,7 +99,8 @@ static int watch_on_cpu(pid_t tid, int cpu, struct error *error)
     ARRAY_FOREACH (timer, sampling->timers, sampling->n_timers) {
         if (fd < 0 || !needs_own_event(timer))
             continue;
-        fd = open_event(samples_timer_attr(timer->period), tid, cpu, samples_share, error);
+        fd = open_event(samples_timer_attr(timer - sampling->timers), tid, cpu, samples_share,
+                        error);
         if (fd >= 0)
             *ARRAY_PUSH(timers, n_timers, timers_capacity) = fd;
     }

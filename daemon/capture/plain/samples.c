@@ -1,5 +1,6 @@
 #include "daemon/capture/plain/samples.h"
 
+#include "daemon/capture/cadence.h"
 #include "daemon/capture/feed.h"
 #include "daemon/capture/perf/cpus.h"
 #include "daemon/capture/perf/sideband.h"
@@ -33,6 +34,9 @@ struct timer_sample {
 static struct perf_buffer *buffers;
 static size_t n_pages;
 static uint64_t n_reported_lost;
+/* By timer. An inherited timer starts afresh in each thread, so a second, slow one would never fire
+ * in a short thread. Here the one runs a little fast, and a random share is dropped. */
+static uint64_t true_periods[TIMERS_MAX];
 
 static void send_capture(const struct timer_sample *sample, struct raw_header header)
 {
@@ -70,9 +74,11 @@ static void on_sample(const struct timer_sample *sample, int cpu)
                                 .task = sample->tid,
                                 .thread = threads_describe(sample->pid, sample->tid)};
     bool captured = false;
+    double luck = (double)arc4random() / UINT32_MAX;
     ARRAY_FOREACH (timer, sampling->timers, sampling->n_timers) {
         const struct action_config *action = &sampling->actions[timer->action];
-        if (timer->period != sample->period || action->id == 0 ||
+        if (true_periods[timer - sampling->timers] != sample->period ||
+            luck * (double)timer->period > (double)sample->period || action->id == 0 ||
             (action->pid != 0 && action->pid != sample->pid))
             continue;
         uint32_t samplers = action->samplers & SAMPLER_BIT(SAMPLER_USTACK);
@@ -127,8 +133,20 @@ static int open_buffer(int cpu, void *unused, struct error *error)
     return fd < 0 ? fd : perf_buffer_open(&buffers[cpu], cpu, &fd, n_pages, on_record, error);
 }
 
+static void choose_periods(void)
+{
+    const struct sampling_config *sampling = &capturer.config->sampling;
+    for (size_t i = 0; i < sampling->n_timers; i++) {
+        size_t first = 0;
+        while (sampling->timers[first].period != sampling->timers[i].period)
+            first++;
+        true_periods[i] = true_periods[first] ?: cadence_faster(sampling->timers[i].period);
+    }
+}
+
 int samples_start(struct error *error)
 {
+    choose_periods();
     buffers = xcalloc(cpus_possible(), sizeof(*buffers));
     size_t share = capturer.config->buffer_bytes / sysconf(_SC_NPROCESSORS_ONLN);
     n_pages = BUFFER_PAGES_MAX;
@@ -156,12 +174,12 @@ bool samples_cover_cpu(int cpu)
     return buffers[cpu].page != NULL;
 }
 
-struct perf_event_attr samples_timer_attr(uint64_t period)
+struct perf_event_attr samples_timer_attr(size_t timer)
 {
     return (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = period,
+        .sample_period = true_periods[timer],
         .sample_type = PERF_BUFFER_SAMPLE_TYPE | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER |
                        PERF_SAMPLE_STACK_USER,
         .sample_id_all = 1,

@@ -10,7 +10,7 @@ int samples_start(struct error *error);
 /* How much of a stack each sample copies. */
 uint32_t samples_stack_bytes(void);
 bool samples_cover_cpu(int cpu);
-struct perf_event_attr samples_timer_attr(uint64_t period);
+struct perf_event_attr samples_timer_attr(size_t timer);
 int samples_share(int event_fd, int cpu);
 /* Reports the losses, out of TOTAL, that no record has told of. */
 void samples_settle_losses(uint64_t total);

@@ -123,6 +123,13 @@ static void on_skipped(const struct raw_skipped *skipped)
     outbox_emit(record);
 }
 
+static void on_unfinished(const struct raw_unfinished *calls)
+{
+    outbox_note("%llu unfinished calls of %.300s have a start and no end: an exception or a jump "
+                "left them, or they were still running",
+                calls->count, event_probe_name(calls->debugid) ?: "a function");
+}
+
 static void on_probe_name(const struct raw_probe_name *probe)
 {
     char **name = TABLE_INSERT(&probe_names, probe->debugid, char *, NULL);
@@ -148,6 +155,9 @@ static void on_record(const struct raw_header *record, size_t size)
         break;
     case RAW_SKIPPED:
         on_skipped((const struct raw_skipped *)record);
+        break;
+    case RAW_UNFINISHED:
+        on_unfinished((const struct raw_unfinished *)record);
         break;
     case RAW_PROBE_NAME:
         on_probe_name((const struct raw_probe_name *)record);

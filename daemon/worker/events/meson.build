@@ -1,1 +1,3 @@
-worker_event_sources = files('details.c', 'operands.c', 'places.c')
+worker_event_sources = files(
+  'calls.c', 'details.c', 'flow.c', 'instruction.c', 'operands.c', 'places.c',
+)

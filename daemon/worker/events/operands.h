@@ -5,7 +5,7 @@
 
 /* At a function's first instruction, or for AT_RETURN its result. */
 void operands_of_call(struct probe_argument arguments[EVENT_ARGUMENTS], size_t word_size,
-                      bool at_return);
+                      bool is_go, bool at_return);
 
 struct operand_context {
     uint64_t address;                                      /* of the probe */

@@ -1,11 +1,16 @@
 #include "daemon/worker/events/places.h"
 
 #include "daemon/worker/analysis/outbox.h"
+#include "daemon/worker/events/calls.h"
+#include "daemon/worker/events/instruction.h"
 #include "daemon/worker/events/operands.h"
+#include "daemon/worker/image.h"
+#include "daemon/worker/name/go.h"
 #include "proto/events/nearest.h"
 #include "proto/util/text.h"
 
-#include <gelf.h>
+#define KPERF_KDEBUG_CONSTANTS_ONLY
+#include "kperf/kdebug.h"
 
 #define NOTE_TYPE_USDT 3
 #define USDT_ADDRESSES 3 /* of the probe, of the section .stapsdt.base, and of the semaphore */
@@ -17,6 +22,7 @@ struct search {
     struct nearest *nearest; /* set for a second pass, after the first found nothing */
     const char *variable;    /* what find_variable() is looking for, and then its address */
     uint64_t variable_address;
+    struct table functions; /* the addresses of those with the name */
     bool is_indirect;
     bool has_too_many;
 };
@@ -40,18 +46,6 @@ static void visit_symbols(struct search *search, symbol_visitor *visit)
     }
 }
 
-static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-    size_t names = 0;
-    if (elf_getshdrstrndx(elf, &names) < 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) &&
-            text_equal(elf_strptr(elf, names, header->sh_name), name))
-            return section;
-    return NULL;
-}
-
 /* The offset of ADDRESS in the file if a segment with PERMISSION holds it, else 0. */
 static uint64_t file_offset(Elf *elf, uint64_t address, uint32_t permission)
 {
@@ -63,19 +57,33 @@ static uint64_t file_offset(Elf *elf, uint64_t address, uint32_t permission)
     return 0;
 }
 
-/* Null if ADDRESS is not in the file's code, or has its place already. */
-static struct probe_place *add_place(struct search *search, uint64_t address)
+static bool is_marker_query(const struct search *search)
+{
+    return search->query->question == QUESTION_MARKER;
+}
+
+/* Null if ADDRESS is not in the file's code, or has a place with that ROLE already. */
+static struct probe_place *add_place(struct search *search, uint64_t address, enum probe_role role)
 {
     struct probe_answer *answer = search->answer;
     uint64_t offset = file_offset(search->elf, address, PF_X);
     ARRAY_FOREACH (place, answer->places, answer->n_places)
-        if (place->offset == offset)
+        if (place->role == role && (place->offset == offset || is_marker_query(search)))
             return NULL;
     search->has_too_many |= offset != 0 && answer->n_places == PROBE_PLACES_MAX;
     if (offset == 0 || search->has_too_many)
         return NULL;
-    answer->places[answer->n_places] = (struct probe_place){.offset = offset};
+    answer->places[answer->n_places] = (struct probe_place){.offset = offset, .role = role};
     return &answer->places[answer->n_places++];
+}
+
+static void add_call_place(uint64_t address, enum probe_role role, void *user)
+{
+    struct search *search = user;
+    struct probe_place *place = add_place(search, address, role);
+    if (place && role != ROLE_RESTART)
+        operands_of_call(place->arguments, search->answer->word_size, search->answer->is_go,
+                         role != ROLE_CALL);
 }
 
 static void consider_function(struct search *search, const GElf_Sym *symbol, const char *name)
@@ -89,43 +97,45 @@ static void consider_function(struct search *search, const GElf_Sym *symbol, con
     if (!version || (version[0] != '\0' && version[0] != '@'))
         return;
     search->is_indirect |= type == STT_GNU_IFUNC;
-    struct probe_place *place = add_place(search, symbol->st_value);
-    if (place)
-        operands_of_call(place->arguments, search->answer->word_size,
-                         search->query->question == QUESTION_RETURN);
+    uint64_t address = symbol->st_value;
+    if (file_offset(search->elf, address, PF_X) != 0)
+        *TABLE_INSERT(&search->functions, address, uint64_t, NULL) = address;
 }
 
-/* A probe on a return replaces the return address, which trips whatever walks its own stack. */
-static int check_return_probe(const struct search *search, struct error *error)
+static int add_function_places(struct search *search, struct error *error)
 {
-    GElf_Shdr header;
-    if (find_section(search->elf, ".go.buildinfo", &header))
-        return error_set(error, ERROR_UNSUPPORTED,
-                         "a probe on a return would crash a Go program; add :start");
-    if (text_after(search->query->name, "_Z"))
-        outbox_note("the return of %.200s is probed, so an exception that leaves it will end the "
-                    "program; add :start if it can throw",
-                    search->query->name);
-    return 0;
+    struct code_file file = {.elf = search->elf};
+    struct call_probe probe = {&file, search->query->name,
+                               search->query->question == QUESTION_RETURN, add_call_place, search};
+    fde_index_init(&file.functions, file.elf);
+    symbols_add_elf(&file.symbols, file.elf);
+    symbols_sort(&file.symbols);
+    /* A program in Go has C functions too, and their names have no package. */
+    search->answer->is_go = go_built(file.elf) && strchr(search->query->name, '.');
+    int result = 0;
+    TABLE_FOREACH (uint64_t, address, &search->functions)
+        result = result ?: calls_find_places(&probe, *address, error);
+    fde_index_done(&file.functions);
+    free(file.symbols.items);
+    return result;
 }
 
 static int find_function(struct search *search, struct error *error)
 {
-    GElf_Shdr header;
     visit_symbols(search, consider_function);
     if (search->is_indirect)
         return error_set(error, ERROR_UNSUPPORTED,
                          "that symbol only picks an implementation when a program starts (it is an "
                          "IFUNC); probe an implementation or a caller");
-    if (search->answer->n_places > 0)
-        return search->query->question == QUESTION_RETURN ? check_return_probe(search, error) : 0;
+    if (table_count(&search->functions) > 0)
+        return add_function_places(search, error);
     struct nearest nearest = {.wanted = search->query->name};
     search->nearest = &nearest;
     visit_symbols(search, consider_function);
     search->nearest = NULL;
     return error_set(error, ERROR_INVALID_CONFIG, "the file has no function \"%.200s\"%s; %s",
                      search->query->name,
-                     find_section(search->elf, ".symtab", &header)
+                     section_named(search->elf, ".symtab").handle
                          ? ""
                          : " (it is stripped, so only its exported ones are known)",
                      nearest_describe(&nearest));
@@ -155,6 +165,13 @@ static const char *take_string(const char **at, const char *end)
     return terminator ? text : NULL;
 }
 
+static bool is_no_op(const struct search *search, uint64_t address)
+{
+    struct instruction instruction = instruction_decode(
+        bytes_at(search->elf, address), address, search->answer->word_size == sizeof(uint32_t));
+    return instruction.is_no_op && instruction.is_probeable;
+}
+
 static void consider_note(struct search *search, const char *at, const char *end)
 {
     uint64_t addresses[USDT_ADDRESSES] = {0};
@@ -169,15 +186,19 @@ static void consider_note(struct search *search, const char *at, const char *end
     AUTO_FREE char *name = operands ? xasprintf("%s:%s", provider, probe) : NULL;
     if (name && search->nearest)
         nearest_offer(search->nearest, name);
-    if (!text_equal(name, search->query->name) ||
-        (search->query->question == QUESTION_MARKER && search->answer->n_places > 0))
+    bool emits = is_marker_query(search) &&
+                 text_equal(name, KPERF_KDEBUG_PROVIDER ":" KPERF_KDEBUG_EVENT_PROBE);
+    if (!text_equal(name, search->query->name) && !emits)
         return;
 
     /* A prelinker moves the sections without changing the note. */
-    GElf_Shdr base;
-    bool has_base = addresses[1] != 0 && find_section(search->elf, ".stapsdt.base", &base);
-    uint64_t shift = has_base ? base.sh_addr - addresses[1] : 0;
-    struct probe_place *place = add_place(search, addresses[0] + shift);
+    struct section base = section_named(search->elf, ".stapsdt.base");
+    uint64_t shift = addresses[1] != 0 && base.handle ? base.header.sh_addr - addresses[1] : 0;
+    /* A stale note, as a tool that rewrites code may leave, could point into an instruction. */
+    if (!is_no_op(search, addresses[0] + shift))
+        return;
+    struct probe_place *place =
+        add_place(search, addresses[0] + shift, emits ? ROLE_EMIT : ROLE_EVENT);
     if (!place)
         return;
     place->semaphore = addresses[2] ? file_offset(search->elf, addresses[2] + shift, PF_W) : 0;
@@ -190,11 +211,10 @@ static void consider_note(struct search *search, const char *at, const char *end
 
 static void visit_notes(struct search *search)
 {
-    GElf_Shdr header;
     GElf_Nhdr note;
     size_t name = 0;
     size_t body = 0;
-    Elf_Scn *section = find_section(search->elf, ".note.stapsdt", &header);
+    Elf_Scn *section = section_named(search->elf, ".note.stapsdt").handle;
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &body)) > 0;) {
         const char *start = (const char *)data->d_buf + body;
@@ -206,7 +226,7 @@ static void visit_notes(struct search *search)
 static int find_usdt(struct search *search, struct error *error)
 {
     visit_notes(search);
-    if (search->answer->n_places > 0 || search->query->question == QUESTION_MARKER)
+    if (search->answer->n_places > 0 || is_marker_query(search))
         return 0;
     struct nearest nearest = {.wanted = search->query->name};
     search->nearest = &nearest;
@@ -230,8 +250,9 @@ static int find_places(struct search *search, struct error *error)
     if ((is_function ? find_function(search, error) : find_usdt(search, error)) < 0)
         return error_code(error);
     if (search->has_too_many)
-        return error_set(error, ERROR_LIMIT_EXCEEDED, "it is in more than %d places in the file",
-                         PROBE_PLACES_MAX);
+        return error_set(error, ERROR_LIMIT_EXCEEDED,
+                         "it needs probes in more than %d places in the file%s", PROBE_PLACES_MAX,
+                         question == QUESTION_RETURN ? "; add :start" : "");
     return 0;
 }
 
@@ -245,12 +266,17 @@ void places_on_message(struct message *message)
     if (message->type != MESSAGE_PROBE_QUERY || !query)
         return;
     answer = (struct probe_answer){.ticket = query->ticket};
-    /* It is read, not mapped, so that a file that shrinks meanwhile is only an error. */
-    struct search search = {
-        .elf = elf_begin(message->fd, ELF_C_READ, NULL), .query = query, .answer = &answer};
-    if (find_places(&search, &answer.error) < 0)
-        answer.n_places = 0;
+    struct image image = image_map(message->fd);
+    struct search search = {.elf = image_open(&image), .query = query, .answer = &answer};
+    struct error error;
+    unsigned n_faults = image_count_faults();
+    if (find_places(&search, &error) < 0)
+        answer.error = error;
+    if (image_count_faults() != n_faults)
+        error_format(&answer.error, ERROR_BUSY, "the file shrank while it was read; try again");
+    table_done(&search.functions);
     elf_end(search.elf);
+    image_unmap(&image);
     channel_send(answers, MESSAGE_PROBE_ANSWER, &answer,
                  offsetof(struct probe_answer, places) + answer.n_places * sizeof(answer.places[0]),
                  -1);

@@ -3,6 +3,7 @@
 #include "daemon/worker/unwind/go.h"
 #include "daemon/worker/unwind/hard.h"
 #include "daemon/worker/unwind/step.h"
+#include "daemon/worker/unwind/tables.h"
 #include "proto/util/memory.h"
 
 /* Swift marks an async frame with this bit in the saved frame pointer. */
@@ -123,6 +124,29 @@ static void walk_despite_table(struct cursor *cursor, struct callchain *chain)
     chain->end = walk(cursor, chain);
 }
 
+/* A thread that has just hit a probe is one byte past the breakpoint, which its file does not have.
+ * So is one that has run a probed instruction of one byte, and then this walk soon fails. */
+static bool walk_from_breakpoint(struct cursor *cursor, struct callchain *chain)
+{
+    const struct raw_capture *raw = cursor->capture->raw;
+    uint64_t address = cursor->registers[REGISTER_IP] - 1;
+    if (!(raw->flags & CAPTURE_HAS_CODE) || raw->code_before == 0 ||
+        raw->code[raw->code_before - 1] != ARCH_BREAKPOINT)
+        return false;
+    const struct mapping *mapping = space_find(cursor->space, address);
+    uint8_t original = ARCH_BREAKPOINT;
+    if (!mapping || !tables_read(mapping->module, address - mapping->bias, &original, 1) ||
+        original == ARCH_BREAKPOINT)
+        return false;
+    cursor->registers[REGISTER_IP] = address;
+    chain->end = walk(cursor, chain);
+    if (chain->end != STACK_END_NO_UNWIND_INFO)
+        return true;
+    chain->n_locations = 0;
+    *cursor = cursor_at_leaf(cursor->space, cursor->capture);
+    return false;
+}
+
 const struct callchain *unwind(const struct address_space *space, const struct capture *capture)
 {
     static struct callchain *chain;
@@ -132,7 +156,8 @@ const struct callchain *unwind(const struct address_space *space, const struct c
 
     go_check_layout(capture->raw);
     struct cursor cursor = cursor_at_leaf(space, capture);
-    chain->end = walk(&cursor, chain);
+    if (!walk_from_breakpoint(&cursor, chain))
+        chain->end = walk(&cursor, chain);
     if (chain->end == STACK_END_NO_UNWIND_INFO && chain->n_locations == 1 && !cursor.inferred)
         walk_despite_table(&cursor, chain);
     chain->flags = cursor.flags;

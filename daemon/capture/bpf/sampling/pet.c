@@ -1,5 +1,6 @@
 /* Runs PET's rounds. Most visit only the threads that were listed as having run. */
 #include "daemon/capture/bpf/sampling/parts.h"
+#include "daemon/capture/cadence.h"
 #include "daemon/capture/feed.h"
 #include "proto/util/file.h"
 
@@ -118,8 +119,9 @@ static uint64_t run_round(void)
 static void schedule_round(int timer, uint64_t rest)
 {
     uint64_t now = clock_now();
+    next_round += cadence_jitter(kernel_side->bss->sampling.pet_period);
     /* A delay of 0 would disarm it. */
-    next_round = MAX(next_round + kernel_side->bss->sampling.pet_period, now + rest + 1);
+    next_round = MAX(next_round, now + rest + 1);
     uint64_t delay = next_round - now;
     struct itimerspec due = {.it_value = {(time_t)(delay / SECOND), (long)(delay % SECOND)}};
     timerfd_settime(timer, 0, &due, NULL);
@@ -137,6 +139,7 @@ static int arm(struct error *error)
         return 0;
     struct sampling_settings *settings = &kernel_side->bss->sampling;
     settings->pet_period = sampling->timers[sampling->pet.timer].period;
+    settings->lightweight_period = cadence_faster(settings->pet_period);
     settings->pet_action = pet_action();
     settings->lightweight = sampling->pet.lightweight;
     if (!has_rounds())
