@@ -2,6 +2,7 @@
 
 #include "daemon/worker/events/instruction.h"
 #include "daemon/worker/name/plt.h"
+#include "proto/util/text.h"
 
 #include <inttypes.h>
 
@@ -114,6 +115,21 @@ static void go_to(struct flow *flow, struct paths *paths, struct path path)
     *ARRAY_PUSH(paths->items, paths->count, paths->capacity) = path;
 }
 
+/* A library reaches its own functions through its tables of imports too. Should another file's take
+ * the place of one, the call is merely unfinished. */
+static uint64_t imported_target(const struct code_file *file, const struct instruction *jump)
+{
+    struct plt_stub stub = {0};
+    struct relocation slot = {0};
+    if (jump->target ? !plt_find(file->elf, jump->target, &stub)
+                     : !jump->operand || !relocation_of_slot(file->elf, jump->operand, &slot))
+        return 0;
+    ARRAY_FOREACH (symbol, file->symbols.items, file->symbols.count)
+        if (text_equal(symbol->name, stub.symbol ?: slot.symbol))
+            return symbol->start;
+    return 0;
+}
+
 /* An indirect jump is a tail call only if the function's frame is gone by then. */
 static void note_transfer(struct flow *flow, struct piece *piece, struct paths *paths,
                           struct path path, const struct instruction *instruction, bool after_add)
@@ -148,6 +164,8 @@ static int walk(struct flow *flow, struct paths *paths, struct path path, struct
         struct instruction instruction = decode(flow->file, code, path.address);
         if (!claim(piece, at, &instruction) || (path.is_guess && instruction.is_odd))
             return cannot_follow(path.address, error);
+        if (instruction.kind == INSTRUCTION_JUMP || instruction.kind == INSTRUCTION_BRANCH)
+            instruction.target = imported_target(flow->file, &instruction) ?: instruction.target;
         note_transfer(flow, piece, paths, path, &instruction,
                       last.sum && last.sum == instruction.via);
         if (instruction.kind >= INSTRUCTION_JUMP)
