@@ -1,12 +1,38 @@
-"""What a program's own events cost, and whether a stack on each write of dd survives."""
+"""What events and probes cost, and whether a stack on each write of dd survives."""
 
 import re
+import shutil
+import statistics
+import subprocess
 
 from harness import KPERFCTL, workload
 from measure import usage
 
 WRITES = 5000
 DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", f"count={WRITES}", "status=none"]
+
+
+def turn(process) -> int:
+    process.stdin.write("go\n")
+    process.stdin.flush()
+    return int(process.stdout.readline().split()[0])
+
+
+def bystander_slowdown() -> float:
+    """The median of interleaved pairs, each of the best of three turns without and with a probe."""
+    program = shutil.copy(workload("hot_loop.c"), "./hot_loop")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    ratios = []
+    with subprocess.Popen([program, "20000000"], **pipes) as bystander:
+        bystander.stdout.readline()
+        for _ in range(21):
+            alone = min(turn(bystander) for _ in range(3))
+            with subprocess.Popen([KPERFCTL, "record", "--trace", f"uprobe:{program}:hot", "--",
+                                   program], stderr=subprocess.DEVNULL, **pipes) as target:
+                target.stdout.readline()
+                turn(target)
+                ratios.append(min(turn(bystander) for _ in range(3)) / alone)
+    return statistics.median(ratios) - 1
 
 
 def run() -> list[tuple[str, str, str, str]]:
@@ -20,7 +46,10 @@ def run() -> list[tuple[str, str, str, str]]:
     theirs = usage("unshare", "-m", "perf", "record", "-o", "perf.data", "--call-graph", "dwarf",
                    "-e", "syscalls:sys_exit_write", "--", *DD)
     kept_by_perf = int(re.findall(r"(\d+) samples", theirs.stderr)[-1])
+    slowdown = bystander_slowdown()
     return [
+        ("a bystander's loop beside a probed target is slowed by", f"{slowdown:.1%}", "",
+         "under 2%" if slowdown < 0.02 else "OVER 2%"),
         ("kdebug_trace() while nobody listens", f"{unheard:.1f} ns", "",
          "under 10 ns" if unheard < 10 else "OVER 10 ns"),
         ("kdebug_trace() while it is traced", f"{heard:.0f} ns", "", ""),
