@@ -31,6 +31,21 @@ static int check_repeats(const char *text, struct error *error)
     return syntax_error(text, key.text - text, cause, error);
 }
 
+/* Even in its strict mode json-c takes NaN, 01, 'key' and overlong UTF-8, and writes them back. */
+static int check_text(struct span text, enum tree_syntax syntax, struct error *error)
+{
+    const char *cause = NULL;
+    const char *flaw = tokens_find_flaw(text.text, &cause);
+    if (flaw)
+        return syntax_error(text.text, flaw - text.text, cause, error);
+    if (syntax == TREE_AS_SAVED)
+        return check_repeats(text.text, error);
+    if (!span_is_valid(text))
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "malformed JSON; put every key and string in double quotes");
+    return 0;
+}
+
 int tree_parse(const char *text, size_t length, enum tree_syntax syntax, json_object **tree,
                struct error *error)
 {
@@ -61,7 +76,7 @@ int tree_parse(const char *text, size_t length, enum tree_syntax syntax, json_ob
         return syntax_error(text, MIN(end, length), json_tokener_error_desc(failure), error);
     if (end < length)
         return syntax_error(text, end, "text follows the end of the value", error);
-    if (syntax == TREE_AS_SAVED && check_repeats(copy.data, error) < 0)
+    if (check_text((struct span){copy.data, copy.length}, syntax, error) < 0)
         return error_code(error);
     *tree = TAKE(parsed);
     return 0;
@@ -70,6 +85,14 @@ int tree_parse(const char *text, size_t length, enum tree_syntax syntax, json_ob
 const char *tree_text(json_object *tree)
 {
     return json_object_to_json_string_ext(tree, JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+json_object *tree_new_verbatim(const char *json, size_t length)
+{
+    json_object *tree = json_object_new_object();
+    json_object_set_serializer(tree, json_object_userdata_to_json_string, xstrndup(json, length),
+                               json_object_free_userdata);
+    return tree;
 }
 
 json_object *tree_copy(json_object *tree)
@@ -214,7 +237,9 @@ int tree_get_duration(json_object *object, const char *key, uint64_t *value, str
         return 0;
     if (json_object_is_type(member, json_type_int))
         return tree_get_u64(object, key, 0, DURATION_MAX, value, error);
-    if (duration_parse(json_object_get_string(member) ?: "null", value, error) < 0)
+    if ((json_object_is_type(member, json_type_string) &&
+         expect_type(member, json_type_string, error) < 0) ||
+        duration_parse(json_object_get_string(member) ?: "null", value, error) < 0)
         return error_prefix(error, "%s", key);
     return 1;
 }

@@ -23,6 +23,8 @@ int tree_parse(const char *text, size_t length, enum tree_syntax syntax, json_ob
                struct error *error);
 /* Compact text, owned by the tree. */
 const char *tree_text(json_object *tree);
+/* A value that is written as the text JSON, and can be neither read nor copied. */
+json_object *tree_new_verbatim(const char *json, size_t length);
 json_object *tree_copy(json_object *tree);
 
 void tree_set_string(json_object *object, const char *key, const char *text);

@@ -53,6 +53,58 @@ static void test_malformed_values_are_invalid(void **state)
     assert_true(span_is_valid(span_of(" [-0.5e+3, {}, [], null, \"\\u0041\"] ")));
 }
 
+static int parse(const char *text, enum tree_syntax syntax, struct error *error)
+{
+    AUTO_TREE json_object *tree = NULL;
+    return tree_parse(text, strlen(text), syntax, &tree, error);
+}
+
+static void test_trees_hold_only_values_of_json(void **state)
+{
+    static const char *const bad[] = {"NaN",
+                                      "nan",
+                                      "Infinity",
+                                      "-Infinity",
+                                      "1.",
+                                      "1.e3",
+                                      "-.5",
+                                      "01",
+                                      "-01",
+                                      "00",
+                                      "1e",
+                                      "1e+",
+                                      "-",
+                                      "True",
+                                      "NULL",
+                                      "\"\t\"",
+                                      "\"\x01\"",
+                                      "\"\xc0\x80\"",
+                                      "\"\xe0\x80\xaf\"",
+                                      "\"\xed\xa0\x80\"",
+                                      "\"\xf4\x90\x80\x80\"",
+                                      "{\"a\\u0000b\": 1}"};
+    static const char *const good[] = {"1.5",
+                                       "1E+3",
+                                       "-0",
+                                       "123456789012345678901234567890",
+                                       "\"\\u0000\"",
+                                       "\"\\\\\"",
+                                       "{\"\\\\u0000\": 1}",
+                                       "\"\xf0\x9f\x98\x80 // NaN\""};
+    struct error error;
+    for (int syntax = TREE_STRICT; syntax <= TREE_AS_SAVED; syntax++) {
+        ARRAY_FOREACH (value, bad, ARRAY_LENGTH(bad)) {
+            AUTO_FREE char *text = xasprintf("{\"key\":\n[%s]}", *value);
+            assert_int_equal(parse(text, syntax, &error), -ERROR_INVALID_CONFIG);
+            assert_non_null(strstr(error.message, "line 2"));
+        }
+        ARRAY_FOREACH (value, good, ARRAY_LENGTH(good))
+            assert_int_equal(parse(*value, syntax, &error), 0);
+    }
+    assert_int_equal(parse("{'a': 1}", TREE_STRICT, &error), -ERROR_INVALID_CONFIG);
+    assert_int_equal(parse("{'a': 1/* NaN */, \"b\": 2,// 01\t\"\n}", TREE_AS_SAVED, &error), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -60,6 +112,7 @@ int main(void)
         cmocka_unit_test(test_escapes_are_decoded),
         cmocka_unit_test(test_members_are_found_at_their_own_level),
         cmocka_unit_test(test_malformed_values_are_invalid),
+        cmocka_unit_test(test_trees_hold_only_values_of_json),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
