@@ -1,5 +1,6 @@
 /* kperfd: one event loop that never blocks. It checks who asks, holds each session's
- * configuration, and relays the streams. */
+ * configuration, and relays the streams. Work for clients is done in turns (loop/turn.h), and what
+ * may block is an errand (loop/errand.h). */
 #pragma once
 
 #include "daemon/link/messages.h"

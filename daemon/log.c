@@ -1,6 +1,8 @@
 #include "daemon/log.h"
 
-#include "proto/util/error.h"
+#include "daemon/daemon.h"
+#include "daemon/loop/errand.h"
+#include "proto/util/file.h"
 #include "proto/util/text.h"
 
 #include <stdarg.h>
@@ -11,6 +13,18 @@
 
 #define NO_USER ((uid_t)-1)
 
+/* Entries that may wait for a log that blocks. Further ones are counted. */
+#define WAITING_MAX 256
+
+struct entry {
+    int priority;
+    uid_t uid;
+    char *session;
+    char *text;
+};
+
+static size_t n_waiting;
+static size_t n_dropped;
 static int lowest_priority = LOG_WARNING;
 static bool has_journal;
 
@@ -50,19 +64,60 @@ static int send_to_journal(int priority, uid_t uid, const char *session, const c
     return result;
 }
 
+static void write_now(void *data)
+{
+    const struct entry *entry = data;
+    if (has_journal &&
+        send_to_journal(entry->priority, entry->uid, entry->session, entry->text) >= 0)
+        return;
+    /* Not stdio, whose lock exit() would wait for. */
+    AUTO_FREE char *line = xasprintf("kperfd: %s\n", entry->text);
+    file_write_all(STDERR_FILENO, line, strlen(line));
+}
+
+static void finish_entry(void *data, bool is_abandoned)
+{
+    AUTO_FREE struct entry *entry = data;
+    free(entry->session);
+    free(entry->text);
+    if (--n_waiting > 0 || n_dropped == 0)
+        return;
+    size_t count = n_dropped;
+    n_dropped = 0;
+    log_message(LOG_WARNING, "%zu entries were left out, because the log was not being read",
+                count);
+}
+
+static void submit(struct entry *entry)
+{
+    static const struct errand_kind logging = {write_now, finish_entry};
+    n_waiting++;
+    if (daemon_loop) {
+        errand_begin(&logging, NO_USER, entry);
+        return;
+    }
+    write_now(entry);
+    finish_entry(entry, false);
+}
+
 static void write_entry(int priority, uid_t uid, const char *session, const char *format,
                         va_list arguments)
 {
     if (priority > lowest_priority)
         return;
+    if (n_waiting >= WAITING_MAX) {
+        n_dropped++;
+        return;
+    }
     char message[ERROR_MESSAGE_MAX];
     vsnprintf(message, sizeof(message), format, arguments);
     AUTO_BUFFER struct buffer text = {0};
     if (session)
         buffer_printf(&text, "session %s: ", session);
     text_append_printable(&text, message);
-    if (!has_journal || send_to_journal(priority, uid, session, buffer_string(&text)) < 0)
-        fprintf(stderr, "kperfd: %s\n", buffer_string(&text));
+    struct entry entry = {priority, uid, session ? xstrdup(session) : NULL,
+                          xstrdup(buffer_string(&text))};
+    submit(xcopy(&entry, sizeof(entry)));
 }
 
 void log_message(int priority, const char *format, ...)

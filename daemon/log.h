@@ -1,4 +1,5 @@
-/* The daemon's log: structured entries when standard error is the journal, else lines of text. */
+/* The daemon's log: structured entries when standard error is the journal, else lines of text.
+ * While there is a loop, errands write them. */
 #pragma once
 
 #include "proto/util/memory.h"

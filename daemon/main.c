@@ -6,7 +6,7 @@
 #include "daemon/methods/methods.h"
 #include "daemon/rpc/listener.h"
 #include "daemon/service/notify.h"
-#include "daemon/service/settings.h"
+#include "daemon/service/reload.h"
 #include "daemon/service/shutdown.h"
 #include "daemon/service/standing.h"
 #include "daemon/session/helper.h"
@@ -72,40 +72,18 @@ static int parse_options(int argc, char **argv, struct options *options)
 }
 
 /* Only the system's daemon reads the system's file unasked. */
-static int load_settings(const struct options *options, struct settings *settings,
-                         struct error *error)
+static const char *settings_path(const struct options *options)
 {
-    const char *fallback = options->socket || options->stdio ? NULL : SETTINGS_DEFAULT_PATH;
-    return settings_load(settings, options->config ?: fallback, !options->config, error);
+    return options->config ?: options->socket || options->stdio ? NULL : SETTINGS_DEFAULT_PATH;
 }
 
-static void apply_settings(const struct settings *settings)
+static void on_signal(evutil_socket_t number, short events, void *user)
 {
-    policy = settings->policy;
-    standing_apply(settings->sessions);
-    notify_ready(NULL);
-}
-
-static void reload(const struct options *options)
-{
-    CLEANUP(settings_done) struct settings settings = {0};
-    struct error error;
-    notify_reloading();
-    if (load_settings(options, &settings, &error) < 0) {
-        log_message(LOG_ERR, "the old configuration stays: %s", error.message);
-        notify_ready(error.message);
-        return;
-    }
-    apply_settings(&settings);
-    log_message(LOG_INFO, "reloaded the configuration");
-}
-
-static void on_signal(evutil_socket_t number, short events, void *options)
-{
+    const struct options *options = user;
     if (number == SIGCHLD)
         helpers_reap();
     else if (number == SIGHUP)
-        reload(options);
+        reload_begin(settings_path(options), !options->config);
     else
         shutdown_begin();
 }
@@ -135,12 +113,13 @@ static int serve(struct options *options, const struct settings *settings, struc
         log_message(LOG_INFO, "version " KPERF_VERSION " is ready, with the %s backend",
                     backend_name(daemon_backend));
         notify_start();
-        apply_settings(settings);
+        reload_apply(settings);
         event_base_dispatch(daemon_loop);
     }
 
     listener_stop();
     listener_close_connections();
+    reload_stop();
     standing_done();
     methods_shut_down();
     shutdown_done();
@@ -154,7 +133,7 @@ static int serve(struct options *options, const struct settings *settings, struc
 static int run(struct options *options, struct error *error)
 {
     CLEANUP(settings_done) struct settings settings = {0};
-    if (load_settings(options, &settings, error) < 0)
+    if (settings_load(&settings, settings_path(options), !options->config, error) < 0)
         return error_code(error);
     if (options->check)
         return 0;
@@ -165,8 +144,14 @@ static int run(struct options *options, struct error *error)
     daemon_loop = loop_new(options->stdio);
     if (!daemon_loop)
         return error_from_errno(error, errno, "cannot make the event loop");
-    int result = serve(options, &settings, error);
-    event_base_free(daemon_loop);
+    int result = errands_start(error);
+    if (result == 0) {
+        turns_start();
+        result = serve(options, &settings, error);
+        errands_stop();
+        turns_stop();
+    }
+    event_base_free(TAKE(daemon_loop));
     return result;
 }
 

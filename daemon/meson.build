@@ -4,6 +4,7 @@ subdir('worker/events')
 
 link_library = static_library(
   'link',
+  'link/alarm.c',
   'link/cgroup.c', 'link/channel.c', 'link/identity.c', 'link/lookup.c', 'link/privilege.c',
   'link/proc.c', 'link/runtime.c', 'link/tally.c',
   dependencies: [proto],
@@ -14,14 +15,15 @@ libcap = dependency('libcap')
 kperfd = executable(
   'kperfd',
   'access/access.c', 'access/quota.c',
-  'log.c', 'main.c',
+  'log.c', 'loop/errand.c', 'loop/turn.c', 'main.c',
   'methods/debug.c', 'methods/events.c', 'methods/info.c', 'methods/methods.c', 'methods/queries.c',
   'methods/sessions.c',
-  'rpc/call.c', 'rpc/connection.c', 'rpc/listener.c', 'rpc/peer.c',
-  'service/notify.c', 'service/settings.c', 'service/shutdown.c', 'service/standing.c',
+  'rpc/call.c', 'rpc/connection.c', 'rpc/listener.c', 'rpc/passing.c', 'rpc/peer.c',
+  'service/notify.c', 'service/reload.c', 'service/settings.c', 'service/shutdown.c',
+  'service/standing.c',
   'session/helper.c', 'session/relay.c', 'session/run.c', 'session/session.c',
   'session/subscription.c', 'session/targets.c', 'session/unit.c',
-  dependencies: [link, libevent, libsystemd, libcap],
+  dependencies: [link, libevent, libsystemd, libcap, dependency('threads')],
   install: true,
 )
 

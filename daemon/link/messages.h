@@ -88,6 +88,9 @@ enum output_kind {
     OUTPUT_DEBUG, /* the client fetches debug files; the socket is the one that it sent */
 };
 
+/* The longest line of any output. The daemon checks a line in one step of its loop. */
+#define WORKER_LINE_MAX (12 * MIB)
+
 struct output_request {
     uint32_t kind;
     uint32_t resolved;

@@ -15,6 +15,12 @@
 
 #define PID_LEVELS_MAX 33
 #define STATUS_SIZE_MAX MIB
+/* Enough for the lines about memory, which follow the list of groups. */
+#define STATUS_START_SIZE (16 * KIB)
+
+#ifndef NS_GET_PID_FROM_PIDNS
+#define NS_GET_PID_FROM_PIDNS _IOR(NSIO, 0x6, int)
+#endif
 
 /* A process's numbers, from the namespace of /proc down to its own. */
 struct pid_numbers {
@@ -39,7 +45,7 @@ static struct pid_numbers read_numbers(int folder, const char *path)
 /* How many namespaces below that of /proc we are. */
 static int own_level(void)
 {
-    static int level = -1;
+    static _Atomic int level = -1;
     if (level < 0)
         level = read_numbers(AT_FDCWD, "/proc/self/status").count - 1;
     return level;
@@ -94,33 +100,90 @@ static bool has_ancestor(int proc, int steps, uint32_t namespace)
     return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == namespace;
 }
 
-static pid_t translate_if_match(int proc, uint32_t namespace, pid_t pid)
+struct translation {
+    uint32_t namespace;
+    const uint32_t *theirs;
+    pid_t *ours;
+    size_t count;
+    size_t n_missing;
+};
+
+static void translate_matches(struct translation *translation, int proc)
 {
     struct pid_numbers ids = read_numbers(proc, "status");
-    int ours = own_level();
-    for (int level = ours + 1; ours >= 0 && level < ids.count; level++)
-        if (ids.numbers[level] == pid && has_ancestor(proc, ids.count - 1 - level, namespace))
-            return ids.numbers[ours];
-    return -ESRCH;
+    int own = own_level();
+    for (int level = own + 1; own >= 0 && level < ids.count; level++) {
+        for (size_t i = 0; i < translation->count; i++) {
+            if (translation->ours[i] > 0 || translation->theirs[i] != (uint32_t)ids.numbers[level])
+                continue;
+            if (!has_ancestor(proc, ids.count - 1 - level, translation->namespace))
+                break;
+            translation->ours[i] = ids.numbers[own];
+            translation->n_missing--;
+        }
+    }
 }
 
-pid_t proc_translate(uint32_t namespace, pid_t pid)
+static void translate_by_scanning(struct translation *translation)
 {
-    if (namespace == proc_own_namespace())
-        return pid;
     DIR *folder = opendir("/proc");
     if (!folder)
-        return -errno;
-    pid_t found = -ESRCH;
-    for (struct dirent *entry; found < 0 && (entry = readdir(folder));) {
+        return;
+    for (struct dirent *entry; translation->n_missing > 0 && (entry = readdir(folder));) {
         uint64_t number = 0;
         if (text_parse_uint(entry->d_name, INT32_MAX, &number) < 0)
             continue;
         AUTO_CLOSE int proc = open_numbered((pid_t)number);
-        found = translate_if_match(proc, namespace, pid);
+        translate_matches(translation, proc);
     }
     closedir(folder);
-    return found;
+}
+
+/* Returns false before Linux 6.11, or if MEMBER has gone. */
+static bool translate_by_asking(const struct translation *translation, pid_t member)
+{
+    AUTO_CLOSE int proc = proc_open(member);
+    AUTO_CLOSE int fd = openat(proc, "ns/pid", O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0 || status.st_ino != translation->namespace ||
+        ioctl(fd, NS_GET_PID_FROM_PIDNS, 1UL) < 0)
+        return false;
+    for (size_t i = 0; i < translation->count; i++) {
+        int pid = ioctl(fd, NS_GET_PID_FROM_PIDNS, (unsigned long)translation->theirs[i]);
+        translation->ours[i] = pid > 0 ? pid : 0;
+    }
+    return true;
+}
+
+void proc_translate(uint32_t namespace, pid_t member, const uint32_t *theirs, pid_t *ours,
+                    size_t count)
+{
+    bool is_ours = namespace == proc_own_namespace();
+    for (size_t i = 0; i < count; i++)
+        ours[i] = is_ours ? (pid_t)theirs[i] : 0;
+    struct translation translation = {namespace, theirs, ours, count, count};
+    if (!is_ours && !translate_by_asking(&translation, member))
+        translate_by_scanning(&translation);
+}
+
+int proc_open_status(int pidfd)
+{
+    AUTO_CLOSE int proc = proc_open_pidfd(pidfd);
+    return openat(proc, "status", O_RDONLY | O_CLOEXEC);
+}
+
+static uint64_t read_kilobytes(const char *status, const char *label)
+{
+    const char *found = strstr(status, label);
+    return found ? strtoull(found + strlen(label), NULL, 10) * KIB : 0;
+}
+
+uint64_t proc_read_memory(int status)
+{
+    char text[STATUS_START_SIZE];
+    ssize_t size = pread(status, text, sizeof(text) - 1, 0);
+    text[size > 0 ? size : 0] = '\0';
+    return read_kilobytes(text, "\nRssAnon:") + read_kilobytes(text, "\nVmSwap:");
 }
 
 bool pidfd_has_exited(int pidfd)

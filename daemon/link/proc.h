@@ -13,8 +13,16 @@ int proc_open_pidfd(int pidfd);
 uint32_t proc_namespace(int proc);
 uint32_t proc_own_namespace(void);
 
-/* Our number for the process that is PID in NAMESPACE, ours or one below it; -ESRCH if none. */
-pid_t proc_translate(uint32_t namespace, pid_t pid);
+/* Finds OURS, our numbers for the COUNT processes that are THEIRS in NAMESPACE, which is ours or
+ * one below it; 0 for each that does not exist. MEMBER is a process that was in NAMESPACE. This may
+ * read all of /proc. */
+void proc_translate(uint32_t namespace, pid_t member, const uint32_t *theirs, pid_t *ours,
+                    size_t count);
+
+/* Opens the status file of the process that PIDFD holds; -1 if it cannot. */
+int proc_open_status(int pidfd);
+/* The bytes of that process, resident or swapped, that no file backs; 0 if it has gone. */
+uint64_t proc_read_memory(int status);
 
 bool pidfd_has_exited(int pidfd);
 

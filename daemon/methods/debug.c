@@ -1,19 +1,10 @@
 /* debug.attach, which proto/rpc/fetching.h describes. */
 #include "daemon/methods/methods.h"
+#include "daemon/rpc/passing.h"
 
-#include <sys/socket.h>
-
-static bool is_packet_socket(int fd)
+static int attach(int socket, const struct session *session, struct error *error)
 {
-    int type = 0;
-    socklen_t size = sizeof(type);
-    return getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_SEQPACKET;
-}
-
-int method_debug_attach(struct call *call, struct session *session, struct error *error)
-{
-    AUTO_CLOSE int socket = take_fd(&call->connection->passed_fd);
-    if (!is_packet_socket(socket))
+    if (socket < 0)
         return error_set(error, ERROR_INVALID_CONFIG,
                          "send one end of a SOCK_SEQPACKET pair with this request, as SCM_RIGHTS");
     if (!session->run || !session->run->worker)
@@ -23,6 +14,15 @@ int method_debug_attach(struct call *call, struct session *session, struct error
     if (channel_send(helper_channel(session->run->worker), MESSAGE_OUTPUT, &request,
                      sizeof(request), socket) < 0)
         return error_set(error, ERROR_BUSY, "the session's worker is not answering; try again");
-    call_answer(call, json_object_new_object());
     return 0;
+}
+
+int method_debug_attach(struct call *call, struct session *session, struct error *error)
+{
+    int socket = take_fd(&call->connection->passed_fd);
+    int result = attach(socket, session, error);
+    passing_close(socket, call->connection->peer.user.uid);
+    if (result == 0)
+        call_answer(call, json_object_new_object());
+    return result;
 }

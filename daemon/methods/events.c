@@ -2,20 +2,12 @@
 #include "daemon/methods/methods.h"
 #include "proto/events/explain.h"
 
-static int answer_with(struct call *call, const struct buffer *text, struct error *error)
-{
-    json_object *result = NULL;
-    if (tree_parse(text->data, text->length, TREE_STRICT, &result, error) < 0)
-        return error_code(error);
-    call_answer(call, result);
-    return 0;
-}
-
 int method_event_list(struct call *call, struct session *session, struct error *error)
 {
     AUTO_BUFFER struct buffer text = {0};
     explain_list(&text);
-    return answer_with(call, &text, error);
+    call_answer_text(call, (struct span){text.data, text.length});
+    return 0;
 }
 
 int method_event_explain(struct call *call, struct session *session, struct error *error)
@@ -33,5 +25,7 @@ int method_event_explain(struct call *call, struct session *session, struct erro
     int result =
         attr ? explain_attr(&text, attr, error)
              : (event_spec_parse(event, &spec, error) ?: explain_event(&text, &spec, error));
-    return result ?: answer_with(call, &text, error);
+    if (result == 0)
+        call_answer_text(call, (struct span){text.data, text.length});
+    return result;
 }

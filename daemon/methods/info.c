@@ -65,7 +65,7 @@ int method_daemon_info(struct call *call, struct session *session, struct error 
     return 0;
 }
 
-/* The schema is made into one line once, and each answer only points to that text. */
+/* The schema is made into one line once. */
 int method_discover(struct call *call, struct session *session, struct error *error)
 {
     static char *line;
@@ -75,8 +75,6 @@ int method_discover(struct call *call, struct session *session, struct error *er
             return error_code(error);
         line = xstrdup(tree_text(schema));
     }
-    json_object *answer = json_object_new_object();
-    json_object_set_serializer(answer, json_object_userdata_to_json_string, line, NULL);
-    call_answer(call, answer);
+    call_answer_text(call, (struct span){line, strlen(line)});
     return 0;
 }

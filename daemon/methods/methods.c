@@ -87,7 +87,7 @@ static int invoke(const struct method *method, struct call *call, struct error *
         check_params(method, call->params, error) < 0 ||
         (method->scope != ON_DAEMON && find_session(call, &session, error) < 0))
         return error_code(error);
-    if (method->scope == ON_SETTLED_SESSION && session_is_changing(session)) {
+    if (method->scope == ON_SETTLED_SESSION && session_must_defer(session, call)) {
         session_defer(session, call);
         return 0;
     }

@@ -4,39 +4,58 @@
 #include "daemon/methods/methods.h"
 #include "daemon/session/relay.h"
 
+#define FAILURE_BYTES_MAX (16 * KIB)
+
 struct query {
     LIST_ENTRY(query) link;
     struct call *call;
     struct relay *relay;
+    const struct run *run; /* the relay holds it */
     char session_id[SESSION_ID_SIZE];
     uint64_t sequence;
 };
 
 static LIST_HEAD(, query) queries;
 
-static int read_answer(struct span line, json_object **result, struct error *error)
+/* The result goes on as text: a tree of 20,000 rows would take too long to build. */
+static struct span find_result(struct span line)
+{
+    static const char start[] = "{\"result\":";
+    if (line.length <= strlen(start) || memcmp(line.text, start, strlen(start)) != 0)
+        return (struct span){0};
+    const char *text = line.text + strlen(start);
+    const char *end = memrchr(text, '}', line.length - strlen(start));
+    struct span result = {text, end ? end - text : 0};
+    return span_is_valid(result) && !memchr(text, '\n', result.length) ? result : (struct span){0};
+}
+
+static void read_failure(struct span line, const struct run *run, struct error *error)
 {
     AUTO_TREE json_object *answer = NULL;
-    if (tree_parse(line.text, line.length, TREE_STRICT, &answer, error) < 0)
-        return error_set(error, ERROR_INTERNAL, "the session's worker gave no answer");
-    *result = json_object_get(json_object_object_get(answer, "result"));
-    if (*result)
-        return 0;
+    if (line.length > FAILURE_BYTES_MAX ||
+        tree_parse(line.text, line.length, TREE_STRICT, &answer, error) < 0) {
+        error_format(error, ERROR_INTERNAL, "%s",
+                     run->failure.kind != ERROR_NONE ? run->failure.message
+                                                     : "the session's worker gave no answer");
+        return;
+    }
     json_object *failure = json_object_object_get(answer, "error");
     const char *name = json_object_get_string(json_object_object_get(failure, "name"));
     const char *message = json_object_get_string(json_object_object_get(failure, "message"));
-    return error_set(error, error_kind_from_name(name), "%s", message ?: "the query failed");
+    error_format(error, error_kind_from_name(name), "%s", message ?: "the query failed");
 }
 
-static void on_end(struct span line, void *user)
+static void on_end(enum relay_end end, struct span line, void *user)
 {
     struct query *query = user;
-    json_object *result = NULL;
-    struct error error;
-    if (read_answer(line, &result, &error) < 0)
+    struct span result = find_result(line);
+    if (result.text) {
+        call_answer_text(query->call, result);
+    } else {
+        struct error error;
+        read_failure(line, query->run, &error);
         call_fail(query->call, &error);
-    else
-        call_answer(query->call, result);
+    }
     LIST_REMOVE(query, link);
     relay_free(query->relay);
     free(query);
@@ -50,6 +69,7 @@ static int ask_worker(struct call *call, struct session *session, enum output_ki
                          session->id);
     AUTO_FREE struct query *query = xcalloc(1, sizeof(*query));
     query->call = call;
+    query->run = session->run;
     memcpy(query->session_id, session->id, sizeof(session->id));
     struct relay_request request = {
         .run = session->run,
@@ -104,6 +124,6 @@ void queries_forget_connection(const struct connection *connection)
     for (struct query *query = LIST_FIRST(&queries), *next; query; query = next) {
         next = LIST_NEXT(query, link);
         if (query->call->connection == connection)
-            on_end((struct span){"", 0}, query);
+            on_end(RELAY_CUT_SHORT, (struct span){"", 0}, query);
     }
 }

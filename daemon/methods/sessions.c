@@ -10,12 +10,10 @@ int method_session_create(struct call *call, struct session *session, struct err
     struct config *config = NULL;
     if (tree_get(call->params, "config", json_type_object, &tree, error) < 0 ||
         tree_get_bool(call->params, "persistent", &persistent, error) < 0 ||
-        config_new(tree, &config, error) < 0 ||
-        session_new(config, &call->connection->peer, persistent ? NULL : call->connection, &session,
-                    error) < 0)
+        config_new(tree, &config, error) < 0)
         return error_code(error);
-    call_answer(call, session_describe(session));
-    return 0;
+    return session_new(config, &call->connection->peer, persistent ? NULL : call->connection, call,
+                       &session, error);
 }
 
 int method_session_get(struct call *call, struct session *session, struct error *error)
@@ -29,7 +27,8 @@ int method_session_list(struct call *call, struct session *session, struct error
     json_object *result = json_object_new_object();
     json_object *list = tree_array(result, "sessions");
     TAILQ_FOREACH (session, &sessions, link)
-        if (access_check_session(&call->connection->peer, session, error) == 0)
+        if (session_exists(session) &&
+            access_check_session(&call->connection->peer, session, error) == 0)
             json_object_array_add(list, session_describe(session));
     call_answer(call, result);
     return 0;
@@ -113,6 +112,6 @@ int method_unsubscribe(struct call *call, struct session *session, struct error 
 {
     subscription_remove(session, call->connection);
     answer_with_id(call, session);
-    session_dispatch_deferred(session);
+    session_retry_deferred(session);
     return 0;
 }

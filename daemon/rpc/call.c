@@ -2,21 +2,34 @@
 
 #include "proto/util/text.h"
 
+#include <ctype.h>
+
 /* The requests of one message, whose replies go back together. */
 struct exchange {
     struct connection *connection;
-    json_object *replies;
+    json_object *requests; /* an array, until all have begun */
+    struct buffer ids;     /* the text of each one's id, or none, and a terminator */
+    size_t n_begun;
+    size_t next_id;
+    struct evbuffer *replies;
     size_t n_open;
     bool is_batch;
 };
 
-static json_object *reply_new(json_object *id, const char *key, json_object *value)
+static const struct span null_id = {"null", 4};
+
+static struct span span_of(json_object *tree)
 {
-    json_object *reply = json_object_new_object();
-    tree_set_string(reply, "jsonrpc", "2.0");
-    json_object_object_add(reply, "id", json_object_get(id));
-    json_object_object_add(reply, key, value);
-    return reply;
+    const char *text = tree_text(tree);
+    return (struct span){text, strlen(text)};
+}
+
+static void put_reply(struct evbuffer *out, struct span id, const char *key, struct span value)
+{
+    evbuffer_add_printf(out, "{\"jsonrpc\":\"2.0\",\"id\":%.*s,\"%s\":", (int)id.length, id.text,
+                        key);
+    evbuffer_add(out, value.text, value.length);
+    evbuffer_add(out, "}", 1);
 }
 
 static json_object *error_tree(enum protocol_code code, const struct error *error)
@@ -30,51 +43,90 @@ static json_object *error_tree(enum protocol_code code, const struct error *erro
 
 void call_refuse(struct connection *connection, enum protocol_code code, const struct error *error)
 {
-    AUTO_TREE json_object *reply = reply_new(NULL, "error", error_tree(code, error));
-    connection_send_tree(connection, reply);
+    AUTO_TREE json_object *refusal = error_tree(code, error);
+    AUTO_EVBUFFER struct evbuffer *reply = evbuffer_new();
+    put_reply(reply, null_id, "error", span_of(refusal));
+    connection_send(connection, reply);
 }
 
 static void exchange_release(struct exchange *exchange)
 {
     if (--exchange->n_open > 0)
         return;
-    if (json_object_array_length(exchange->replies) > 0)
-        connection_send_tree(exchange->connection,
-                             exchange->is_batch ? exchange->replies
-                                                : json_object_array_get_idx(exchange->replies, 0));
-    json_object_put(exchange->replies);
+    size_t length = evbuffer_get_length(exchange->replies);
+    exchange->connection->gathered_bytes -= length;
+    if (length > 0 && exchange->is_batch)
+        evbuffer_add(exchange->replies, "]", 1);
+    if (length > 0)
+        connection_send(exchange->connection, exchange->replies);
+    evbuffer_free(exchange->replies);
+    buffer_done(&exchange->ids);
     free(exchange);
 }
 
-static bool is_valid_id(json_object *id)
+static void gather(struct exchange *exchange, struct span id, const char *key, struct span value)
 {
-    return !id || json_object_is_type(id, json_type_string) ||
-           json_object_is_type(id, json_type_int) || json_object_is_type(id, json_type_double);
+    size_t before = evbuffer_get_length(exchange->replies);
+    if (exchange->is_batch)
+        evbuffer_add(exchange->replies, before == 0 ? "[" : ",", 1);
+    put_reply(exchange->replies, id, key, value);
+    exchange->connection->gathered_bytes += evbuffer_get_length(exchange->replies) - before;
+}
+
+static bool is_valid_id(struct span id)
+{
+    return id.length == 0 || !strchr("{[tf", id.text[0]);
+}
+
+void call_set_blocking(struct call *call, bool is_blocking)
+{
+    if (!call || call->is_blocking == is_blocking)
+        return;
+    call->is_blocking = is_blocking;
+    if (is_blocking)
+        call->connection->n_blocking_calls++;
+    else
+        call->connection->n_blocking_calls--;
+    turn_request(&call->connection->turn);
 }
 
 /* A notification gets no reply, unless it is too malformed to be one. */
-static void finish(struct call *call, const char *key, json_object *value)
+static void finish(struct call *call, const char *key, struct span value)
 {
-    json_object *id = NULL;
-    if (json_object_object_get_ex(call->request, "id", &id) || !call->method)
-        json_object_array_add(call->exchange->replies,
-                              reply_new(is_valid_id(id) ? id : NULL, key, value));
-    else
-        json_object_put(value);
+    bool has_id = call->id.length > 0;
+    if (has_id || !call->method)
+        gather(call->exchange, has_id && is_valid_id(call->id) ? call->id : null_id, key, value);
+    call_set_blocking(call, false);
     exchange_release(call->exchange);
     connection_end_call(call->connection);
     json_object_put(call->request);
     free(call);
 }
 
+void call_answer_text(struct call *call, struct span result)
+{
+    if (connection_has_answer_room(call->connection, result.length)) {
+        finish(call, "result", result);
+        return;
+    }
+    struct error error;
+    error_format(&error, ERROR_LIMIT_EXCEEDED,
+                 "this answer would bring your unread replies to over %zu MiB; read those first, "
+                 "or ask for less in one batch",
+                 USER_OUTPUT_MAX / MIB);
+    call_fail(call, &error);
+}
+
 void call_answer(struct call *call, json_object *result)
 {
-    finish(call, "result", result);
+    call_answer_text(call, span_of(result));
+    json_object_put(result);
 }
 
 void call_fail_with_code(struct call *call, enum protocol_code code, const struct error *error)
 {
-    finish(call, "error", error_tree(code, error));
+    AUTO_TREE json_object *failure = error_tree(code, error);
+    finish(call, "error", span_of(failure));
 }
 
 void call_fail(struct call *call, const struct error *error)
@@ -95,8 +147,7 @@ static int read_request(struct call *call, struct error *error)
         tree_get_string(call->request, "jsonrpc", &version, error) < 0 ||
         tree_get_string(call->request, "method", &method, error) < 0)
         return error_prefix(error, "invalid request");
-    if (!text_equal(version, "2.0") || !method ||
-        !is_valid_id(json_object_object_get(call->request, "id")))
+    if (!text_equal(version, "2.0") || !method || !is_valid_id(call->id))
         return error_set(error, ERROR_INVALID_CONFIG,
                          "invalid request; send {\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": "
                          "\"daemon.info\"}, with a number or a string as the id");
@@ -105,19 +156,77 @@ static int read_request(struct call *call, struct error *error)
     return 0;
 }
 
-static void begin(struct exchange *exchange, json_object *request)
+void call_drop_unbegun(struct connection *connection)
 {
+    struct exchange *exchange = TAKE(connection->exchange);
+    if (!exchange)
+        return;
+    json_object_put(TAKE(exchange->requests));
+    exchange_release(exchange);
+}
+
+void call_begin_next(struct connection *connection)
+{
+    static uint64_t last_serial;
+    struct exchange *exchange = connection->exchange;
+    const char *id = exchange->ids.data + exchange->next_id;
     struct call *call = xmalloc(sizeof(*call));
-    *call = (struct call){.connection = exchange->connection,
-                          .exchange = exchange,
-                          .request = json_object_get(request)};
+    *call = (struct call){
+        .connection = connection,
+        .exchange = exchange,
+        .serial = ++last_serial,
+        .id = {id, strlen(id)},
+        .request =
+            json_object_get(json_object_array_get_idx(exchange->requests, exchange->n_begun++)),
+    };
+    exchange->next_id += call->id.length + 1;
     exchange->n_open++;
-    connection_begin_call(call->connection);
+    connection_begin_call(connection);
+    if (exchange->n_begun == json_object_array_length(exchange->requests))
+        call_drop_unbegun(connection);
+
     struct error error;
     if (read_request(call, &error) < 0)
         call_fail_with_code(call, PROTOCOL_INVALID_REQUEST, &error);
     else
-        call->connection->handler->on_call(call);
+        connection->handler->on_call(call);
+}
+
+/* The id is echoed from the text, because json-c changes large numbers and lone surrogates. */
+static void add_id(struct buffer *ids, struct span request)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    struct span id = {0};
+    struct span key;
+    struct span value;
+    for (struct span_cursor cursor = span_enter(request); span_next_member(&cursor, &key, &value);)
+        if (text_equal(span_string(key, &name), "id"))
+            id = value;
+    buffer_append(ids, id.text, id.length);
+    buffer_append_char(ids, '\0');
+}
+
+static struct exchange *exchange_new(struct connection *connection, struct span message,
+                                     json_object *tree)
+{
+    struct exchange *exchange = xmalloc(sizeof(*exchange));
+    *exchange = (struct exchange){.connection = connection,
+                                  .replies = evbuffer_new(),
+                                  .n_open = 1,
+                                  .is_batch = json_object_is_type(tree, json_type_array)};
+    for (; isspace((unsigned char)message.text[0]); message.length--)
+        message.text++;
+    if (exchange->is_batch) {
+        exchange->requests = json_object_get(tree);
+        struct span request;
+        for (struct span_cursor cursor = span_enter(message); span_next_element(&cursor, &request);)
+            add_id(&exchange->ids, request);
+    } else {
+        exchange->requests = json_object_new_array();
+        json_object_array_add(exchange->requests, json_object_get(tree));
+        add_id(&exchange->ids, message);
+    }
+    return exchange;
 }
 
 /* Every value but the first follows one of these marks. */
@@ -159,10 +268,5 @@ void call_receive(struct connection *connection, struct span message)
         call_refuse(connection, PROTOCOL_INVALID_REQUEST, &error);
         return;
     }
-
-    struct exchange *exchange = xmalloc(sizeof(*exchange));
-    *exchange = (struct exchange){connection, json_object_new_array(), 1, is_batch};
-    for (size_t i = 0; i < count; i++)
-        begin(exchange, is_batch ? json_object_array_get_idx(tree, i) : tree);
-    exchange_release(exchange);
+    connection->exchange = exchange_new(connection, message, tree);
 }

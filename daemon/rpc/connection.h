@@ -1,10 +1,12 @@
-/* One client's connection: framing, flow control and fairness. It knows nothing of methods. */
+/* One client's connection: framing and flow control, in turns. It knows nothing of methods. */
 #pragma once
 
+#include "daemon/loop/turn.h"
 #include "daemon/rpc/peer.h"
 #include "proto/json/tree.h"
 #include "proto/rpc/framing.h"
 
+#include <event2/buffer.h>
 #include <sys/queue.h>
 
 #define CONNECTIONS_MAX 256
@@ -13,6 +15,10 @@
 #define CONNECTION_OUTPUT_MAX (1 * MIB)
 /* With this much unsent, streams wait in their workers. */
 #define CONNECTION_STREAM_PAUSE (512 * KIB)
+/* An answer above the first size is refused if it would bring what is unsent to its user, over all
+ * connections, above the second. */
+#define LARGE_ANSWER_BYTES (128 * KIB)
+#define USER_OUTPUT_MAX (48 * MIB)
 
 struct call;
 struct connection;
@@ -35,14 +41,27 @@ struct connection {
     int passed_fd; /* the latest descriptor that came with a request, until a method takes it */
     struct event *reader;
     struct event *writer;
-    struct event *dispatcher;
+    struct turn turn;
+    struct errand *errand; /* input waits for it */
     struct framing framing;
     struct evbuffer *output;
-    size_t n_calls; /* each also holds a reference */
+    size_t gathered_bytes;     /* of answers that wait for the rest of their batch */
+    struct exchange *exchange; /* the message whose requests are being begun, one in each turn */
+    size_t n_calls;            /* each also holds a reference */
+    size_t n_blocking_calls;   /* no request is begun while there is one */
+    bool is_readable;
+    bool is_writable;
+    bool output_ended; /* the requests that were read still take effect */
     bool input_ended;
     bool closed;
     bool ends_daemon;
 };
+
+static inline void evbuffer_release(struct evbuffer **buffer)
+{
+    evbuffer_free(*buffer);
+}
+#define AUTO_EVBUFFER CLEANUP(evbuffer_release)
 
 LIST_HEAD(connection_list, connection);
 extern struct connection_list connections;
@@ -50,14 +69,16 @@ extern struct connection_list connections;
 /* Takes over the descriptors, which may be the same. It lives until it closes. */
 struct connection *connection_new(int input_fd, int output_fd, const struct peer *peer,
                                   const struct connection_handler *handler);
+/* Reads nothing until the peer's pid namespace is known. */
+void connection_identify(struct connection *connection);
 void connection_close(struct connection *connection);
 
 void connection_begin_call(struct connection *connection);
 void connection_end_call(struct connection *connection);
 
-/* Sends the concatenation of PARTS as one message. It never closes the connection itself. */
-void connection_send(struct connection *connection, const struct span *parts, size_t n_parts);
-void connection_send_tree(struct connection *connection, json_object *message);
+/* Empties MESSAGE, and sends what it held. It never closes the connection itself. */
+void connection_send(struct connection *connection, struct evbuffer *message);
 /* Takes over PARAMS. */
 void connection_notify(struct connection *connection, const char *method, json_object *params);
 bool connection_has_stream_room(const struct connection *connection);
+bool connection_has_answer_room(const struct connection *connection, size_t length);

@@ -4,10 +4,10 @@
 #include "daemon/daemon.h"
 #include "daemon/log.h"
 #include "daemon/rpc/call.h"
+#include "daemon/rpc/passing.h"
 
-#include <event2/buffer.h>
-#include <event2/listener.h>
 #include <libgen.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <systemd/sd-daemon.h>
@@ -15,10 +15,13 @@
 /* Connections over the limit that may wait to be told so; the oldest then makes way. */
 #define REFUSALS_MAX 64
 #define ACCEPT_PAUSE (250 * MILLISECOND)
-#define LISTENER_OPTIONS (LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC)
+/* A newcomer waits behind at most this many. kperfd.socket has the same. */
+#define BACKLOG 512
 
-static struct evconnlistener *listener;
+static int listener = -1;
+static struct event *watcher;
 static struct event *resume_timer;
+static struct turn turn;
 static const char *socket_path; /* null if the socket is not ours to remove */
 static const struct connection_handler *serving_handler;
 static bool accept_is_failing;
@@ -66,36 +69,49 @@ static void make_room_for_refusal(void)
     connection_close(oldest);
 }
 
-static void on_accept(struct evconnlistener *source, evutil_socket_t fd, struct sockaddr *address,
-                      int length, void *unused)
+static void admit(int fd)
 {
-    accept_is_failing = false;
+    /* Otherwise a read would drop a byte sent out of band, and close the descriptors with it. */
+    setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &(int){1}, sizeof(int));
     struct peer peer;
     struct error error;
     if (peer_of_socket(fd, &peer) < 0) {
-        close(fd);
+        passing_hang_up(fd, TURN_NO_USER);
     } else if (quota_check_connection(&peer, serving_handler, &error) < 0) {
         make_room_for_refusal();
         connection_new(fd, fd, &peer, &refusing_handler);
     } else {
-        connection_new(fd, fd, &peer, serving_handler);
+        connection_identify(connection_new(fd, fd, &peer, serving_handler));
     }
 }
 
-static void on_resume(evutil_socket_t fd, short events, void *unused)
-{
-    evconnlistener_enable(listener);
-}
-
 /* Without descriptors the socket stays readable, and the loop would spin. */
-static void on_accept_error(struct evconnlistener *source, void *unused)
+static void pause_accepting(void)
 {
     if (!accept_is_failing)
         log_message(LOG_WARNING, "new clients must wait: %s", strerror(errno));
     accept_is_failing = true;
     struct timeval pause = duration_to_timeval(ACCEPT_PAUSE);
-    evconnlistener_disable(listener);
     event_add(resume_timer, &pause);
+}
+
+static void accept_one(void *unused)
+{
+    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (fd >= 0) {
+        accept_is_failing = false;
+        admit(fd);
+        turn_request(&turn);
+    } else if (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED) {
+        event_add(watcher, NULL);
+    } else {
+        pause_accepting();
+    }
+}
+
+static void on_ready(evutil_socket_t fd, short events, void *unused)
+{
+    turn_request(&turn);
 }
 
 /* A socket that nobody answers was left by a daemon that was killed. */
@@ -122,11 +138,12 @@ static int listen_on_path(const char *path, struct error *error)
 
     /* Anyone may connect; access is decided per request. */
     mode_t mask = umask(0111);
-    listener = evconnlistener_new_bind(daemon_loop, on_accept, NULL, LISTENER_OPTIONS, SOMAXCONN,
-                                       (struct sockaddr *)&address, sizeof(address));
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    bool is_bound = fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
     umask(mask);
-    if (!listener)
+    if (!is_bound || listen(fd, BACKLOG) < 0)
         return error_from_errno(error, errno, "cannot listen on %s", path);
+    listener = take_fd(&fd);
     socket_path = path;
     return 0;
 }
@@ -138,8 +155,8 @@ static int adopt_systemds_socket(int n_passed, struct error *error)
         return error_set(error, ERROR_INVALID_CONFIG,
                          "kperfd.socket must have one ListenStream= with a path, and Accept=no");
     evutil_make_socket_nonblocking(fd);
-    listener = evconnlistener_new(daemon_loop, on_accept, NULL, LISTENER_OPTIONS, 0, fd);
-    return listener ? 0 : error_from_errno(error, errno, "cannot use systemd's socket");
+    listener = fd;
+    return 0;
 }
 
 int listener_start(const char *path, const struct connection_handler *handler, struct error *error)
@@ -150,8 +167,10 @@ int listener_start(const char *path, const struct connection_handler *handler, s
     if (result < 0)
         return result;
     serving_handler = handler;
-    resume_timer = evtimer_new(daemon_loop, on_resume, NULL);
-    evconnlistener_set_error_cb(listener, on_accept_error);
+    turn_init(&turn, TURN_NO_USER, accept_one, NULL);
+    watcher = event_new(daemon_loop, listener, EV_READ, on_ready, NULL);
+    resume_timer = evtimer_new(daemon_loop, on_ready, NULL);
+    event_add(watcher, NULL);
     return 0;
 }
 
@@ -167,10 +186,12 @@ int listener_serve_stdio(const struct connection_handler *handler)
 
 void listener_stop(void)
 {
-    if (listener)
-        evconnlistener_free(TAKE(listener));
-    if (resume_timer)
-        event_free(TAKE(resume_timer));
+    if (listener < 0)
+        return;
+    turn_done(&turn);
+    event_free(TAKE(watcher));
+    event_free(TAKE(resume_timer));
+    close_fd(&listener);
     if (socket_path)
         unlink(TAKE(socket_path));
 }

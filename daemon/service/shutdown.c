@@ -3,10 +3,9 @@
 #include "daemon/daemon.h"
 #include "daemon/rpc/listener.h"
 #include "daemon/service/notify.h"
+#include "daemon/service/reload.h"
 #include "daemon/service/standing.h"
 #include "daemon/session/subscription.h"
-
-#include <event2/buffer.h>
 
 #define POLL_PERIOD (20 * MILLISECOND)
 
@@ -49,6 +48,7 @@ void shutdown_begin(void)
     }
     notify_stopping();
     listener_stop();
+    reload_stop();
     standing_done();
     deadline = clock_now() + SHUTDOWN_DEADLINE;
     struct timeval period = duration_to_timeval(POLL_PERIOD);

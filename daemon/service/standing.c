@@ -40,7 +40,7 @@ static void create(json_object *tree)
     struct session *session = NULL;
     struct error error;
     if (config_new(tree, &config, &error) < 0 ||
-        session_new(config, &creator, NULL, &session, &error) < 0) {
+        session_new(config, &creator, NULL, NULL, &session, &error) < 0) {
         log_message(LOG_ERR, "cannot create the standing session %s: %s",
                     tree_text(json_object_object_get(tree, "name")), error.message);
         return;

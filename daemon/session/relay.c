@@ -2,10 +2,13 @@
 
 #include "daemon/daemon.h"
 #include "daemon/log.h"
-#include "proto/json/write.h"
-#include "proto/stream/format.h"
+#include "proto/util/text.h"
+
+#include <inttypes.h>
 
 #define READ_BYTES (256 * KIB)
+#define IDLE_CAPACITY_MAX (2 * MIB)
+#define SUMMARY_START "{\"type\":\"summary\""
 
 struct relay {
     LIST_ENTRY(relay) link;
@@ -13,19 +16,22 @@ struct relay {
     int fd;
     struct event *reader;
     struct buffer input; /* between reads, the start of one line */
+    struct turn turn;
     bool paused;
+    bool has_summary;
 };
 
 static LIST_HEAD(, relay) relays;
 
 /* Joins the whole lines in place with commas. The worker is not trusted, so each must be JSON. */
-static bool join_lines(char *text, size_t length)
+static bool join_lines(struct relay *relay, size_t length)
 {
-    for (char *line = text, *end = text + length; line < end;) {
+    for (char *line = relay->input.data, *end = line + length; line < end;) {
         char *newline = memchr(line, '\n', end - line);
         if (!span_is_valid((struct span){line, newline - line}))
             return false;
         *newline = ',';
+        relay->has_summary = text_after(line, SUMMARY_START);
         line = newline + 1;
     }
     return true;
@@ -38,41 +44,58 @@ static bool send_lines(struct relay *relay, size_t n_new)
     if (!last)
         return true;
     size_t length = last + 1 - input->data;
-    if (!join_lines(input->data, length))
+    if (!join_lines(relay, length))
         return false;
 
-    AUTO_BUFFER struct buffer head = {0};
-    buffer_append_string(&head, "{\"jsonrpc\":\"2.0\",\"method\":\"stream.records\",\"params\":{");
-    json_put_string(&head, "session", relay->request.session);
-    json_put_uint(&head, "seq", (*relay->request.sequence)++);
-    json_open(&head, "records", '[');
-    const struct span parts[] = {{head.data, head.length}, {input->data, length - 1}, {"]}}", 3}};
-    connection_send(relay->request.connection, parts, ARRAY_LENGTH(parts));
+    AUTO_EVBUFFER struct evbuffer *message = evbuffer_new();
+    evbuffer_add_printf(message,
+                        "{\"jsonrpc\":\"2.0\",\"method\":\"stream.records\",\"params\":"
+                        "{\"session\":\"%s\",\"seq\":%" PRIu64 ",\"records\":[",
+                        relay->request.session, (*relay->request.sequence)++);
+    evbuffer_add(message, input->data, length - 1);
+    evbuffer_add(message, "]}}", 3);
+    connection_send(relay->request.connection, message);
     buffer_consume(input, length);
+    if (input->capacity > IDLE_CAPACITY_MAX) {
+        input->capacity = input->length + 1;
+        input->data = xrealloc(input->data, input->capacity);
+    }
     return true;
+}
+
+static void end(struct relay *relay, enum relay_end how)
+{
+    if (how == RELAY_MALFORMED) {
+        log_message(LOG_WARNING, "a worker wrote a malformed record; its stream was closed");
+        buffer_clear(&relay->input);
+    }
+    relay->request.on_end(how, (struct span){relay->input.data, relay->input.length},
+                          relay->request.user);
+}
+
+static void step(void *user)
+{
+    struct relay *relay = user;
+    relay->paused = !connection_has_stream_room(relay->request.connection);
+    if (relay->paused)
+        return;
+    ssize_t size = read(relay->fd, buffer_reserve(&relay->input, READ_BYTES), READ_BYTES);
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR)) {
+        end(relay, relay->has_summary ? RELAY_COMPLETE : RELAY_CUT_SHORT);
+        return;
+    }
+    relay->input.length += size > 0 ? size : 0;
+    if ((size > 0 && relay->request.session && !send_lines(relay, size)) ||
+        relay->input.length > WORKER_LINE_MAX)
+        end(relay, RELAY_MALFORMED);
+    else
+        event_add(relay->reader, NULL);
 }
 
 static void on_readable(evutil_socket_t fd, short events, void *user)
 {
     struct relay *relay = user;
-    if (!connection_has_stream_room(relay->request.connection)) {
-        relay->paused = true;
-        event_del(relay->reader);
-        return;
-    }
-    ssize_t size = read(fd, buffer_reserve(&relay->input, READ_BYTES), READ_BYTES);
-    if (size < 0 && (errno == EAGAIN || errno == EINTR))
-        return;
-    if (size > 0) {
-        relay->input.length += size;
-        if ((!relay->request.session || send_lines(relay, size)) &&
-            relay->input.length <= STREAM_LINE_MAX)
-            return;
-        log_message(LOG_WARNING, "a worker wrote a malformed record; its stream was closed");
-    }
-    event_del(relay->reader);
-    relay->request.on_end((struct span){relay->input.data, relay->input.length},
-                          relay->request.user);
+    turn_request(&relay->turn);
 }
 
 int relay_new(const struct relay_request *request, struct relay **result, struct error *error)
@@ -84,8 +107,9 @@ int relay_new(const struct relay_request *request, struct relay **result, struct
     *relay = (struct relay){
         .request = *request,
         .fd = fd,
-        .reader = event_new(daemon_loop, fd, EV_READ | EV_PERSIST, on_readable, relay),
+        .reader = event_new(daemon_loop, fd, EV_READ, on_readable, relay),
     };
+    turn_init(&relay->turn, request->connection->peer.user.uid, step, relay);
     run_ref(request->run);
     event_add(relay->reader, NULL);
     LIST_INSERT_HEAD(&relays, relay, link);
@@ -98,6 +122,7 @@ void relay_free(struct relay *relay)
     if (!relay)
         return;
     LIST_REMOVE(relay, link);
+    turn_done(&relay->turn);
     event_free(relay->reader);
     close(relay->fd);
     buffer_done(&relay->input);

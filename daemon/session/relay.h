@@ -6,6 +6,12 @@
 
 struct relay;
 
+enum relay_end {
+    RELAY_COMPLETE,  /* a stream's last record was its summary */
+    RELAY_CUT_SHORT, /* it was not */
+    RELAY_MALFORMED,
+};
+
 struct relay_request {
     struct run *run;
     struct connection *connection;
@@ -17,7 +23,7 @@ struct relay_request {
     const char *session;
     uint64_t *sequence;
     /* The worker has closed the output. ANSWER may be absent. The callback may free the relay. */
-    void (*on_end)(struct span answer, void *user);
+    void (*on_end)(enum relay_end end, struct span answer, void *user);
     void *user;
 };
 

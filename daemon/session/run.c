@@ -79,6 +79,7 @@ static bool has_operation(const struct run *run)
 static void abort_run(struct run *run, const struct error *error)
 {
     helper_free(TAKE(run->worker));
+    run->failure = *error;
     if (run->phase == RUN_FINISHED)
         return;
     run->reason = END_FAILED;
@@ -119,6 +120,9 @@ static void on_ended(struct run *run, enum end_reason reason)
     struct error error;
     error_format(&error, ERROR_BUSY, "the session ended meanwhile");
     run->reason = reason;
+    if (reason == END_FAILED)
+        error_format(&run->failure, ERROR_INTERNAL,
+                     "a session's capturer died; start the session again");
     announce(run, RUN_STOPPING, has_operation(run) ? &error : NULL);
 }
 
@@ -206,7 +210,7 @@ static int send_setup(struct run *run, const struct run_request *request)
         .creator_namespace = request->creator->pid_namespace,
         .restricted = request->restricted,
     };
-    const char *config = tree_text(request->config->tree);
+    const char *config = request->config_text;
     int capturer = helper_channel(run->capturer);
     int result = channel_send_text(capturer, MESSAGE_SETUP, &setup, sizeof(setup), config, -1)
                      ?: channel_send_text(helper_channel(run->worker), MESSAGE_SETUP, &setup,
@@ -300,7 +304,8 @@ int run_open_output(struct run *run, enum output_kind kind, bool resolved, const
                     struct error *error)
 {
     if (!run->worker)
-        return error_set(error, ERROR_NOT_FOUND, "the session failed, and its data went with it");
+        return error_set(error, ERROR_NOT_FOUND,
+                         "the session failed, and its data went with it: %s", run->failure.message);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
         return error_from_errno(error, errno, "cannot open a stream");

@@ -38,6 +38,7 @@ struct run {
     struct run_cost cost;
     enum run_phase phase;
     enum end_reason reason;
+    struct error failure; /* the cause, if it failed or its worker was lost afterwards */
     struct tally tally;
     struct helper *capturer;
     struct helper *worker;
@@ -54,6 +55,7 @@ extern struct run_list runs;
 
 struct run_request {
     const struct config *config;
+    const char *config_text;
     const struct targets *targets;
     const struct peer *creator;
     bool restricted;

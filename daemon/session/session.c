@@ -19,28 +19,80 @@ static int check_restrictions(const struct config *config, bool restricted, stru
     return access_check_config(config, error) ?: quota_check_config(config, error);
 }
 
-int session_new(struct config *config, const struct peer *creator, struct connection *owner,
-                struct session **result, struct error *error)
+static void step(void *user);
+
+static void replace_config(struct session *session, struct config *config)
+{
+    config_free(session->config);
+    session->config = config;
+    /* Nothing else asks the whole tree for its text, so this stays valid. */
+    session->config_text = tree_text(config->tree);
+}
+
+static int run_sequel(struct session *session, struct targets *targets, struct error *error)
+{
+    targets_done(&session->targets);
+    session->targets = *targets;
+    return session->sequel(session, error);
+}
+
+/* Holds the processes of CONFIG, or checks those that are HELD, and goes on with SEQUEL. Success
+ * takes over CALL. */
+static int operate(struct session *session, const struct config *config, const struct targets *held,
+                   session_sequel *sequel, struct call *call, struct error *error)
+{
+    struct targets_request request = {&config->target, &session->creator, session->restricted,
+                                      held};
+    session->operation = call;
+    session->sequel = sequel;
+    if (targets_need_search(&request)) {
+        session->search = targets_search_new(&request, &session->turn);
+        call_set_blocking(call, true);
+        return 0;
+    }
+    struct targets targets;
+    if (targets_hold(&targets, &request, error) == 0 && run_sequel(session, &targets, error) == 0)
+        return 0;
+    session->operation = NULL;
+    config_free(TAKE(session->next_config));
+    return error_code(error);
+}
+
+static int answer_operation(struct session *session)
+{
+    struct call *call = TAKE(session->operation);
+    if (call)
+        call_answer(call, session_describe(session));
+    return 0;
+}
+
+static int finish_creation(struct session *session, struct error *error)
 {
     static uint64_t last_id;
+    snprintf(session->id, sizeof(session->id), "%" PRIu64, ++last_id);
+    notify_status();
+    return answer_operation(session);
+}
+
+int session_new(struct config *config, const struct peer *creator, struct connection *owner,
+                struct call *call, struct session **result, struct error *error)
+{
     AUTO_CONFIG struct config *owned = config;
     bool restricted = !access_is_privileged(creator);
-    struct targets targets;
     if (check_restrictions(config, restricted, error) < 0 ||
-        quota_check_session(creator, restricted, error) < 0 ||
-        targets_hold(&targets, &config->target, creator, restricted, error) < 0)
+        quota_check_session(creator, restricted, error) < 0)
         return error_code(error);
 
     struct session *session = xmalloc(sizeof(*session));
-    *session = (struct session){.creator = *creator,
-                                .restricted = restricted,
-                                .owner = owner,
-                                .config = TAKE(owned),
-                                .targets = targets};
-    snprintf(session->id, sizeof(session->id), "%" PRIu64, ++last_id);
+    *session = (struct session){.creator = *creator, .restricted = restricted, .owner = owner};
+    replace_config(session, TAKE(owned));
+    turn_init(&session->turn, creator->user.uid, step, session);
     TAILQ_INIT(&session->waiting);
     TAILQ_INSERT_TAIL(&sessions, session, link);
-    notify_status();
+    if (operate(session, config, NULL, finish_creation, call, error) < 0) {
+        session_free(session);
+        return error_code(error);
+    }
     *result = session;
     return 0;
 }
@@ -54,6 +106,20 @@ static void drop_run(struct session *session)
     run_unref(TAKE(session->run));
 }
 
+static void fail_calls(struct session *session)
+{
+    struct error error;
+    error_format(&error, ERROR_NOT_FOUND,
+                 "there is no session \"%s\" any more; `kperfctl sessions` lists them",
+                 session->id);
+    if (session->operation)
+        call_fail(TAKE(session->operation), &error);
+    for (struct call *call; (call = TAILQ_FIRST(&session->waiting));) {
+        TAILQ_REMOVE(&session->waiting, call, link);
+        call_fail(call, &error);
+    }
+}
+
 void session_free(struct session *session)
 {
     TAILQ_REMOVE(&sessions, session, link);
@@ -62,10 +128,9 @@ void session_free(struct session *session)
         log_about(LOG_INFO, session->creator.user.uid, session->id, "destroyed while running");
     subscriptions_forget_session(session);
     drop_run(session);
-    if (session->operation)
-        session_defer(session, session->operation);
-    /* They find no such session now, and say so. */
-    session_dispatch_deferred(session);
+    targets_search_free(session->search);
+    fail_calls(session);
+    turn_done(&session->turn);
     config_free(session->config);
     config_free(session->next_config);
     json_object_put(session->standing);
@@ -78,6 +143,8 @@ struct session *session_find(const char *key, uid_t uid)
     struct session *named = NULL;
     struct session *session;
     TAILQ_FOREACH (session, &sessions, link) {
+        if (!session_exists(session))
+            continue;
         if (text_equal(session->id, key))
             return session;
         bool may_match =
@@ -88,16 +155,21 @@ struct session *session_find(const char *key, uid_t uid)
     return named;
 }
 
+bool session_exists(const struct session *session)
+{
+    return session->id[0] != '\0';
+}
+
 bool session_is_running(const struct session *session)
 {
     return session->run && session->run->phase != RUN_STARTING &&
            session->run->phase != RUN_FINISHED;
 }
 
-bool session_is_changing(const struct session *session)
+static bool is_changing(const struct session *session)
 {
-    return session->run && session->run->phase != RUN_RUNNING &&
-           session->run->phase != RUN_FINISHED;
+    return session->search || (session->run && session->run->phase != RUN_RUNNING &&
+                               session->run->phase != RUN_FINISHED);
 }
 
 json_object *session_describe(const struct session *session)
@@ -114,22 +186,19 @@ json_object *session_describe(const struct session *session)
         tree_set_bool(tree, "standing", true);
     if (session->failure.kind != ERROR_NONE)
         tree_set_string(tree, "error", session->failure.message);
+    else if (session->run && session->run->failure.kind != ERROR_NONE)
+        tree_set_string(tree, "error", session->run->failure.message);
     if (session->run && session->run->phase == RUN_FINISHED)
         tree_set_string(tree, "reason", end_reason_name(session->run->reason));
-    json_object_object_add(tree, "config", json_object_get(session->config->tree));
+    json_object_object_add(tree, "config",
+                           tree_new_verbatim(session->config_text, strlen(session->config_text)));
 
     AUTO_BUFFER struct buffer summary = {0};
     buffer_append_char(&summary, '{');
     tally_put(&summary, session->run ? &session->run->tally : &(struct tally){0});
     buffer_append_char(&summary, '}');
-    json_object_object_add(tree, "summary", json_tokener_parse(buffer_string(&summary)));
+    json_object_object_add(tree, "summary", tree_new_verbatim(summary.data, summary.length));
     return tree;
-}
-
-static void replace_config(struct session *session, struct config *config)
-{
-    config_free(session->config);
-    session->config = config;
 }
 
 void session_note_failure(struct session *session, const struct error *failure)
@@ -164,11 +233,10 @@ static void finish_operation(struct session *session, const struct error *outcom
         replace_config(session, TAKE(session->next_config));
     config_free(TAKE(session->next_config));
 
-    struct call *call = TAKE(session->operation);
-    if (call && worked)
-        call_answer(call, session_describe(session));
-    else if (call)
-        call_fail(call, outcome);
+    if (worked)
+        answer_operation(session);
+    else if (session->operation)
+        call_fail(TAKE(session->operation), outcome);
 }
 
 static void on_run_changed(struct run *run, const struct error *outcome)
@@ -183,8 +251,26 @@ static void on_run_changed(struct run *run, const struct error *outcome)
                   end_reason_name(run->reason), run->tally.samples, run->tally.lost);
     if (session && run->phase == RUN_FINISHED && session->owner &&
         !subscription_is_streaming(session, session->owner))
-        subscription_notify_end(session->owner, session->id, run->reason);
+        subscription_notify_end(session->owner, session->id, run->reason, run->failure.message);
     subscriptions_settle();
+}
+
+static int begin_run(struct session *session, struct error *error)
+{
+    struct run_request request = {.config = session->config,
+                                  .config_text = session->config_text,
+                                  .targets = &session->targets,
+                                  .creator = &session->creator,
+                                  .restricted = session->restricted,
+                                  .callback = on_run_changed,
+                                  .user = session};
+    struct run *run = NULL;
+    if ((session->restricted && quota_check_run(session, error) < 0) ||
+        run_new(&request, &run, error) < 0)
+        return error_code(error);
+    drop_run(session);
+    session->run = run;
+    return 0;
 }
 
 int session_start(struct session *session, struct call *call, struct error *error)
@@ -193,22 +279,13 @@ int session_start(struct session *session, struct call *call, struct error *erro
         return error_set(error, ERROR_INVALID_CONFIG,
                          "the session has no target; set \"target\" to {\"pids\": [...]}, "
                          "{\"unit\": ...}, {\"cgroup\": ...} or {\"all\": true}");
-    struct run_request request = {.config = session->config,
-                                  .targets = &session->targets,
-                                  .creator = &session->creator,
-                                  .restricted = session->restricted,
-                                  .callback = on_run_changed,
-                                  .user = session};
-    struct run *run = NULL;
-    if (targets_check(&session->targets, &session->config->target, &session->creator,
-                      session->restricted, error) < 0 ||
-        (session->restricted && quota_check_run(session, error) < 0) ||
-        run_new(&request, &run, error) < 0)
-        return error_code(error);
-    drop_run(session);
-    session->run = run;
-    session->operation = call;
-    return 0;
+    return operate(session, session->config, &session->targets, begin_run, call, error);
+}
+
+static int adopt_next_config(struct session *session, struct error *error)
+{
+    replace_config(session, TAKE(session->next_config));
+    return answer_operation(session);
 }
 
 static int configure_running(struct session *session, const struct config *config,
@@ -234,18 +311,11 @@ int session_configure(struct session *session, struct config *config, struct cal
         session->operation = call;
         return 0;
     }
-    if (!config_key_equal(session->config, config, "target")) {
-        struct targets targets;
-        if (targets_hold(&targets, &config->target, &session->creator, session->restricted, error) <
-            0)
-            return error_code(error);
-        targets_done(&session->targets);
-        session->targets = targets;
-    }
-    replace_config(session, TAKE(owned));
-    if (call)
-        call_answer(call, session_describe(session));
-    return 0;
+    session->next_config = TAKE(owned);
+    if (!config_key_equal(session->config, config, "target"))
+        return operate(session, config, NULL, adopt_next_config, call, error);
+    session->operation = call;
+    return adopt_next_config(session, error);
 }
 
 void session_reset(struct session *session)
@@ -259,18 +329,72 @@ void session_reset(struct session *session)
     drop_run(session);
 }
 
-void session_defer(struct session *session, struct call *call)
+static void finish_search(struct session *session)
 {
-    TAILQ_INSERT_TAIL(&session->waiting, call, link);
+    struct targets targets;
+    struct error error;
+    int result = targets_search_take(session->search, &targets, &error);
+    targets_search_free(TAKE(session->search));
+    call_set_blocking(session->operation, false);
+    session_retry_deferred(session);
+    if (result == 0 && run_sequel(session, &targets, &error) == 0)
+        return;
+    config_free(TAKE(session->next_config));
+    if (session->operation)
+        call_fail(TAKE(session->operation), &error);
+    if (!session_exists(session))
+        session_free(session);
 }
 
-void session_dispatch_deferred(struct session *session)
+static struct call *first_due(const struct session *session)
 {
-    /* A call may defer itself again, or destroy the session. */
-    struct call_queue calls = TAILQ_HEAD_INITIALIZER(calls);
-    TAILQ_CONCAT(&calls, &session->waiting, link);
-    for (struct call *call; (call = TAILQ_FIRST(&calls));) {
-        TAILQ_REMOVE(&calls, call, link);
-        call->connection->handler->on_call(call);
+    struct call *call;
+    TAILQ_FOREACH (call, &session->waiting, link)
+        if (call->is_due)
+            break;
+    return call;
+}
+
+static void step(void *user)
+{
+    struct session *session = user;
+    if (session->search && targets_search_is_over(session->search)) {
+        finish_search(session);
+        return;
     }
+    struct call *call = is_changing(session) ? NULL : first_due(session);
+    if (!call)
+        return;
+    TAILQ_REMOVE(&session->waiting, call, link);
+    /* The call may destroy the session. */
+    turn_request(&session->turn);
+    call->connection->handler->on_call(call);
+}
+
+bool session_must_defer(const struct session *session, const struct call *call)
+{
+    const struct call *due = first_due(session);
+    return is_changing(session) || (due && due->serial < call->serial);
+}
+
+void session_defer(struct session *session, struct call *call)
+{
+    call->is_due = session_must_defer(session, call);
+    struct call *later;
+    TAILQ_FOREACH (later, &session->waiting, link)
+        if (later->serial > call->serial)
+            break;
+    if (later)
+        TAILQ_INSERT_BEFORE(later, call, link);
+    else
+        TAILQ_INSERT_TAIL(&session->waiting, call, link);
+}
+
+void session_retry_deferred(struct session *session)
+{
+    struct call *call;
+    TAILQ_FOREACH (call, &session->waiting, link)
+        call->is_due = true;
+    if (!TAILQ_EMPTY(&session->waiting))
+        turn_request(&session->turn);
 }

@@ -12,6 +12,7 @@ struct subscription {
     uint64_t sequence;
     struct run *run;     /* the run being streamed, until its end has been announced */
     struct relay *relay; /* null once the worker has sent everything */
+    enum relay_end end;  /* how it did that */
 };
 
 static LIST_HEAD(, subscription) subscriptions;
@@ -36,9 +37,10 @@ static void subscription_free(struct subscription *subscription)
     free(subscription);
 }
 
-static void on_relay_end(struct span answer, void *user)
+static void on_relay_end(enum relay_end end, struct span answer, void *user)
 {
     struct subscription *subscription = user;
+    subscription->end = end;
     relay_free(TAKE(subscription->relay));
     subscriptions_settle();
 }
@@ -52,7 +54,7 @@ static int begin_stream(struct subscription *subscription, struct error *error)
                                     .connection = subscription->connection,
                                     .kind = OUTPUT_STREAM,
                                     .resolved = subscription->resolved,
-                                    .text = tree_text(session->config->tree),
+                                    .text = session->config_text,
                                     .session = subscription->session_id,
                                     .sequence = &subscription->sequence,
                                     .on_end = on_relay_end,
@@ -107,25 +109,42 @@ bool subscriptions_are_streaming(void)
 }
 
 void subscription_notify_end(struct connection *connection, const char *session,
-                             enum end_reason reason)
+                             enum end_reason reason, const char *message)
 {
     json_object *params = json_object_new_object();
     tree_set_string(params, "session", session);
     tree_set_string(params, "reason", end_reason_name(reason));
+    if (reason == END_FAILED)
+        tree_set_string(params, "message", message);
     connection_notify(connection, "session.ended", params);
+}
+
+/* A stream that lacks its end has failed, however the run itself ended. */
+static void announce_end(const struct subscription *subscription)
+{
+    const struct run *run = subscription->run;
+    bool is_whole = subscription->end == RELAY_COMPLETE;
+    subscription_notify_end(subscription->connection, subscription->session_id,
+                            is_whole ? run->reason : END_FAILED,
+                            run->failure.kind != ERROR_NONE
+                                ? run->failure.message
+                                : "the session's worker broke off this stream; subscribe again");
 }
 
 static void settle(struct subscription *subscription)
 {
-    if (subscription->run && !subscription->relay && subscription->run->phase == RUN_FINISHED) {
-        subscription_notify_end(subscription->connection, subscription->session_id,
-                                subscription->run->reason);
+    bool is_broken = subscription->end == RELAY_MALFORMED;
+    if (subscription->run && !subscription->relay &&
+        (subscription->run->phase == RUN_FINISHED || is_broken)) {
+        announce_end(subscription);
         run_unref(TAKE(subscription->run));
+        subscription->session = is_broken ? NULL : subscription->session;
     }
     struct error error;
     if (begin_stream(subscription, &error) < 0) {
         log_message(LOG_WARNING, "session %s: %s", subscription->session_id, error.message);
-        subscription_notify_end(subscription->connection, subscription->session_id, END_FAILED);
+        subscription_notify_end(subscription->connection, subscription->session_id, END_FAILED,
+                                error.message);
         subscription->session = NULL;
     }
     if (!subscription->session && !subscription->run)
@@ -136,10 +155,9 @@ void subscriptions_settle(void)
 {
     FOREACH_SUBSCRIPTION(subscription)
     settle(subscription);
-    for (struct session *session = TAILQ_FIRST(&sessions), *next; session; session = next) {
-        next = TAILQ_NEXT(session, link);
-        session_dispatch_deferred(session);
-    }
+    struct session *session;
+    TAILQ_FOREACH (session, &sessions, link)
+        session_retry_deferred(session);
 }
 
 void subscriptions_forget_session(const struct session *session)

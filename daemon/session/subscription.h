@@ -11,8 +11,9 @@ void subscription_remove(const struct session *session, const struct connection 
 /* Whether CONNECTION has yet to be sent the end of the session's stream. */
 bool subscription_is_streaming(const struct session *session, const struct connection *connection);
 bool subscriptions_are_streaming(void);
+/* MESSAGE is the cause, and is used only if the REASON is a failure. */
 void subscription_notify_end(struct connection *connection, const char *session,
-                             enum end_reason reason);
+                             enum end_reason reason, const char *message);
 
 /* After any change to a run or a stream: starts and ends streams, and retries deferred calls. */
 void subscriptions_settle(void);
