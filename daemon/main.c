@@ -10,6 +10,7 @@
 #include "daemon/service/shutdown.h"
 #include "daemon/service/standing.h"
 #include "daemon/session/helper.h"
+#include "daemon/session/memory.h"
 #include "proto/rpc/protocol.h"
 
 #include <getopt.h>
@@ -122,6 +123,7 @@ static int serve(struct options *options, const struct settings *settings, struc
     reload_stop();
     standing_done();
     methods_shut_down();
+    memory_done();
     shutdown_done();
     notify_done();
     for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)

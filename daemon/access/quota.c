@@ -79,6 +79,7 @@ int quota_check_run(const struct session *session, struct error *error)
 {
     struct run_cost cost = run_cost_of(session->config);
     size_t n_runs = 0;
+    uint64_t memory = SESSION_MEMORY_MIN;
     const struct run *run;
     LIST_FOREACH (run, &runs, link) {
         bool is_replaced = run == session->run && run->n_references == 1;
@@ -86,6 +87,7 @@ int quota_check_run(const struct session *session, struct error *error)
             !run->worker)
             continue;
         n_runs++;
+        memory += run->memory.used;
         cost.buffer_bytes += run->cost.buffer_bytes;
         if (run->phase != RUN_FINISHED)
             cost.timer_hz += run->cost.timer_hz;
@@ -93,5 +95,7 @@ int quota_check_run(const struct session *session, struct error *error)
     if (n_runs >= RUNS_PER_SESSION * policy.limits.sessions)
         return error_set(error, ERROR_LIMIT_EXCEEDED,
                          "%zu of your streams are still unread; read them or unsubscribe", n_runs);
-    return check_cost(cost, error);
+    return check_cost(cost, error)
+               ?: check_user(memory, policy.limits.memory_bytes, "memory_bytes",
+                             "destroy another session", error);
 }

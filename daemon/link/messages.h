@@ -27,6 +27,7 @@ enum message_type {
     MESSAGE_CONFIGURE, /* the new configuration's text; the capturer passes it on */
     MESSAGE_STOP,
     MESSAGE_OUTPUT, /* to the worker: struct output_request, with the socket to write to */
+    MESSAGE_MEMORY, /* to the worker: a uint64_t, the bytes that it may now have */
 
     /* To the daemon. */
     MESSAGE_RESULT,   /* struct error, of kind ERROR_NONE on success */
@@ -63,8 +64,9 @@ static inline const char *backend_name(enum backend_kind backend)
 }
 
 struct setup {
-    uint64_t start;      /* CLOCK_MONOTONIC */
-    uint64_t wall_start; /* CLOCK_REALTIME at the same moment */
+    uint64_t start;        /* CLOCK_MONOTONIC */
+    uint64_t wall_start;   /* CLOCK_REALTIME at the same moment */
+    uint64_t memory_bytes; /* what the worker may have, until a MESSAGE_MEMORY */
     uint32_t backend;
     struct identity creator;
     pid_t creator_pid;          /* in the daemon's namespace; 0 if unknown */
@@ -89,7 +91,7 @@ enum output_kind {
 };
 
 /* The longest line of any output. The daemon checks a line in one step of its loop. */
-#define WORKER_LINE_MAX (12 * MIB)
+#define WORKER_LINE_MAX (16 * MIB)
 
 struct output_request {
     uint32_t kind;

@@ -27,6 +27,8 @@ static json_object *limits_new(void)
     tree_set_uint(tree, "user_sessions", policy.limits.sessions);
     tree_set_uint(tree, "user_timer_hz", policy.limits.timer_hz);
     tree_set_uint(tree, "user_buffer_bytes", policy.limits.buffer_bytes);
+    tree_set_uint(tree, "user_memory_bytes", policy.limits.memory_bytes);
+    tree_set_uint(tree, "session_memory_bytes", policy.session_memory_bytes);
     return tree;
 }
 

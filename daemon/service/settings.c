@@ -9,21 +9,33 @@
 #define DEFAULT_GROUP "kperf"
 #define LIMIT_MAX (UINT64_C(1) << 53)
 
-static const struct user_limits default_limits = {
-    .connections = 32, .sessions = 8, .timer_hz = 20000, .buffer_bytes = 1024 * MIB};
+static const struct policy default_policy = {
+    .limits = {.connections = 32,
+               .sessions = 8,
+               .timer_hz = 20000,
+               .buffer_bytes = 1024 * MIB,
+               .memory_bytes = 2048 * MIB},
+    .session_memory_bytes = 1024 * MIB,
+};
 
-static int parse_limits(json_object *tree, struct user_limits *limits, struct error *error)
+static int parse_limits(json_object *tree, struct policy *result, struct error *error)
 {
+    struct user_limits *limits = &result->limits;
     json_object *section = NULL;
     int found = tree_get(tree, "limits", json_type_object, &section, error);
     if (found <= 0)
         return found;
-    if (tree_check_keys(section, TREE_KEYS("connections", "sessions", "timer_hz", "buffer_bytes"),
+    if (tree_check_keys(section,
+                        TREE_KEYS("connections", "sessions", "timer_hz", "buffer_bytes",
+                                  "memory_bytes", "session_memory_bytes"),
                         error) < 0 ||
         tree_get_u64(section, "connections", 0, LIMIT_MAX, &limits->connections, error) < 0 ||
         tree_get_u64(section, "sessions", 0, LIMIT_MAX, &limits->sessions, error) < 0 ||
         tree_get_u64(section, "timer_hz", 0, LIMIT_MAX, &limits->timer_hz, error) < 0 ||
-        tree_get_u64(section, "buffer_bytes", 0, LIMIT_MAX, &limits->buffer_bytes, error) < 0)
+        tree_get_u64(section, "buffer_bytes", 0, LIMIT_MAX, &limits->buffer_bytes, error) < 0 ||
+        tree_get_u64(section, "memory_bytes", 0, LIMIT_MAX, &limits->memory_bytes, error) < 0 ||
+        tree_get_u64(section, "session_memory_bytes", SESSION_MEMORY_MIN, LIMIT_MAX,
+                     &result->session_memory_bytes, error) < 0)
         return error_prefix(error, "limits");
     return 0;
 }
@@ -81,11 +93,11 @@ static int parse_sessions(json_object *tree, struct settings *settings, struct e
 static int parse(const char *text, size_t length, struct settings *settings, struct error *error)
 {
     AUTO_TREE json_object *tree = NULL;
-    *settings = (struct settings){.policy.limits = default_limits};
+    *settings = (struct settings){.policy = default_policy};
     if (tree_parse(text, length, TREE_AS_SAVED, &tree, error) < 0 ||
         tree_check_keys(tree, TREE_KEYS("group", "limits", "sessions"), error) < 0 ||
         parse_group(tree, &settings->policy, error) < 0 ||
-        parse_limits(tree, &settings->policy.limits, error) < 0)
+        parse_limits(tree, &settings->policy, error) < 0)
         return error_code(error);
     return parse_sessions(tree, settings, error);
 }

@@ -2,6 +2,7 @@
 
 #include "build_config.h"
 #include "daemon/daemon.h"
+#include "daemon/link/proc.h"
 #include "daemon/log.h"
 #include "proto/util/duration.h"
 #include "proto/util/file.h"
@@ -18,6 +19,7 @@ struct helper {
     LIST_ENTRY(helper) link; /* once it is dismissed */
     pid_t pid;
     int pidfd;
+    int status; /* its file in /proc */
     int channel;
     struct event *reader;
     helper_callback *callback;
@@ -110,6 +112,7 @@ int helper_spawn(const char *program, int capture_fd, int files_fd, helper_callb
         .callback = callback,
         .user = user,
     };
+    helper->status = proc_open_status(helper->pidfd);
     helper->channel = take_fd(&ours);
     event_add(helper->reader, NULL);
     *result = helper;
@@ -124,6 +127,7 @@ void helper_free(struct helper *helper)
     event_free(helper->reader);
     close(helper->channel);
     close_fd(&helper->pidfd);
+    close_fd(&helper->status);
     free(helper);
 }
 
@@ -155,6 +159,11 @@ int helper_channel(const struct helper *helper)
 pid_t helper_pid(const struct helper *helper)
 {
     return helper->pid;
+}
+
+uint64_t helper_memory(const struct helper *helper)
+{
+    return helper ? proc_read_memory(helper->status) : 0;
 }
 
 static void reap(int options)

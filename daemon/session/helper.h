@@ -21,6 +21,8 @@ void helper_dismiss(struct helper *helper);
 /* The control channel, which never blocks; -1 for a null HELPER. */
 int helper_channel(const struct helper *helper);
 pid_t helper_pid(const struct helper *helper);
+/* As proc_read_memory(); 0 for a null HELPER. */
+uint64_t helper_memory(const struct helper *helper);
 
 void helpers_reap(void);
 /* At exit: waits for the children that were killed or dismissed. */

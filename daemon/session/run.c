@@ -26,7 +26,8 @@ const char *end_reason_name(enum end_reason reason)
 struct run_cost run_cost_of(const struct config *config)
 {
     uint64_t n_buffers = config->waiting.has_ring ? BUFFERS_WITH_RING : 1;
-    struct run_cost cost = {.buffer_bytes = n_buffers * config->buffer_bytes};
+    struct run_cost cost = {.buffer_bytes = n_buffers * config->buffer_bytes,
+                            .flight_bytes = (n_buffers - 1) * config->buffer_bytes};
     ARRAY_FOREACH (timer, config->sampling.timers, config->sampling.n_timers)
         if (timer->action != 0)
             cost.timer_hz += (SECOND + timer->period / 2) / timer->period;
@@ -84,6 +85,12 @@ static void abort_run(struct run *run, const struct error *error)
         return;
     run->reason = END_FAILED;
     announce(run, RUN_FINISHED, has_operation(run) ? error : NULL);
+}
+
+void run_abort(struct run *run, const struct error *cause)
+{
+    abort_run(run_ref(run), cause);
+    run_unref(run);
 }
 
 static void abort_because(struct run *run, const char *cause)
@@ -204,6 +211,7 @@ static int send_setup(struct run *run, const struct run_request *request)
     struct setup setup = {
         .start = clock_now(),
         .wall_start = wall.tv_sec * SECOND + wall.tv_nsec,
+        .memory_bytes = run->memory.granted,
         .backend = daemon_backend,
         .creator = request->creator->user,
         .creator_pid = request->creator->pid,
@@ -273,6 +281,7 @@ int run_new(const struct run_request *request, struct run **result, struct error
                         .callback = request->callback,
                         .user = request->user};
     LIST_INSERT_HEAD(&runs, run, link);
+    memory_watch(run);
     int code = begin(run, request, error);
     if (code < 0) {
         run_unref(run);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/session/helper.h"
+#include "daemon/session/memory.h"
 #include "daemon/session/targets.h"
 #include "daemon/session/unit.h"
 
@@ -28,6 +29,7 @@ typedef void run_callback(struct run *run, const struct error *outcome);
 struct run_cost {
     uint64_t timer_hz;
     uint64_t buffer_bytes;
+    uint64_t flight_bytes; /* the part of that which is in the worker */
 };
 
 struct run {
@@ -36,6 +38,7 @@ struct run {
     uid_t uid; /* the creator's */
     bool restricted;
     struct run_cost cost;
+    struct run_memory memory;
     enum run_phase phase;
     enum end_reason reason;
     struct error failure; /* the cause, if it failed or its worker was lost afterwards */
@@ -71,6 +74,8 @@ void run_unref(struct run *run);
 
 int run_configure(struct run *run, const struct config *config, struct error *error);
 void run_stop(struct run *run);
+/* Kills its worker, and ends it as failed unless it has finished. That may free it. */
+void run_abort(struct run *run, const struct error *cause);
 /* Asks the worker for an output, and returns the socket to read it from. */
 int run_open_output(struct run *run, enum output_kind kind, bool resolved, const char *text,
                     struct error *error);

@@ -1,4 +1,5 @@
 #include "daemon/worker/analysis/analysis.h"
+#include "daemon/worker/budget.h"
 #include "daemon/worker/handoff.h"
 #include "daemon/worker/publish/publisher.h"
 #include "daemon/worker/sandbox.h"
@@ -39,6 +40,7 @@ int main(void)
     }
     signal(SIGPIPE, SIG_IGN);
     clock_leave_namespace();
+    budget_init(worker_setup.memory_bytes);
     elf_version(EV_CURRENT);
 
     int result = start(config, &error);

@@ -25,7 +25,8 @@ static const char *const allowed_syscalls[] = {
     "read",          "recvmsg",        "restart_syscall", "rseq",
     "rt_sigaction",  "rt_sigprocmask", "rt_sigreturn",    "sched_getaffinity",
     "sched_yield",   "sendmsg",        "sendto",          "set_robust_list",
-    "sigaltstack",   "write",
+    "sigaltstack",   "timer_create",   "timer_delete",    "timer_settime",
+    "write",
 };
 
 /* Not F_SETOWN, with which it could signal other workers. */

@@ -81,6 +81,33 @@ def test_a_bad_request_is_refused_and_the_next_is_served(message, code, name, wo
     assert "result" in answer
 
 
+def strictly(line):
+    """Parses only true JSON, and leaves numbers as they were written."""
+    return json.loads(line.decode(), parse_constant=pytest.fail, parse_int=str, parse_float=str)
+
+
+def test_values_that_json_lacks_are_refused_anywhere():
+    values = [b"NaN", b"Infinity", b"-Infinity", b"1.", b"01", b"-01", b"1e", b"1e+", b"TRUE",
+              b'"\xc0\x80"', b'"\xed\xa0\x80"', b'"\xf5\x80\x80\x80"', b'"\t"', b'"\x1b"', b"'a'"]
+    places = [b'{"jsonrpc": "2.0", "id": %s, "method": "daemon.info"}',
+              b'[{"jsonrpc": "2.0", "id": 1, "method": "session.create",'
+              b' "params": {"config": {"name": %s}}}]',
+              b'{"jsonrpc": "2.0", "id": 1, "method": "daemon.info", %s: 1}']
+    lines = converse(b"\n".join(place % value for place in places for value in values))
+    assert [(each["id"], each["error"]["code"]) for each in map(strictly, lines.splitlines())] == (
+        [(None, "-32700")] * len(places) * len(values))
+
+
+def test_an_id_is_echoed_as_it_was_written():
+    ids = [b"1.5", b"1e3", b"-0", b"1E400", b"9" * 30, b"-" + b"9" * 30, b"0.10", b"null", b'""',
+           b'"\\u0000"', b'"a\\u0000b"', b'"\\ud800"', '"é\U0001f600"'.encode(), b'"%s"']
+    requests = [b'{"jsonrpc": "2.0", "method": "session.list", "id" : %s }' % each for each in ids]
+    lines = converse(b"\n".join([b" [" + b",".join(requests) + b"]", *requests])).splitlines()
+    expected = [strictly(each) for each in ids]
+    assert [each["id"] for each in strictly(lines[0])] == expected
+    assert [strictly(line)["id"] for line in lines[1:]] == expected
+
+
 @pytest.mark.parametrize("start", [b"Content-Length: 99999999999\r\n\r\n", b'"' + b"x" * 2**21],
                          ids=["headers", "lines"])
 def test_an_oversized_message_is_refused_without_waiting_for_its_end(client, start):

@@ -55,6 +55,8 @@ def reload(site, text, logged):
     ('{"limits": {"timer_hz": -1}}', "timer_hz"),
     ('{\n"limits": {]}', "line 2"),
     ("[]", "object"),
+    ('{"limits": {"sessions": 010}}', "column 25"),
+    ('{"limits": {"session_memory_bytes": 1}}', "session_memory_bytes"),
     ('{"group": "no such group"}', "no such group"),
     ('{"sessions": [{"name": "a"}]}', "target"),
     ('{"sessions": [{"name": "a", "target": {"pids": [0]}}]}', "sessions[0]"),

@@ -51,11 +51,11 @@ bool save_may_begin(struct output *output)
 {
     if (n_sending < SAVES_AT_ONCE_MAX)
         return true;
-    buffer_printf(&output->filling,
-                  "{\"error\":{\"name\":\"%s\",\"message\":\"%d saves of this session are still "
-                  "being read; try again when one has finished\"}}",
-                  error_name(ERROR_BUSY), SAVES_AT_ONCE_MAX);
-    output->closing = true;
+    struct error error;
+    error_format(&error, ERROR_BUSY,
+                 "%d saves of this session are still being read; try again when one has finished",
+                 SAVES_AT_ONCE_MAX);
+    output_fail(output, &error);
     return false;
 }
 
@@ -90,14 +90,10 @@ static void put_earlier_notes(struct output *output, const struct window *window
         buffer_append(out, note->text, note->text_length);
         buffer_append_char(out, '\n');
     }
-    if (!window->is_cut)
-        return;
-    encoder_open_line(out, RECORD_NOTE);
-    json_put_uint(out, "time", window->from);
-    json_put_string(out, "message",
-                    "the ring ran out of room, so this starts later than \"keep\" asks; raise "
-                    "\"buffer_bytes\", or record less");
-    encoder_close_line(out);
+    if (window->is_cut)
+        output_put_note(output, window->from,
+                        "the ring ran out of room, so this starts later than \"keep\" asks; raise "
+                        "\"buffer_bytes\", or record less");
 }
 
 void save_send(struct save *save, struct output *output, const char *config, uint64_t n_skipped)

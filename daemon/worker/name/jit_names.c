@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#define CHUNK_BYTES (4 * PERF_MAP_LINE_MAX)
+#define CHUNK_BYTES (2 * PERF_MAP_LINE_MAX)
 #define FRESH_FOR (5 * MILLISECOND)
 /* A map is looked at less often the longer it has not changed. */
 #define POLL_INTERVAL_MIN (100 * MILLISECOND)

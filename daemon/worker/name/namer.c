@@ -1,5 +1,6 @@
 #include "daemon/worker/name/namer.h"
 
+#include "daemon/worker/budget.h"
 #include "daemon/worker/name/demangle.h"
 #include "daemon/worker/name/fetch.h"
 #include "daemon/worker/name/file_names.h"
@@ -8,6 +9,8 @@
 #include "daemon/worker/publish/notes.h"
 #include "daemon/worker/worker.h"
 #include "proto/util/text.h"
+
+#include <malloc.h>
 
 struct module_names {
     LIST_ENTRY(module_names) link;
@@ -31,10 +34,39 @@ static bool is_readable(const struct module *module)
     return module->pid != 0 || (module->name_image.bytes && !module->rewritten);
 }
 
+/* Debug information is the largest thing that a session can do without. Once it has been let go it
+ * stays so for a while, or each location would read it again. */
+static bool may_read_source(void)
+{
+    static uint64_t paused_until;
+    if (clock_now() < paused_until)
+        return false;
+    if (budget_has_room(0))
+        return true;
+    paused_until = clock_now() + NAMES_IDLE_TIME;
+    notes_add("the session is short of memory, so source lines and inlined calls are "
+              "missing; " BUDGET_ADVICE);
+    struct module_names *names;
+    LIST_FOREACH (names, &all_names, link)
+        if (names->file && names->file->source)
+            source_sleep(names->file->source);
+    malloc_trim(0);
+    return false;
+}
+
+static bool has_room_for(const struct module *module)
+{
+    if (module->names || budget_has_room(0))
+        return true;
+    notes_add("the session is short of memory, so frames in %s have no names; " BUDGET_ADVICE,
+              module->name);
+    return false;
+}
+
 static const struct module_names *names_of(struct module *module)
 {
     static const struct module_names none;
-    if (!is_readable(module))
+    if (!is_readable(module) || !has_room_for(module))
         return &none;
     if (!module->names) {
         struct module_names *names = module->names = xcalloc(1, sizeof(*names));
@@ -76,11 +108,21 @@ static void append_function(const struct module *module, const struct function_n
         buffer_append_char(out, '+');
         buffer_append_hex(out, function->start);
     } else if (function->is_verbatim) {
-        buffer_append(out, function->name, strnlen(function->name, FUNCTION_NAME_MAX));
+        shorten_append(out, function->name, strlen(function->name), NAME_BYTES_MAX);
     } else {
         demangle_append(function->name, out);
         buffer_append_string(out, function->is_stub ? "@plt" : "");
     }
+}
+
+/* A suffix may have taken the name, which OUT has from START on, over the limit again. */
+static void finish_name(const struct module *module, struct buffer *out, size_t start)
+{
+    shorten(out, start, NAME_BYTES_MAX, buffer_string(out) + start, out->length - start);
+    if (shorten_has_cut(buffer_string(out) + start))
+        notes_add(
+            "names in %s that are longer than %zu KiB were cut, and end in \"...#\" and a hash",
+            module->name, NAME_BYTES_MAX / KIB);
 }
 
 bool namer_is_placeholder(const struct module *module, const char *function)
@@ -91,6 +133,7 @@ bool namer_is_placeholder(const struct module *module, const char *function)
 
 void namer_append_symbol(struct location location, bool with_offset, struct buffer *out)
 {
+    size_t start = out->length;
     struct function_name function = find_function(location);
     if (!function.name && with_offset)
         function.start = location.address;
@@ -99,6 +142,7 @@ void namer_append_symbol(struct location location, bool with_offset, struct buff
         buffer_append_char(out, '+');
         buffer_append_hex(out, location.address - function.start);
     }
+    finish_name(location.module, out, start);
 }
 
 static void set_address(struct stream_frame *frame, struct location location)
@@ -109,20 +153,30 @@ static void set_address(struct stream_frame *frame, struct location location)
     frame->address = frame->has_address ? location.address - base : 0;
 }
 
+static void append_path(const struct source_place *place, struct buffer *out)
+{
+    if (place->file[0] != '/' && place->folder && place->folder[0] == '/') {
+        shorten_append(out, place->folder, strlen(place->folder), NAME_BYTES_MAX);
+        buffer_append_char(out, '/');
+    }
+    shorten_append(out, place->file, strlen(place->file), NAME_BYTES_MAX);
+}
+
 static void put_frame(struct location location, const struct function_name *function,
                       const struct source_place *place, bool inlined, frame_consumer *consume,
                       void *user)
 {
     AUTO_BUFFER struct buffer name = {0};
     append_function(location.module, function, &name);
-    AUTO_FREE char *path = NULL;
-    bool is_relative =
-        place->file && place->file[0] != '/' && place->folder && place->folder[0] == '/';
+    finish_name(location.module, &name, 0);
+    AUTO_BUFFER struct buffer path = {0};
     if (place->file)
-        path = xasprintf("%.4096s%s%.4096s", is_relative ? place->folder : "",
-                         is_relative ? "/" : "", place->file);
-    struct stream_frame frame = {
-        .function = buffer_string(&name), .file = path, .line = place->line, .inlined = inlined};
+        append_path(place, &path);
+    finish_name(location.module, &path, 0);
+    struct stream_frame frame = {.function = buffer_string(&name),
+                                 .file = place->file ? buffer_string(&path) : NULL,
+                                 .line = place->line,
+                                 .inlined = inlined};
     set_address(&frame, location);
     consume(&frame, user);
 }
@@ -131,8 +185,11 @@ void namer_name(struct location location, frame_consumer *consume, void *user)
 {
     unsigned n_faults = image_count_faults();
     struct source_place places[INLINE_DEPTH_MAX + 1] = {0};
+    bool reads_source = may_read_source();
     struct file_names *file = names_of(location.module)->file;
-    size_t n_inlined = file ? (file_names_places(file, location.address, places) ?: 1) - 1 : 0;
+    bool has_places = file && (reads_source || file->go);
+    size_t n_inlined =
+        has_places ? (file_names_places(file, location.address, places) ?: 1) - 1 : 0;
     struct function_name function = find_function(location);
     for (size_t i = 0; i < n_inlined; i++) {
         struct function_name call = {places[i].function, function.start,

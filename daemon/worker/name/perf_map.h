@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#define PERF_MAP_LINE_MAX (16 * KIB)
+#define PERF_MAP_LINE_MAX (256 * KIB)
 
 struct perf_map {
     void *tree;

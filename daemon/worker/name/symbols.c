@@ -1,6 +1,8 @@
 #include "daemon/worker/name/symbols.h"
 
+#include "daemon/worker/budget.h"
 #include "daemon/worker/name/sections.h"
+#include "daemon/worker/publish/notes.h"
 #include "proto/util/text.h"
 
 #include <errno.h>
@@ -9,6 +11,7 @@
 /* How many functions inside another, such as its other entry points, are looked past. */
 #define NESTED_MAX 8
 #define SMALL_TABLE_MAX (256 * KIB)
+#define SYMBOLS_PER_MEMORY_CHECK ((size_t)16384)
 
 void symbols_add(struct symbols *symbols, struct symbol symbol)
 {
@@ -32,6 +35,17 @@ static uint64_t code_end(Elf *elf, const GElf_Sym *symbol)
                                : header.sh_addr + header.sh_size;
 }
 
+/* Sorting takes as much again. */
+static bool has_room_for_more(const struct symbols *symbols)
+{
+    if (symbols->count % SYMBOLS_PER_MEMORY_CHECK != 0 || symbols->count == 0 ||
+        budget_has_room((symbols->count + 2 * SYMBOLS_PER_MEMORY_CHECK) * sizeof(struct symbol)))
+        return true;
+    notes_add("the session is short of memory, so large symbol tables are read only in "
+              "part; " BUDGET_ADVICE);
+    return false;
+}
+
 static int add_table(struct symbols *symbols, Elf *elf, const struct section *table)
 {
     if (table->header.sh_size > (size_t)SYMBOL_ENTRIES_MAX * sizeof(GElf_Sym))
@@ -43,7 +57,7 @@ static int add_table(struct symbols *symbols, Elf *elf, const struct section *ta
         uint64_t end = code_end(elf, &symbol);
         if (end <= symbol.st_value || symbol.st_name == 0)
             continue;
-        if (symbols->count >= SYMBOLS_MAX)
+        if (symbols->count >= SYMBOLS_MAX || !has_room_for_more(symbols))
             return -EFBIG;
         const char *name = elf_strptr(elf, table->header.sh_link, symbol.st_name);
         if (!name) {

@@ -1,6 +1,10 @@
 #include "daemon/worker/publish/dictionary.h"
 
+#include "daemon/worker/budget.h"
 #include "daemon/worker/name/namer.h"
+#include "daemon/worker/name/shorten.h"
+#include "daemon/worker/publish/notes.h"
+#include "proto/stream/resolve.h"
 #include "proto/util/text.h"
 
 struct frame_range {
@@ -49,7 +53,8 @@ bool dictionary_is_full(const struct dictionary *dictionary)
            dictionary->n_frames > DICTIONARY_FRAMES_MAX ||
            dictionary->n_stacks > DICTIONARY_FRAMES_MAX ||
            dictionary->n_threads > DICTIONARY_THREADS_MAX ||
-           dictionary->string_bytes > DICTIONARY_STRING_BYTES_MAX;
+           dictionary->string_bytes > DICTIONARY_STRING_BYTES_MAX ||
+           dictionary->frame_bytes > budget_share(DICTIONARY_FRAME_BYTES_MAX);
 }
 
 const char *dictionary_add_string(struct dictionary *dictionary, const char *text)
@@ -61,6 +66,32 @@ const char *dictionary_add_string(struct dictionary *dictionary, const char *tex
     const void *entry = table_insert(&dictionary->strings, text, length, 0, &created);
     dictionary->string_bytes += created ? length : 0;
     return table_key(entry);
+}
+
+/* A dictionary is replaced only between records, so what one stack or one refresh adds to it needs
+ * a bound of its own. */
+static const char *add_name(struct dictionary *dictionary, const char *name)
+{
+    bool has_room =
+        dictionary->frame_bytes - dictionary->frame_bytes_before <= STACK_NEW_FRAME_BYTES_MAX &&
+        dictionary->string_bytes <= 2 * DICTIONARY_STRING_BYTES_MAX;
+    if (!name || has_room || strlen(name) <= SHORT_NAME_BYTES)
+        return dictionary_add_string(dictionary, name);
+    notes_add("too many long names came at once, so some were cut to %d bytes, and end in \"...#\" "
+              "and a hash",
+              SHORT_NAME_BYTES);
+    AUTO_BUFFER struct buffer text = {0};
+    shorten_append(&text, name, strlen(name), SHORT_NAME_BYTES);
+    return dictionary_add_string(dictionary, buffer_string(&text));
+}
+
+static void measure_frame(struct dictionary *dictionary, struct known_frame *known)
+{
+    static struct buffer json;
+    buffer_clear(&json);
+    resolve_put_frame(&json, &known->frame);
+    dictionary->frame_bytes = dictionary->frame_bytes - known->json_length + json.length;
+    known->json_length = json.length;
 }
 
 static const struct known_module *add_module(struct dictionary *dictionary, struct module *module)
@@ -89,9 +120,10 @@ static void add_frame(const struct stream_frame *frame, void *user)
     struct known_frame *known =
         ARRAY_PUSH(dictionary->frames, dictionary->n_frames, dictionary->frames_capacity);
     *known = (struct known_frame){*frame, naming->location};
-    known->frame.function = dictionary_add_string(dictionary, frame->function);
-    known->frame.file = dictionary_add_string(dictionary, frame->file);
+    known->frame.function = add_name(dictionary, frame->function);
+    known->frame.file = add_name(dictionary, frame->file);
     known->frame.module = &add_module(dictionary, naming->location.module)->module;
+    measure_frame(dictionary, known);
 }
 
 static struct frame_range add_location(struct dictionary *dictionary, struct location location)
@@ -118,8 +150,8 @@ static void keep_outermost(const struct stream_frame *frame, void *user)
     struct renaming *renaming = user;
     renaming->count++;
     renaming->outermost = *frame;
-    renaming->outermost.function = dictionary_add_string(renaming->dictionary, frame->function);
-    renaming->outermost.file = dictionary_add_string(renaming->dictionary, frame->file);
+    renaming->outermost.function = add_name(renaming->dictionary, frame->function);
+    renaming->outermost.file = add_name(renaming->dictionary, frame->file);
 }
 
 /* Returns whether later stacks need new frames for the location. */
@@ -130,6 +162,7 @@ static bool refresh_range(struct dictionary *dictionary, struct frame_range rang
     struct stream_frame *frame = &dictionary->frames[id].frame;
     struct location location = dictionary->frames[id].location;
     struct renaming renaming = {dictionary};
+    dictionary->frame_bytes_before = dictionary->frame_bytes;
     namer_name(location, keep_outermost, &renaming);
     const struct stream_frame *fresh = &renaming.outermost;
     if (namer_is_placeholder(location.module, fresh->function) ||
@@ -140,6 +173,7 @@ static bool refresh_range(struct dictionary *dictionary, struct frame_range rang
     frame->function = fresh->function;
     frame->file = fresh->file;
     frame->line = fresh->line;
+    measure_frame(dictionary, &dictionary->frames[id]);
     on_rename(id);
     return renaming.count != range.count;
 }
@@ -213,6 +247,7 @@ uint32_t dictionary_add_stack(struct dictionary *dictionary, const struct callch
             break;
     }
     uint32_t node = base;
+    dictionary->frame_bytes_before = dictionary->frame_bytes;
     for (; left > 0; left--)
         node = add_child(dictionary, node, chain->locations[left - 1]);
 

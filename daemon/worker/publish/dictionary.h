@@ -11,6 +11,11 @@
 #define DICTIONARY_FRAMES_MAX 100000
 #define DICTIONARY_THREADS_MAX 20000
 #define DICTIONARY_STRING_BYTES_MAX (16 * MIB)
+/* Of all frames as JSON, in which each repeats its names. */
+#define DICTIONARY_FRAME_BYTES_MAX (64 * MIB)
+/* Once a single stack has brought this much in new frames, its further names are cut short. */
+#define STACK_NEW_FRAME_BYTES_MAX (4 * MIB)
+#define SHORT_NAME_BYTES 128
 
 struct known_module {
     struct stream_module module;
@@ -21,7 +26,8 @@ struct known_module {
 struct known_frame {
     struct stream_frame frame; /* its module is a struct known_module */
     struct location location;
-    bool is_superseded; /* later stacks get new frames for its location */
+    uint32_t json_length; /* in the resolved form */
+    bool is_superseded;   /* later stacks get new frames for its location */
 };
 
 /* Stacks form a tree of locations, rooted at node 0, with the outermost caller nearest the root. */
@@ -58,6 +64,8 @@ struct dictionary {
     struct table thread_ids;
     struct table strings;
     size_t string_bytes;
+    size_t frame_bytes;
+    size_t frame_bytes_before; /* when the latest stack or renaming began */
 };
 
 struct dictionary *dictionary_new(void);

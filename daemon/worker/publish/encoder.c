@@ -2,6 +2,8 @@
 
 #include "proto/stream/resolve.h"
 
+#include <sys/param.h>
+
 static bool set_has(const struct buffer *set, uint32_t id)
 {
     return id / 8 < set->length && (set->data[id / 8] >> id % 8 & 1);
@@ -60,10 +62,11 @@ static void define_frame(struct encoder *encoder, uint32_t id, struct buffer *ou
     encoder_close_line(out);
 }
 
-static void define_stack(struct encoder *encoder, uint32_t id, struct buffer *out)
+/* Gives up once OUT is longer than END. */
+static bool define_stack(struct encoder *encoder, uint32_t id, size_t end, struct buffer *out)
 {
     if (set_has(&encoder->stacks, id))
-        return;
+        return true;
     const struct dictionary *dictionary = encoder->dictionary;
     const struct known_stack *stack = &dictionary->stacks[id];
     const struct stack_node *base = &dictionary->nodes[stack->base_node];
@@ -72,8 +75,11 @@ static void define_stack(struct encoder *encoder, uint32_t id, struct buffer *ou
                                           .end = shares ? stack->base_node : 0};
 
     struct frame_walk walk = own_frames;
-    for (uint32_t frame; (frame = dictionary_next_frame(dictionary, &walk));)
+    for (uint32_t frame; (frame = dictionary_next_frame(dictionary, &walk));) {
+        if (out->length > end)
+            return false;
         define_frame(encoder, frame, out);
+    }
     open_definition(out, RECORD_STACK, id);
     resolve_put_stack_state(out, &stack->state);
     if (shares) {
@@ -87,6 +93,7 @@ static void define_stack(struct encoder *encoder, uint32_t id, struct buffer *ou
     json_close(out, ']');
     encoder_close_line(out);
     set_add(&encoder->stacks, id);
+    return true;
 }
 
 static void define_thread(struct encoder *encoder, uint32_t id, struct buffer *out)
@@ -103,22 +110,30 @@ static bool is_symbol(const struct entry_hole *hole)
     return hole->kind == HOLE_SYMBOL || hole->kind == HOLE_SYMBOL_OFFSET;
 }
 
-static void define_holes(struct encoder *encoder, const struct entry *entry, struct buffer *out)
+void encoder_forget(struct encoder *encoder, struct buffer *out)
+{
+    if (encoder->dictionary) {
+        encoder_open_line(out, RECORD_FORGET);
+        encoder_close_line(out);
+    }
+    encoder_done(encoder);
+}
+
+static bool define_holes(struct encoder *encoder, const struct entry *entry, size_t room,
+                         struct buffer *out)
 {
     if (entry->dictionary != encoder->dictionary) {
-        if (encoder->dictionary) {
-            encoder_open_line(out, RECORD_FORGET);
-            encoder_close_line(out);
-        }
-        encoder_done(encoder);
+        encoder_forget(encoder, out);
         encoder->dictionary = dictionary_ref(entry->dictionary);
     }
+    size_t end = out->length + MIN(room, SIZE_MAX - out->length);
     ARRAY_FOREACH (hole, entry->holes, entry->n_holes) {
         if (hole->kind == HOLE_THREAD)
             define_thread(encoder, hole->id, out);
-        else if (!is_symbol(hole))
-            define_stack(encoder, hole->id, out);
+        else if (!is_symbol(hole) && !define_stack(encoder, hole->id, end, out))
+            return false;
     }
+    return true;
 }
 
 static void put_resolved_stack(const struct dictionary *dictionary, uint32_t id, struct buffer *out)
@@ -147,10 +162,34 @@ static void fill_hole(const struct encoder *encoder, const struct entry *entry,
         put_resolved_stack(entry->dictionary, hole->id, out);
 }
 
-void encoder_put_entry(struct encoder *encoder, const struct entry *entry, struct buffer *out)
+static size_t measure_resolved_stack(const struct dictionary *dictionary, uint32_t id)
 {
-    if (!encoder->resolved)
-        define_holes(encoder, entry, out);
+    size_t length = 0;
+    struct frame_walk walk = {.node = dictionary->stacks[id].node};
+    for (uint32_t frame; (frame = dictionary_next_frame(dictionary, &walk));)
+        length += dictionary->frames[frame].json_length + 1;
+    return length;
+}
+
+size_t encoder_measure(const struct encoder *encoder, const struct entry *entry)
+{
+    size_t length = entry->text_length;
+    ARRAY_FOREACH (hole, entry->holes, entry->n_holes) {
+        if (hole->kind == HOLE_THREAD || is_symbol(hole))
+            continue;
+        if (entry->dictionary->stacks[hole->id].state.n_frames > STREAM_STACK_FRAMES_MAX)
+            return SIZE_MAX;
+        if (encoder->resolved)
+            length += measure_resolved_stack(entry->dictionary, hole->id);
+    }
+    return length;
+}
+
+bool encoder_put_entry(struct encoder *encoder, const struct entry *entry, size_t room,
+                       struct buffer *out)
+{
+    if (!encoder->resolved && !define_holes(encoder, entry, room, out))
+        return false;
     size_t at = 0;
     ARRAY_FOREACH (hole, entry->holes, entry->n_holes) {
         buffer_append(out, entry->text + at, hole->offset - at);
@@ -159,6 +198,7 @@ void encoder_put_entry(struct encoder *encoder, const struct entry *entry, struc
     }
     buffer_append(out, entry->text + at, entry->text_length - at);
     buffer_append_char(out, '\n');
+    return true;
 }
 
 void encoder_put_rename(struct encoder *encoder, const struct dictionary *dictionary,

@@ -13,7 +13,7 @@ static void on_rename(uint32_t frame)
     struct output *output;
     LIST_FOREACH (output, &outputs, link)
         if (output->subscribed)
-            encoder_put_rename(&output->encoder, publisher_dictionary, frame, &output->filling);
+            output_put_rename(output, publisher_dictionary, frame);
 }
 
 static void forget_retired_modules(void)

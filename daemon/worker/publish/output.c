@@ -1,16 +1,21 @@
 #include "daemon/worker/publish/output.h"
 
 #include "daemon/link/tally.h"
+#include "daemon/worker/budget.h"
 #include "daemon/worker/worker.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <time.h>
 
 #define REFILL_BELOW (256 * KIB)
 #define IDLE_CAPACITY_MAX MIB
+/* Enough for the definitions that a record usually needs. */
+#define USUAL_ROOM (64 * KIB)
 
 struct output_list outputs;
+static size_t n_outputs;
 
 struct output *output_new(int fd, bool resolved)
 {
@@ -19,6 +24,7 @@ struct output *output_new(int fd, bool resolved)
     output->encoder.resolved = resolved;
     output->last_progress = clock_now();
     LIST_INSERT_HEAD(&outputs, output, link);
+    n_outputs++;
     return output;
 }
 
@@ -27,6 +33,7 @@ void output_free(struct output *output)
     if (output->release)
         output->release(output);
     LIST_REMOVE(output, link);
+    n_outputs--;
     close(output->fd);
     encoder_done(&output->encoder);
     buffer_done(&output->filling);
@@ -64,32 +71,120 @@ size_t output_queued(const struct output *output)
     return output->filling.length + output->sending.length - output->sent;
 }
 
+static size_t room_in_all(bool with_subscribers)
+{
+    size_t room = budget_share(OUTPUTS_QUEUE_MAX);
+    const struct output *output;
+    LIST_FOREACH (output, &outputs, link)
+        if (with_subscribers || !output->subscribed)
+            room -= MIN(room, output_queued(output));
+    return room;
+}
+
+bool outputs_have_answer_room(void)
+{
+    return room_in_all(false) > 0;
+}
+
+/* How much OUTPUT may add now. The other queues are looked at only if its share lacks WANTED. */
+static size_t room_of(const struct output *output, size_t wanted)
+{
+    /* What is sent at its reader's pace loses nothing. */
+    if (output->refill)
+        return SIZE_MAX;
+    /* Once it has overflowed it must drain by half, or every other line would be a `lost`. */
+    size_t queued = output_queued(output) * (output->n_dropped[DROP_SLOW_READER] > 0 ? 2 : 1);
+    if (queued >= OUTPUT_QUEUE_MAX)
+        return 0;
+    size_t share = budget_share(OUTPUTS_QUEUE_MAX) / n_outputs;
+    size_t own = share - MIN(share, queued);
+    size_t shared = own < MAX(wanted, USUAL_ROOM) ? room_in_all(true) : 0;
+    return MAX(own, shared);
+}
+
+void output_put_note(struct output *output, uint64_t time, const char *message)
+{
+    encoder_open_line(&output->filling, RECORD_NOTE);
+    json_put_uint(&output->filling, "time", time);
+    json_put_string(&output->filling, "message", message);
+    encoder_close_line(&output->filling);
+}
+
 static void report_dropped(struct output *output)
 {
-    if (output->n_dropped == 0)
-        return;
+    static const char *const reasons[DROP_REASON_COUNT] = {
+        [DROP_SLOW_READER] = "slow_reader", [DROP_TOO_LARGE] = "too_large"};
     struct buffer *out = &output->filling;
-    encoder_open_line(out, RECORD_LOST);
-    json_put_uint(out, "time", output->time);
-    json_put_uint(out, "count", output->n_dropped);
-    json_put_string(out, "reason", "slow_reader");
-    encoder_close_line(out);
-    output->tally.lost += output->n_dropped;
-    output->n_dropped = 0;
+    for (int reason = 0; reason < DROP_REASON_COUNT; reason++) {
+        if (output->n_dropped[reason] == 0)
+            continue;
+        encoder_open_line(out, RECORD_LOST);
+        json_put_uint(out, "time", output->time);
+        json_put_uint(out, "count", output->n_dropped[reason]);
+        json_put_string(out, "reason", reasons[reason]);
+        encoder_close_line(out);
+        output->tally.lost += output->n_dropped[reason];
+        output->n_dropped[reason] = 0;
+    }
+}
+
+static void drop(struct output *output, const struct entry *entry, enum drop_reason reason)
+{
+    output->n_dropped[reason] += entry->facts.type == RECORD_LOST ? entry->facts.weight : 1;
+    /* A reader that has stopped must not keep a dictionary that has been replaced. */
+    if (output->encoder.dictionary != entry->dictionary)
+        encoder_forget(&output->encoder, &output->filling);
+    if (reason != DROP_TOO_LARGE || output->knows_too_large)
+        return;
+    output->knows_too_large = true;
+    output_put_note(output, output->time,
+                    "some records have too many frames or too long names for one line, and are "
+                    "counted as lost; lower \"udepth\", or use the compact form");
 }
 
 void output_put(struct output *output, const struct entry *entry)
 {
     output->time = entry->facts.time;
-    /* Once it has overflowed it must drain by half, or every other line would be a `lost`. */
-    if (output_queued(output) >=
-        (output->n_dropped > 0 ? OUTPUT_QUEUE_MAX / 2 : OUTPUT_QUEUE_MAX)) {
-        output->n_dropped += entry->facts.type == RECORD_LOST ? entry->facts.weight : 1;
+    size_t length = encoder_measure(&output->encoder, entry);
+    if (length > budget_share(OUTPUT_RECORD_MAX)) {
+        drop(output, entry, DROP_TOO_LARGE);
         return;
     }
-    report_dropped(output);
-    entry_count(entry, &output->tally);
-    encoder_put_entry(&output->encoder, entry, &output->filling);
+    size_t room = room_of(output, length);
+    if (length <= room)
+        report_dropped(output);
+    if (length <= room && encoder_put_entry(&output->encoder, entry, room, &output->filling))
+        entry_count(entry, &output->tally);
+    else
+        drop(output, entry, DROP_SLOW_READER);
+}
+
+void output_put_rename(struct output *output, const struct dictionary *dictionary, uint32_t frame)
+{
+    if (output->encoder.dictionary != dictionary)
+        return;
+    size_t length = dictionary->frames[frame].json_length;
+    if (length <= room_of(output, length)) {
+        encoder_put_rename(&output->encoder, dictionary, frame, &output->filling);
+        return;
+    }
+    encoder_forget(&output->encoder, &output->filling);
+    output_put_note(output, output->time,
+                    "this reader's queue was full, so names that came late are missing from the "
+                    "records before this; read faster");
+}
+
+/* The answer has no newline, which is how the daemon tells it from a record. */
+void output_fail(struct output *output, const struct error *error)
+{
+    struct buffer *out = &output->filling;
+    buffer_done(out);
+    json_open(out, NULL, '{');
+    json_open(out, "error", '{');
+    json_put_string(out, "name", error_name(error->kind));
+    json_put_string(out, "message", error->message);
+    buffer_append_string(out, "}}");
+    output->closing = true;
 }
 
 void output_end_stream(struct output *output)
@@ -117,6 +212,8 @@ void output_send(struct output *output)
 {
     if (output->refill && !output->closing && output_queued(output) < REFILL_BELOW)
         output->refill(output);
+    if (output_queued(output) == 0)
+        report_dropped(output);
     while (output_queued(output) > 0) {
         if (output->sent == output->sending.length)
             swap_halves(output);

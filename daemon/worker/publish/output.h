@@ -7,6 +7,16 @@
 #include <sys/queue.h>
 
 #define OUTPUT_QUEUE_MAX (12 * MIB)
+/* For all queues together. Beyond it, only a queue that is below an equal share of it may grow. */
+#define OUTPUTS_QUEUE_MAX (64 * MIB)
+/* The rest of a line is for what encoder_measure() leaves out. */
+#define OUTPUT_RECORD_MAX (WORKER_LINE_MAX - MIB)
+
+enum drop_reason {
+    DROP_SLOW_READER,
+    DROP_TOO_LARGE,
+    DROP_REASON_COUNT,
+};
 
 struct output {
     LIST_ENTRY(output) link;
@@ -17,10 +27,11 @@ struct output {
     struct buffer sending;
     size_t sent;
     uint64_t last_progress;
-    uint64_t n_dropped; /* since the last `lost` */
-    uint64_t time;      /* of the latest record */
-    bool subscribed;    /* it gets each new record */
-    bool closing;       /* it is freed once the queue has been sent */
+    uint64_t n_dropped[DROP_REASON_COUNT]; /* since the last `lost` */
+    uint64_t time;                         /* of the latest record */
+    bool knows_too_large;                  /* it has had the note that explains that reason */
+    bool subscribed;                       /* it gets each new record */
+    bool closing;                          /* it is freed once the queue has been sent */
     /* If set, called whenever the queue is nearly empty, to add more or to finish. */
     void (*refill)(struct output *output);
     /* If set, called just before the output is freed. */
@@ -36,10 +47,18 @@ struct output *output_new(int fd, bool resolved);
 /* Writes the `session` record. CONFIG is JSON text. */
 void output_begin_stream(struct output *output, const char *config);
 void output_put(struct output *output, const struct entry *entry);
+/* Tells a subscriber of a name that came late, if its queue has room. */
+void output_put_rename(struct output *output, const struct dictionary *dictionary, uint32_t frame);
+/* A note for this reader alone. */
+void output_put_note(struct output *output, uint64_t time, const char *message);
+/* Answers a query with ERROR, and closes. */
+void output_fail(struct output *output, const struct error *error);
 /* Writes the `summary`, and closes. */
 void output_end_stream(struct output *output);
 
 size_t output_queued(const struct output *output);
+/* Whether the queues that are not subscribers' are, by themselves, below the limit for all. */
+bool outputs_have_answer_room(void);
 /* Sends what the socket will take. Frees OUTPUT if it is finished or its reader has gone. */
 void output_send(struct output *output);
 void output_free(struct output *output);

@@ -1,5 +1,6 @@
 /* Answers `profile.get`. Every session pays for the counting, so that is one table lookup for each
  * sample. Only a query builds the profile that `report` would, from one sample for each count. */
+#include "daemon/worker/budget.h"
 #include "daemon/worker/publish/publisher.h"
 #include "proto/profile/rows.h"
 
@@ -7,6 +8,8 @@
 #define COUNTS_MAX 200000
 #define PROFILE_ROWS_DEFAULT 1000
 #define PROFILE_ROWS_MAX 20000
+/* The frames are written out, read back, and may all be in the answer. */
+#define FRAME_COPIES 3
 
 struct count_key {
     const char *traits; /* the members, other than thread and stacks, that a profile reads */
@@ -88,7 +91,7 @@ static void encode_count(struct encoder *encoder, const struct count *count, str
     json_close(&text, '}');
     entry.text = text.data;
     entry.text_length = text.length;
-    encoder_put_entry(encoder, &entry, lines);
+    encoder_put_entry(encoder, &entry, SIZE_MAX, lines);
 }
 
 static int build_profile(struct decoder *decoder, struct profile *profile, struct error *error)
@@ -111,6 +114,18 @@ static int build_profile(struct decoder *decoder, struct profile *profile, struc
     return 0;
 }
 
+static int check_room(struct error *error)
+{
+    if (!outputs_have_answer_room())
+        return error_set(error, ERROR_BUSY,
+                         "too many answers of this session are unread; read them, and try again");
+    if (dictionary && !budget_has_room(FRAME_COPIES * dictionary->frame_bytes))
+        return error_set(
+            error, ERROR_LIMIT_EXCEEDED,
+            "the session has too little memory left to build its profile; " BUDGET_ADVICE);
+    return 0;
+}
+
 static int answer(const char *parameters, struct buffer *out, struct error *error)
 {
     AUTO_TREE json_object *tree = NULL;
@@ -121,15 +136,21 @@ static int answer(const char *parameters, struct buffer *out, struct error *erro
     if (tree_parse(parameters, strlen(parameters), TREE_STRICT, &tree, error) < 0 ||
         tree_get_choice(tree, "by", rows_by_names, ROWS_BY_COUNT, &by, error) < 0 ||
         tree_get_u64(tree, "limit", 1, PROFILE_ROWS_MAX, &limit, error) < 0 ||
-        build_profile(decoder, &profile, error) < 0)
+        check_room(error) < 0 || build_profile(decoder, &profile, error) < 0)
         return error_code(error);
 
     AUTO_ROWS struct rows rows = {0};
     rows_compute(&profile, &(struct rows_query){.by = by}, &rows);
+    json_open(out, NULL, '{');
     json_open(out, "result", '{');
     rows_put(out, &profile, &rows, limit);
     json_put_uint(out, "since", since);
     json_close(out, '}');
+    encoder_close_line(out);
+    if (out->length > WORKER_LINE_MAX)
+        return error_set(error, ERROR_LIMIT_EXCEEDED,
+                         "these rows take %zu MiB, and an answer may take %zu; lower \"limit\"",
+                         out->length / MIB + 1, WORKER_LINE_MAX / MIB);
     return 0;
 }
 
@@ -137,16 +158,9 @@ static bool on_request(const struct output_request *request, struct output *outp
 {
     if (request->kind != OUTPUT_PROFILE)
         return false;
-    struct buffer *out = &output->filling;
     struct error error;
-    json_open(out, NULL, '{');
-    if (answer(request->text, out, &error) < 0) {
-        json_open(out, "error", '{');
-        json_put_string(out, "name", error_name(error.kind));
-        json_put_string(out, "message", error.message);
-        json_close(out, '}');
-    }
-    encoder_close_line(out);
+    if (answer(request->text, &output->filling, &error) < 0)
+        output_fail(output, &error);
     output->closing = true;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "daemon/worker/publish/publisher.h"
 
+#include "daemon/worker/budget.h"
 #include "daemon/worker/handoff.h"
 #include "daemon/worker/publish/notes.h"
 
@@ -124,10 +125,13 @@ static bool serve_daemon(void)
     static struct message message;
     int received;
     while ((received = channel_receive(HELPER_FD_CONTROL, &message, false)) > 0) {
+        const uint64_t *number = MESSAGE_BODY(&message, uint64_t);
         if (message.type == MESSAGE_START && phase == WAITING)
             phase = PUBLISHING;
         if (message.type == MESSAGE_NO_BPF)
             worker_setup.backend = BACKEND_PERF;
+        if (message.type == MESSAGE_MEMORY && number)
+            budget_set(*number);
         if (message.type == MESSAGE_OUTPUT && message.fd >= 0)
             on_output_request((const struct output_request *)message.data, take_fd(&message.fd));
         close_fd(&message.fd);

@@ -68,12 +68,13 @@ static void test_a_deeply_nested_name_is_survived(void **state)
 {
     AUTO_BUFFER struct buffer symbol = {0};
     buffer_append_string(&symbol, "_Z1fI");
-    while (symbol.length < FUNCTION_NAME_MAX - 10)
+    while (symbol.length < MANGLED_NAME_MAX - 10)
         buffer_append_char(&symbol, 'P');
     buffer_append_string(&symbol, "iEvv");
     AUTO_BUFFER struct buffer name = {0};
     demangle_append(buffer_string(&symbol), &name);
-    assert_string_equal(buffer_string(&name), symbol.data);
+    assert_int_equal(name.length, NAME_BYTES_MAX);
+    assert_memory_equal(name.data, symbol.data, 16000);
 }
 
 /* Each argument is a pair of the one before it, so the name doubles each time. */
@@ -86,8 +87,43 @@ static void test_a_name_that_explodes_is_cut(void **state)
     buffer_append_string(&symbol, "Evv");
     AUTO_BUFFER struct buffer name = {0};
     demangle_append(buffer_string(&symbol), &name);
-    assert_int_equal(name.length, FUNCTION_NAME_MAX + strlen("..."));
+    assert_int_equal(name.length, NAME_BYTES_MAX);
     assert_memory_equal(name.data, "f<p<int, int>, p<p<int, int>", 28);
+}
+
+/* The same doubling inside a pack expansion, which is searched before anything is written. */
+static void test_a_name_that_takes_for_ever_stays_mangled(void **state)
+{
+    AUTO_BUFFER struct buffer symbol = {0};
+    buffer_append_string(&symbol, "_Z1fIDp1qI1pIiiE");
+    for (const char *id = "23456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *id; id++)
+        buffer_printf(&symbol, "S1_IS%c_S%c_S%c_E", *id, *id, *id);
+    buffer_append_string(&symbol, "EEvv");
+    for (int round = 0; round < 2; round++) {
+        AUTO_BUFFER struct buffer name = {0};
+        demangle_append(buffer_string(&symbol), &name);
+        assert_string_equal(buffer_string(&name), symbol.data);
+    }
+}
+
+static void test_long_names_are_cut_between_characters_and_stay_apart(void **state)
+{
+    AUTO_BUFFER struct buffer symbol = {0};
+    AUTO_BUFFER struct buffer one = {0};
+    AUTO_BUFFER struct buffer copy = {0};
+    AUTO_BUFFER struct buffer other = {0};
+    while (symbol.length < 2 * MANGLED_NAME_MAX)
+        buffer_append_string(&symbol, "€");
+    demangle_append(buffer_string(&symbol), &one);
+    buffer_append_string(&symbol, ".cold");
+    demangle_append(buffer_string(&symbol), &copy);
+    buffer_append_string(&symbol, "er");
+    demangle_append(buffer_string(&symbol), &other);
+
+    assert_in_range(one.length, NAME_BYTES_MAX - 2, NAME_BYTES_MAX);
+    assert_non_null(strstr(buffer_string(&one), "€...#"));
+    assert_string_equal(one.data, buffer_string(&copy));
+    assert_string_not_equal(one.data, buffer_string(&other));
 }
 
 static void test_nested_symbols_and_labels(void **state)
@@ -117,6 +153,8 @@ int main(void)
         cmocka_unit_test(test_demangling),
         cmocka_unit_test(test_a_deeply_nested_name_is_survived),
         cmocka_unit_test(test_a_name_that_explodes_is_cut),
+        cmocka_unit_test(test_a_name_that_takes_for_ever_stays_mangled),
+        cmocka_unit_test(test_long_names_are_cut_between_characters_and_stay_apart),
         cmocka_unit_test(test_nested_symbols_and_labels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
