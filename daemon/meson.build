@@ -19,6 +19,7 @@ kperfd = executable(
   'methods/debug.c', 'methods/events.c', 'methods/info.c', 'methods/methods.c', 'methods/queries.c',
   'methods/sessions.c',
   'rpc/call.c', 'rpc/connection.c', 'rpc/listener.c', 'rpc/passing.c', 'rpc/peer.c',
+  'rpc/requests.c',
   'service/notify.c', 'service/reload.c', 'service/settings.c', 'service/shutdown.c',
   'service/standing.c',
   'session/helper.c', 'session/memory.c', 'session/relay.c', 'session/run.c', 'session/session.c',

@@ -123,6 +123,16 @@ struct errand *errand_begin(const struct errand_kind *kind, uid_t uid, void *dat
     return errand;
 }
 
+struct errand *errand_begin_unless(bool is_short, const struct errand_kind *kind, uid_t uid,
+                                   void *data)
+{
+    if (!is_short)
+        return errand_begin(kind, uid, data);
+    kind->work(data);
+    kind->finish(data, false);
+    return NULL;
+}
+
 void errand_abandon(struct errand *errand)
 {
     if (!errand)

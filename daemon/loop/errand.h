@@ -18,6 +18,9 @@ struct errand_kind {
 
 /* The errand lasts until its finish() is called. */
 struct errand *errand_begin(const struct errand_kind *kind, uid_t uid, void *data);
+/* If the work IS_SHORT, does it and finishes at once, and returns null. */
+struct errand *errand_begin_unless(bool is_short, const struct errand_kind *kind, uid_t uid,
+                                   void *data);
 /* The work is left out if it has not begun. ERRAND may be null. */
 void errand_abandon(struct errand *errand);
 

@@ -17,23 +17,13 @@ struct query {
 
 static LIST_HEAD(, query) queries;
 
-/* The result goes on as text: a tree of 20,000 rows would take too long to build. */
-static struct span find_result(struct span line)
-{
-    static const char start[] = "{\"result\":";
-    if (line.length <= strlen(start) || memcmp(line.text, start, strlen(start)) != 0)
-        return (struct span){0};
-    const char *text = line.text + strlen(start);
-    const char *end = memrchr(text, '}', line.length - strlen(start));
-    struct span result = {text, end ? end - text : 0};
-    return span_is_valid(result) && !memchr(text, '\n', result.length) ? result : (struct span){0};
-}
-
-static void read_failure(struct span line, const struct run *run, struct error *error)
+static void read_failure(struct evbuffer *line, const struct run *run, struct error *error)
 {
     AUTO_TREE json_object *answer = NULL;
-    if (line.length > FAILURE_BYTES_MAX ||
-        tree_parse(line.text, line.length, TREE_STRICT, &answer, error) < 0) {
+    size_t length = line ? evbuffer_get_length(line) : 0;
+    if (length == 0 || length > FAILURE_BYTES_MAX ||
+        tree_parse((const char *)evbuffer_pullup(line, -1), length, TREE_STRICT, &answer, error) <
+            0) {
         error_format(error, ERROR_INTERNAL, "%s",
                      run->failure.kind != ERROR_NONE ? run->failure.message
                                                      : "the session's worker gave no answer");
@@ -45,15 +35,14 @@ static void read_failure(struct span line, const struct run *run, struct error *
     error_format(error, error_kind_from_name(name), "%s", message ?: "the query failed");
 }
 
-static void on_end(enum relay_end end, struct span line, void *user)
+static void on_end(enum relay_end end, struct evbuffer *answer, void *user)
 {
     struct query *query = user;
-    struct span result = find_result(line);
-    if (result.text) {
-        call_answer_text(query->call, result);
+    if (end == RELAY_COMPLETE) {
+        call_answer_buffer(query->call, answer);
     } else {
         struct error error;
-        read_failure(line, query->run, &error);
+        read_failure(answer, query->run, &error);
         call_fail(query->call, &error);
     }
     LIST_REMOVE(query, link);
@@ -124,6 +113,6 @@ void queries_forget_connection(const struct connection *connection)
     for (struct query *query = LIST_FIRST(&queries), *next; query; query = next) {
         next = LIST_NEXT(query, link);
         if (query->call->connection == connection)
-            on_end(RELAY_CUT_SHORT, (struct span){"", 0}, query);
+            on_end(RELAY_CUT_SHORT, NULL, query);
     }
 }

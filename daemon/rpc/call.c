@@ -1,19 +1,19 @@
 #include "daemon/rpc/call.h"
 
+#include "daemon/rpc/requests.h"
 #include "proto/util/text.h"
 
-#include <ctype.h>
+/* A longer one is parsed beside the loop. */
+#define SHORT_MESSAGE_MAX (16 * KIB)
 
 /* The requests of one message, whose replies go back together. */
 struct exchange {
     struct connection *connection;
-    json_object *requests; /* an array, until all have begun */
-    struct buffer ids;     /* the text of each one's id, or none, and a terminator */
+    struct requests requests;
     size_t n_begun;
     size_t next_id;
     struct evbuffer *replies;
     size_t n_open;
-    bool is_batch;
 };
 
 static const struct span null_id = {"null", 4};
@@ -24,28 +24,35 @@ static struct span span_of(json_object *tree)
     return (struct span){text, strlen(text)};
 }
 
-static void put_reply(struct evbuffer *out, struct span id, const char *key, struct span value)
+static struct evbuffer *text_new(struct span span)
+{
+    struct evbuffer *text = evbuffer_new();
+    evbuffer_add(text, span.text, span.length);
+    return text;
+}
+
+static void put_reply(struct evbuffer *out, struct span id, const char *key, struct evbuffer *value)
 {
     evbuffer_add_printf(out, "{\"jsonrpc\":\"2.0\",\"id\":%.*s,\"%s\":", (int)id.length, id.text,
                         key);
-    evbuffer_add(out, value.text, value.length);
+    evbuffer_add_buffer(out, value);
     evbuffer_add(out, "}", 1);
 }
 
-static json_object *error_tree(enum protocol_code code, const struct error *error)
+static struct evbuffer *error_text(enum protocol_code code, const struct error *error)
 {
-    json_object *tree = json_object_new_object();
+    AUTO_TREE json_object *tree = json_object_new_object();
     json_object_object_add(tree, "code", json_object_new_int(code));
     tree_set_string(tree, "message", error->message);
     tree_set_string(tree_object(tree, "data"), "name", error_name(error->kind));
-    return tree;
+    return text_new(span_of(tree));
 }
 
 void call_refuse(struct connection *connection, enum protocol_code code, const struct error *error)
 {
-    AUTO_TREE json_object *refusal = error_tree(code, error);
+    AUTO_EVBUFFER struct evbuffer *refusal = error_text(code, error);
     AUTO_EVBUFFER struct evbuffer *reply = evbuffer_new();
-    put_reply(reply, null_id, "error", span_of(refusal));
+    put_reply(reply, null_id, "error", refusal);
     connection_send(connection, reply);
 }
 
@@ -55,19 +62,20 @@ static void exchange_release(struct exchange *exchange)
         return;
     size_t length = evbuffer_get_length(exchange->replies);
     exchange->connection->gathered_bytes -= length;
-    if (length > 0 && exchange->is_batch)
+    if (length > 0 && exchange->requests.is_batch)
         evbuffer_add(exchange->replies, "]", 1);
     if (length > 0)
         connection_send(exchange->connection, exchange->replies);
     evbuffer_free(exchange->replies);
-    buffer_done(&exchange->ids);
+    requests_done(&exchange->requests);
     free(exchange);
 }
 
-static void gather(struct exchange *exchange, struct span id, const char *key, struct span value)
+static void gather(struct exchange *exchange, struct span id, const char *key,
+                   struct evbuffer *value)
 {
     size_t before = evbuffer_get_length(exchange->replies);
-    if (exchange->is_batch)
+    if (exchange->requests.is_batch)
         evbuffer_add(exchange->replies, before == 0 ? "[" : ",", 1);
     put_reply(exchange->replies, id, key, value);
     exchange->connection->gathered_bytes += evbuffer_get_length(exchange->replies) - before;
@@ -91,7 +99,7 @@ void call_set_blocking(struct call *call, bool is_blocking)
 }
 
 /* A notification gets no reply, unless it is too malformed to be one. */
-static void finish(struct call *call, const char *key, struct span value)
+static void finish(struct call *call, const char *key, struct evbuffer *value)
 {
     bool has_id = call->id.length > 0;
     if (has_id || !call->method)
@@ -103,9 +111,9 @@ static void finish(struct call *call, const char *key, struct span value)
     free(call);
 }
 
-void call_answer_text(struct call *call, struct span result)
+void call_answer_buffer(struct call *call, struct evbuffer *result)
 {
-    if (connection_has_answer_room(call->connection, result.length)) {
+    if (connection_has_answer_room(call->connection, evbuffer_get_length(result))) {
         finish(call, "result", result);
         return;
     }
@@ -117,6 +125,12 @@ void call_answer_text(struct call *call, struct span result)
     call_fail(call, &error);
 }
 
+void call_answer_text(struct call *call, struct span result)
+{
+    AUTO_EVBUFFER struct evbuffer *text = text_new(result);
+    call_answer_buffer(call, text);
+}
+
 void call_answer(struct call *call, json_object *result)
 {
     call_answer_text(call, span_of(result));
@@ -125,8 +139,8 @@ void call_answer(struct call *call, json_object *result)
 
 void call_fail_with_code(struct call *call, enum protocol_code code, const struct error *error)
 {
-    AUTO_TREE json_object *failure = error_tree(code, error);
-    finish(call, "error", span_of(failure));
+    AUTO_EVBUFFER struct evbuffer *failure = error_text(code, error);
+    finish(call, "error", failure);
 }
 
 void call_fail(struct call *call, const struct error *error)
@@ -161,7 +175,7 @@ void call_drop_unbegun(struct connection *connection)
     struct exchange *exchange = TAKE(connection->exchange);
     if (!exchange)
         return;
-    json_object_put(TAKE(exchange->requests));
+    json_object_put(TAKE(exchange->requests.trees));
     exchange_release(exchange);
 }
 
@@ -169,20 +183,20 @@ void call_begin_next(struct connection *connection)
 {
     static uint64_t last_serial;
     struct exchange *exchange = connection->exchange;
-    const char *id = exchange->ids.data + exchange->next_id;
+    const char *id = exchange->requests.ids.data + exchange->next_id;
     struct call *call = xmalloc(sizeof(*call));
     *call = (struct call){
         .connection = connection,
         .exchange = exchange,
         .serial = ++last_serial,
         .id = {id, strlen(id)},
-        .request =
-            json_object_get(json_object_array_get_idx(exchange->requests, exchange->n_begun++)),
+        .request = json_object_get(
+            json_object_array_get_idx(exchange->requests.trees, exchange->n_begun++)),
     };
     exchange->next_id += call->id.length + 1;
     exchange->n_open++;
     connection_begin_call(connection);
-    if (exchange->n_begun == json_object_array_length(exchange->requests))
+    if (exchange->n_begun == json_object_array_length(exchange->requests.trees))
         call_drop_unbegun(connection);
 
     struct error error;
@@ -192,81 +206,49 @@ void call_begin_next(struct connection *connection)
         connection->handler->on_call(call);
 }
 
-/* The id is echoed from the text, because json-c changes large numbers and lone surrogates. */
-static void add_id(struct buffer *ids, struct span request)
+struct parsing {
+    struct connection *connection;
+    struct buffer message;
+    struct requests requests;
+    int refusal;
+    struct error error;
+};
+
+static void parse(void *data)
 {
-    AUTO_BUFFER struct buffer name = {0};
-    struct span id = {0};
-    struct span key;
-    struct span value;
-    for (struct span_cursor cursor = span_enter(request); span_next_member(&cursor, &key, &value);)
-        if (text_equal(span_string(key, &name), "id"))
-            id = value;
-    buffer_append(ids, id.text, id.length);
-    buffer_append_char(ids, '\0');
+    struct parsing *parsing = data;
+    parsing->refusal = requests_parse(
+        &parsing->requests,
+        (struct span){buffer_string(&parsing->message), parsing->message.length}, &parsing->error);
+    buffer_done(&parsing->message);
 }
 
-static struct exchange *exchange_new(struct connection *connection, struct span message,
-                                     json_object *tree)
+static void finish_parsing(void *data, bool is_abandoned)
 {
-    struct exchange *exchange = xmalloc(sizeof(*exchange));
-    *exchange = (struct exchange){.connection = connection,
-                                  .replies = evbuffer_new(),
-                                  .n_open = 1,
-                                  .is_batch = json_object_is_type(tree, json_type_array)};
-    for (; isspace((unsigned char)message.text[0]); message.length--)
-        message.text++;
-    if (exchange->is_batch) {
-        exchange->requests = json_object_get(tree);
-        struct span request;
-        for (struct span_cursor cursor = span_enter(message); span_next_element(&cursor, &request);)
-            add_id(&exchange->ids, request);
-    } else {
-        exchange->requests = json_object_new_array();
-        json_object_array_add(exchange->requests, json_object_get(tree));
-        add_id(&exchange->ids, message);
+    AUTO_FREE struct parsing *parsing = data;
+    struct connection *connection = parsing->connection;
+    buffer_done(&parsing->message);
+    if (is_abandoned) {
+        requests_done(&parsing->requests);
+        return;
     }
-    return exchange;
-}
-
-/* Every value but the first follows one of these marks. */
-static size_t count_values(struct span message)
-{
-    size_t count = 1;
-    bool in_string = false;
-    for (size_t i = 0; i < message.length; i++) {
-        char byte = message.text[i];
-        if (in_string && byte == '\\')
-            i++;
-        else if (byte == '"')
-            in_string = !in_string;
-        else if (!in_string)
-            count += byte == ',' || byte == '[' || byte == '{';
+    connection->errand = NULL;
+    turn_request(&connection->turn);
+    if (parsing->refusal != 0) {
+        call_refuse(connection, parsing->refusal, &parsing->error);
+        return;
     }
-    return count;
+    struct exchange exchange = {connection, parsing->requests, .replies = evbuffer_new(),
+                                .n_open = 1};
+    connection->exchange = xcopy(&exchange, sizeof(exchange));
 }
 
 void call_receive(struct connection *connection, struct span message)
 {
-    AUTO_TREE json_object *tree = NULL;
-    struct error error;
-    if (count_values(message) > PROTOCOL_VALUES_MAX) {
-        error_format(&error, ERROR_LIMIT_EXCEEDED, "a message may hold at most %d JSON values",
-                     PROTOCOL_VALUES_MAX);
-        call_refuse(connection, PROTOCOL_INVALID_REQUEST, &error);
-        return;
-    }
-    if (tree_parse(message.text, message.length, TREE_STRICT, &tree, &error) < 0) {
-        call_refuse(connection, PROTOCOL_PARSE_ERROR, &error);
-        return;
-    }
-    bool is_batch = json_object_is_type(tree, json_type_array);
-    size_t count = is_batch ? json_object_array_length(tree) : 1;
-    if (count == 0 || count > PROTOCOL_BATCH_MAX) {
-        error_format(&error, count == 0 ? ERROR_INVALID_CONFIG : ERROR_LIMIT_EXCEEDED,
-                     "a batch must hold 1 to %d requests", PROTOCOL_BATCH_MAX);
-        call_refuse(connection, PROTOCOL_INVALID_REQUEST, &error);
-        return;
-    }
-    connection->exchange = exchange_new(connection, message, tree);
+    static const struct errand_kind kind = {parse, finish_parsing};
+    struct parsing *parsing = xcalloc(1, sizeof(*parsing));
+    parsing->connection = connection;
+    buffer_append(&parsing->message, message.text, message.length);
+    connection->errand = errand_begin_unless(message.length <= SHORT_MESSAGE_MAX, &kind,
+                                             connection->peer.user.uid, parsing);
 }

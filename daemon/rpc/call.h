@@ -17,7 +17,8 @@ struct call {
     bool is_due; /* for whoever keeps it waiting */
 };
 
-/* Parses MESSAGE, and makes it the connection's exchange unless it is refused as a whole. */
+/* Parses MESSAGE, now or as the connection's errand, and makes it the connection's exchange unless
+ * it is refused as a whole. */
 void call_receive(struct connection *connection, struct span message);
 /* Hands the next request of the connection's exchange to its handler. */
 void call_begin_next(struct connection *connection);
@@ -32,5 +33,6 @@ void call_set_blocking(struct call *call, bool is_blocking);
 void call_answer(struct call *call, json_object *result);
 /* RESULT is valid JSON, on one line. */
 void call_answer_text(struct call *call, struct span result);
+void call_answer_buffer(struct call *call, struct evbuffer *result);
 void call_fail(struct call *call, const struct error *error);
 void call_fail_with_code(struct call *call, enum protocol_code code, const struct error *error);

@@ -7,8 +7,8 @@
 struct relay;
 
 enum relay_end {
-    RELAY_COMPLETE,  /* a stream's last record was its summary */
-    RELAY_CUT_SHORT, /* it was not */
+    RELAY_COMPLETE,  /* a stream ended with its summary, or a query with its result */
+    RELAY_CUT_SHORT, /* it did not */
     RELAY_MALFORMED,
 };
 
@@ -22,8 +22,9 @@ struct relay_request {
      * a query these two are null, and its one line is passed to on_end. */
     const char *session;
     uint64_t *sequence;
-    /* The worker has closed the output. ANSWER may be absent. The callback may free the relay. */
-    void (*on_end)(enum relay_end end, struct span answer, void *user);
+    /* The worker has closed the output. ANSWER is a query's result, as valid JSON, if that is
+     * complete, and otherwise whatever came instead. The callback may free the relay. */
+    void (*on_end)(enum relay_end end, struct evbuffer *answer, void *user);
     void *user;
 };
 

@@ -37,7 +37,7 @@ static void subscription_free(struct subscription *subscription)
     free(subscription);
 }
 
-static void on_relay_end(enum relay_end end, struct span answer, void *user)
+static void on_relay_end(enum relay_end end, struct evbuffer *answer, void *user)
 {
     struct subscription *subscription = user;
     subscription->end = end;
