@@ -4,6 +4,7 @@
 #include "daemon/daemon.h"
 #include "daemon/link/proc.h"
 #include "daemon/log.h"
+#include "daemon/loop/errand.h"
 #include "proto/util/duration.h"
 #include "proto/util/file.h"
 #include "proto/util/text.h"
@@ -15,15 +16,27 @@
 #include <sys/queue.h>
 #include <sys/wait.h>
 
-struct helper {
-    LIST_ENTRY(helper) link; /* once it is dismissed */
+struct process {
     pid_t pid;
     int pidfd;
     int status; /* its file in /proc */
+};
+
+struct helper {
+    LIST_ENTRY(helper) link; /* once it is dismissed */
+    struct helper_request request;
+    struct errand *launching;
+    struct process process;
     int channel;
     struct event *reader;
-    helper_callback *callback;
-    void *user;
+};
+
+struct launch {
+    struct helper *helper;
+    const char *program;
+    int fds[HELPER_FD_END - HELPER_FD_CONTROL]; /* above the numbers that they will get */
+    struct process process;
+    struct error error;
 };
 
 static LIST_HEAD(, helper) dismissed;
@@ -38,7 +51,7 @@ static void on_readable(evutil_socket_t fd, short events, void *user)
     if (received < 0)
         event_del(helper->reader);
     if (received != 0)
-        helper->callback(received > 0 ? &message : NULL, helper->user);
+        helper->request.on_message(received > 0 ? &message : NULL, helper->request.user);
 }
 
 /* A helper gets only the variables that concern it; a private daemon has its user's secrets. */
@@ -61,12 +74,8 @@ static int spawn(char *path, const int fds[HELPER_FD_END - HELPER_FD_CONTROL], p
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    /* Copies above the numbers that they will get cannot be overwritten on the way. */
-    int copies[HELPER_FD_END - HELPER_FD_CONTROL];
-    for (int i = 0; i < (int)ARRAY_LENGTH(copies); i++) {
-        copies[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, HELPER_FD_END);
-        posix_spawn_file_actions_adddup2(&actions, copies[i], HELPER_FD_CONTROL + i);
-    }
+    for (int fd = HELPER_FD_CONTROL; fd < HELPER_FD_END; fd++)
+        posix_spawn_file_actions_adddup2(&actions, fds[fd - HELPER_FD_CONTROL], fd);
     posix_spawn_file_actions_addclosefrom_np(&actions, HELPER_FD_END);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
     posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDOUT_FILENO);
@@ -74,47 +83,87 @@ static int spawn(char *path, const int fds[HELPER_FD_END - HELPER_FD_CONTROL], p
     /* In its own group, a Ctrl-C meant for a daemon in a terminal does not reach it first. */
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
 
     AUTO_FREE char **environment = environment_new();
     int result = posix_spawn(pid, path, &actions, &attributes, (char *[]){path, NULL}, environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    for (size_t i = 0; i < ARRAY_LENGTH(copies); i++)
-        close_fd(&copies[i]);
     return -result;
 }
 
-int helper_spawn(const char *program, int capture_fd, int files_fd, helper_callback *callback,
-                 void *user, struct helper **result, struct error *error)
+static void launch_now(void *data)
 {
-    AUTO_FREE char *path =
-        file_find_program(program, (const char *const[]){".", KPERF_HELPERS_FROM_BIN, NULL});
-    if (!path)
-        return error_set(error, ERROR_INTERNAL, "cannot find %s; reinstall kperfd", program);
+    struct launch *launch = data;
+    struct process *process = &launch->process;
+    if (launch->error.kind != ERROR_NONE)
+        return;
+    AUTO_FREE char *path = file_find_program(
+        launch->program, (const char *const[]){".", KPERF_HELPERS_FROM_BIN, NULL});
+    int result = path ? spawn(path, launch->fds, &process->pid) : 0;
+    if (!path) {
+        error_format(&launch->error, ERROR_INTERNAL, "cannot find %s; reinstall kperfd",
+                     launch->program);
+    } else if (result < 0) {
+        error_format_errno(&launch->error, result, "cannot start %s", path);
+    } else {
+        process->pidfd = pidfd_open(process->pid, 0);
+        process->status = proc_open_status(process->pidfd);
+    }
+}
+
+static void process_kill(struct process *process)
+{
+    pidfd_send_signal(process->pidfd, SIGKILL, NULL, 0);
+    close_fd(&process->pidfd);
+    close_fd(&process->status);
+}
+
+static void finish_launch(void *data, bool is_abandoned)
+{
+    AUTO_FREE struct launch *launch = data;
+    struct helper *helper = launch->helper;
+    ARRAY_FOREACH (fd, launch->fds, ARRAY_LENGTH(launch->fds))
+        close_fd(fd);
+    if (is_abandoned) {
+        process_kill(&launch->process);
+        return;
+    }
+    helper->launching = NULL;
+    helper->process = launch->process;
+    event_add(helper->reader, NULL);
+    helper->request.on_launched(launch->error.kind != ERROR_NONE ? &launch->error : NULL,
+                                helper->request.user);
+}
+
+int helper_spawn(const struct helper_request *request, struct helper **result, struct error *error)
+{
+    static const struct errand_kind launching = {launch_now, finish_launch};
     int ends[2];
     int code = channel_pair(ends);
     if (code < 0)
-        return error_from_errno(error, code, "cannot start %s", program);
-    AUTO_CLOSE int ours = ends[0];
+        return error_from_errno(error, code, "cannot start %s", request->program);
     AUTO_CLOSE int theirs = ends[1];
-    pid_t pid = 0;
-    code = spawn(path, (const int[]){theirs, capture_fd, files_fd}, &pid);
-    if (code < 0)
-        return error_from_errno(error, code, "cannot start %s", path);
-
-    evutil_make_socket_nonblocking(ours);
+    evutil_make_socket_nonblocking(ends[0]);
     struct helper *helper = xmalloc(sizeof(*helper));
     *helper = (struct helper){
-        .pid = pid,
-        .pidfd = pidfd_open(pid, 0),
-        .reader = event_new(daemon_loop, ours, EV_READ | EV_PERSIST, on_readable, helper),
-        .callback = callback,
-        .user = user,
+        .request = *request,
+        .process = {.pidfd = -1, .status = -1},
+        .channel = ends[0],
+        .reader = event_new(daemon_loop, ends[0], EV_READ | EV_PERSIST, on_readable, helper),
     };
-    helper->status = proc_open_status(helper->pidfd);
-    helper->channel = take_fd(&ours);
-    event_add(helper->reader, NULL);
+
+    struct launch launch = {.helper = helper,
+                            .program = request->program,
+                            .fds = {theirs, request->capture_fd, request->files_fd},
+                            .process = helper->process};
+    ARRAY_FOREACH (fd, launch.fds, ARRAY_LENGTH(launch.fds))
+        if ((*fd = fcntl(*fd, F_DUPFD_CLOEXEC, HELPER_FD_END)) < 0)
+            error_format_errno(&launch.error, errno, "cannot start %s", request->program);
+    helper->launching = errand_begin(&launching, request->uid, xcopy(&launch, sizeof(launch)));
     *result = helper;
     return 0;
 }
@@ -123,11 +172,10 @@ void helper_free(struct helper *helper)
 {
     if (!helper)
         return;
-    pidfd_send_signal(helper->pidfd, SIGKILL, NULL, 0);
+    errand_abandon(helper->launching);
+    process_kill(&helper->process);
     event_free(helper->reader);
     close(helper->channel);
-    close_fd(&helper->pidfd);
-    close_fd(&helper->status);
     free(helper);
 }
 
@@ -140,12 +188,14 @@ static void on_grace_over(evutil_socket_t pidfd, short events, void *user)
 
 void helper_dismiss(struct helper *helper)
 {
-    if (!helper)
+    if (!helper || helper->process.pidfd < 0) {
+        helper_free(helper);
         return;
-    pidfd_send_signal(helper->pidfd, SIGTERM, NULL, 0);
-    pidfd_send_signal(helper->pidfd, SIGCONT, NULL, 0);
+    }
+    pidfd_send_signal(helper->process.pidfd, SIGTERM, NULL, 0);
+    pidfd_send_signal(helper->process.pidfd, SIGCONT, NULL, 0);
     event_free(helper->reader);
-    helper->reader = event_new(daemon_loop, helper->pidfd, EV_READ, on_grace_over, helper);
+    helper->reader = event_new(daemon_loop, helper->process.pidfd, EV_READ, on_grace_over, helper);
     struct timeval grace = duration_to_timeval(HELPER_GRACE);
     event_add(helper->reader, &grace);
     LIST_INSERT_HEAD(&dismissed, helper, link);
@@ -158,12 +208,12 @@ int helper_channel(const struct helper *helper)
 
 pid_t helper_pid(const struct helper *helper)
 {
-    return helper->pid;
+    return helper->process.pid;
 }
 
 uint64_t helper_memory(const struct helper *helper)
 {
-    return helper ? proc_read_memory(helper->status) : 0;
+    return helper ? proc_read_memory(helper->process.status) : 0;
 }
 
 static void reap(int options)

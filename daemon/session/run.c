@@ -49,6 +49,8 @@ void run_unref(struct run *run)
     helper_dismiss(run->capturer);
     helper_free(run->worker);
     event_free(run->deadline);
+    free(run->unit);
+    free(run->cgroup);
     free(run);
 }
 
@@ -185,25 +187,6 @@ static void on_deadline(evutil_socket_t fd, short events, void *user)
     run_unref(run);
 }
 
-static int spawn_helpers(struct run *run, struct error *error)
-{
-    int capture[2] = {-1, -1};
-    int files[2] = {-1, -1};
-    int result = channel_pair(capture) ?: channel_pair(files);
-    if (result < 0)
-        error_format_errno(error, result, "cannot start the session");
-    else
-        result = helper_spawn("kperfd-capturer", capture[0], files[0], on_capturer, run,
-                              &run->capturer, error)
-                     ?: helper_spawn("kperfd-worker", capture[1], files[1], on_worker, run,
-                                     &run->worker, error);
-    for (int i = 0; i < 2; i++) {
-        close_fd(&capture[i]);
-        close_fd(&files[i]);
-    }
-    return result;
-}
-
 static int send_setup(struct run *run, const struct run_request *request)
 {
     struct timespec wall;
@@ -227,9 +210,15 @@ static int send_setup(struct run *run, const struct run_request *request)
         result = result
                      ?: channel_send(capturer, MESSAGE_TARGET, &target->pid, sizeof(target->pid),
                                      target->pidfd);
+    return result;
+}
 
+static int send_exclusions(const struct run *run)
+{
+    int capturer = helper_channel(run->capturer);
+    int result = 0;
     const pid_t own[] = {getpid(), helper_pid(run->capturer), helper_pid(run->worker),
-                         request->creator->pid};
+                         run->creator_pid};
     ARRAY_FOREACH (pid, own, ARRAY_LENGTH(own)) {
         AUTO_CLOSE int pidfd = pidfd_open(*pid, 0);
         if (pidfd >= 0)
@@ -242,7 +231,9 @@ static int send_setup(struct run *run, const struct run_request *request)
 static int send_start(struct run *run, const char *cgroup, struct error *error)
 {
     int capturer = helper_channel(run->capturer);
-    int result = cgroup ? channel_send_text(capturer, MESSAGE_CGROUP, NULL, 0, cgroup, -1) : 0;
+    int result = send_exclusions(run);
+    if (cgroup)
+        result = result ?: channel_send_text(capturer, MESSAGE_CGROUP, NULL, 0, cgroup, -1);
     result = result ?: channel_send(capturer, MESSAGE_START, NULL, 0, -1);
     return result < 0 ? error_from_errno(error, result, "cannot start the session's capturer") : 0;
 }
@@ -257,17 +248,53 @@ static void on_unit_found(const char *cgroup, const struct error *failure, void 
     run_unref(run);
 }
 
+static int arm(struct run *run, struct error *error)
+{
+    return run->unit ? unit_lookup_new(run->unit, on_unit_found, run, &run->lookup, error)
+                     : send_start(run, run->cgroup, error);
+}
+
+static void on_launched(const struct error *failure, void *user)
+{
+    struct run *run = user;
+    if (run->phase != RUN_STARTING)
+        return;
+    struct error error;
+    bool has_both = helper_pid(run->capturer) != 0 && helper_pid(run->worker) != 0;
+    if (failure || (has_both && arm(run, &error) < 0))
+        run_abort(run, failure ?: &error);
+}
+
+static int spawn_helpers(struct run *run, struct error *error)
+{
+    int capture[2] = {-1, -1};
+    int files[2] = {-1, -1};
+    int result = channel_pair(capture) ?: channel_pair(files);
+    struct helper_request capturer = {"kperfd-capturer", capture[0],  files[0], run->uid,
+                                      on_launched,       on_capturer, run};
+    struct helper_request worker = {"kperfd-worker", capture[1], files[1], run->uid,
+                                    on_launched,     on_worker,  run};
+    if (result < 0)
+        error_format_errno(error, result, "cannot start the session");
+    else
+        result = helper_spawn(&capturer, &run->capturer, error)
+                     ?: helper_spawn(&worker, &run->worker, error);
+    for (int i = 0; i < 2; i++) {
+        close_fd(&capture[i]);
+        close_fd(&files[i]);
+    }
+    return result;
+}
+
 static int begin(struct run *run, const struct run_request *request, struct error *error)
 {
     const struct target_config *target = &request->config->target;
-    if ((target->unit &&
-         unit_lookup_new(target->unit, on_unit_found, run, &run->lookup, error) < 0) ||
-        spawn_helpers(run, error) < 0)
+    run->unit = target->unit ? xstrdup(target->unit) : NULL;
+    run->cgroup = target->cgroup ? xstrdup(target->cgroup) : NULL;
+    if (spawn_helpers(run, error) < 0)
         return error_code(error);
     int result = send_setup(run, request);
-    if (result < 0)
-        return error_from_errno(error, result, "cannot set up the session's helpers");
-    return run->lookup ? 0 : send_start(run, target->cgroup, error);
+    return result < 0 ? error_from_errno(error, result, "cannot set up the session's helpers") : 0;
 }
 
 int run_new(const struct run_request *request, struct run **result, struct error *error)
@@ -275,6 +302,7 @@ int run_new(const struct run_request *request, struct run **result, struct error
     struct run *run = xmalloc(sizeof(*run));
     *run = (struct run){.n_references = 1,
                         .uid = request->creator->user.uid,
+                        .creator_pid = request->creator->pid,
                         .restricted = request->restricted,
                         .cost = run_cost_of(request->config),
                         .deadline = evtimer_new(daemon_loop, on_deadline, run),

@@ -45,6 +45,9 @@ struct run {
     struct tally tally;
     struct helper *capturer;
     struct helper *worker;
+    pid_t creator_pid;
+    char *unit; /* the target, if it is one of these */
+    char *cgroup;
     struct unit_lookup *lookup; /* while the start waits for systemd */
     struct event *deadline;
     bool capturer_ready;

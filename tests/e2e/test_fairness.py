@@ -119,7 +119,7 @@ def test_pids_of_another_namespace_are_found_beside_the_loop(site, spawn, connec
     calls = Path("calls").read_text()
     (init,) = Path(f"/proc/{inner.pid}/task/{inner.pid}/children").read_text().split()
     assert "accept4" in calls
-    for unwanted in ["getdents", "setresuid", "ns/user", f'"/proc/{init}"']:
+    for unwanted in ["getdents", "CLONE_VFORK", "setresuid", "ns/user", f'"/proc/{init}"']:
         assert unwanted not in calls
 
 
