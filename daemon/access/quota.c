@@ -83,11 +83,12 @@ int quota_check_run(const struct session *session, struct error *error)
     const struct run *run;
     LIST_FOREACH (run, &runs, link) {
         bool is_replaced = run == session->run && run->n_references == 1;
-        if (!run->restricted || run->uid != session->creator.user.uid || is_replaced ||
-            !run->worker)
+        if (!run->restricted || run->uid != session->creator.user.uid || is_replaced)
+            continue;
+        memory += run->memory.used;
+        if (!run->worker)
             continue;
         n_runs++;
-        memory += run->memory.used;
         cost.buffer_bytes += run->cost.buffer_bytes;
         if (run->phase != RUN_FINISHED)
             cost.timer_hz += run->cost.timer_hz;

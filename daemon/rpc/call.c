@@ -62,6 +62,7 @@ static void exchange_release(struct exchange *exchange)
         return;
     size_t length = evbuffer_get_length(exchange->replies);
     exchange->connection->gathered_bytes -= length;
+    exchange->connection->request_bytes -= exchange->requests.cost;
     if (length > 0 && exchange->requests.is_batch)
         evbuffer_add(exchange->replies, "]", 1);
     if (length > 0)
@@ -240,6 +241,7 @@ static void finish_parsing(void *data, bool is_abandoned)
     }
     struct exchange exchange = {connection, parsing->requests, .replies = evbuffer_new(),
                                 .n_open = 1};
+    connection->request_bytes += exchange.requests.cost;
     connection->exchange = xcopy(&exchange, sizeof(exchange));
 }
 

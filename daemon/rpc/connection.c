@@ -42,6 +42,7 @@ void connection_close(struct connection *connection)
 static bool is_backed_up(const struct connection *connection)
 {
     return connection->n_calls >= CONNECTION_CALLS_MAX ||
+           connection->request_bytes >= CONNECTION_REQUEST_BYTES_MAX ||
            evbuffer_get_length(connection->output) >= CONNECTION_OUTPUT_MAX;
 }
 

@@ -10,8 +10,10 @@
 #include <sys/queue.h>
 
 #define CONNECTIONS_MAX 256
-/* With this many requests unanswered, or this much unsent, no more are read. */
+/* With this many requests unanswered, this much memory in them, or this much unsent, no more are
+ * read. */
 #define CONNECTION_CALLS_MAX 64
+#define CONNECTION_REQUEST_BYTES_MAX (8 * MIB)
 #define CONNECTION_OUTPUT_MAX (1 * MIB)
 /* With this much unsent, streams wait in their workers. */
 #define CONNECTION_STREAM_PAUSE (512 * KIB)
@@ -45,6 +47,7 @@ struct connection {
     struct errand *errand; /* input waits for it */
     struct framing framing;
     struct evbuffer *output;
+    size_t request_bytes;      /* of memory, in messages that are not yet answered */
     size_t gathered_bytes;     /* of answers that wait for the rest of their batch */
     struct exchange *exchange; /* the message whose requests are being begun, one in each turn */
     size_t n_calls;            /* each also holds a reference */

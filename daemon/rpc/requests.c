@@ -5,6 +5,9 @@
 
 #include <ctype.h>
 
+/* What json-c spends on an empty object. */
+#define VALUE_COST KIB
+
 /* Every value but the first follows one of these marks. */
 static size_t count_values(struct span message)
 {
@@ -54,7 +57,8 @@ static void split(struct requests *requests, struct span message, json_object *t
 
 int requests_parse(struct requests *requests, struct span message, struct error *error)
 {
-    if (count_values(message) > PROTOCOL_VALUES_MAX) {
+    size_t n_values = count_values(message);
+    if (n_values > PROTOCOL_VALUES_MAX) {
         error_format(error, ERROR_LIMIT_EXCEEDED, "a message may hold at most %d JSON values",
                      PROTOCOL_VALUES_MAX);
         return PROTOCOL_INVALID_REQUEST;
@@ -62,7 +66,8 @@ int requests_parse(struct requests *requests, struct span message, struct error 
     AUTO_TREE json_object *tree = NULL;
     if (tree_parse(message.text, message.length, TREE_STRICT, &tree, error) < 0)
         return PROTOCOL_PARSE_ERROR;
-    *requests = (struct requests){.is_batch = json_object_is_type(tree, json_type_array)};
+    *requests = (struct requests){.cost = 2 * message.length + n_values * VALUE_COST,
+                                  .is_batch = json_object_is_type(tree, json_type_array)};
     size_t count = requests->is_batch ? json_object_array_length(tree) : 1;
     if (count == 0 || count > PROTOCOL_BATCH_MAX) {
         error_format(error, count == 0 ? ERROR_INVALID_CONFIG : ERROR_LIMIT_EXCEEDED,

@@ -7,6 +7,7 @@
 struct requests {
     json_object *trees; /* an array of at least one */
     struct buffer ids;  /* for each, the text of its id, or none, and a terminator */
+    size_t cost;        /* at most this much memory */
     bool is_batch;
 };
 

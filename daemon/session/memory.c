@@ -3,7 +3,7 @@
 #include "daemon/access/policy.h"
 #include "daemon/daemon.h"
 #include "daemon/log.h"
-#include "daemon/session/run.h"
+#include "daemon/session/relay.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -41,7 +41,8 @@ static uint64_t allowance_of(const struct run *run)
 
 static uint64_t grant_for(const struct run *run)
 {
-    return less(allowance_of(run) + run->cost.flight_bytes, helper_memory(run->capturer));
+    return less(allowance_of(run) + run->cost.flight_bytes,
+                helper_memory(run->capturer) + run->memory.relayed);
 }
 
 static void update_grant(struct run *run)
@@ -64,7 +65,7 @@ static void end(struct run *run)
                  (is_alone ? run->memory.session_max : run->memory.user_max) / MIB,
                  is_alone ? "session_memory_bytes" : "memory_bytes");
     log_about(LOG_WARNING, run->uid, NULL, "%s", error.message);
-    run->memory.used = 0;
+    run->memory.used = run->memory.relayed;
     run_abort(run, &error);
 }
 
@@ -74,18 +75,28 @@ static struct run *find_largest_over(void)
     struct run *largest = NULL;
     struct run *run;
     LIST_FOREACH (run, &runs, link)
-        if (run->memory.used > allowance_of(run) &&
+        if (run->worker && run->memory.used > allowance_of(run) &&
             (!largest || run->memory.used > largest->memory.used))
             largest = run;
     return largest;
 }
 
-static void on_check(evutil_socket_t fd, short events, void *unused)
+static void measure(void)
 {
     struct run *run;
     LIST_FOREACH (run, &runs, link)
-        run->memory.used =
-            less(helper_memory(run->worker) + helper_memory(run->capturer), run->cost.flight_bytes);
+        run->memory.relayed = 0;
+    relays_count_memory();
+    LIST_FOREACH (run, &runs, link) {
+        uint64_t helpers = helper_memory(run->worker) + helper_memory(run->capturer);
+        run->memory.used = less(helpers, run->cost.flight_bytes) + run->memory.relayed;
+    }
+}
+
+static void on_check(evutil_socket_t fd, short events, void *unused)
+{
+    measure();
+    struct run *run;
     while ((run = find_largest_over()))
         end(run);
     LIST_FOREACH (run, &runs, link)

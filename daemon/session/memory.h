@@ -11,7 +11,8 @@ struct run;
 
 /* The limits are those at the run's start, so that a reload ends nothing. */
 struct run_memory {
-    uint64_t used; /* by both helpers, less the flight recorder's share of buffer_bytes */
+    uint64_t used;    /* in all, less the flight recorder's share of buffer_bytes */
+    uint64_t relayed; /* the part of that which is in the daemon */
     uint64_t session_max;
     uint64_t user_max;
     uint64_t granted; /* what the worker was last told */

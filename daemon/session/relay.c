@@ -5,6 +5,7 @@
 #include "proto/util/text.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #define READ_BYTES (256 * KIB)
 /* A longer piece is checked beside the loop, and is not copied. */
@@ -20,6 +21,7 @@ struct relay {
     struct turn turn;
     struct buffer input;   /* between reads, the start of one line */
     struct errand *errand; /* reading waits for it */
+    size_t latest_length;  /* of the piece before the input, which may be unsent */
     bool paused;
     bool has_ended;
     enum relay_end end; /* as it would be if nothing more came */
@@ -125,7 +127,7 @@ static void begin_check(struct relay *relay, size_t length, bool is_last)
     struct piece piece = {.relay = relay, .bytes = relay->input, .is_last = is_last};
     relay->input = (struct buffer){0};
     buffer_append(&relay->input, piece.bytes.data + length, piece.bytes.length - length);
-    piece.bytes.length = length;
+    piece.bytes.length = relay->latest_length = length;
     relay->errand =
         errand_begin_unless(length <= SHORT_PIECE_MAX, &checking,
                             relay->request.connection->peer.user.uid, xcopy(&piece, sizeof(piece)));
@@ -207,6 +209,16 @@ void relay_free(struct relay *relay)
     buffer_done(&relay->input);
     run_unref(relay->request.run);
     free(relay);
+}
+
+void relays_count_memory(void)
+{
+    const struct relay *relay;
+    LIST_FOREACH (relay, &relays, link) {
+        size_t unsent = evbuffer_get_length(relay->request.connection->output);
+        relay->request.run->memory.relayed +=
+            relay->input.length + MIN(relay->latest_length, unsent);
+    }
 }
 
 void relays_resume(const struct connection *connection)

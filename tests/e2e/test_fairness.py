@@ -248,4 +248,10 @@ def test_a_bus_that_never_answers_holds_up_nobody(site, monkeypatch):
         send(waiting, request("session.start", session=session))
         with bus.accept()[0]:
             assert other.call("session.get", session=session)["state"] == "created"
+            # Requests that wait behind the start are read only up to a limit on their memory.
+            waiting.socket.settimeout(0.5)
+            with pytest.raises(TimeoutError):
+                for _ in range(10):
+                    send(waiting, {**request("session.stop", session=session), "id": "x" * 10**6})
+            waiting.socket.settimeout(PATIENCE)
         assert "system bus" in waiting.receive()["error"]["message"]
