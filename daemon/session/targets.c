@@ -38,6 +38,8 @@ static int cannot_hold(uint32_t pid, struct error *error)
 static int open_all(struct targets *targets, const struct target_config *target,
                     const struct peer *creator, struct error *error)
 {
+    if (target->n_pids == 0)
+        return 0;
     pid_t ours[TARGET_PIDS_MAX];
     proc_translate(creator->pid_namespace, creator->pid, target->pids, ours, target->n_pids);
     targets->items = xcalloc(target->n_pids, sizeof(struct held_target));
@@ -53,7 +55,7 @@ static int open_all(struct targets *targets, const struct target_config *target,
 static int copy_held(struct targets *targets, const struct targets_request *request,
                      struct error *error)
 {
-    if (!request->held)
+    if (!request->held || request->held->count == 0)
         return 0;
     targets->items = xcalloc(request->held->count, sizeof(struct held_target));
     ARRAY_FOREACH (held, request->held->items, request->held->count) {
@@ -69,7 +71,7 @@ static int copy_held(struct targets *targets, const struct targets_request *requ
 static int complete(struct targets *targets, const struct target_config *target,
                     const struct peer *creator, bool restricted, struct error *error)
 {
-    if (!targets->items && target->n_pids > 0 && open_all(targets, target, creator, error) < 0)
+    if (targets->count == 0 && open_all(targets, target, creator, error) < 0)
         return error_code(error);
     for (size_t i = 0; i < targets->count; i++) {
         if (pidfd_has_exited(targets->items[i].pidfd))
