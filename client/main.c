@@ -4,6 +4,17 @@
 #include "client/commands/commands.h"
 #include "proto/util/text.h"
 
+#include <fcntl.h>
+
+/* A file opened later must not take the number of a closed standard stream and get its output. What
+ * holds the place can be neither read nor written, and a launched command finds it closed again. */
+static void hold_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
+
 /* The index of the command's name: the first word that is not a global option or its value. */
 static int find_name(int argc, char **argv)
 {
@@ -59,6 +70,7 @@ int main(int argc, char **argv)
     static char help_option[] = "--help";
     struct error error;
     const struct command *command = NULL;
+    hold_closed_streams();
     if (argc > 1 && text_equal(argv[1], "help"))
         argv[1] = help_option;
     int index = find_name(argc, argv);

@@ -13,7 +13,7 @@ subdir('page')
 
 kperfctl = executable(
   'kperfctl',
-  'cli/arguments.c', 'cli/help.c', 'cli/screen.c', 'cli/terminal.c',
+  'cli/arguments.c', 'cli/help.c', 'cli/screen.c', 'cli/signals.c', 'cli/terminal.c',
   'commands/call.c', 'commands/commands.c', 'commands/diff.c', 'commands/doctor.c',
   'commands/doctor_process.c', 'commands/dump.c', 'commands/events.c', 'commands/export.c',
   'commands/latency.c', 'commands/record.c', 'commands/report.c', 'commands/save.c',
@@ -22,8 +22,8 @@ kperfctl = executable(
   'live/daemon.c', 'live/events.c', 'live/fetcher.c', 'live/flight.c', 'live/launch.c',
   'live/live.c', 'live/recipe.c', 'live/target.c',
   'main.c',
-  'recording/destination.c', 'recording/quality.c', 'recording/reader.c', 'recording/saver.c',
-  'recording/writer.c',
+  'recording/destination.c', 'recording/loss.c', 'recording/quality.c', 'recording/reader.c',
+  'recording/saver.c', 'recording/writer.c',
   'views/browser.c', 'views/changes.c', 'views/columns.c', 'views/describe.c', 'views/folded.c',
   'views/input.c', 'views/listing.c', 'views/page.c', 'views/page_data.c', 'views/perf_script.c',
   'views/pprof.c', 'views/sink.c', 'views/stall.c',

@@ -7,6 +7,7 @@
 
 #include <getopt.h>
 #include <inttypes.h>
+#include <strings.h>
 
 #define OPTIONS_MAX 64
 #define FIRST_LONG_CODE 256
@@ -172,6 +173,34 @@ int arguments_uint(const struct arguments *arguments, const char *name, uint64_t
         return usage_error(error, "--%s: \"%s\" is not a whole number from %" PRIu64 " to %" PRIu64,
                            name, text, min, max);
     return text != NULL;
+}
+
+/* 0 if TEXT is no unit. */
+static uint64_t size_of_unit(const char *text)
+{
+    static const char *const names[][3] = {
+        {"", "B", "B"}, {"K", "KB", "KiB"}, {"M", "MB", "MiB"}, {"G", "GB", "GiB"}};
+    for (size_t power = 0; power < ARRAY_LENGTH(names); power++)
+        ARRAY_FOREACH (name, names[power], ARRAY_LENGTH(names[power]))
+            if (strcasecmp(text, *name) == 0)
+                return UINT64_C(1) << (10 * power);
+    return 0;
+}
+
+int arguments_size(const struct arguments *arguments, const char *name, uint64_t min, uint64_t max,
+                   uint64_t *value, struct error *error)
+{
+    const char *text = arguments_value(arguments, name);
+    if (!text)
+        return 0;
+    AUTO_FREE char *digits = xstrndup(text, strspn(text, "0123456789"));
+    uint64_t unit = size_of_unit(text + strlen(digits));
+    uint64_t number = 0;
+    if (unit == 0 || text_parse_uint(digits, max / unit, &number) < 0 || number * unit < min)
+        return usage_error(error, "--%s: \"%s\" is not a size from %" PRIu64 "K to %" PRIu64 "M",
+                           name, text, min / KIB, max / MIB);
+    *value = number * unit;
+    return 1;
 }
 
 int arguments_choice(const struct arguments *arguments, const char *name, const char *const *names,

@@ -31,7 +31,7 @@ struct arguments {
     char **command; /* what followed `--`, null-terminated; null if nothing did */
 };
 
-#define COMMAND_OPTION_LISTS_MAX 4
+#define COMMAND_OPTION_LISTS_MAX 5
 
 struct command {
     const char *name;
@@ -63,6 +63,9 @@ const char *arguments_value(const struct arguments *arguments, const char *name)
 int arguments_duration(const struct arguments *arguments, const char *name, uint64_t *value,
                        struct error *error);
 int arguments_uint(const struct arguments *arguments, const char *name, uint64_t min, uint64_t max,
+                   uint64_t *value, struct error *error);
+/* Bytes, or a number and K, M or G. MIN is whole KiB, and MAX whole MiB. */
+int arguments_size(const struct arguments *arguments, const char *name, uint64_t min, uint64_t max,
                    uint64_t *value, struct error *error);
 int arguments_choice(const struct arguments *arguments, const char *name, const char *const *names,
                      size_t n_names, int *index, struct error *error);

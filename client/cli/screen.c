@@ -33,11 +33,17 @@ int screen_open(struct error *error)
     return 0;
 }
 
+void screen_suspend(void)
+{
+    if (screen && !isendwin())
+        endwin();
+}
+
 void screen_close(void)
 {
     if (!screen)
         return;
-    endwin();
+    screen_suspend();
     delscreen(TAKE(screen));
 }
 

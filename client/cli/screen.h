@@ -26,6 +26,9 @@ int screen_open(struct error *error);
 /* Safe to call when it is not open. */
 void screen_close(void);
 
+/* Gives the terminal back for a message, until the next picture. Also safe when it is not open. */
+void screen_suspend(void);
+
 /* Starts a new picture at the terminal's present size, and returns its height. */
 int screen_begin(void);
 int screen_width(void);

@@ -69,7 +69,17 @@ static bool saves(const struct job *job)
     return job->recording.destination.path != NULL;
 }
 
-static int print_results(struct job *job, struct error *error)
+/* Only a stream that carries the events can say what share of them was lost. */
+static void warn_of_loss(const struct job *job, const struct quality *quality)
+{
+    terminal_say(
+        "warning: %" PRIu64 " events were lost; raise --buffer-size, or choose a smaller target%s",
+        job->watch.meter.figures.lost, job->decoder ? ", or leave out --log and --save" : "");
+    if (quality->events > 0)
+        quality_print(quality);
+}
+
+static int print_results(struct job *job, const struct quality *quality, struct error *error)
 {
     const struct latency_figures *figures = &job->watch.meter.figures;
     AUTO_BUFFER struct buffer text = {0};
@@ -82,13 +92,12 @@ static int print_results(struct job *job, struct error *error)
     }
     fputs(buffer_string(&text), latency_request_takes_stdout(job->arguments) ? stderr : stdout);
     if (figures->lost > 0)
-        terminal_say("warning: %" PRIu64 " events were lost; choose a smaller target%s",
-                     figures->lost, job->decoder ? ", or leave out --log and --save" : "");
-    if (!job->csv.path)
-        return 0;
+        warn_of_loss(job, quality);
     buffer_clear(&text);
     latency_table_format_csv(figures, &text);
-    return destination_write(&job->csv, text.data, text.length, error);
+    if (job->csv.path && destination_write(&job->csv, text.data, text.length, error) < 0)
+        return error_code(error);
+    return destination_confirm(&job->csv, error) ?: destination_confirm(&job->log, error);
 }
 
 /* A replay starts from the thresholds and priorities of the run that saved it. */
@@ -123,7 +132,7 @@ static int replay(struct job *job, const char *path, struct error *error)
         return error_set(error, ERROR_NOT_FOUND,
                          "%s holds no wake-ups or timers; make one with `kperfctl latency --save`",
                          path);
-    return commit_log(job, error) ?: print_results(job, error);
+    return commit_log(job, error) ?: print_results(job, reader_quality(reader), error);
 }
 
 static int fetch_figures(struct live *live, struct error *error)
@@ -212,7 +221,7 @@ static int on_stopped(struct live *live, struct error *error)
         quality_print_note((struct span){note, strlen(note)});
     if (job->n_notes_dropped > 0)
         terminal_say("and %" PRIu64 " more notes", job->n_notes_dropped);
-    if (saves(job) && writer_flush(&job->recording, error) < 0)
+    if (saves(job) && writer_finish(&job->recording, error) < 0)
         return error_code(error);
     return fetch_figures(live, error);
 }
@@ -253,11 +262,17 @@ static int watch_target(struct job *job, struct error *error)
     if (job->log.path)
         add_log_trace(job, config);
 
-    struct live live = {
-        .arguments = job->arguments, .config = config, .hooks = &hooks, .user = job};
+    bool prints_data =
+        arguments_has(job->arguments, "json") || latency_request_takes_stdout(job->arguments);
+    struct live live = {.arguments = job->arguments,
+                        .config = config,
+                        .hooks = &hooks,
+                        .user = job,
+                        .owns_stdout = prints_data && destination_stdout_is_kept()};
     int status = live_run(&live, error);
     struct error late;
-    if (job->has_figures && print_results(job, status < 0 ? &late : error) < 0 && status >= 0)
+    if (job->has_figures && print_results(job, &live.quality, status < 0 ? &late : error) < 0 &&
+        status >= 0)
         return error_code(error);
     return status;
 }

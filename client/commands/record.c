@@ -27,13 +27,13 @@ static int on_tick(struct live *live, struct error *error)
 {
     terminal_progress("recording, %" PRIu64 " s: %" PRIu64 " samples, %" PRIu64 " lost",
                       (clock_now() - live->started) / SECOND, live->quality.samples,
-                      live->quality.lost);
+                      live->quality.lost.count);
     return writer_tick(live->user, error);
 }
 
 static int on_stopped(struct live *live, struct error *error)
 {
-    return writer_flush(live->user, error);
+    return writer_finish(live->user, error);
 }
 
 /* OPTION reads the recording back, or names other files after it. */
@@ -66,9 +66,18 @@ static int open_page(const struct arguments *arguments, const struct destination
     int result = spare_config(arguments, recording, error);
     if (result < 0 || !path)
         return result;
+    if (destination_is_file(recording, path))
+        return usage_error(error, "%s is the recording itself; choose another path for the output",
+                           path);
     return require_file(recording, "--flame", error)
                ?: sink_open_destination(page, path, recording->path, error)
                ?: spare_config(arguments, page, error);
+}
+
+static bool owns_stdout(const struct destination *recording, const struct destination *page)
+{
+    return destination_mixes_with(recording, STDOUT_FILENO) ||
+           destination_mixes_with(page, STDOUT_FILENO);
 }
 
 /* Returns STATUS, the run's, unless only the page failed. */
@@ -100,10 +109,17 @@ static int record_stream(const struct arguments *arguments, json_object *config,
     if (result < 0)
         return result;
 
-    struct live live = {.arguments = arguments, .config = config, .hooks = &hooks, .user = &writer};
+    struct live live = {.arguments = arguments,
+                        .config = config,
+                        .hooks = &hooks,
+                        .user = &writer,
+                        .owns_stdout = owns_stdout(&writer.destination, &page)};
     int status = live_run(&live, error);
     if (!live.started)
         return status;
+    /* The command has had until now to remove the file. */
+    if (writer_finish(&writer, error) < 0)
+        return error_code(error);
     terminal_say("wrote %s (%" PRIu64 " bytes)", path, writer.size);
     status = write_page(path, &page, status, error);
     if (live.quality.stalls > 0 && !text_equal(path, "-"))
@@ -123,14 +139,14 @@ static int record_ring(const struct arguments *arguments, json_object *config, c
         result = require_file(recording, "--save-on", error);
     if (result < 0)
         return result;
-    int status = flight_run(arguments, config, &saver, error);
+    int status = flight_run(arguments, config, &saver, owns_stdout(recording, &page), error);
     return saver.n_saved > 0 ? write_page(path, &page, status, error) : status;
 }
 
 static int run(const struct arguments *arguments, struct error *error)
 {
     AUTO_TREE json_object *config = NULL;
-    int result = recipe_build(arguments, &config, error) ?: flight_apply(arguments, config, error);
+    int result = recipe_build(arguments, &config, error) ?: flight_apply(arguments, config, error) ?: recipe_apply_probe_options(arguments, config, error);
     if (result < 0)
         return result;
     const char *path = arguments_value(arguments, "output") ?: DEFAULT_RECORDING;
@@ -148,7 +164,7 @@ const struct command record_command = {
     .examples = "kperfctl record --flame xz.html -- xz -k big.tar\n"
                 "kperfctl record --wall -F 100 -d 10s -p 4312\n"
                 "kperfctl record --ring 30s --save-on stall --stalls 50ms -F 99 -p 4312\n",
-    .options = {recipe_options, flight_options,
+    .options = {recipe_options, probe_options, flight_options,
                 (const struct option_spec[]){
                     {"output", 'o', "FILE", "where to write (default " DEFAULT_RECORDING ")"},
                     {"flame", 0, "FILE", "also write a flame graph, as one HTML page"},

@@ -2,10 +2,10 @@
 #include "client/commands/commands.h"
 #include "client/live/live.h"
 #include "client/live/recipe.h"
+#include "client/recording/destination.h"
 #include "client/recording/reader.h"
 #include "client/views/stalls/story.h"
 #include "proto/config/config.h"
-#include "proto/util/file.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -13,7 +13,7 @@
 struct watch {
     struct stall_story story;
     struct decoder *decoder;
-    bool reader_has_gone;
+    struct destination output;
 };
 
 static int show(struct watch *watch, const struct decoder *decoder,
@@ -21,11 +21,9 @@ static int show(struct watch *watch, const struct decoder *decoder,
 {
     AUTO_BUFFER struct buffer text = {0};
     stall_story_add(&watch->story, decoder, record, &text);
-    int result = text.length > 0 ? file_write_all(STDOUT_FILENO, text.data, text.length) : 0;
-    watch->reader_has_gone |= result == -EPIPE;
-    if (result < 0 && !watch->reader_has_gone)
-        return error_from_errno(error, result, "cannot write to standard output");
-    return 0;
+    if (text.length == 0)
+        return 0;
+    return destination_write_log(&watch->output, text.data, text.length, error);
 }
 
 static int on_line(struct live *live, struct span line, struct error *error)
@@ -35,7 +33,7 @@ static int on_line(struct live *live, struct span line, struct error *error)
     int result = decoder_feed(watch->decoder, line, &record, error);
     if (result > 0)
         result = show(watch, watch->decoder, &record, error);
-    live->stop |= watch->reader_has_gone;
+    live->stop |= watch->output.reader_has_gone;
     return result;
 }
 
@@ -101,14 +99,16 @@ static int replay(const struct arguments *arguments, struct watch *watch, struct
 {
     const char *path = arguments_value(arguments, "replay");
     if (target_is_given(arguments) || arguments_has(arguments, "frequency") ||
-        arguments_has(arguments, "duration") || arguments_has(arguments, "wait"))
-        return usage_error(error, "--replay reads a file, so it takes no target, -F, -d or --wait");
+        arguments_has(arguments, "duration") || arguments_has(arguments, "wait") ||
+        arguments_has(arguments, "buffer-size"))
+        return usage_error(
+            error, "--replay reads a file, so it takes no target, -F, -d, --wait or --buffer-size");
     AUTO_READER struct reader *reader = NULL;
     if (reader_open(path, DECODER_FORGET, &reader, error) < 0)
         return error_code(error);
     struct stream_record record;
     int result;
-    while ((result = reader_next(reader, &record, error)) > 0 && !watch->reader_has_gone) {
+    while ((result = reader_next(reader, &record, error)) > 0 && !watch->output.reader_has_gone) {
         if (record.type == RECORD_NOTE)
             quality_print_note(record.json);
         if (record.type == RECORD_SESSION &&
@@ -129,8 +129,11 @@ static int run(const struct arguments *arguments, struct error *error)
                                     .shows_stacks = arguments_has(arguments, "stacks")}};
     if (arguments_duration(arguments, "over", &watch.story.threshold, error) < 0)
         return USAGE_ERROR;
-    int status = arguments_has(arguments, "replay") ? replay(arguments, &watch, error)
+    int status = destination_open(&watch.output, "-", error);
+    if (status == 0)
+        status = arguments_has(arguments, "replay") ? replay(arguments, &watch, error)
                                                     : watch_live(arguments, &watch, error);
+    destination_done(&watch.output);
     stall_story_done(&watch.story);
     return status;
 }

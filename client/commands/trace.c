@@ -1,10 +1,10 @@
 /* kperfctl trace: a live log of events, a line for each. */
 #include "client/commands/commands.h"
 #include "client/live/live.h"
+#include "client/live/recipe.h"
 #include "client/recording/destination.h"
 #include "client/views/describe.h"
 #include "proto/stream/resolve.h"
-#include "proto/util/file.h"
 #include "proto/util/text.h"
 
 #include <inttypes.h>
@@ -78,14 +78,17 @@ static int flush(struct live *live, struct error *error)
     struct trace *trace = live->user;
     if (!live->started)
         return 0;
-    if (destination_commit(trace->output, error) < 0)
-        return error_code(error);
-    int result = file_write_all(trace->output->fd, trace->lines.data, trace->lines.length);
+    int result =
+        destination_write_log(trace->output, trace->lines.data, trace->lines.length, error);
     buffer_clear(&trace->lines);
-    /* As after `| head`. */
-    live->stop |= result == -EPIPE;
-    return result < 0 && result != -EPIPE ? error_from_errno(error, result, "cannot write the log")
-                                          : 0;
+    live->stop |= trace->output->reader_has_gone;
+    return result;
+}
+
+static int on_stopped(struct live *live, struct error *error)
+{
+    const struct trace *trace = live->user;
+    return flush(live, error) ?: destination_confirm(trace->output, error);
 }
 
 static int on_line(struct live *live, struct span line, struct error *error)
@@ -109,7 +112,7 @@ static int on_line(struct live *live, struct span line, struct error *error)
 static int run(const struct arguments *arguments, struct error *error)
 {
     static const struct live_hooks hooks = {
-        .on_line = on_line, .on_tick = flush, .on_stopped = flush};
+        .on_line = on_line, .on_tick = flush, .on_stopped = on_stopped};
     AUTO_TREE json_object *config = json_object_new_object();
     ARRAY_FOREACH (event, arguments->operands, arguments->n_operands) {
         if (text_equal(*event, "if"))
@@ -117,6 +120,8 @@ static int run(const struct arguments *arguments, struct error *error)
                                       "'syscall:write:end if arg0==1'");
         json_object_array_add(tree_array(config, "trace"), json_object_new_string(*event));
     }
+    if (recipe_apply_probe_options(arguments, config, error) < 0)
+        return USAGE_ERROR;
 
     AUTO_DESTINATION struct destination output = {0};
     if (destination_open(&output, arguments_value(arguments, "output") ?: "-", error) < 0)
@@ -125,7 +130,12 @@ static int run(const struct arguments *arguments, struct error *error)
     AUTO_DECODER struct decoder *decoder = decoder_new(DECODER_FORGET);
     struct trace trace = {
         .decoder = decoder, .output = &output, .is_json = arguments_has(arguments, "json")};
-    struct live live = {.arguments = arguments, .config = config, .hooks = &hooks, .user = &trace};
+    struct live live = {.arguments = arguments,
+                        .config = config,
+                        .hooks = &hooks,
+                        .user = &trace,
+                        .owns_stdout =
+                            trace.is_json && destination_mixes_with(&output, STDOUT_FILENO)};
     int status = live_run(&live, error);
     if (live.started)
         quality_print(&live.quality);
@@ -147,7 +157,7 @@ const struct command trace_command = {
                     {"output", 'o', "FILE", "where to write (default: standard output)"},
                     {"json", 0, NULL, "print the records, as `dump --json` does"},
                     {0}},
-                target_options},
+                probe_options, target_options},
     .operands_min = 1,
     .operands_max = SIZE_MAX,
     .runs_command = true,

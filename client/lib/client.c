@@ -23,6 +23,7 @@ struct kperf_client {
     void *record_user;
     kperf_notification_callback *on_notification;
     void *notification_user;
+    struct waiter waiter;
 };
 
 struct kperf_client *kperf_client_new(void)
@@ -41,7 +42,7 @@ void kperf_client_free(struct kperf_client *client)
     shutdown(client->fd, SHUT_RDWR);
     close_fd(&client->fd);
     if (client->private_daemon > 0)
-        TEMP_FAILURE_RETRY(waitpid(client->private_daemon, NULL, 0));
+        transport_reap(client->private_daemon, &client->waiter);
     framing_done(&client->framing);
     free(client->reply);
     free(client);
@@ -66,7 +67,8 @@ int kperf_connect(struct kperf_client *client, const char *socket_path)
         return error_code(&client->error);
     const char *variable = secure_getenv("KPERF_SOCKET");
     const char *named = socket_path ?: variable && variable[0] ? variable : NULL;
-    client->fd = transport_connect(named ?: PROTOCOL_DEFAULT_SOCKET, &client->error);
+    client->fd =
+        transport_connect(named ?: PROTOCOL_DEFAULT_SOCKET, &client->waiter, &client->error);
     if (client->fd < 0 && !named && transport_is_absent(&client->error))
         return kperf_connect_private(client);
     return client->fd < 0 ? client->fd : 0;
@@ -83,6 +85,11 @@ void kperf_on_notification(struct kperf_client *client, kperf_notification_callb
 {
     client->on_notification = callback;
     client->notification_user = user;
+}
+
+void kperf_on_wait(struct kperf_client *client, kperf_wait_callback *callback, void *user)
+{
+    client->waiter = (struct waiter){callback, user};
 }
 
 static void deliver_records(const struct kperf_client *client, struct span params)
@@ -117,11 +124,22 @@ static int connection_lost(struct kperf_client *client)
                      "the connection to kperfd was lost: it was stopped, killed or restarted");
 }
 
+/* A late reply would be taken for that of the next call, so there can be none. */
+static int give_up(struct kperf_client *client)
+{
+    shutdown(client->fd, SHUT_RDWR);
+    error_format(&client->error, ERROR_INTERNAL, "gave up waiting for kperfd");
+    return -ECANCELED;
+}
+
 int kperf_process(struct kperf_client *client, int timeout_ms)
 {
     if (client->fd < 0)
         return error_set(&client->error, ERROR_NOT_FOUND, "not connected; call kperf_connect()");
-    if (poll(&(struct pollfd){.fd = client->fd, .events = POLLIN}, 1, timeout_ms) <= 0)
+    int n_ready = poll(&(struct pollfd){.fd = client->fd, .events = POLLIN}, 1, timeout_ms);
+    if (n_ready < 0 && errno != EINTR)
+        return error_from_errno(&client->error, errno, "cannot wait for kperfd");
+    if (n_ready <= 0)
         return 0;
     struct buffer *input = &client->framing.input;
     ssize_t size =
@@ -137,6 +155,26 @@ int kperf_process(struct kperf_client *client, int timeout_ms)
     return result;
 }
 
+static int send_line(struct kperf_client *client, const char *line, int fd)
+{
+    for (size_t sent = 0, length = strlen(line); sent < length;) {
+        ssize_t size = descriptor_send(client->fd, line + sent, length - sent, sent == 0 ? fd : -1,
+                                       MSG_DONTWAIT);
+        /* The daemon may have said why it closed; reading will find that, or the end. */
+        if (size == -EPIPE || size == -ECONNRESET || client->fd < 0)
+            return 0;
+        if (size < 0 && size != -EAGAIN)
+            return error_from_errno(&client->error, (int)size, "cannot send to kperfd");
+        if (size >= 0)
+            sent += size;
+        else if (waiter_gives_up(&client->waiter))
+            return give_up(client);
+        else
+            poll(&(struct pollfd){.fd = client->fd, .events = POLLOUT}, 1, WAIT_SLICE_MS);
+    }
+    return 0;
+}
+
 static int send_request(struct kperf_client *client, const char *method, const char *params, int fd)
 {
     AUTO_TREE json_object *request = json_object_new_object();
@@ -150,15 +188,7 @@ static int send_request(struct kperf_client *client, const char *method, const c
         json_object_object_add(request, "params", parsed);
 
     AUTO_FREE char *line = xasprintf("%s\n", tree_text(request));
-    for (size_t sent = 0, length = strlen(line); sent < length;) {
-        ssize_t size =
-            descriptor_send(client->fd, line + sent, length - sent, sent == 0 ? fd : -1, 0);
-        /* The daemon may have said why it closed; reading will find that, or the end. */
-        if (size < 0)
-            break;
-        sent += size;
-    }
-    return 0;
+    return send_line(client, line, fd);
 }
 
 int kperf_call(struct kperf_client *client, const char *method, const char *params, char **result)
@@ -170,8 +200,11 @@ int kperf_call_with_fd(struct kperf_client *client, const char *method, const ch
                        char **result)
 {
     int code = send_request(client, method, params, fd);
-    while (code == 0 && !client->reply)
-        code = kperf_process(client, -1);
+    while (code == 0 && !client->reply) {
+        code = kperf_process(client, client->waiter.callback ? WAIT_SLICE_MS : -1);
+        if (code == 0 && !client->reply && waiter_gives_up(&client->waiter))
+            code = give_up(client);
+    }
     AUTO_FREE char *text = TAKE(client->reply);
     if (!text)
         return code;

@@ -144,8 +144,8 @@ int fetcher_start(struct kperf_client *client, const char *session, bool quiet, 
     AUTO_CLOSE int theirs = ends[1];
     AUTO_TREE json_object *params = json_object_new_object();
     tree_set_string(params, "session", session);
-    if (kperf_call_with_fd(client, FETCH_METHOD, tree_text(params), theirs, NULL) < 0)
-        return daemon_error(client, error);
+    if (daemon_call_with_fd(client, FETCH_METHOD, params, theirs, NULL, error) < 0)
+        return error_code(error);
     *fetcher = spawn(ours, quiet);
     return *fetcher < 0 ? error_from_errno(error, errno, "cannot start fetching debug files") : 0;
 }

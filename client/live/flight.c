@@ -88,7 +88,7 @@ static int on_stopped(struct live *live, struct error *error)
 }
 
 int flight_run(const struct arguments *arguments, json_object *config, struct saver *saver,
-               struct error *error)
+               bool owns_stdout, struct error *error)
 {
     static const struct live_hooks hooks = {
         .on_line = on_line, .on_tick = on_tick, .on_stopped = on_stopped};
@@ -96,6 +96,7 @@ int flight_run(const struct arguments *arguments, json_object *config, struct sa
                         .config = config,
                         .hooks = &hooks,
                         .user = saver,
-                        .unsubscribed = true};
+                        .unsubscribed = true,
+                        .owns_stdout = owns_stdout};
     return live_run(&live, error);
 }

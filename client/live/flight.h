@@ -11,6 +11,6 @@ extern const struct option_spec flight_options[];
 /* Adds those options to CONFIG. */
 int flight_apply(const struct arguments *arguments, json_object *config, struct error *error);
 bool flight_has_triggers(json_object *config);
-/* As live_run(). SAVER is open. */
+/* As live_run(). SAVER is open, and OWNS_STDOUT is as in struct live. */
 int flight_run(const struct arguments *arguments, json_object *config, struct saver *saver,
-               struct error *error);
+               bool owns_stdout, struct error *error);

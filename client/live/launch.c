@@ -1,14 +1,19 @@
 #include "client/live/launch.h"
 
+#include "client/cli/signals.h"
+
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 /* The gate closes on exec. If exec fails, its errno comes back through it. */
-static _Noreturn void run_child(int gate, char *const *command, const sigset_t *mask)
+static _Noreturn void run_child(int gate, char *const *command, bool diverts_output)
 {
     char go = 0;
     if (TEMP_FAILURE_RETRY(read(gate, &go, sizeof(go))) == sizeof(go)) {
-        sigprocmask(SIG_SETMASK, mask, NULL);
+        if (diverts_output)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
+        signals_restore();
         execvp(command[0], command);
         int number = errno;
         send(gate, &number, sizeof(number), MSG_NOSIGNAL);
@@ -16,24 +21,27 @@ static _Noreturn void run_child(int gate, char *const *command, const sigset_t *
     _exit(EXIT_NOT_FOUND);
 }
 
-int launch_hold(struct launch *launch, char *const *command, const sigset_t *mask,
+int launch_hold(struct launch *launch, char *const *command, bool diverts_output,
                 struct error *error)
 {
+    if (diverts_output && fcntl(STDERR_FILENO, F_GETFD) != 0)
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "standard output is taken and standard error is closed, so the command's "
+                         "output has nowhere to go; name a file for ours");
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_from_errno(error, errno, "cannot start %s", command[0]);
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    /* If our parent ignored it, the child's status would be thrown away. */
-    signal(SIGCHLD, SIG_DFL);
     pid_t pid = fork();
     if (pid < 0)
         return error_from_errno(error, errno, "cannot start %s", command[0]);
     if (pid == 0) {
         close(ours);
-        run_child(theirs, command, mask);
+        run_child(theirs, command, diverts_output);
     }
     *launch = (struct launch){.pid = pid, .gate = take_fd(&ours), .command = command};
+    signals_pass_to(pid);
     return 0;
 }
 
@@ -42,6 +50,7 @@ static bool collect(struct launch *launch, int options)
     int status = 0;
     if (launch->pid > 0 && TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, options)) > 0) {
         launch->pid = 0;
+        signals_pass_to(0);
         launch->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     }
     return launch->pid == 0;
@@ -70,6 +79,7 @@ bool launch_poll(struct launch *launch)
 void launch_done(struct launch *launch)
 {
     if (launch->pid > 0 && launch->gate >= 0) {
+        kill(launch->pid, SIGKILL);
         close_fd(&launch->gate);
         collect(launch, 0);
     }

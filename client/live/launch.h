@@ -3,8 +3,8 @@
 
 #include "proto/util/error.h"
 
-#include <signal.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
@@ -16,8 +16,9 @@ struct launch {
     int status; /* as a shell gives it, once the child has exited or failed to run */
 };
 
-/* The child will run with the signal mask MASK. */
-int launch_hold(struct launch *launch, char *const *command, const sigset_t *mask,
+/* The command inherits what kperfctl did, and gets the interrupts. With DIVERTS_OUTPUT, its
+ * standard output is our standard error. */
+int launch_hold(struct launch *launch, char *const *command, bool diverts_output,
                 struct error *error);
 /* Lets it exec, and returns once it has. */
 int launch_release(struct launch *launch, struct error *error);

@@ -1,13 +1,14 @@
 #include "client/live/live.h"
 
+#include "client/cli/signals.h"
 #include "client/cli/terminal.h"
 #include "client/live/events.h"
 #include "client/live/fetcher.h"
+#include "client/live/recipe.h"
 #include "proto/util/text.h"
 
 #include <poll.h>
 #include <sys/param.h>
-#include <sys/signalfd.h>
 
 static bool has_failed(const struct live *live)
 {
@@ -15,10 +16,11 @@ static bool has_failed(const struct live *live)
 }
 
 /* Keeps the first failure, since later ones follow from it. */
-static void check(struct live *live, int result, const struct error *error)
+static int check(struct live *live, int result, const struct error *error)
 {
     if (result < 0 && !has_failed(live))
         live->failure = *error;
+    return result;
 }
 
 static void on_record(const char *session, const char *text, size_t length, void *user)
@@ -75,29 +77,12 @@ static int begin_session(struct live *live, struct error *error)
     return fetcher_start(live->client, live->session, live->quiet, &live->fetcher, error);
 }
 
-static void on_signal(struct live *live)
-{
-    struct signalfd_siginfo signal;
-    while (read(live->signals, &signal, sizeof(signal)) == sizeof(signal)) {
-        if (signal.ssi_signo == SIGCHLD || signal.ssi_signo == SIGPIPE ||
-            signal.ssi_signo == SIGXFSZ)
-            continue;
-        if (signal.ssi_signo == SIGWINCH)
-            live->resized = true;
-        else if (live->launch.pid == 0)
-            live->stop = true;
-        /* The terminal signals the command itself; a signal from a process reached only us. */
-        else if (signal.ssi_code != SI_KERNEL)
-            kill(live->launch.pid, (int)signal.ssi_signo);
-    }
-}
-
 static bool is_over(struct live *live)
 {
     bool command_exited = live->arguments->command && launch_poll(&live->launch);
     live->timed_out = live->duration > 0 && clock_now() - live->started >= live->duration;
-    return live->stop || live->ended || live->timed_out || has_failed(live) ||
-           (command_exited && !arguments_has(live->arguments, "wait"));
+    return live->stop || signals_ask_to_stop() || live->ended || live->timed_out ||
+           has_failed(live) || (command_exited && !arguments_has(live->arguments, "wait"));
 }
 
 static void pump(struct live *live)
@@ -107,13 +92,14 @@ static void pump(struct live *live)
         uint64_t now = clock_now();
         uint64_t wake = live->duration ? MIN(next_tick, live->started + live->duration) : next_tick;
         struct pollfd fds[] = {{kperf_fd(live->client), POLLIN, 0},
-                               {live->signals, POLLIN, 0},
+                               {signals_fd(), POLLIN, 0},
                                {live->watches_input ? STDIN_FILENO : -1, POLLIN, 0}};
         poll(fds, ARRAY_LENGTH(fds), (int)howmany(MAX(wake, now) - now, MILLISECOND));
         if (fds[0].revents && kperf_process(live->client, 0) < 0)
             check(live, daemon_error(live->client, &error), &error);
         if (fds[1].revents)
-            on_signal(live);
+            signals_read();
+        live->resized |= signals_take_resize();
         live->watches_input &= !(fds[2].revents & (POLLHUP | POLLERR | POLLNVAL));
         if (clock_now() < next_tick && !live->resized && !fds[2].revents)
             continue;
@@ -146,21 +132,29 @@ static int wait_for_command(struct live *live)
     bool ends_it = live->launch.pid > 0 && (live->timed_out || live->stop);
     if (ends_it)
         kill(live->launch.pid, SIGTERM);
+    struct patience patience = {.what = "the command to exit"};
     if (has_failed(live) && !launch_poll(&live->launch))
         terminal_say("the session is over; waiting for the command");
     while (!launch_poll(&live->launch)) {
-        poll(&(struct pollfd){live->signals, POLLIN, 0}, 1, -1);
-        on_signal(live);
+        struct error error;
+        if (!patience_lasts(&patience))
+            return check(
+                live,
+                error_set(&error, ERROR_BUSY,
+                          "the command has not exited, and runs on as process %d; end it with kill",
+                          live->launch.pid),
+                &error);
+        signals_poll(-1, 0);
     }
     return ends_it && live->launch.status == 128 + SIGTERM ? EXIT_SUCCESS : live->launch.status;
 }
 
-static int run(struct live *live, const sigset_t *old_mask, struct error *error)
+static int run(struct live *live, struct error *error)
 {
     char **command = live->arguments->command;
     events_prepare(live->config, command != NULL);
     if (command) {
-        if (launch_hold(&live->launch, command, old_mask, error) < 0)
+        if (launch_hold(&live->launch, command, live->owns_stdout, error) < 0)
             return error_code(error);
         target_set_launched(live->config, live->launch.pid);
     }
@@ -175,7 +169,7 @@ static int run(struct live *live, const sigset_t *old_mask, struct error *error)
         check(live, live->hooks->on_started(live, error), error);
     pump(live);
     stop_session(live);
-    kperf_client_free(TAKE(live->client));
+    daemon_disconnect(&live->client);
     int status = wait_for_command(live);
     *error = live->failure;
     return has_failed(live) ? error_code(error) : status;
@@ -183,30 +177,20 @@ static int run(struct live *live, const sigset_t *old_mask, struct error *error)
 
 int live_run(struct live *live, struct error *error)
 {
-    static const int handled[] = {SIGINT,  SIGTERM,  SIGHUP,  SIGQUIT,
-                                  SIGCHLD, SIGWINCH, SIGPIPE, SIGXFSZ};
     if (target_apply(live->arguments, live->config, error) < 0 ||
+        recipe_apply_buffer_size(live->arguments, live->config, error) < 0 ||
         arguments_duration(live->arguments, "duration", &live->duration, error) < 0)
         return USAGE_ERROR;
     if (arguments_has(live->arguments, "duration") && live->duration == 0)
         return usage_error(error, "--duration must be more than zero");
 
-    /* They stay blocked, so that a second Ctrl-C cannot cut short the files being written. */
-    sigset_t mask;
-    sigset_t old_mask;
-    sigemptyset(&mask);
-    ARRAY_FOREACH (number, handled, ARRAY_LENGTH(handled))
-        sigaddset(&mask, *number);
-    sigprocmask(SIG_BLOCK, &mask, &old_mask);
-    live->signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (live->signals < 0)
-        return error_from_errno(error, errno, "cannot watch for signals");
+    if (signals_watch(error) < 0)
+        return error_code(error);
 
-    int result = run(live, &old_mask, error);
+    int result = run(live, error);
     fetcher_end(&live->fetcher);
     launch_done(&live->launch);
-    kperf_client_free(TAKE(live->client));
+    daemon_disconnect(&live->client);
     free(TAKE(live->session));
-    close_fd(&live->signals);
     return result;
 }

@@ -36,6 +36,7 @@ struct live {
     bool unsubscribed;  /* no stream is wanted, as for a flight recorder */
     bool watches_input; /* standard input also wakes on_tick */
     bool quiet;         /* notes are not printed, because a full-screen view is up */
+    bool owns_stdout;   /* a program reads it, so the command's output goes to standard error */
     bool stop;          /* a hook sets this to end the session */
 
     /* For the hooks to read. */
@@ -48,7 +49,6 @@ struct live {
     /* Private. */
     struct launch launch;
     pid_t fetcher;
-    int signals;
     uint64_t duration;
     bool ended;
     bool timed_out;

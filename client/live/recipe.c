@@ -11,9 +11,16 @@ const struct option_spec recipe_options[] = {
     {"depth", 0, "N", "keep at most N user frames (default 4096)"},
     {"defer", 0, NULL, "in a syscall, take the user stack once, on the way out"},
     {"on", 0, "EVENT", "take a sample each time EVENT happens", true},
+    {"max-rate", 0, "HZ", "take at most HZ samples a second for each --on"},
     {"trace", 0, "EVENT", "record each EVENT", true},
     {"stalls", 0, "DUR", "record each wait longer than DUR"},
     {"config", 0, "FILE", "start from this JSON configuration"},
+    {0},
+};
+
+const struct option_spec probe_options[] = {
+    {"probe-everywhere", 0, NULL,
+     "set probes for all processes, which slows others that use the file"},
     {0},
 };
 
@@ -125,6 +132,63 @@ static void add_events(const struct arguments *arguments, json_object *config, u
     }
 }
 
+static size_t length_of(json_object *parent, const char *key)
+{
+    json_object *list = json_object_object_get(parent, key);
+    return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+}
+
+/* It holds for the triggers of --config too, so that the quality line's advice always works. */
+static int limit_triggers(const struct arguments *arguments, json_object *config,
+                          struct error *error)
+{
+    uint64_t rate = 0;
+    int result = arguments_uint(arguments, "max-rate", 1, UINT32_MAX, &rate, error);
+    if (result <= 0)
+        return result;
+    if (length_of(config, "triggers") == 0)
+        return usage_error(error, "--max-rate limits the samples of --on; add that, or remove it");
+    for (size_t i = 0; i < length_of(config, "triggers"); i++)
+        tree_set_uint(json_object_array_get_idx(tree_array(config, "triggers"), i), "max_rate",
+                      rate);
+    return 0;
+}
+
+int recipe_apply_buffer_size(const struct arguments *arguments, json_object *config,
+                             struct error *error)
+{
+    uint64_t size = 0;
+    int result =
+        arguments_size(arguments, "buffer-size", BUFFER_BYTES_MIN, BUFFER_BYTES_MAX, &size, error);
+    if (result > 0)
+        tree_set_uint(config, "buffer_bytes", size);
+    return result;
+}
+
+static bool has_events(json_object *config)
+{
+    json_object *ring = json_object_object_get(config, "ring");
+    for (size_t i = 0; i < length_of(ring, "save_on"); i++)
+        if (!text_equal(
+                json_object_get_string(json_object_array_get_idx(tree_array(ring, "save_on"), i)),
+                "stall"))
+            return true;
+    return length_of(config, "trace") > 0 || length_of(config, "triggers") > 0;
+}
+
+int recipe_apply_probe_options(const struct arguments *arguments, json_object *config,
+                               struct error *error)
+{
+    if (!arguments_has(arguments, "probe-everywhere"))
+        return 0;
+    if (!has_events(config))
+        return usage_error(
+            error,
+            "--probe-everywhere applies to probes; add one with --on or --trace, or remove it");
+    tree_set_bool(config, "probe_everywhere", true);
+    return 0;
+}
+
 int recipe_add_stalls(const struct arguments *arguments, const char *option, json_object *config,
                       struct error *error)
 {
@@ -166,6 +230,8 @@ int recipe_build(const struct arguments *arguments, json_object **config, struct
     if (has_timer && add_timer(arguments, *config, id, error) < 0)
         return USAGE_ERROR;
     add_events(arguments, *config, id);
+    if (limit_triggers(arguments, *config, error) < 0)
+        return USAGE_ERROR;
     return arguments_has(arguments, "stalls")
                ? recipe_add_stalls(arguments, "stalls", *config, error)
                : 0;

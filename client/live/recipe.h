@@ -6,11 +6,18 @@
 
 #define DEFAULT_FREQUENCY 1000
 
-/* -F, --wall, --take, --depth, --defer, --on, --trace, --stalls and --config. */
+/* -F, --wall, --take, --depth, --defer, --on, --max-rate, --trace, --stalls and --config. */
 extern const struct option_spec recipe_options[];
+/* --probe-everywhere. */
+extern const struct option_spec probe_options[];
 
 /* *CONFIG is set, and the caller's, even on failure. */
 int recipe_build(const struct arguments *arguments, json_object **config, struct error *error);
+int recipe_apply_buffer_size(const struct arguments *arguments, json_object *config,
+                             struct error *error);
+/* Call it once CONFIG has all its events. */
+int recipe_apply_probe_options(const struct arguments *arguments, json_object *config,
+                               struct error *error);
 /* Adds a timer that takes user stacks alone. */
 void recipe_add_stack_timer(json_object *config, uint64_t frequency);
 /* Asks for the stalls over the duration that OPTION gives, or over the default. */

@@ -9,6 +9,7 @@ const struct option_spec target_options[] = {
     {"all", 'a', NULL, "watch the whole machine"},
     {"duration", 'd', "DUR", "stop after DUR, such as 10s; a command is then sent SIGTERM"},
     {"wait", 0, NULL, "after a command exits, go on until its descendants have too"},
+    {"buffer-size", 0, "SIZE", "of the kernel's buffer for records (default 32M)"},
     {0},
 };
 

@@ -4,7 +4,7 @@
 #include "client/cli/command.h"
 #include "proto/json/tree.h"
 
-/* -p, --unit, --cgroup, -a, -d and --wait. */
+/* -p, --unit, --cgroup, -a, -d, --wait and --buffer-size: what every live command takes. */
 extern const struct option_spec target_options[];
 
 bool target_is_given(const struct arguments *arguments);

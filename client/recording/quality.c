@@ -10,7 +10,7 @@ void quality_read_summary(struct quality *quality, struct span summary)
     quality->samples = span_uint(span_member(summary, "samples"));
     quality->events = span_uint(span_member(summary, "events"));
     quality->stalls = span_uint(span_member(summary, "stalls"));
-    quality->lost = span_uint(span_member(summary, "lost"));
+    quality->lost.count = span_uint(span_member(summary, "lost"));
     struct span truncated = span_member(summary, "truncated");
     for (int end = 0; end < STACK_END_COUNT; end++)
         quality->ends[end] = span_uint(span_member(truncated, stack_end_names[end]));
@@ -24,7 +24,9 @@ static void count(struct quality *quality, enum record_type type, struct span li
     quality->events += type == RECORD_EVENT;
     quality->stalls += type == RECORD_STALL;
     if (type == RECORD_LOST)
-        quality->lost += span_uint(span_member(line, "count"));
+        loss_add(&quality->lost, line);
+    if (type == RECORD_SESSION)
+        loss_read_session(&quality->lost, line);
 }
 
 enum record_type quality_count_line(struct quality *quality, struct span line)
@@ -74,7 +76,8 @@ void quality_describe(const struct quality *quality, struct buffer *out)
         buffer_printf(out, ", %" PRIu64 " events", quality->events);
     if (quality->stalls > 0)
         buffer_printf(out, ", %" PRIu64 " stalls", quality->stalls);
-    buffer_printf(out, ", %" PRIu64 " lost", quality->lost);
+    buffer_append_string(out, ", ");
+    loss_describe(&quality->lost, quality->samples + quality->events + quality->stalls, out);
 }
 
 void quality_print(const struct quality *quality)

@@ -1,13 +1,14 @@
 /* How far a stream can be trusted: the counts behind the quality line. */
 #pragma once
 
+#include "client/recording/loss.h"
 #include "proto/stream/decoder.h"
 
 struct quality {
     uint64_t samples;
     uint64_t events;
     uint64_t stalls;
-    uint64_t lost;
+    struct loss lost;
     uint64_t ends[STACK_END_COUNT]; /* the samples' user stacks, by why they ended */
     bool has_summary;
 };

@@ -2,6 +2,7 @@
 
 #include "client/cli/terminal.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -68,7 +69,7 @@ int saver_save(struct saver *saver, struct kperf_client *client, const char *ses
     saver->quality = (struct quality){0};
     int code = daemon_call(client, "session.save", params, &result, error);
     /* Whatever came before a failure is worth keeping. */
-    if (saver->failure.kind != ERROR_NONE || writer_flush(&saver->writer, &saver->failure) < 0) {
+    if (saver->failure.kind != ERROR_NONE || writer_finish(&saver->writer, &saver->failure) < 0) {
         *error = saver->failure;
         return error_code(error);
     }
@@ -79,13 +80,16 @@ int saver_save(struct saver *saver, struct kperf_client *client, const char *ses
     if (!json_object_get_boolean(json_object_object_get(result, "saved")))
         return 0;
     announce(saver, result);
+    if (saver->n_saved++ == 0)
+        saver->first_lock = fcntl(saver->writer.destination.fd, F_DUPFD_CLOEXEC, 0);
     writer_done(&saver->writer);
-    saver->n_saved++;
     return 1;
 }
 
 void saver_done(struct saver *saver)
 {
     writer_done(&saver->writer);
+    if (saver->n_saved > 0)
+        close_fd(&saver->first_lock);
     free(TAKE(saver->later_path));
 }

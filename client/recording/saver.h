@@ -8,6 +8,7 @@
 
 struct saver {
     const char *first_path;
+    int first_lock; /* keeps the first file, once it is written, from another run */
     char *later_path;
     struct writer writer;
     struct quality quality;

@@ -20,7 +20,7 @@ int sink_finish(struct sink *sink, struct error *error)
 {
     write_out(sink, sink->text.length);
     if (sink->failure.kind == ERROR_NONE)
-        return 0;
+        return destination_confirm(sink->destination, error);
     *error = sink->failure;
     return error_code(error);
 }

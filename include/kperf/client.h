@@ -2,7 +2,8 @@
  *
  * Parameters, results and records are JSON text, so any JSON library will do. A client belongs to
  * one thread at a time. A function that fails returns a negative errno, and kperf_error_name() and
- * kperf_error_message() say why. Running out of memory aborts. */
+ * kperf_error_message() say why. A signal handler never makes one fail. Running out of memory
+ * aborts. */
 #ifndef KPERF_CLIENT_H
 #define KPERF_CLIENT_H
 
@@ -22,6 +23,8 @@ typedef void kperf_record_callback(const char *session, const char *record, size
                                    void *user);
 typedef void kperf_notification_callback(const char *method, const char *params, size_t length,
                                          void *user);
+/* Returns 0 to go on waiting, and anything else to give up. */
+typedef int kperf_wait_callback(void *user);
 
 struct kperf_client *kperf_client_new(void);
 /* Disconnects, which ends the sessions that are not persistent, and waits for a private daemon. */
@@ -39,13 +42,19 @@ void kperf_on_record(struct kperf_client *client, kperf_record_callback *callbac
 void kperf_on_notification(struct kperf_client *client, kperf_notification_callback *callback,
                            void *user);
 
+/* Is asked at least ten times a second while connecting, a call or kperf_client_free() waits for
+ * the daemon. Giving up fails with -ECANCELED and closes the connection; in kperf_client_free() it
+ * kills a private daemon. Without a callback those waits have no end. */
+void kperf_on_wait(struct kperf_client *client, kperf_wait_callback *callback, void *user);
+
 /* Calls METHOD and waits for its answer, running the callbacks meanwhile. PARAMS and RESULT may be
  * null. The caller frees *RESULT with free(). */
 int kperf_call(struct kperf_client *client, const char *method, const char *params, char **result);
 /* The same, sending a copy of FD with the request, as `debug.attach` needs. */
 int kperf_call_with_fd(struct kperf_client *client, const char *method, const char *params, int fd,
                        char **result);
-/* Waits up to TIMEOUT_MS (-1 for ever) for input, and runs the callbacks for what came. */
+/* Waits up to TIMEOUT_MS (-1 for ever) for input, and runs the callbacks for what came. A signal
+ * handler may end the wait early. */
 int kperf_process(struct kperf_client *client, int timeout_ms);
 /* For an event loop: call kperf_process(client, 0) whenever this is readable. */
 int kperf_fd(const struct kperf_client *client);

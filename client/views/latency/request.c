@@ -2,6 +2,7 @@
 
 #include "client/cli/terminal.h"
 #include "client/live/target.h"
+#include "client/recording/destination.h"
 #include "proto/util/text.h"
 
 #include <libgen.h>
@@ -30,7 +31,7 @@ static size_t count_uses_of_stdout(const struct arguments *arguments)
 {
     size_t count = 0;
     ARRAY_FOREACH (option, file_options, N_OUTPUTS)
-        count += text_equal(arguments_value(arguments, *option), "-");
+        count += destination_names_stdout(arguments_value(arguments, *option) ?: "");
     return count;
 }
 
@@ -82,7 +83,7 @@ static int check_files(const struct arguments *arguments, struct error *error)
 
 int latency_request_check(const struct arguments *arguments, struct error *error)
 {
-    static const char *const live_only[] = {"save", "duration", "wait"};
+    static const char *const live_only[] = {"save", "duration", "wait", "buffer-size"};
     bool replays = arguments_has(arguments, "replay");
     if (replays && target_is_given(arguments))
         return usage_error(error, "give a target or --replay, not both");
