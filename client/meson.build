@@ -23,7 +23,7 @@ kperfctl = executable(
   'live/live.c', 'live/recipe.c', 'live/target.c',
   'main.c',
   'recording/destination.c', 'recording/loss.c', 'recording/quality.c', 'recording/reader.c',
-  'recording/saver.c', 'recording/writer.c',
+  'recording/saver.c', 'recording/unpacker.c', 'recording/writer.c',
   'views/browser.c', 'views/changes.c', 'views/columns.c', 'views/describe.c', 'views/folded.c',
   'views/input.c', 'views/listing.c', 'views/page.c', 'views/page_data.c', 'views/perf_script.c',
   'views/pprof.c', 'views/sink.c', 'views/stall.c',

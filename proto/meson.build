@@ -10,7 +10,8 @@ proto_sources = files(
   'profile/calltree.c', 'profile/filter.c', 'profile/profile.c', 'profile/rows.c',
   'profile/rows_text.c',
   'rpc/framing.c',
-  'stream/decoder.c', 'stream/members.c', 'stream/resolve.c',
+  'stream/allowance.c', 'stream/decoder.c', 'stream/ids.c', 'stream/members.c', 'stream/resolve.c',
+  'stream/segment.c', 'stream/values.c',
   'util/buffer.c', 'util/descriptor.c', 'util/duration.c', 'util/error.c', 'util/file.c',
   'util/memory.c', 'util/table.c', 'util/text.c',
 )

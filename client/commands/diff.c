@@ -149,12 +149,16 @@ static void print_json(const struct comparison *comparison, enum rows_by by)
     puts(buffer_string(&text));
 }
 
-static void print(struct comparison *comparison, const struct table_style *style)
+static int print(struct comparison *comparison, const struct table_style *style,
+                 struct error *error)
 {
     const struct profile *profiles[] = {&comparison->inputs[SIDE_BEFORE].profile,
                                         &comparison->inputs[SIDE_AFTER].profile};
     size_t n_omitted = changes_compute(profiles, style->by, comparison->measure->name, style->limit,
                                        &comparison->changes);
+    ARRAY_FOREACH (input, comparison->inputs, SIDE_COUNT)
+        if (reader_check(input->reader, error) < 0)
+            return error_code(error);
     if (style->json) {
         print_json(comparison, style->by);
     } else {
@@ -167,6 +171,7 @@ static void print(struct comparison *comparison, const struct table_style *style
         quality_describe(reader_quality(input->reader), &quality);
         terminal_say("%s: %s", input->path, buffer_string(&quality));
     }
+    return EXIT_SUCCESS;
 }
 
 static int run(const struct arguments *arguments, struct error *error)
@@ -179,7 +184,7 @@ static int run(const struct arguments *arguments, struct error *error)
         return USAGE_ERROR;
     if (text_equal(arguments->operands[0], "-") && text_equal(arguments->operands[1], "-"))
         return usage_error(error, "only one of the recordings can be standard input");
-    if (text_equal(flame, "-"))
+    if (flame && destination_names_stdout(flame))
         return usage_error(error, "the table goes to standard output; give --flame a file");
 
     AUTO_DESTINATION struct destination page = {0};
@@ -198,8 +203,7 @@ static int run(const struct arguments *arguments, struct error *error)
         (flame &&
          page_write_difference(&inputs[SIDE_BEFORE], &inputs[SIDE_AFTER], &page, error) < 0))
         return error_code(error);
-    print(&comparison, &style);
-    return EXIT_SUCCESS;
+    return print(&comparison, &style, error);
 }
 
 const struct command diff_command = {

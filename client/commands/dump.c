@@ -70,8 +70,13 @@ static int print_records(struct dump *dump, struct error *error)
             return result;
         if (record.type == RECORD_FORGET)
             continue;
+        if (dump->append == resolve_record && reader_check_encoding(reader, &record, error) < 0)
+            return error_code(error);
         buffer_clear(&text);
         dump->append(reader_decoder(reader), &record, &text);
+        allowance_spend(reader_allowance(reader), ACCOUNT_OUTPUT, (double)text.length);
+        if (reader_check(reader, error) < 0)
+            return error_code(error);
         puts(buffer_string(&text));
     }
     return 0;

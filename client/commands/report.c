@@ -101,6 +101,8 @@ static int run(const struct arguments *arguments, struct error *error)
 
     AUTO_ROWS struct rows rows = {0};
     rows_compute(&input.profile, &(struct rows_query){.by = style.by}, &rows);
+    if (reader_check(input.reader, error) < 0)
+        return error_code(error);
     if (style.json)
         print_json(&input.profile, &rows, style.limit);
     else

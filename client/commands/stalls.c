@@ -21,7 +21,9 @@ static int show(struct watch *watch, const struct decoder *decoder,
 {
     AUTO_BUFFER struct buffer text = {0};
     stall_story_add(&watch->story, decoder, record, &text);
-    if (text.length == 0)
+    /* The reader reports a spent allowance. */
+    if (text.length == 0 ||
+        !allowance_spend(decoder_allowance(decoder), ACCOUNT_OUTPUT, (double)text.length))
         return 0;
     return destination_write_log(&watch->output, text.data, text.length, error);
 }

@@ -11,6 +11,7 @@ struct quality {
     struct loss lost;
     uint64_t ends[STACK_END_COUNT]; /* the samples' user stacks, by why they ended */
     bool has_summary;
+    bool is_damaged;
 };
 
 /* Counts a line without decoding it, and returns its type. The ends come with the summary. */

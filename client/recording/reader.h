@@ -1,5 +1,5 @@
-/* Reads a recording, compressed or not, one record at a time. A file that was cut short gives all
- * that it holds, with a warning. */
+/* Reads a recording, compressed or not, one record at a time. A file that was cut or damaged gives
+ * all that comes before that, with a warning. */
 #pragma once
 
 #include "client/recording/quality.h"
@@ -19,6 +19,13 @@ static inline void reader_release(struct reader **reader)
 
 /* Returns 1 and a record that lasts until the next call, or 0 at the end. */
 int reader_next(struct reader *reader, struct stream_record *record, struct error *error);
+/* What a view may spend on this recording. It asks reader_check() before it trusts a result. */
+struct allowance *reader_allowance(const struct reader *reader);
+int reader_check(const struct reader *reader, struct error *error);
+/* A name is mended when it is written, but a view that copies the text of the latest RECORD into
+ * JSON needs that to be UTF-8. */
+int reader_check_encoding(const struct reader *reader, const struct stream_record *record,
+                          struct error *error);
 struct decoder *reader_decoder(const struct reader *reader);
 /* Of the records read so far. */
 const struct quality *reader_quality(const struct reader *reader);

@@ -1,4 +1,5 @@
-/* Folded stacks: a line for each distinct stack, as "thread;outer;inner count", in sorted order. */
+/* Folded stacks: a line for each distinct stack, as "thread;outer;inner count", in sorted order.
+ * The order comes from the tree, so only one line at a time is spelled out. */
 #include "client/views/formats.h"
 
 #include "client/cli/terminal.h"
@@ -6,103 +7,170 @@
 #include "proto/util/duration.h"
 #include "proto/util/text.h"
 
+#include <sys/param.h>
+
 /* A common divisor shorter than any timer's period is chance, and no unit. */
 #define UNIT_MIN (20 * MICROSECOND)
 
-struct path_key {
-    const char *comm;
-    uint64_t node;
+struct line {
+    const struct buffer *comm;
+    uint32_t node;
+    uint64_t weight;
 };
 
 struct folder {
     struct calltree tree;
-    struct table paths; /* struct path_key: weight */
-    struct table lines; /* text: weight */
-    char **names;       /* by symbol */
-    uint32_t *symbols;
-    size_t symbols_capacity;
+    struct table comms; /* a thread's name: its struct buffer, spelled */
+    struct line *lines; /* one for each bucket */
+    size_t n_lines, lines_capacity;
+    struct buffer *names; /* by symbol */
+    uint64_t *lengths;    /* by node, as are the ranks */
+    uint32_t *ranks;
+};
+
+/* The line that ends at a node, or all the lines that go on from it. */
+struct branch {
+    uint32_t node;
+    bool goes_on;
 };
 
 static void folder_done(struct folder *folder)
 {
     ARRAY_FOREACH (name, folder->names, folder->tree.n_symbols)
-        free(*name);
+        buffer_done(name);
+    TABLE_FOREACH (struct buffer, comm, &folder->comms)
+        buffer_done(comm);
+    table_done(&folder->comms);
+    free(folder->lines);
     free(folder->names);
-    free(folder->symbols);
-    table_done(&folder->paths);
-    table_done(&folder->lines);
+    free(folder->lengths);
+    free(folder->ranks);
     calltree_done(&folder->tree);
 }
 
-/* The format has no way to escape its separator. */
-static char *folded_name(const char *text)
+/* NAME ends with the separator, which the format has no way to escape. */
+static void spell_name(const char *text, struct buffer *name)
 {
-    struct buffer name = {0};
-    text_append_printable(&name, text[0] ? text : "[unnamed]");
-    for (char *at = buffer_string(&name); (at = strchr(at, ';'));)
+    text_append_printable(name, text[0] ? text : "[unnamed]");
+    for (char *at = buffer_string(name); (at = strchr(at, ';'));)
         *at = ':';
-    return name.data;
+    buffer_append_char(name, ';');
+    buffer_string(name);
 }
 
-static void spell(struct folder *folder, const struct path_key *path, struct buffer *line)
+static void add_line(struct folder *folder, const struct bucket *bucket)
+{
+    const char *comm = bucket->key.thread->comm;
+    struct buffer *spelled = TABLE_INSERT(&folder->comms, comm, struct buffer, NULL);
+    if (!spelled->data)
+        spell_name(comm, spelled);
+    *ARRAY_PUSH(folder->lines, folder->n_lines, folder->lines_capacity) =
+        (struct line){spelled, calltree_add_marked(&folder->tree, &bucket->key), bucket->weight};
+}
+
+static int compare_numbers(size_t left, size_t right)
+{
+    return (left > right) - (left < right);
+}
+
+/* In descending order, for a stack. */
+static int compare_branches(const void *left_pointer, const void *right_pointer, void *user)
+{
+    const struct folder *folder = user;
+    const struct branch *left = left_pointer;
+    const struct branch *right = right_pointer;
+    const struct buffer *left_name = &folder->names[folder->tree.nodes[left->node].symbol];
+    const struct buffer *right_name = &folder->names[folder->tree.nodes[right->node].symbol];
+    size_t left_length = left_name->length - !left->goes_on;
+    size_t right_length = right_name->length - !right->goes_on;
+    int order = left_name == right_name
+                    ? 0
+                    : memcmp(right_name->data, left_name->data, MIN(left_length, right_length));
+    return order ?: compare_numbers(right_length, left_length);
+}
+
+static void rank_nodes(struct folder *folder)
 {
     const struct call_node *nodes = folder->tree.nodes;
-    size_t depth = 0;
-    for (uint32_t node = path->node; node != CALLTREE_ROOT; node = nodes[node].parent)
-        *ARRAY_PUSH(folder->symbols, depth, folder->symbols_capacity) = nodes[node].symbol;
-    AUTO_FREE char *comm = folded_name(path->comm);
-    buffer_clear(line);
-    buffer_append_string(line, comm);
-    while (depth > 0) {
-        buffer_append_char(line, ';');
-        buffer_append_string(line, folder->names[folder->symbols[--depth]]);
+    AUTO_FREE struct branch *branches = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    folder->ranks = xcalloc(folder->tree.n_nodes, sizeof(*folder->ranks));
+    *ARRAY_PUSH(branches, count, capacity) = (struct branch){CALLTREE_ROOT, true};
+    for (uint32_t rank = 0; count > 0;) {
+        struct branch branch = branches[--count];
+        if (!branch.goes_on) {
+            folder->ranks[branch.node] = rank++;
+            continue;
+        }
+        size_t first = count;
+        for (uint32_t child = nodes[branch.node].first_child; child;
+             child = nodes[child].next_sibling) {
+            *ARRAY_PUSH(branches, count, capacity) = (struct branch){child, true};
+            *ARRAY_PUSH(branches, count, capacity) = (struct branch){child, false};
+        }
+        qsort_r(branches + first, count - first, sizeof(*branches), compare_branches, folder);
     }
 }
 
-/* Paths that differ only in their modules are spelled alike, so the lines are merged as well. */
-static void fold(struct folder *folder, const struct profile *profile,
+static int compare_lines(const void *left_pointer, const void *right_pointer, void *user)
+{
+    const struct folder *folder = user;
+    const struct line *left = left_pointer;
+    const struct line *right = right_pointer;
+    int order = left->comm == right->comm ? 0 : strcmp(left->comm->data, right->comm->data);
+    return order ?: compare_numbers(folder->ranks[left->node], folder->ranks[right->node]);
+}
+
+/* Sorts the lines and merges those that are alike. Returns how long their text is. */
+static double sort_lines(struct folder *folder)
+{
+    rank_nodes(folder);
+    qsort_r(folder->lines, folder->n_lines, sizeof(*folder->lines), compare_lines, folder);
+    size_t count = 0;
+    double length = 0;
+    ARRAY_FOREACH (line, folder->lines, folder->n_lines) {
+        if (count > 0 && compare_lines(&folder->lines[count - 1], line, folder) == 0) {
+            folder->lines[count - 1].weight += line->weight;
+            continue;
+        }
+        length += (double)(line->comm->length + folder->lengths[line->node]);
+        folder->lines[count++] = *line;
+    }
+    folder->n_lines = count;
+    return length;
+}
+
+static void write_line(const struct folder *folder, const struct line *line, uint64_t unit,
+                       struct buffer *out)
+{
+    const struct call_node *nodes = folder->tree.nodes;
+    buffer_append(out, line->comm->data, line->comm->length);
+    char *start = buffer_reserve(out, folder->lengths[line->node]);
+    for (uint32_t node = line->node; node != CALLTREE_ROOT; node = nodes[node].parent) {
+        const struct buffer *name = &folder->names[nodes[node].symbol];
+        memcpy(start + folder->lengths[node] - name->length, name->data, name->length);
+    }
+    out->length += folder->lengths[line->node];
+    out->data[out->length - 1] = ' ';
+    buffer_append_uint(out, line->weight / unit);
+    buffer_append_char(out, '\n');
+}
+
+/* Returns whether the lines can be written. */
+static bool fold(struct folder *folder, const struct profile *profile,
                  const struct measure *measure)
 {
-    TABLE_FOREACH (struct bucket, bucket, &profile->buckets) {
-        if (bucket->key.measure != measure)
-            continue;
-        struct path_key path = {bucket->key.thread->comm,
-                                calltree_add_marked(&folder->tree, &bucket->key)};
-        *TABLE_INSERT(&folder->paths, path, uint64_t, NULL) += bucket->weight;
-    }
-    if (!folder->tree.nodes)
-        return;
+    TABLE_FOREACH (struct bucket, bucket, &profile->buckets)
+        if (bucket->key.measure == measure)
+            add_line(folder, bucket);
+    if (folder->n_lines == 0 || allowance_is_spent(profile->allowance))
+        return false;
     folder->names = xcalloc(folder->tree.n_symbols, sizeof(*folder->names));
     for (size_t i = 0; i < folder->tree.n_symbols; i++)
-        folder->names[i] = folded_name(folder->tree.symbols[i].frame->function);
-
-    AUTO_BUFFER struct buffer line = {0};
-    TABLE_FOREACH (uint64_t, weight, &folder->paths) {
-        spell(folder, table_key(weight), &line);
-        uint64_t *sum = table_insert(&folder->lines, line.data, line.length, sizeof(*sum), NULL);
-        *sum += *weight;
-    }
-}
-
-static int compare_lines(const void *left, const void *right)
-{
-    return strcmp(table_key(*(const void *const *)left), table_key(*(const void *const *)right));
-}
-
-static void write_lines(const struct table *lines, uint64_t unit, struct sink *sink)
-{
-    AUTO_FREE const uint64_t **sorted = xcalloc(table_count(lines), sizeof(*sorted));
-    size_t count = 0;
-    TABLE_FOREACH (uint64_t, weight, lines)
-        sorted[count++] = weight;
-    qsort(sorted, count, sizeof(*sorted), compare_lines);
-    for (size_t i = 0; i < count; i++) {
-        buffer_append_string(&sink->text, table_key(sorted[i]));
-        buffer_append_char(&sink->text, ' ');
-        buffer_append_uint(&sink->text, *sorted[i] / unit);
-        buffer_append_char(&sink->text, '\n');
-        sink_drain(sink);
-    }
+        spell_name(folder->tree.symbols[i].frame->function, &folder->names[i]);
+    folder->lengths = calltree_spelled_lengths(&folder->tree, folder->names);
+    return allowance_spend(profile->allowance, ACCOUNT_STACKS, sort_lines(folder));
 }
 
 int folded_export(struct input *input, struct sink *sink, struct error *error)
@@ -110,14 +178,17 @@ int folded_export(struct input *input, struct sink *sink, struct error *error)
     if (input_read_all(input, error) < 0)
         return error_code(error);
     const struct measure *measure = input_one_measure(input);
-    if (!measure)
+    CLEANUP(folder_done)
+    struct folder folder = {
+        .tree = {CALLTREE_FUNCTION, .across_modules = true, .allowance = input->profile.allowance}};
+    if (!measure || !fold(&folder, &input->profile, measure))
         return 0;
     uint64_t unit = measure->is_time && measure->divisor >= UNIT_MIN ? measure->divisor : 1;
     if (measure->is_time)
         terminal_say("a count of 1 stands for %s", duration_format(unit).text);
-
-    CLEANUP(folder_done) struct folder folder = {.tree.grain = CALLTREE_FUNCTION};
-    fold(&folder, &input->profile, measure);
-    write_lines(&folder.lines, unit, sink);
+    ARRAY_FOREACH (line, folder.lines, folder.n_lines) {
+        write_line(&folder, line, unit, &sink->text);
+        sink_drain(sink);
+    }
     return 0;
 }

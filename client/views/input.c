@@ -5,6 +5,9 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+/* A view may merge or sort it. */
+#define TIMELINE_COPIES 3
+
 const struct option_spec filter_options[] = {
     {"pid", 'p', "PID", "only this process"},
     {"thread", 0, "TID|NAME", "only this thread, or the threads of this name"},
@@ -45,7 +48,10 @@ int filter_from_arguments(const struct arguments *arguments, struct filter *filt
 int input_open(struct input *input, const char *path, struct error *error)
 {
     input->path = path;
-    return reader_open(path, DECODER_KEEP, &input->reader, error);
+    if (reader_open(path, DECODER_KEEP, &input->reader, error) < 0)
+        return error_code(error);
+    input->profile.allowance = reader_allowance(input->reader);
+    return 0;
 }
 
 static void accept_interval(struct input *input, uint64_t end, uint64_t length)
@@ -62,10 +68,12 @@ static void take_sample(struct input *input, const struct stream_record *record)
         return;
     const struct bucket *bucket = profile_add(&input->profile, &sample);
     accept_interval(input, sample.time, sample.key.measure->is_time ? sample.weight : 0);
-    if (input->keeps_timeline)
-        *ARRAY_PUSH(input->timeline, input->n_timed, input->timeline_capacity) =
-            (struct timed_sample){bucket, sample.time, sample.weight,
-                                  span_uint(span_member(record->json, "cpu"))};
+    if (!input->keeps_timeline)
+        return;
+    allowance_spend(input->profile.allowance, ACCOUNT_MEMORY,
+                    TIMELINE_COPIES * sizeof(struct timed_sample));
+    *ARRAY_PUSH(input->timeline, input->n_timed, input->timeline_capacity) = (struct timed_sample){
+        bucket, sample.time, sample.weight, span_uint(span_member(record->json, "cpu"))};
 }
 
 const struct stream_thread *input_other_thread(const struct input *input,

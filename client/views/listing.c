@@ -60,19 +60,35 @@ static void append_frame(struct buffer *out, const struct stream_frame *frame)
     }
 }
 
-static void append_stack(struct buffer *out, const char *title, const struct stream_stack *stack)
+static bool has_room(const struct listing *listing)
 {
+    /* The stacks will be copied to the end of the rest. */
+    return allowance_covers(decoder_allowance(listing->decoder),
+                            listing->out->length + 2 * listing->stacks.length);
+}
+
+static void append_stack(struct listing *listing, const char *title,
+                         const struct stream_stack *stack)
+{
+    struct buffer *out = &listing->stacks;
     buffer_printf(out, "\n    %s:", title);
     for (int bit = 0; bit < STACK_FLAG_BITS; bit++)
         if (stack->flags >> bit & 1 && stack_flag_names[bit])
             buffer_printf(out, " %s", stack_flag_names[bit]);
     buffer_printf(out, " end=%s", stack_end_names[stack->end]);
     uint32_t index = 0;
-    for (const struct stream_link *link = stack->leaf; link; link = link->caller, index++) {
+    for (const struct stream_link *link = stack->leaf; link && has_room(listing);
+         link = link->caller, index++) {
         if (stack->n_async > 0 && index == stack->async_index)
             buffer_append_string(out, "\n    async:");
         append_frame(out, link->frame);
     }
+}
+
+/* Each level of nesting reads all that is inside it once more. */
+static void pay_for_level(const struct listing *listing, struct span container)
+{
+    allowance_spend(decoder_allowance(listing->decoder), ACCOUNT_OUTPUT, (double)container.length);
 }
 
 /* A string loses its quotes unless it needs them to be one word. */
@@ -91,7 +107,9 @@ static void append_value(struct listing *listing, struct span value)
         struct span element;
         const char *separator = "";
         buffer_append_char(out, '[');
-        for (struct span_cursor cursor = span_enter(value); span_next_element(&cursor, &element);) {
+        pay_for_level(listing, value);
+        for (struct span_cursor cursor = span_enter(value);
+             has_room(listing) && span_next_element(&cursor, &element);) {
             buffer_append_string(out, separator);
             append_value(listing, element);
             separator = ",";
@@ -118,7 +136,7 @@ static void append_member(struct listing *listing, struct span key, struct span 
     if (is_one_of(path, in_heading, ARRAY_LENGTH(in_heading)))
         return;
     if (stack) {
-        append_stack(&listing->stacks, path, stack);
+        append_stack(listing, path, stack);
     } else if (thread) {
         buffer_printf(out, " %.*s=", (int)(listing->path.length - strlen(".who")), path);
         append_thread(out, thread);
@@ -143,7 +161,9 @@ static void append_members(struct listing *listing, struct span object)
     size_t prefix = listing->path.length;
     struct span key;
     struct span value;
-    for (struct span_cursor cursor = span_enter(object); span_next_member(&cursor, &key, &value);) {
+    pay_for_level(listing, object);
+    for (struct span_cursor cursor = span_enter(object);
+         has_room(listing) && span_next_member(&cursor, &key, &value);) {
         listing->path.length = prefix;
         text_append_printable(&listing->path, span_string(key, &listing->scratch));
         append_member(listing, key, value);

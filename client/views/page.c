@@ -25,10 +25,13 @@ static void append_data(const char *json, struct sink *sink)
     buffer_append_string(&sink->text, json);
 }
 
-static void assemble(const struct page_content *content, struct sink *sink)
+static int assemble(const struct page_content *content, struct sink *sink, struct error *error)
 {
     AUTO_BUFFER struct buffer data = {0};
     page_data_put(content, &data);
+    if (reader_check(content->input->reader, error) < 0 ||
+        (content->before && reader_check(content->before->reader, error) < 0))
+        return error_code(error);
     const char *rest = copy_until(page_template, "@STYLE@", &sink->text);
     buffer_append_string(&sink->text, page_style);
     rest = copy_until(rest, "@DATA@", &sink->text);
@@ -36,6 +39,7 @@ static void assemble(const struct page_content *content, struct sink *sink)
     rest = copy_until(rest, "@SCRIPT@", &sink->text);
     buffer_append_string(&sink->text, page_script);
     buffer_append_string(&sink->text, rest);
+    return 0;
 }
 
 int page_export(struct input *input, struct sink *sink, struct error *error)
@@ -48,12 +52,13 @@ int page_export(struct input *input, struct sink *sink, struct error *error)
     input->keeps_timeline = true;
     while ((result = input_next(input, &record, error)) > 0) {
         stalls_keep(&stalls, reader_decoder(input->reader), &record);
-        if (record.type == RECORD_NOTE && span_string(span_member(record.json, "message"), &note))
+        if (record.type == RECORD_NOTE && span_string(span_member(record.json, "message"), &note) &&
+            allowance_keep_text(input->profile.allowance, note.data))
             table_intern(&notes, note.data, note.length);
     }
-    if (result == 0)
-        assemble(&(struct page_content){.input = input, .stalls = stalls, .notes = notes}, sink);
-    return result;
+    return result
+               ?: assemble(&(struct page_content){.input = input, .stalls = stalls, .notes = notes},
+                           sink, error);
 }
 
 int page_write_recording(const char *path, struct destination *page, struct error *error)
@@ -69,6 +74,6 @@ int page_write_difference(const struct input *before, const struct input *after,
                           struct destination *page, struct error *error)
 {
     AUTO_SINK struct sink sink = {.destination = page};
-    assemble(&(struct page_content){.input = after, .before = before}, &sink);
-    return sink_finish(&sink, error);
+    return assemble(&(struct page_content){.input = after, .before = before}, &sink, error)
+               ?: sink_finish(&sink, error);
 }

@@ -117,12 +117,15 @@ static void put_recording(struct builder *builder, const char *key, const struct
     struct buffer *out = builder->out;
     const struct quality *quality = reader_quality(input->reader);
     AUTO_BUFFER struct buffer text = {0};
+    builder->tree.allowance = input->profile.allowance;
     json_open(out, key, '{');
     json_put_string(out, "name", text_equal(input->path, "-") ? "profile" : basename(input->path));
     json_put_string(out, "started", span_string(input_session_member(input, "wall_start"), &text));
     buffer_clear(&text);
     quality_describe(quality, &text);
-    if (!quality->has_summary)
+    if (quality->is_damaged)
+        buffer_append_string(&text, "; the recording is damaged, and this is the part before that");
+    else if (!quality->has_summary)
         buffer_append_string(&text, "; the recording is truncated");
     json_put_string(out, "quality", buffer_string(&text));
     json_put_uint(out, "first", MAX(input->first_time, input->filter.from));

@@ -10,11 +10,14 @@
 
 /* Waits become about this many samples at most; beyond that, each stands for longer. */
 #define WAIT_PIECES_MAX 1000000
+/* About how long a heading is, without the thread's name. */
+#define HEADING_BYTES 64
 
 struct script {
     struct calltree tree;
-    uint32_t *leaves; /* by bucket */
-    char **lines;     /* by symbol */
+    uint32_t *leaves;     /* by bucket */
+    struct buffer *lines; /* by symbol */
+    uint64_t *lengths;    /* by node */
     struct timed_sample *samples;
     size_t n_samples, samples_capacity;
 };
@@ -22,7 +25,8 @@ struct script {
 static void script_done(struct script *script)
 {
     ARRAY_FOREACH (line, script->lines, script->tree.n_symbols)
-        free(*line);
+        buffer_done(line);
+    free(script->lengths);
     free(script->lines);
     free(script->leaves);
     free(script->samples);
@@ -47,7 +51,7 @@ static void append_comm(struct buffer *out, const char *comm)
     text_append_printable(out, comm[0] ? comm : "unnamed");
 }
 
-static char *frame_line(const struct symbol *symbol)
+static struct buffer frame_line(const struct symbol *symbol)
 {
     const struct stream_frame *frame = symbol->frame;
     struct buffer line = {0};
@@ -57,7 +61,7 @@ static char *frame_line(const struct symbol *symbol)
     append_word(&line, symbol->kind == SYMBOL_KERNEL ? "[kernel.kallsyms]"
                                                      : frame->module->path ?: frame->module->name);
     buffer_append_string(&line, ")\n");
-    return buffer_string(&line);
+    return line;
 }
 
 static void name_stacks(struct script *script, const struct profile *profile)
@@ -68,18 +72,46 @@ static void name_stacks(struct script *script, const struct profile *profile)
     script->lines = xcalloc(script->tree.n_symbols, sizeof(*script->lines));
     for (size_t i = 0; i < script->tree.n_symbols; i++)
         script->lines[i] = frame_line(&script->tree.symbols[i]);
+    script->lengths = calltree_spelled_lengths(&script->tree, script->lines);
+}
+
+static double size_of(const struct script *script, const struct timed_sample *sample)
+{
+    const struct bucket *bucket = sample->bucket;
+    return (double)(HEADING_BYTES + strlen(bucket->key.thread->comm) +
+                    script->lengths[script->leaves[bucket->index]]);
+}
+
+/* Pays for the samples as they are. Returns the shortest pieces that the rest would pay for. */
+static uint64_t pay_for_samples(const struct script *script, const struct input *input,
+                                const struct measure *measure)
+{
+    double size = 0;
+    double size_by_wait = 0;
+    ARRAY_FOREACH (sample, input->timeline, input->n_timed) {
+        if (sample->bucket->key.measure != measure)
+            continue;
+        size += size_of(script, sample);
+        if (sample->bucket->key.off_cpu)
+            size_by_wait += size_of(script, sample) * (double)sample->weight;
+    }
+    allowance_spend(input->profile.allowance, ACCOUNT_SAMPLES, size);
+    double room = MAX(allowance_left(input->profile.allowance, ACCOUNT_SAMPLES), 1);
+    return (uint64_t)MIN(size_by_wait / room, (double)STREAM_AMOUNT_MAX);
 }
 
 /* Most readers count samples and ignore their weights, so a wait is cut into pieces of one timer
- * period. Returns that length, or 0 if there is no timer to match. */
-static uint64_t piece_length(const struct input *input, const struct measure *measure)
+ * period, or of SHORTEST. Returns that length, or 0 if there is no timer to match. */
+static uint64_t piece_length(const struct input *input, const struct measure *measure,
+                             uint64_t shortest)
 {
     struct span timer;
     struct span_cursor timers =
         span_enter(span_member(input_session_member(input, "config"), "timers"));
     if (!measure->is_time || !span_next_element(&timers, &timer))
         return 0;
-    return MAX(span_uint(span_member(timer, "period")), measure->off_cpu / WAIT_PIECES_MAX + 1);
+    uint64_t period = MIN(span_uint(span_member(timer, "period")), STREAM_AMOUNT_MAX);
+    return MAX(MAX(period, shortest), measure->off_cpu / WAIT_PIECES_MAX + 1);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -92,7 +124,9 @@ static int compare_times(const void *left, const void *right)
 static void choose_samples(struct script *script, const struct input *input,
                            const struct measure *measure)
 {
-    uint64_t length = piece_length(input, measure);
+    uint64_t length = piece_length(input, measure, pay_for_samples(script, input, measure));
+    if (allowance_is_spent(input->profile.allowance))
+        return;
     ARRAY_FOREACH (sample, input->timeline, input->n_timed) {
         if (sample->bucket->key.measure != measure)
             continue;
@@ -118,8 +152,9 @@ static const char *event_name(const struct measure *measure)
 }
 
 static void write_sample(const struct script *script, const struct timed_sample *sample,
-                         uint64_t start, struct buffer *out)
+                         uint64_t start, struct sink *sink)
 {
+    struct buffer *out = &sink->text;
     const struct sample_key *key = &sample->bucket->key;
     uint64_t time = start + sample->time;
     append_comm(out, key->thread->comm);
@@ -130,8 +165,11 @@ static void write_sample(const struct script *script, const struct timed_sample 
     buffer_append_string(out, ": \n");
     const struct call_node *nodes = script->tree.nodes;
     for (uint32_t node = script->leaves[sample->bucket->index]; node != CALLTREE_ROOT;
-         node = nodes[node].parent)
-        buffer_append_string(out, script->lines[nodes[node].symbol]);
+         node = nodes[node].parent) {
+        const struct buffer *line = &script->lines[nodes[node].symbol];
+        buffer_append(out, line->data, line->length);
+        sink_drain(sink);
+    }
     buffer_append_char(out, '\n');
 }
 
@@ -143,13 +181,12 @@ int perf_script_export(struct input *input, struct sink *sink, struct error *err
     const struct measure *measure = input_one_measure(input);
     if (!measure)
         return 0;
-    CLEANUP(script_done) struct script script = {.tree.grain = CALLTREE_ADDRESS};
+    CLEANUP(script_done)
+    struct script script = {.tree = {CALLTREE_ADDRESS, .allowance = input->profile.allowance}};
     name_stacks(&script, &input->profile);
     choose_samples(&script, input, measure);
     uint64_t start = span_uint(input_session_member(input, "start"));
-    ARRAY_FOREACH (sample, script.samples, script.n_samples) {
-        write_sample(&script, sample, start, &sink->text);
-        sink_drain(sink);
-    }
+    ARRAY_FOREACH (sample, script.samples, script.n_samples)
+        write_sample(&script, sample, start, sink);
     return 0;
 }

@@ -12,6 +12,9 @@
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
 #define GZIP_CHUNK_BYTES (256 * KIB)
+/* For the allowance: the bytes of a location's id in a sample, and the copies of a location. */
+#define LOCATION_ID_BYTES 3
+#define LOCATION_COPIES 3
 
 enum field {
     PROFILE_SAMPLE_TYPE = 1,
@@ -56,11 +59,18 @@ struct place {
     uint32_t caller;   /* the node beyond those frames */
 };
 
+/* Each is 0 until it is known. Finding one reads a name, which may be long. */
+struct symbol_ids {
+    uint32_t function;
+    uint32_t mapping;
+};
+
 struct pprof {
     struct buffer out;
     struct calltree tree;
-    struct place *places; /* by node */
-    struct table strings; /* each of these four has its id as its value */
+    struct place *places;   /* by node */
+    struct symbol_ids *ids; /* by symbol */
+    struct table strings;   /* each of these four has its id as its value */
     struct table mappings;
     struct table functions;
     struct table locations;
@@ -71,6 +81,7 @@ static void pprof_done(struct pprof *pprof)
     buffer_done(&pprof->out);
     calltree_done(&pprof->tree);
     free(pprof->places);
+    free(pprof->ids);
     table_done(&pprof->strings);
     table_done(&pprof->mappings);
     table_done(&pprof->functions);
@@ -141,7 +152,9 @@ static uint32_t put_lines(struct pprof *pprof, uint32_t node, struct buffer *loc
     const struct stream_frame *frame = NULL;
     do {
         frame = calltree_symbol(&pprof->tree, node)->frame;
-        protobuf_put_uint(&line, LINE_FUNCTION, function_id(pprof, frame));
+        struct symbol_ids *ids = &pprof->ids[pprof->tree.nodes[node].symbol];
+        ids->function = ids->function ?: function_id(pprof, frame);
+        protobuf_put_uint(&line, LINE_FUNCTION, ids->function);
         protobuf_put_uint(&line, LINE_NUMBER, frame->line);
         protobuf_move(location, LOCATION_LINE, &line);
         node = pprof->tree.nodes[node].parent;
@@ -157,10 +170,15 @@ static const struct place *place_of(struct pprof *pprof, uint32_t node)
         return place;
     const struct symbol *symbol = calltree_symbol(&pprof->tree, node);
     AUTO_BUFFER struct buffer location = {0};
-    if (symbol->kind != SYMBOL_MADE_UP)
-        protobuf_put_uint(&location, LOCATION_MAPPING, mapping_id(pprof, symbol->frame->module));
+    if (symbol->kind != SYMBOL_MADE_UP) {
+        struct symbol_ids *ids = &pprof->ids[pprof->tree.nodes[node].symbol];
+        ids->mapping = ids->mapping ?: mapping_id(pprof, symbol->frame->module);
+        protobuf_put_uint(&location, LOCATION_MAPPING, ids->mapping);
+    }
     protobuf_put_uint(&location, LOCATION_ADDRESS, symbol->frame->address);
     place->caller = put_lines(pprof, node, &location);
+    allowance_spend(pprof->tree.allowance, ACCOUNT_MEMORY,
+                    (double)(LOCATION_COPIES * location.length));
     if (number(&pprof->locations, location.data, location.length, &place->location)) {
         protobuf_put_uint(&location, LOCATION_ID, place->location);
         protobuf_move(&pprof->out, PROFILE_LOCATION, &location);
@@ -254,14 +272,25 @@ static void put_main_mapping(struct pprof *pprof, const struct profile *profile)
         mapping_id(pprof, link->frame->module);
 }
 
+static double size_of_sample(const struct profile *profile, const struct sample_key *key)
+{
+    size_t depth =
+        (key->ustack ? key->ustack->n_frames : 0) + (key->kstack ? key->kstack->n_frames : 0);
+    return (double)(LOCATION_ID_BYTES * depth + table_count(&profile->measures));
+}
+
 static void put_samples(struct pprof *pprof, const struct profile *profile)
 {
     AUTO_FREE uint32_t *leaves = xcalloc(table_count(&profile->buckets), sizeof(*leaves));
-    TABLE_FOREACH (struct bucket, bucket, &profile->buckets)
+    TABLE_FOREACH (struct bucket, bucket, &profile->buckets) {
+        allowance_spend(profile->allowance, ACCOUNT_MEMORY, size_of_sample(profile, &bucket->key));
         leaves[bucket->index] = calltree_add(&pprof->tree, &bucket->key);
+    }
+    pprof->ids = xcalloc(pprof->tree.n_symbols, sizeof(*pprof->ids));
     pprof->places = xcalloc(pprof->tree.n_nodes, sizeof(*pprof->places));
     TABLE_FOREACH (struct bucket, bucket, &profile->buckets)
-        put_sample(pprof, profile, bucket, leaves[bucket->index]);
+        if (!allowance_is_spent(profile->allowance))
+            put_sample(pprof, profile, bucket, leaves[bucket->index]);
 }
 
 static void put_facts(struct pprof *pprof, const struct input *input)
@@ -308,12 +337,13 @@ int pprof_export(struct input *input, struct sink *sink, struct error *error)
 {
     if (input_read_all(input, error) < 0)
         return error_code(error);
-    CLEANUP(pprof_done) struct pprof pprof = {.tree.grain = CALLTREE_ADDRESS};
+    CLEANUP(pprof_done)
+    struct pprof pprof = {.tree = {CALLTREE_ADDRESS, .allowance = input->profile.allowance}};
     /* The first string must be the empty one. */
     string_index(&pprof, "");
     put_sample_types(&pprof, &input->profile);
     put_main_mapping(&pprof, &input->profile);
     put_samples(&pprof, &input->profile);
     put_facts(&pprof, input);
-    return gzip(&pprof.out, &sink->text, error);
+    return reader_check(input->reader, error) ?: gzip(&pprof.out, &sink->text, error);
 }

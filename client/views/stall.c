@@ -1,17 +1,24 @@
 #include "client/views/stall.h"
 
 #include "proto/json/write.h"
+#include "proto/stream/members.h"
 
-static char *copy_string(struct span value)
+/* About how much memory one takes, with the text that a view makes of it. */
+#define STALL_COST 512
+
+static char *copy_string(struct allowance *allowance, struct span value)
 {
-    struct buffer text = {0};
-    span_string(value, &text);
-    return text.data;
+    AUTO_BUFFER struct buffer text = {0};
+    const char *name = members_read_name(value, STREAM_LABEL_MAX, allowance, &text);
+    allowance_keep_text(allowance, name);
+    return name ? xstrdup(name) : NULL;
 }
 
 static const struct stream_thread *thread_in(const struct decoder *decoder, struct span object)
 {
-    return decoder_thread(decoder, span_member(object, "who"));
+    const struct stream_thread *thread = decoder_thread(decoder, span_member(object, "who"));
+    allowance_keep_text(decoder_allowance(decoder), thread ? thread->comm : NULL);
+    return thread;
 }
 
 void stalls_keep(struct stalls *stalls, const struct decoder *decoder,
@@ -19,6 +26,8 @@ void stalls_keep(struct stalls *stalls, const struct decoder *decoder,
 {
     if (record->type != RECORD_STALL || !record->thread)
         return;
+    struct allowance *allowance = decoder_allowance(decoder);
+    allowance_spend(allowance, ACCOUNT_MEMORY, STALL_COST);
     struct span waker = span_member(record->json, "waker");
     *ARRAY_PUSH(stalls->items, stalls->count, stalls->capacity) = (struct stall){
         .where = {.thread = record->thread, .ustack = record->ustack, .kstack = record->kstack},
@@ -26,8 +35,8 @@ void stalls_keep(struct stalls *stalls, const struct decoder *decoder,
                   .ustack = decoder_stack(decoder, span_member(waker, "ustack")),
                   .kstack = decoder_stack(decoder, span_member(waker, "kstack"))},
         .hog = thread_in(decoder, span_member(record->json, "hog")),
-        .syscall = copy_string(span_member(record->json, "syscall")),
-        .interrupt = copy_string(span_member(waker, "interrupt")),
+        .syscall = copy_string(allowance, span_member(record->json, "syscall")),
+        .interrupt = copy_string(allowance, span_member(waker, "interrupt")),
         .time = record->time,
         .duration = span_uint(span_member(record->json, "duration")),
         .blocked = span_uint(span_member(record->json, "blocked")),

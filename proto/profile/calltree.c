@@ -2,6 +2,10 @@
 
 /* Links are remembered only at these depths, since most belong to one stack alone. */
 #define REMEMBERED_DEPTHS 16
+/* About how much memory each takes, with what a view keeps for it. */
+#define ENTRY_COST 112
+#define NODE_COST 64
+#define SYMBOL_COST 384
 
 static const struct stream_module no_module = {.name = "[none]"};
 
@@ -55,6 +59,23 @@ static void describe(struct calltree *tree, const struct stream_frame *frame)
     }
 }
 
+static void pay(const struct calltree *tree, size_t size)
+{
+    allowance_spend(tree->allowance, ACCOUNT_MEMORY, (double)size);
+}
+
+static void pay_for_symbol(const struct calltree *tree, const struct stream_frame *frame)
+{
+    pay(tree, SYMBOL_COST);
+    allowance_keep_text(tree->allowance, frame->function);
+    allowance_keep_text(tree->allowance, frame->file);
+    allowance_keep_text(tree->allowance, frame->module->name);
+    if (tree->grain >= CALLTREE_ADDRESS) {
+        allowance_keep_text(tree->allowance, frame->module->path);
+        allowance_keep_text(tree->allowance, frame->module->build_id);
+    }
+}
+
 static uint32_t add_symbol(struct calltree *tree, const struct stream_frame *frame,
                            enum symbol_kind kind)
 {
@@ -62,10 +83,12 @@ static uint32_t add_symbol(struct calltree *tree, const struct stream_frame *fra
     uint32_t *remembered = TABLE_INSERT(&tree->symbol_by_frame, frame, uint32_t, &created);
     if (!created)
         return *remembered;
+    pay(tree, ENTRY_COST);
     describe(tree, frame);
     uint32_t *symbol = table_insert(&tree->symbol_by_name, tree->name.data, tree->name.length,
                                     sizeof(*symbol), &created);
     if (created) {
+        pay_for_symbol(tree, frame);
         *symbol = tree->n_symbols;
         *ARRAY_PUSH(tree->symbols, tree->n_symbols, tree->symbols_capacity) =
             (struct symbol){frame, kind};
@@ -73,6 +96,7 @@ static uint32_t add_symbol(struct calltree *tree, const struct stream_frame *fra
     return *remembered = *symbol;
 }
 
+/* Most nodes have one child, so a parent's newest is found without the table. */
 static uint32_t add_call(struct calltree *tree, uint32_t parent, const struct stream_frame *frame,
                          enum symbol_kind kind)
 {
@@ -80,15 +104,21 @@ static uint32_t add_call(struct calltree *tree, uint32_t parent, const struct st
     if (newest != CALLTREE_ROOT && calltree_symbol(tree, newest)->frame == frame)
         return newest;
     uint32_t symbol = add_symbol(tree, frame, kind);
-    uint32_t key[] = {parent, symbol};
-    uint32_t *node = TABLE_INSERT(&tree->node_by_call, key, uint32_t, NULL);
-    if (*node == CALLTREE_ROOT) {
-        struct call_node added = {symbol, parent, .next_sibling = tree->nodes[parent].first_child};
-        *node = tree->n_nodes;
-        *ARRAY_PUSH(tree->nodes, tree->n_nodes, tree->nodes_capacity) = added;
-        tree->nodes[parent].first_child = *node;
+    if (newest != CALLTREE_ROOT) {
+        if (tree->nodes[newest].symbol == symbol)
+            return newest;
+        uint32_t key[] = {parent, symbol};
+        const uint32_t *known = TABLE_FIND(&tree->node_by_call, key);
+        if (known)
+            return *known;
+        key[1] = tree->nodes[newest].symbol;
+        *TABLE_INSERT(&tree->node_by_call, key, uint32_t, NULL) = newest;
+        pay(tree, ENTRY_COST);
     }
-    return *node;
+    pay(tree, NODE_COST);
+    *ARRAY_PUSH(tree->nodes, tree->n_nodes, tree->nodes_capacity) =
+        (struct call_node){symbol, parent, .next_sibling = newest};
+    return tree->nodes[parent].first_child = tree->n_nodes - 1;
 }
 
 /* Walks outwards only as far as the first link whose node is remembered. An async chain is no
@@ -96,6 +126,8 @@ static uint32_t add_call(struct calltree *tree, uint32_t parent, const struct st
 static uint32_t add_stack(struct calltree *tree, uint32_t base, const struct stream_stack *stack,
                           enum symbol_kind kind)
 {
+    if (allowance_is_spent(tree->allowance))
+        return base;
     if (stack->end != STACK_END_ROOT)
         base = add_call(tree, base, &cut_frames[stack->end], SYMBOL_MADE_UP);
     struct link_key key = {stack->leaf, base, stack->n_async};
@@ -111,11 +143,13 @@ static uint32_t add_stack(struct calltree *tree, uint32_t base, const struct str
         }
         *ARRAY_PUSH(tree->path, n_new, tree->path_capacity) = key.link;
     }
-    while (n_new > 0) {
+    while (n_new > 0 && !allowance_is_spent(tree->allowance)) {
         key.link = tree->path[--n_new];
         node = add_call(tree, node, key.link->frame, kind);
-        if (++depth % REMEMBERED_DEPTHS == 0)
-            *TABLE_INSERT(&tree->node_by_link, key, uint32_t, NULL) = node;
+        if (++depth % REMEMBERED_DEPTHS != 0)
+            continue;
+        *TABLE_INSERT(&tree->node_by_link, key, uint32_t, NULL) = node;
+        pay(tree, ENTRY_COST);
     }
     return node;
 }
@@ -140,6 +174,14 @@ uint32_t calltree_add_marked(struct calltree *tree, const struct sample_key *key
 {
     uint32_t node = calltree_add(tree, key);
     return key->off_cpu ? add_call(tree, node, &off_cpu_frame, SYMBOL_MADE_UP) : node;
+}
+
+uint64_t *calltree_spelled_lengths(const struct calltree *tree, const struct buffer *texts)
+{
+    uint64_t *lengths = xcalloc(tree->n_nodes, sizeof(*lengths));
+    for (size_t node = CALLTREE_ROOT + 1; node < tree->n_nodes; node++)
+        lengths[node] = lengths[tree->nodes[node].parent] + texts[tree->nodes[node].symbol].length;
+    return lengths;
 }
 
 void calltree_done(struct calltree *tree)

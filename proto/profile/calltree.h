@@ -36,11 +36,11 @@ struct call_node {
     uint32_t next_sibling;
 };
 
-/* Set the first two members, and leave the rest zeroed. */
+/* Set the first three members, and leave the rest zeroed. */
 struct calltree {
     enum calltree_grain grain;
-    bool
-        across_modules; /* a function is one symbol in all modules, as in two builds of a program */
+    bool across_modules;         /* a function is one symbol in all modules, as in two builds */
+    struct allowance *allowance; /* may be null; once it is spent, stacks are left out */
 
     struct call_node *nodes; /* the root has no symbol */
     size_t n_nodes, nodes_capacity;
@@ -61,6 +61,9 @@ struct calltree {
 uint32_t calltree_add(struct calltree *tree, const struct sample_key *key);
 /* The same, with a last frame "[off-cpu]" on such a sample, for formats that have only stacks. */
 uint32_t calltree_add_marked(struct calltree *tree, const struct sample_key *key);
+
+/* For each node, the length of the TEXTS, by symbol, from the root to it. The caller frees it. */
+uint64_t *calltree_spelled_lengths(const struct calltree *tree, const struct buffer *texts);
 
 static inline const struct symbol *calltree_symbol(const struct calltree *tree, uint32_t node)
 {

@@ -1,17 +1,23 @@
 #include "proto/profile/profile.h"
 
 #include "proto/names.h"
+#include "proto/stream/members.h"
 #include "proto/util/text.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
+/* About what a bucket or a queue takes, with what a view keeps for each. */
+#define BUCKET_COST 256
+
 static const struct stream_thread unknown_thread = {.comm = "[unknown]"};
 
 /* A counter's period is left out of its name: it changes the weights, not what they count. */
-static const char *counter_name(const struct stream_record *record, struct buffer *storage)
+static const char *counter_name(struct profile *profile, const struct stream_record *record)
 {
-    if (!span_string(span_member(record->json, "event"), storage)) {
+    struct buffer *storage = &profile->scratch;
+    if (!members_read_name(span_member(record->json, "event"), STREAM_LABEL_MAX, profile->allowance,
+                           storage)) {
         buffer_clear(storage);
         buffer_printf(storage, "action-%" PRIu64, span_uint(span_member(record->json, "action")));
         return buffer_string(storage);
@@ -29,7 +35,7 @@ static struct measure *find_measure(struct profile *profile, const struct stream
     if (record->trigger == TRIGGER_KDEBUG)
         name = MEASURE_EVENTS;
     else if (record->trigger == TRIGGER_COUNTER)
-        name = counter_name(record, &profile->scratch);
+        name = counter_name(profile, record);
     bool created = false;
     struct measure *measure =
         table_insert(&profile->measures, name, strlen(name), sizeof(*measure), &created);
@@ -37,6 +43,8 @@ static struct measure *find_measure(struct profile *profile, const struct stream
         *measure = (struct measure){.name = table_key(measure),
                                     .is_time = text_equal(name, MEASURE_TIME),
                                     .index = table_count(&profile->measures) - 1};
+    if (table_count(&profile->measures) > MEASURES_MAX)
+        allowance_refuse(profile->allowance, "its samples weigh more kinds of counter");
     return measure;
 }
 
@@ -45,7 +53,9 @@ static const struct queue *find_queue(struct profile *profile, struct span dispa
 {
     struct buffer *key = &profile->scratch;
     uint64_t serial = span_uint(span_member(dispatch, "serial"));
-    bool has_label = span_string(span_member(dispatch, "label"), key) && key->length > 0;
+    bool has_label = members_read_name(span_member(dispatch, "label"), STREAM_LABEL_MAX,
+                                       profile->allowance, key) &&
+                     key->length > 0;
     if (!has_label && serial == 0)
         return NULL;
     if (!has_label) {
@@ -58,11 +68,14 @@ static const struct queue *find_queue(struct profile *profile, struct span dispa
     bool created = false;
     struct queue *queue =
         table_insert(&profile->queues, key->data, key->length, sizeof(*queue), &created);
-    if (created)
-        *queue = (struct queue){.serial = serial,
-                                .label = has_label ? table_key(queue) : NULL,
-                                .name = table_key(queue),
-                                .index = table_count(&profile->queues) - 1};
+    if (!created)
+        return queue;
+    allowance_spend(profile->allowance, ACCOUNT_MEMORY, BUCKET_COST);
+    allowance_keep_text(profile->allowance, key->data);
+    *queue = (struct queue){.serial = serial,
+                            .label = has_label ? table_key(queue) : NULL,
+                            .name = table_key(queue),
+                            .index = table_count(&profile->queues) - 1};
     return queue;
 }
 
@@ -108,8 +121,10 @@ const struct bucket *profile_add(struct profile *profile, const struct sample *s
 {
     bool created = false;
     struct bucket *bucket = TABLE_INSERT(&profile->buckets, sample->key, struct bucket, &created);
-    if (created)
+    if (created) {
         *bucket = (struct bucket){.key = sample->key, .index = table_count(&profile->buckets) - 1};
+        allowance_spend(profile->allowance, ACCOUNT_MEMORY, BUCKET_COST);
+    }
     bucket->samples += 1 + sample->n_merged;
     bucket->weight += sample->weight;
     bucket->last_time = MAX(bucket->last_time, sample->time);

@@ -8,6 +8,8 @@
 
 #define MEASURE_TIME "time"
 #define MEASURE_EVENTS "events"
+/* With an allowance. A view's work grows with their number. */
+#define MEASURES_MAX 128
 
 /* What a weight counts. Weights of different measures are never added. */
 struct measure {
@@ -58,6 +60,7 @@ struct profile {
     struct table measures; /* of struct measure, by name */
     struct table queues;   /* of struct queue */
     struct buffer scratch;
+    struct allowance *allowance; /* pays for it, and for what is made from it; may be null */
 };
 
 /* Adds RECORD if it is a sample. */

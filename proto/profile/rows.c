@@ -121,7 +121,8 @@ static void add_frame_rows(const struct job *job)
         [ROWS_BY_MODULE] = CALLTREE_MODULE,
     };
     AUTO_CALLTREE struct calltree tree = {.grain = grains[job->query->by],
-                                          .across_modules = job->query->across_modules};
+                                          .across_modules = job->query->across_modules,
+                                          .allowance = job->profile->allowance};
     AUTO_FREE struct node_amounts *nodes = weigh_nodes(job, &tree);
     if (!nodes)
         return;

@@ -55,7 +55,7 @@ struct rows {
     size_t count, capacity;
 };
 
-/* ROWS starts zeroed. */
+/* ROWS starts zeroed. They are wrong if this spends the profile's allowance. */
 void rows_compute(const struct profile *profile, const struct rows_query *query, struct rows *rows);
 void rows_done(struct rows *rows);
 #define AUTO_ROWS CLEANUP(rows_done)

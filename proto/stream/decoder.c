@@ -1,6 +1,10 @@
 #include "proto/stream/decoder.h"
 
 #include "proto/names.h"
+#include "proto/stream/ids.h"
+#include "proto/stream/members.h"
+#include "proto/stream/segment.h"
+#include "proto/stream/values.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -8,6 +12,9 @@
 
 #define obstack_chunk_alloc xmalloc
 #define obstack_chunk_free free
+
+/* About what an entry of a table takes, beside its key. */
+#define ENTRY_COST 96
 
 const char *const record_type_names[RECORD_UNKNOWN] = {
     [RECORD_SESSION] = "session", [RECORD_SAMPLE] = "sample", [RECORD_EVENT] = "event",
@@ -17,23 +24,23 @@ const char *const record_type_names[RECORD_UNKNOWN] = {
     [RECORD_FORGET] = "forget",
 };
 
-struct definitions {
-    void **by_id;
-    size_t count;
-    size_t capacity;
+struct defined_stack {
+    struct stream_stack stack;
+    const struct segment *segment;
 };
 
 struct decoder {
     enum decoder_memory memory;
+    struct allowance *allowance;
     struct obstack arena;
     struct table strings;
     struct buffer scratch;
-    struct definitions modules;
-    struct definitions frames;
-    struct definitions stacks;
-    struct definitions threads;
+    struct ids modules;
+    struct ids frames;
+    struct ids stacks;
+    struct ids threads;
     bool has_session;
-    uint64_t generation;   /* how many `forget` records there were */
+    uint64_t generation;   /* how often the ids have been freed */
     struct table *renames; /* struct rename_key: the record's text; may be null */
 };
 
@@ -50,6 +57,15 @@ struct decoder *decoder_new(enum decoder_memory memory)
     return decoder;
 }
 
+static void free_ids(struct decoder *decoder)
+{
+    decoder->generation++;
+    ids_done(&decoder->modules);
+    ids_done(&decoder->frames);
+    ids_done(&decoder->stacks);
+    ids_done(&decoder->threads);
+}
+
 void decoder_free(struct decoder *decoder)
 {
     if (!decoder)
@@ -57,11 +73,18 @@ void decoder_free(struct decoder *decoder)
     obstack_free(&decoder->arena, NULL);
     table_done(&decoder->strings);
     buffer_done(&decoder->scratch);
-    free(decoder->modules.by_id);
-    free(decoder->frames.by_id);
-    free(decoder->stacks.by_id);
-    free(decoder->threads.by_id);
+    free_ids(decoder);
     free(decoder);
+}
+
+void decoder_limit(struct decoder *decoder, struct allowance *allowance)
+{
+    decoder->allowance = allowance;
+}
+
+struct allowance *decoder_allowance(const struct decoder *decoder)
+{
+    return decoder->allowance;
 }
 
 void decoder_share_renames(struct decoder *decoder, struct table *renames)
@@ -75,31 +98,41 @@ __attribute__((no_sanitize("pointer-overflow"))) static void *allocate(struct de
 {
     void *memory = obstack_alloc(&decoder->arena, size);
     assert(memory);
+    allowance_spend(decoder->allowance, ACCOUNT_MEMORY, (double)size);
     return memset(memory, 0, size);
 }
 
-static const char *keep_string(struct decoder *decoder, struct span value)
+static const char *keep_string(struct decoder *decoder, struct span value, size_t max)
 {
-    const char *text = span_string(value, &decoder->scratch);
-    return text ? table_intern(&decoder->strings, text, decoder->scratch.length) : NULL;
+    const char *text = members_read_name(value, max, decoder->allowance, &decoder->scratch);
+    if (!text)
+        return NULL;
+    bool created = false;
+    size_t length = decoder->scratch.length;
+    text = table_key(table_insert(&decoder->strings, text, length, 0, &created));
+    if (created)
+        allowance_spend(decoder->allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + length));
+    return text;
 }
 
-static void *look_up(const struct definitions *definitions, struct span id)
+static void *look_up(const struct ids *ids, struct span id)
 {
-    uint64_t number = span_uint(id);
-    return number < definitions->count ? definitions->by_id[number] : NULL;
+    return ids_find(ids, span_uint(id));
 }
 
-static int define(struct definitions *definitions, struct span json, void *value,
+static int define(struct decoder *decoder, struct ids *ids, struct span json, void *value,
                   struct error *error)
 {
     uint64_t id = span_uint(span_member(json, "id"));
     if (id == 0 || id > STREAM_ID_MAX)
         return error_set(error, ERROR_INVALID_CONFIG, "a definition needs an id from 1 to %u",
                          STREAM_ID_MAX);
-    while (definitions->count <= id)
-        *ARRAY_PUSH(definitions->by_id, definitions->count, definitions->capacity) = NULL;
-    definitions->by_id[id] = value;
+    if (ids_find(ids, id))
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "%s %" PRIu64 " is defined twice; an id is free again only after `forget`",
+                         record_type_names[record_type_of(json)], id);
+    ids_add(ids, id, value);
+    allowance_spend(decoder->allowance, ACCOUNT_MEMORY, ENTRY_COST);
     return 0;
 }
 
@@ -120,16 +153,17 @@ static size_t find_name(struct span value, const char *const *names, size_t n_na
 static int define_module(struct decoder *decoder, struct span json, struct error *error)
 {
     struct stream_module *module = allocate(decoder, sizeof(*module));
-    module->name = keep_string(decoder, span_member(json, "name")) ?: "[unknown]";
-    module->path = keep_string(decoder, span_member(json, "path"));
-    module->build_id = keep_string(decoder, span_member(json, "build_id"));
-    return define(&decoder->modules, json, module, error);
+    module->name = keep_string(decoder, span_member(json, "name"), STREAM_LABEL_MAX) ?: "[unknown]";
+    module->path = keep_string(decoder, span_member(json, "path"), STREAM_PATH_MAX);
+    module->build_id = keep_string(decoder, span_member(json, "build_id"), STREAM_LABEL_MAX);
+    return define(decoder, &decoder->modules, json, module, error);
 }
 
 static void take_new_name(struct decoder *decoder, struct stream_frame *frame, struct span rename)
 {
-    frame->function = keep_string(decoder, span_member(rename, "function")) ?: frame->function;
-    frame->file = keep_string(decoder, span_member(rename, "file")) ?: frame->file;
+    frame->function = keep_string(decoder, span_member(rename, "function"), STREAM_FUNCTION_MAX)
+                          ?: frame->function;
+    frame->file = keep_string(decoder, span_member(rename, "file"), STREAM_PATH_MAX) ?: frame->file;
     frame->line = (uint32_t)span_uint(span_member(rename, "line")) ?: frame->line;
 }
 
@@ -147,6 +181,7 @@ static void remember_rename(struct decoder *decoder, struct span id, struct span
     void *earlier = TABLE_FIND(decoder->renames, key);
     if (earlier)
         table_remove(decoder->renames, earlier);
+    allowance_spend(decoder->allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + json.length));
     memcpy(table_insert(decoder->renames, &key, sizeof(key), json.length + 1, NULL), json.text,
            json.length);
 }
@@ -159,11 +194,11 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
     struct span value;
     for (struct span_cursor cursor = span_enter(json); span_next_member(&cursor, &key, &value);) {
         if (span_is(key, "function"))
-            frame->function = keep_string(decoder, value);
+            frame->function = keep_string(decoder, value, STREAM_FUNCTION_MAX);
         else if (span_is(key, "module"))
             module = value;
         else if (span_is(key, "file"))
-            frame->file = keep_string(decoder, value);
+            frame->file = keep_string(decoder, value, STREAM_PATH_MAX);
         else if (span_is(key, "line"))
             frame->line = (uint32_t)span_uint(value);
         else if (span_is(key, "inlined"))
@@ -179,54 +214,68 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
     frame->module = look_up(&decoder->modules, module);
     if (!frame->module)
         return undefined("module", module, error);
-    return define(&decoder->frames, json, frame, error);
+    return define(decoder, &decoder->frames, json, frame, error);
 }
 
-/* Starts STACK with the outer frames that it shares with an earlier one. */
-static int inherit_frames(const struct decoder *decoder, struct span json,
-                          struct stream_stack *stack, struct error *error)
+/* Finds the earlier stack, if any, whose outermost *SHARED frames follow those of JSON. */
+static int find_base(const struct decoder *decoder, struct span json, const struct segment **base,
+                     uint32_t *shared, struct error *error)
 {
-    struct span base_id = span_member(json, "base");
-    if (!base_id.text)
+    struct span id = span_member(json, "base");
+    if (!id.text)
         return 0;
-    const struct stream_stack *base = decoder_stack(decoder, base_id);
-    if (!base)
-        return undefined("stack", base_id, error);
-    uint64_t shared = span_uint(span_member(json, "shared"));
-    if (shared > base->n_frames)
+    const struct defined_stack *defined = look_up(&decoder->stacks, id);
+    if (!defined)
+        return undefined("stack", id, error);
+    *base = defined->segment;
+    *shared = (uint32_t)span_uint(span_member(json, "shared"));
+    if (*shared > defined->stack.n_frames)
         return error_set(error, ERROR_INVALID_CONFIG, "a stack shares more than its base has");
-    stack->leaf = base->leaf;
-    for (stack->n_frames = base->n_frames; stack->n_frames > shared; stack->n_frames--)
-        stack->leaf = stack->leaf->caller;
     return 0;
 }
 
-static int add_frames(struct decoder *decoder, struct span ids, struct stream_stack *stack,
-                      struct error *error)
+/* Leaves them in the scratch buffer, as links. */
+static int read_frames(struct decoder *decoder, struct span ids, uint32_t shared,
+                       struct error *error)
 {
-    const struct stream_link *outer = stack->leaf;
-    const struct stream_link **next = &stack->leaf;
     struct span id;
+    buffer_clear(&decoder->scratch);
     for (struct span_cursor cursor = span_enter(ids); span_next_element(&cursor, &id);) {
-        if (++stack->n_frames > STREAM_STACK_FRAMES_MAX)
+        if (++shared > STREAM_STACK_FRAMES_MAX)
             return error_set(error, ERROR_LIMIT_EXCEEDED, "a stack has more than %u frames",
                              STREAM_STACK_FRAMES_MAX);
-        struct stream_link *link = allocate(decoder, sizeof(*link));
-        link->frame = look_up(&decoder->frames, id);
-        if (!link->frame)
+        struct stream_link link = {.frame = look_up(&decoder->frames, id)};
+        if (!link.frame)
             return undefined("frame", id, error);
-        link->caller = outer;
-        *next = link;
-        next = &link->caller;
+        buffer_append(&decoder->scratch, &link, sizeof(link));
     }
+    return 0;
+}
+
+static int link_frames(struct decoder *decoder, struct span json, struct defined_stack *defined,
+                       struct error *error)
+{
+    const struct segment *base = NULL;
+    uint32_t shared = 0;
+    if (find_base(decoder, json, &base, &shared, error) < 0 ||
+        read_frames(decoder, span_member_to_end(json, "frames"), shared, error) < 0)
+        return error_code(error);
+    struct buffer *links = &decoder->scratch;
+    struct segment *segment = allocate(decoder, sizeof(*segment) + links->length);
+    memcpy(segment->links, buffer_string(links), links->length);
+    segment->n_links = links->length / sizeof(struct stream_link);
+    segment_attach(segment, base, shared);
+    defined->segment = segment;
+    defined->stack.n_frames = shared + segment->n_links;
+    defined->stack.leaf = segment_link(segment, defined->stack.n_frames);
     return 0;
 }
 
 static int define_stack(struct decoder *decoder, struct span json, struct error *error)
 {
-    struct stream_stack *stack = allocate(decoder, sizeof(*stack));
-    if (inherit_frames(decoder, json, stack, error) < 0 ||
-        add_frames(decoder, span_member(json, "frames"), stack, error) < 0)
+    struct defined_stack *defined = allocate(decoder, sizeof(*defined));
+    struct stream_stack *stack = &defined->stack;
+    if (link_frames(decoder, json, defined, error) < 0)
         return error_code(error);
 
     struct span flag;
@@ -241,7 +290,7 @@ static int define_stack(struct decoder *decoder, struct span json, struct error 
     }
     if ((uint64_t)stack->async_index + stack->n_async > stack->n_frames)
         return error_set(error, ERROR_INVALID_CONFIG, "an async chain is longer than its stack");
-    return define(&decoder->stacks, json, stack, error);
+    return define(decoder, &decoder->stacks, json, defined, error);
 }
 
 static int define_thread(struct decoder *decoder, struct span json, struct error *error)
@@ -249,8 +298,9 @@ static int define_thread(struct decoder *decoder, struct span json, struct error
     struct stream_thread *thread = allocate(decoder, sizeof(*thread));
     thread->pid = (uint32_t)span_uint(span_member(json, "pid"));
     thread->tid = (uint32_t)span_uint(span_member(json, "tid"));
-    thread->comm = keep_string(decoder, span_member(json, "comm")) ?: "";
-    return define(&decoder->threads, json, thread, error);
+    thread->comm = keep_string(decoder, span_member(json, "comm"), STREAM_LABEL_MAX) ?: "";
+    allowance_keep_text(decoder->allowance, thread->comm);
+    return define(decoder, &decoder->threads, json, thread, error);
 }
 
 static int rename_frame(struct decoder *decoder, struct span json, struct error *error)
@@ -267,11 +317,7 @@ static int rename_frame(struct decoder *decoder, struct span json, struct error 
 
 static void forget(struct decoder *decoder)
 {
-    decoder->generation++;
-    decoder->modules.count = 0;
-    decoder->frames.count = 0;
-    decoder->stacks.count = 0;
-    decoder->threads.count = 0;
+    free_ids(decoder);
     if (decoder->memory == DECODER_FORGET) {
         table_done(&decoder->strings);
         obstack_free(&decoder->arena, NULL);
@@ -288,6 +334,7 @@ static int check_session(struct decoder *decoder, struct span json, struct error
                          "upgrade kperfd to open it",
                          format, STREAM_FORMAT);
     decoder->has_session = true;
+    free_ids(decoder);
     return 0;
 }
 
@@ -338,6 +385,8 @@ int decoder_feed(struct decoder *decoder, struct span line, struct stream_record
         return error_code(error);
     if (!decoder->has_session)
         return error_set(error, ERROR_INVALID_CONFIG, "the first record is not a session record");
+    if (values_check(record->type, line, error) < 0)
+        return error_code(error);
 
     switch (record->type) {
     case RECORD_MODULE:
@@ -367,5 +416,6 @@ const struct stream_thread *decoder_thread(const struct decoder *decoder, struct
 
 const struct stream_stack *decoder_stack(const struct decoder *decoder, struct span id)
 {
-    return look_up(&decoder->stacks, id);
+    const struct defined_stack *defined = look_up(&decoder->stacks, id);
+    return defined ? &defined->stack : NULL;
 }

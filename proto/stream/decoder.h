@@ -4,6 +4,7 @@
 
 #include "proto/json/span.h"
 #include "proto/model.h"
+#include "proto/stream/allowance.h"
 #include "proto/stream/format.h"
 #include "proto/util/error.h"
 #include "proto/util/table.h"
@@ -71,6 +72,12 @@ static inline void decoder_release(struct decoder **decoder)
     decoder_free(*decoder);
 }
 #define AUTO_DECODER CLEANUP(decoder_release)
+
+/* For a stream that cannot be trusted: long names are shortened, and definitions are paid for from
+ * ALLOWANCE, which the caller checks after each line. */
+void decoder_limit(struct decoder *decoder, struct allowance *allowance);
+/* Null if it has no limits. */
+struct allowance *decoder_allowance(const struct decoder *decoder);
 
 /* Keeps each `rename` in RENAMES, and applies those that are there to frames as they are defined.
  * So a second decoder, given the same table and stream, has the final names from the start. */

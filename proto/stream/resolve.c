@@ -40,12 +40,14 @@ void resolve_put_frame(struct buffer *out, const struct stream_frame *frame)
     json_close(out, '}');
 }
 
-static void put_stack(struct buffer *out, const struct stream_stack *stack)
+static void put_stack(struct buffer *out, const struct stream_stack *stack,
+                      struct allowance *allowance)
 {
     json_open(out, NULL, '{');
     resolve_put_stack_state(out, stack);
     json_open(out, "frames", '[');
-    for (const struct stream_link *link = stack->leaf; link; link = link->caller)
+    for (const struct stream_link *link = stack->leaf;
+         link && allowance_covers(allowance, out->length); link = link->caller)
         resolve_put_frame(out, link->frame);
     json_close(out, ']');
     json_close(out, '}');
@@ -55,8 +57,11 @@ static void put_object(const struct decoder *decoder, struct span object, struct
 {
     struct span key;
     struct span value;
+    struct allowance *allowance = decoder_allowance(decoder);
+    allowance_spend(allowance, ACCOUNT_OUTPUT, (double)object.length);
     json_open(out, NULL, '{');
-    for (struct span_cursor cursor = span_enter(object); span_next_member(&cursor, &key, &value);) {
+    for (struct span_cursor cursor = span_enter(object);
+         allowance_covers(allowance, out->length) && span_next_member(&cursor, &key, &value);) {
         const struct stream_thread *thread =
             span_is(key, "who") ? decoder_thread(decoder, value) : NULL;
         if (thread) {
@@ -69,7 +74,7 @@ static void put_object(const struct decoder *decoder, struct span object, struct
         bool names_stack = span_is(key, "ustack") || span_is(key, "kstack");
         const struct stream_stack *stack = names_stack ? decoder_stack(decoder, value) : NULL;
         if (stack)
-            put_stack(out, stack);
+            put_stack(out, stack, allowance);
         else if (span_starts_with(value, '{'))
             put_object(decoder, value, out);
         else

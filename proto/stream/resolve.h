@@ -3,7 +3,8 @@
 
 #include "proto/stream/decoder.h"
 
-/* Appends RECORD, the latest that DECODER gave, without a newline. */
+/* Appends RECORD, the latest that DECODER gave, without a newline. It stops short if that spends
+ * the decoder's allowance. */
 void resolve_record(const struct decoder *decoder, const struct stream_record *record,
                     struct buffer *out);
 

@@ -6,7 +6,10 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_DECODER struct decoder *decoder = decoder_new(DECODER_KEEP);
-    AUTO_PROFILE struct profile profile = {0};
+    struct allowance allowance;
+    allowance_init(&allowance);
+    decoder_limit(decoder, &allowance);
+    AUTO_PROFILE struct profile profile = {.allowance = &allowance};
     AUTO_BUFFER struct buffer out = {0};
     const char *end = (const char *)data + size;
     for (const char *line = (const char *)data, *stop; line < end; line = stop + (stop < end)) {
@@ -17,6 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             continue;
         buffer_clear(&out);
         resolve_record(decoder, &record, &out);
+        REQUIRE(!allowance_spend(&allowance, ACCOUNT_OUTPUT, (double)out.length) ||
+                span_is_valid((struct span){out.data, out.length}));
         profile_feed(&profile, &record);
     }
 

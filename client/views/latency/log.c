@@ -65,6 +65,7 @@ void latency_log_add(struct latency_log *log, const struct decoder *decoder,
     buffer_printf(text, "%7u %3u  ", event->tid, event->cpu);
     text_append_printable(text, record->thread ? record->thread->comm : "");
 
+    allowance_spend(decoder_allowance(decoder), ACCOUNT_MEMORY, (double)text->length);
     if (!log->history)
         log->history = xcalloc(LOG_HISTORY_MAX, sizeof(*log->history));
     struct log_line *line = line_at(log, log->end++);
@@ -170,7 +171,9 @@ int latency_log_write_window(struct latency_log *log, const struct decoder *deco
 
     uint64_t start = line_at(log, first)->event.time;
     uint64_t previous = start;
-    for (uint64_t number = first; number < log->end; number++) {
+    struct allowance *allowance = decoder_allowance(decoder);
+    for (uint64_t number = first; number < log->end && allowance_covers(allowance, out.length);
+         number++) {
         const struct log_line *line = line_at(log, number);
         const char *mark = is_late_timer(log, &line->event) ? "*" : "";
         buffer_printf(&out, "%-2s", has_wakeup && number == origin ? "**" : mark);
@@ -180,6 +183,9 @@ int latency_log_write_window(struct latency_log *log, const struct decoder *deco
         previous = line->event.time;
     }
     buffer_append_char(&out, '\n');
+    /* The reader reports a spent allowance. */
+    if (!allowance_spend(allowance, ACCOUNT_OUTPUT, (double)out.length))
+        return 0;
     return destination_write(log->destination, out.data, out.length, error);
 }
 

@@ -8,6 +8,9 @@
 
 /* For each thread. A further start is an instant. */
 #define OPEN_SLICES_MAX 256
+/* For the allowance: an open slice's memory, and a look at one timeline, in bytes of output. */
+#define SLICE_COST 128
+#define VISIT_COST 16
 
 /* What an event shows in other ways than as arguments. */
 static bool is_shown(struct span key)
@@ -76,8 +79,8 @@ static void close_slice(struct tracks *tracks, struct timeline *timeline, size_t
     memmove(slice, slice + 1, n_inside * sizeof(*slice));
 }
 
-static bool take_start(struct timeline *timeline, uint32_t event, const char *name,
-                       const struct stream_record *record)
+static bool take_start(struct tracks *tracks, struct timeline *timeline, uint32_t event,
+                       const char *name, const struct stream_record *record)
 {
     if (timeline->n_open == OPEN_SLICES_MAX)
         return false;
@@ -86,6 +89,7 @@ static bool take_start(struct timeline *timeline, uint32_t event, const char *na
     *slice = (struct open_slice){event, record->time, xstrdup(name)};
     json_open(&slice->arguments, NULL, '{');
     put_arguments(&slice->arguments, record, false);
+    allowance_spend(tracks->allowance, ACCOUNT_MEMORY, (double)(SLICE_COST + record->json.length));
     return true;
 }
 
@@ -102,7 +106,8 @@ static bool take_end(struct tracks *tracks, struct timeline *timeline, uint32_t 
         }
     }
     uint64_t duration = span_uint(span_member(record->json, "duration"));
-    if (duration == 0 || duration > record->time || !take_start(timeline, event, name, record))
+    if (duration == 0 || duration > record->time ||
+        !take_start(tracks, timeline, event, name, record))
         return false;
     timeline->open[timeline->n_open - 1].time -= duration;
     close_slice(tracks, timeline, timeline->n_open - 1, record->time);
@@ -170,7 +175,7 @@ static void place_event(struct tracks *tracks, uint32_t event, const struct stre
     /* Idling starts on one thread and ends on another. */
     struct span function =
         event == EVENT_IDLE ? (struct span){0} : span_member(record->json, "func");
-    if (span_is(function, "start") && take_start(timeline, event, name, record))
+    if (span_is(function, "start") && take_start(tracks, timeline, event, name, record))
         return;
     if (span_is(function, "end") && take_end(tracks, timeline, event, name, record))
         return;
@@ -191,6 +196,8 @@ void tracks_take_event(struct tracks *tracks, const struct stream_record *record
 
 void tracks_finish_events(struct tracks *tracks, uint64_t time)
 {
+    allowance_spend(tracks->allowance, ACCOUNT_OUTPUT,
+                    (double)(VISIT_COST * table_count(&tracks->timelines)));
     TABLE_FOREACH (struct timeline, timeline, &tracks->timelines) {
         close_all(tracks, timeline, time);
         tracks_set_state(tracks, timeline, NULL, time);

@@ -35,7 +35,8 @@ static void put_stack(struct chart *chart, const char *key, const struct sample_
     struct buffer *out = chart->tracks->out;
     json_open(out, key, '[');
     uint32_t node = calltree_add(&chart->tree, where);
-    for (; node != CALLTREE_ROOT; node = chart->tree.nodes[node].parent)
+    for (; node != CALLTREE_ROOT && allowance_covers(chart->tracks->allowance, out->length);
+         node = chart->tree.nodes[node].parent)
         json_put_string(out, NULL, name_of(chart, node));
     json_close(out, ']');
 }
@@ -65,7 +66,7 @@ static void move_to(struct chart *chart, struct timeline *timeline, uint32_t nod
     size_t n_entering = 0;
     uint32_t leaving = timeline->node;
     timeline->node = node;
-    while (leaving != node) {
+    while (leaving != node && !allowance_is_spent(chart->tracks->allowance)) {
         if (leaving > node) {
             tracks_open_event(chart->tracks, timeline, LANE_SAMPLES, "E", name_of(chart, leaving),
                               time);
@@ -76,7 +77,7 @@ static void move_to(struct chart *chart, struct timeline *timeline, uint32_t nod
             node = nodes[node].parent;
         }
     }
-    while (n_entering > 0) {
+    while (n_entering > 0 && !allowance_is_spent(chart->tracks->allowance)) {
         tracks_open_event(chart->tracks, timeline, LANE_SAMPLES, "B",
                           name_of(chart, chart->entering[--n_entering]), time + 1);
         tracks_close_event(chart->tracks);
@@ -121,9 +122,16 @@ static void put_counted_sample(struct chart *chart, struct timeline *timeline,
     tracks_close_event(tracks);
 }
 
-static void put_samples(struct chart *chart, const struct input *input)
+static void put_stalls_and_samples(struct chart *chart, const struct stalls *stalls,
+                                   const struct input *input)
 {
+    struct allowance *allowance = chart->tracks->allowance;
+    ARRAY_FOREACH (stall, stalls->items, stalls->count) {
+        allowance_earn_again(allowance, stalls->count + input->n_timed);
+        put_stall(chart, stall);
+    }
     ARRAY_FOREACH (sample, input->timeline, input->n_timed) {
+        allowance_earn_again(allowance, stalls->count + input->n_timed);
         const struct sample_key *key = &sample->bucket->key;
         struct timeline *timeline = tracks_timeline(chart->tracks, key->thread, sample->cpu);
         if (key->measure->is_time)
@@ -131,8 +139,10 @@ static void put_samples(struct chart *chart, const struct input *input)
         else
             put_counted_sample(chart, timeline, sample);
     }
-    TABLE_FOREACH (struct timeline, timeline, &chart->tracks->timelines)
+    TABLE_FOREACH (struct timeline, timeline, &chart->tracks->timelines) {
+        allowance_earn_again(allowance, table_count(&chart->tracks->timelines));
         end_run(chart, timeline);
+    }
 }
 
 static int read_records(struct tracks *tracks, struct stalls *stalls, struct error *error)
@@ -141,6 +151,9 @@ static int read_records(struct tracks *tracks, struct stalls *stalls, struct err
     struct stream_record record;
     int result;
     while ((result = input_next(input, &record, error)) > 0) {
+        bool is_copied = record.type == RECORD_EVENT || record.type == RECORD_LOST;
+        if (is_copied && reader_check_encoding(input->reader, &record, error) < 0)
+            return error_code(error);
         if (record.type == RECORD_EVENT)
             tracks_take_event(tracks, &record);
         else if (record.type == RECORD_LOST)
@@ -155,8 +168,12 @@ static int read_records(struct tracks *tracks, struct stalls *stalls, struct err
 
 int perfetto_export(struct input *input, struct sink *sink, struct error *error)
 {
-    CLEANUP(tracks_done) struct tracks tracks = {.input = input, .sink = sink, .out = &sink->text};
-    CLEANUP(chart_done) struct chart chart = {.tracks = &tracks, .tree.grain = CALLTREE_FUNCTION};
+    CLEANUP(tracks_done)
+    struct tracks tracks = {
+        .input = input, .sink = sink, .out = &sink->text, .allowance = input->profile.allowance};
+    CLEANUP(chart_done)
+    struct chart chart = {.tracks = &tracks,
+                          .tree = {CALLTREE_FUNCTION, .allowance = tracks.allowance}};
     AUTO_STALLS struct stalls stalls = {0};
     input->keeps_timeline = true;
     json_open(tracks.out, NULL, '{');
@@ -164,9 +181,7 @@ int perfetto_export(struct input *input, struct sink *sink, struct error *error)
     if (read_records(&tracks, &stalls, error) < 0)
         return error_code(error);
     tracks_finish_events(&tracks, input->last_time);
-    ARRAY_FOREACH (stall, stalls.items, stalls.count)
-        put_stall(&chart, stall);
-    put_samples(&chart, input);
+    put_stalls_and_samples(&chart, &stalls, input);
     tracks_put_names(&tracks);
     buffer_append_string(tracks.out, "\n]}\n");
     return 0;

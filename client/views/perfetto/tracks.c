@@ -46,6 +46,7 @@ void tracks_open_event(struct tracks *tracks, struct timeline *timeline, enum la
                        const char *phase, const char *name, uint64_t time)
 {
     struct buffer *out = tracks->out;
+    tracks->event_start = out->length;
     json_put_key(out, NULL);
     buffer_append_string(out, "\n{");
     json_put_string(out, "name", name);
@@ -65,7 +66,11 @@ void tracks_open_slice(struct tracks *tracks, struct timeline *timeline, enum la
 void tracks_close_event(struct tracks *tracks)
 {
     json_close(tracks->out, '}');
-    sink_drain(tracks->sink);
+    if (allowance_spend(tracks->allowance, ACCOUNT_OUTPUT,
+                        (double)(tracks->out->length - tracks->event_start)))
+        sink_drain(tracks->sink);
+    else
+        tracks->out->length = tracks->event_start;
 }
 
 void tracks_set_state(struct tracks *tracks, struct timeline *timeline, const char *state,
@@ -96,6 +101,7 @@ static void put_name(struct tracks *tracks, struct timeline *timeline, enum lane
 void tracks_put_names(struct tracks *tracks)
 {
     TABLE_FOREACH (struct timeline, timeline, &tracks->timelines) {
+        allowance_earn_again(tracks->allowance, table_count(&tracks->timelines));
         const struct stream_thread *thread = timeline->thread;
         for (int lane = 0; lane < LANE_COUNT; lane++) {
             uint32_t track = timeline->track_of[lane];

@@ -41,6 +41,8 @@ struct tracks {
     struct input *input;
     struct sink *sink;
     struct buffer *out;
+    struct allowance *allowance;
+    size_t event_start; /* in OUT, of the event that is open */
     struct table timelines;
     uint64_t n_overlapping;
 };

@@ -2,6 +2,10 @@
 
 #include <sys/param.h>
 
+/* For the allowance, in bytes of output: looking at a sample, and adding it up. */
+#define LOOK_COST 4
+#define ADD_COST 16
+
 struct activity_sample {
     uint64_t time;
     uint64_t weight;
@@ -66,19 +70,22 @@ static const struct total *add_to_total(struct table *totals, const struct activ
 }
 
 uint64_t activity_find(const struct activity *activity, uint32_t tid, uint64_t from, uint64_t to,
-                       struct place *place)
+                       struct allowance *allowance, struct place *place)
 {
     if (tid == 0 || from < activity->complete_since)
         return 0;
     struct table totals = {0};
     const struct total *most = NULL;
+    size_t cost = 0;
     for (size_t age = 1; age <= MIN(activity->n_added, ACTIVITY_SAMPLES_MAX); age++) {
         const struct activity_sample *sample =
             &activity->samples[(activity->n_added - age) % ACTIVITY_SAMPLES_MAX];
         if (sample->time < from)
             break;
+        cost += LOOK_COST;
         if (sample->tid != tid || sample->time > to)
             continue;
+        cost += ADD_COST;
         const struct total *total = add_to_total(&totals, sample);
         if (!most || total->weight > most->weight)
             most = total;
@@ -87,6 +94,7 @@ uint64_t activity_find(const struct activity *activity, uint32_t tid, uint64_t f
     if (most)
         *place = most->place;
     table_done(&totals);
+    allowance_spend(allowance, ACCOUNT_OUTPUT, (double)cost);
     return weight;
 }
 

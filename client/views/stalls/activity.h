@@ -21,5 +21,5 @@ void activity_add(struct activity *activity, const struct stream_record *sample)
 /* Finds where thread TID spent the most time between FROM and TO, and returns how much: 0 if that
  * is not known. PLACE lasts until the next sample. */
 uint64_t activity_find(const struct activity *activity, uint32_t tid, uint64_t from, uint64_t to,
-                       struct place *place);
+                       struct allowance *allowance, struct place *place);
 void activity_done(struct activity *activity);

@@ -2,6 +2,9 @@
 
 #include "proto/util/text.h"
 
+/* Frames that are passed over at most, so that a sample costs the same however deep it is. */
+#define SKIPPED_MAX 128
+
 static const char *const runtime_modules[] = {"libc.so", "libc-",    "libpthread", "libstdc++",
                                               "libc++",  "libgcc_s", "libm.so",    "ld-linux",
                                               "ld-musl", "[vdso]",   NULL};
@@ -11,7 +14,7 @@ static const char *const runtime_functions[] = {"__",    "pthread_", "futex_",  
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
-    while (*prefixes && !text_after(text, *prefixes))
+    while (*prefixes && !(text[0] == (*prefixes)[0] && text_after(text, *prefixes)))
         prefixes++;
     return *prefixes != NULL;
 }
@@ -25,9 +28,10 @@ static bool is_runtime(const struct stream_frame *frame)
 
 static const struct stream_link *next_own(const struct stream_link *link, bool with_inlined)
 {
-    while (link && (is_runtime(link->frame) || (link->frame->inlined && !with_inlined)))
-        link = link->caller;
-    return link;
+    for (int n_skipped = 0; link && n_skipped <= SKIPPED_MAX; n_skipped++, link = link->caller)
+        if ((with_inlined || !link->frame->inlined) && !is_runtime(link->frame))
+            return link;
+    return NULL;
 }
 
 struct place place_of(const struct stream_stack *stack, bool with_inlined)

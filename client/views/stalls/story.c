@@ -106,8 +106,8 @@ static void put_meanwhile(const struct telling *telling, uint32_t tid, struct st
 {
     uint64_t to = telling->record->time - MIN(telling->record->time, stretch.before_end);
     struct place place = {0};
-    uint64_t spent =
-        activity_find(&telling->story->activity, tid, to - MIN(to, stretch.length), to, &place);
+    uint64_t spent = activity_find(&telling->story->activity, tid, to - MIN(to, stretch.length), to,
+                                   decoder_allowance(telling->decoder), &place);
     if (stretch.length == 0 || spent <= stretch.length / MEANWHILE_SHARE_DIVISOR)
         return;
     if (text_equal(place.caller, named) || text_equal(place.function, named))
@@ -138,7 +138,9 @@ static void put_stack(const struct telling *telling, const struct stream_stack *
 {
     if (!telling->story->shows_stacks || !stack)
         return;
-    for (const struct stream_link *link = stack->leaf; link; link = link->caller) {
+    struct allowance *allowance = decoder_allowance(telling->decoder);
+    for (const struct stream_link *link = stack->leaf;
+         link && allowance_covers(allowance, telling->out->length); link = link->caller) {
         buffer_append_string(telling->out, INDENT "    ");
         text_append_printable(telling->out, link->frame->function);
         if (link->frame->file) {
