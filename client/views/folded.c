@@ -15,6 +15,7 @@
 struct line {
     const struct buffer *comm;
     uint32_t node;
+    uint32_t depth;
     uint64_t weight;
 };
 
@@ -65,7 +66,8 @@ static void add_line(struct folder *folder, const struct bucket *bucket)
     if (!spelled->data)
         spell_name(comm, spelled);
     *ARRAY_PUSH(folder->lines, folder->n_lines, folder->lines_capacity) =
-        (struct line){spelled, calltree_add_marked(&folder->tree, &bucket->key), bucket->weight};
+        (struct line){spelled, calltree_add_marked(&folder->tree, &bucket->key),
+                      sample_key_depth(&bucket->key), bucket->weight};
 }
 
 static int compare_numbers(size_t left, size_t right)
@@ -122,7 +124,7 @@ static int compare_lines(const void *left_pointer, const void *right_pointer, vo
     return order ?: compare_numbers(folder->ranks[left->node], folder->ranks[right->node]);
 }
 
-/* Sorts the lines and merges those that are alike. Returns how long their text is. */
+/* Sorts the lines and merges those that are alike. Returns what their text costs. */
 static double sort_lines(struct folder *folder)
 {
     rank_nodes(folder);
@@ -134,7 +136,8 @@ static double sort_lines(struct folder *folder)
             folder->lines[count - 1].weight += line->weight;
             continue;
         }
-        length += (double)(line->comm->length + folder->lengths[line->node]);
+        length += (double)(line->comm->length + (size_t)ALLOWANCE_FRAME_COST * line->depth +
+                           folder->lengths[line->node]);
         folder->lines[count++] = *line;
     }
     folder->n_lines = count;

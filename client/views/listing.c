@@ -79,6 +79,7 @@ static void append_stack(struct listing *listing, const char *title,
     uint32_t index = 0;
     for (const struct stream_link *link = stack->leaf; link && has_room(listing);
          link = link->caller, index++) {
+        allowance_spend(decoder_allowance(listing->decoder), ACCOUNT_OUTPUT, ALLOWANCE_FRAME_COST);
         if (stack->n_async > 0 && index == stack->async_index)
             buffer_append_string(out, "\n    async:");
         append_frame(out, link->frame);

@@ -78,7 +78,8 @@ static void name_stacks(struct script *script, const struct profile *profile)
 static double size_of(const struct script *script, const struct timed_sample *sample)
 {
     const struct bucket *bucket = sample->bucket;
-    return (double)(HEADING_BYTES + strlen(bucket->key.thread->comm) +
+    return (double)(HEADING_BYTES + ALLOWANCE_FRAME_COST * sample_key_depth(&bucket->key) +
+                    strlen(bucket->key.thread->comm) +
                     script->lengths[script->leaves[bucket->index]]);
 }
 

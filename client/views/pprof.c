@@ -274,9 +274,7 @@ static void put_main_mapping(struct pprof *pprof, const struct profile *profile)
 
 static double size_of_sample(const struct profile *profile, const struct sample_key *key)
 {
-    size_t depth =
-        (key->ustack ? key->ustack->n_frames : 0) + (key->kstack ? key->kstack->n_frames : 0);
-    return (double)(LOCATION_ID_BYTES * depth + table_count(&profile->measures));
+    return (double)(LOCATION_ID_BYTES * sample_key_depth(key) + table_count(&profile->measures));
 }
 
 static void put_samples(struct pprof *pprof, const struct profile *profile)

@@ -149,8 +149,13 @@ bool span_next_element(struct span_cursor *cursor, struct span *value)
         return false;
     *value = (struct span){cursor->at, value_end - cursor->at};
     cursor->at = skip_space(value_end, cursor->end);
-    if (cursor->at < cursor->end && *cursor->at == ',')
+    bool has_comma = cursor->at < cursor->end && *cursor->at == ',';
+    if (has_comma)
         cursor->at = skip_space(cursor->at + 1, cursor->end);
+    if (cursor->place == SPAN_AT_START || cursor->place == SPAN_AFTER_COMMA)
+        cursor->place = has_comma ? SPAN_AFTER_COMMA : SPAN_AFTER_VALUE;
+    else
+        cursor->place = SPAN_MALFORMED;
     return true;
 }
 
@@ -160,7 +165,17 @@ bool span_next_member(struct span_cursor *cursor, struct span *key, struct span 
     if (!after_key)
         return false;
     cursor->at = after_key;
-    return span_next_element(cursor, value);
+    if (span_next_element(cursor, value))
+        return true;
+    cursor->place = SPAN_MALFORMED;
+    return false;
+}
+
+bool span_object_was_valid(const struct span_cursor *cursor)
+{
+    return (cursor->place == SPAN_AT_START || cursor->place == SPAN_AFTER_VALUE) &&
+           cursor->at != cursor->end && *cursor->at == '}' &&
+           skip_space(cursor->at + 1, cursor->end) == cursor->end;
 }
 
 struct span span_member_to_end(struct span object, const char *key)

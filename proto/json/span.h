@@ -1,7 +1,7 @@
 /* The record stream's JSON reader. It points into the text and allocates nothing, because building
  * a tree for each of a million records would cost more than recording them.
  *
- * Every function is safe on any bytes; only span_is_valid() says whether they are JSON. */
+ * Every function is safe on any bytes; only the two with "valid" say whether they are JSON. */
 #pragma once
 
 #include "proto/util/buffer.h"
@@ -19,6 +19,12 @@ struct span {
 struct span_cursor {
     const char *at;
     const char *end;
+    enum {
+        SPAN_AT_START,
+        SPAN_AFTER_VALUE,
+        SPAN_AFTER_COMMA,
+        SPAN_MALFORMED
+    } place;
 };
 
 static inline bool span_starts_with(struct span span, char first)
@@ -40,6 +46,9 @@ bool span_is_valid(struct span span);
 struct span_cursor span_enter(struct span container);
 bool span_next_member(struct span_cursor *cursor, struct span *key, struct span *value);
 bool span_next_element(struct span_cursor *cursor, struct span *value);
+/* After span_next_member() has returned false: whether it went through a valid object. This saves
+ * the pass of span_is_valid(). */
+bool span_object_was_valid(const struct span_cursor *cursor);
 struct span span_member(struct span object, const char *key);
 /* The same without looking for the value's end, for entering a large container in one pass. */
 struct span span_member_to_end(struct span object, const char *key);

@@ -6,6 +6,8 @@
 #define ENTRY_COST 112
 #define NODE_COST 64
 #define SYMBOL_COST 384
+/* Following a link takes no memory, but is paid for in the same coin. */
+#define LINK_COST 16
 
 static const struct stream_module no_module = {.name = "[none]"};
 
@@ -143,6 +145,7 @@ static uint32_t add_stack(struct calltree *tree, uint32_t base, const struct str
         }
         *ARRAY_PUSH(tree->path, n_new, tree->path_capacity) = key.link;
     }
+    pay(tree, LINK_COST * n_new);
     while (n_new > 0 && !allowance_is_spent(tree->allowance)) {
         key.link = tree->path[--n_new];
         node = add_call(tree, node, key.link->frame, kind);

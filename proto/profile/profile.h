@@ -39,6 +39,11 @@ struct sample_key {
     uint32_t off_cpu;
 };
 
+static inline size_t sample_key_depth(const struct sample_key *key)
+{
+    return (key->ustack ? key->ustack->n_frames : 0) + (key->kstack ? key->kstack->n_frames : 0);
+}
+
 struct sample {
     struct sample_key key;
     uint64_t time;

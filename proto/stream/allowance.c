@@ -90,6 +90,12 @@ bool allowance_covers(struct allowance *allowance, size_t size)
     return !allowance_is_spent(allowance);
 }
 
+bool allowance_covers_frame(struct allowance *allowance, size_t size)
+{
+    return allowance_spend(allowance, ACCOUNT_OUTPUT, ALLOWANCE_FRAME_COST) &&
+           allowance_covers(allowance, size);
+}
+
 bool allowance_keep_text(struct allowance *allowance, const char *text)
 {
     size_t size = 0;

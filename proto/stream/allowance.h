@@ -10,6 +10,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Spelling out a frame counts as this many bytes of output, beside its text. */
+#define ALLOWANCE_FRAME_COST 32
+
 enum account {
     ACCOUNT_TEXT,    /* bytes after decompression */
     ACCOUNT_LINES,   /* records and definitions */
@@ -33,10 +36,12 @@ void allowance_earn_line(struct allowance *allowance, double size, bool is_defin
 /* For a view that writes N_ITEMS after it has read them all: earns one's share of output again. */
 void allowance_earn_again(struct allowance *allowance, size_t n_items);
 
-/* These three return false if the allowance is spent. */
+/* These four return false if the allowance is spent. */
 bool allowance_spend(struct allowance *allowance, enum account account, double amount);
 /* Whether output of SIZE, which is still being put together, could be paid for. */
 bool allowance_covers(struct allowance *allowance, size_t size);
+/* The same before each frame of a stack, which it also pays for. */
+bool allowance_covers_frame(struct allowance *allowance, size_t size);
 /* Pays for keeping TEXT, with room for the escaped copies that a view makes. It may be null. */
 bool allowance_keep_text(struct allowance *allowance, const char *text);
 

@@ -325,7 +325,7 @@ static void forget(struct decoder *decoder)
     }
 }
 
-static int check_session(struct decoder *decoder, struct span json, struct error *error)
+static int check_format(struct span json, struct error *error)
 {
     uint64_t format = span_uint(span_member(json, "format"));
     if (format > STREAM_FORMAT)
@@ -333,40 +333,31 @@ static int check_session(struct decoder *decoder, struct span json, struct error
                          "this is format %" PRIu64 ", and this kperfctl reads up to format %d; "
                          "upgrade kperfd to open it",
                          format, STREAM_FORMAT);
-    decoder->has_session = true;
-    free_ids(decoder);
     return 0;
 }
 
-static int read_members(const struct decoder *decoder, struct stream_record *record,
-                        struct error *error)
+static int read_stack(const struct decoder *decoder, struct span id,
+                      const struct stream_stack **stack, struct error *error)
 {
-    struct span key;
-    struct span value;
-    struct span_cursor cursor = span_enter(record->json);
-    while (span_next_member(&cursor, &key, &value)) {
-        if (span_is(key, "time")) {
-            record->time = span_uint(value);
-        } else if (span_is(key, "weight")) {
-            record->weight = span_uint(value);
-        } else if (span_is(key, "trigger")) {
-            record->trigger = find_name(value, trigger_names, TRIGGER_COUNT);
-        } else if (span_is(key, "who")) {
-            record->thread = decoder_thread(decoder, value);
-            if (!record->thread)
-                return undefined("thread", value, error);
-        } else if (span_is(key, "ustack") || span_is(key, "kstack")) {
-            const struct stream_stack *stack = decoder_stack(decoder, value);
-            if (!stack && span_starts_with(value, '{'))
-                return error_set(error, ERROR_INVALID_CONFIG,
-                                 "this is the resolved form that `dump --json` prints, which "
-                                 "cannot be read back; give the recording itself");
-            if (!stack)
-                return undefined("stack", value, error);
-            *(key.text[1] == 'u' ? &record->ustack : &record->kstack) = stack;
-        }
-    }
-    return 1;
+    if (span_starts_with(id, '{'))
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "this is the resolved form that `dump --json` prints, which "
+                         "cannot be read back; give the recording itself");
+    *stack = id.text ? decoder_stack(decoder, id) : NULL;
+    return id.text && !*stack ? undefined("stack", id, error) : 0;
+}
+
+static int read_members(const struct decoder *decoder, const struct span common[COMMON_COUNT],
+                        struct stream_record *record, struct error *error)
+{
+    record->time = span_uint(common[COMMON_TIME]);
+    record->weight = span_uint(common[COMMON_WEIGHT]);
+    if (common[COMMON_TRIGGER].text)
+        record->trigger = find_name(common[COMMON_TRIGGER], trigger_names, TRIGGER_COUNT);
+    record->thread = decoder_thread(decoder, common[COMMON_WHO]);
+    if (common[COMMON_WHO].text && !record->thread)
+        return undefined("thread", common[COMMON_WHO], error);
+    return read_stack(decoder, common[COMMON_USTACK], &record->ustack, error) ?: read_stack(decoder, common[COMMON_KSTACK], &record->kstack, error) ?: 1;
 }
 
 enum record_type record_type_of(struct span line)
@@ -377,16 +368,19 @@ enum record_type record_type_of(struct span line)
 int decoder_feed(struct decoder *decoder, struct span line, struct stream_record *record,
                  struct error *error)
 {
-    if (!span_starts_with(line, '{') || !span_is_valid(line))
-        return error_set(error, ERROR_INVALID_CONFIG, "this is not a JSON object");
     *record = (struct stream_record){
         .type = record_type_of(line), .json = line, .trigger = TRIGGER_COUNT};
-    if (record->type == RECORD_SESSION && check_session(decoder, line, error) < 0)
+    /* A newer format may have other values, so it is recognised first. */
+    struct span common[COMMON_COUNT] = {0};
+    if ((record->type == RECORD_SESSION && check_format(line, error) < 0) ||
+        values_check(record->type, line, common, error) < 0)
         return error_code(error);
+    if (record->type == RECORD_SESSION) {
+        decoder->has_session = true;
+        free_ids(decoder);
+    }
     if (!decoder->has_session)
         return error_set(error, ERROR_INVALID_CONFIG, "the first record is not a session record");
-    if (values_check(record->type, line, error) < 0)
-        return error_code(error);
 
     switch (record->type) {
     case RECORD_MODULE:
@@ -405,7 +399,7 @@ int decoder_feed(struct decoder *decoder, struct span line, struct stream_record
     case RECORD_UNKNOWN:
         return 0;
     default:
-        return read_members(decoder, record, error);
+        return read_members(decoder, common, record, error);
     }
 }
 

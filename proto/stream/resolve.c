@@ -47,7 +47,7 @@ static void put_stack(struct buffer *out, const struct stream_stack *stack,
     resolve_put_stack_state(out, stack);
     json_open(out, "frames", '[');
     for (const struct stream_link *link = stack->leaf;
-         link && allowance_covers(allowance, out->length); link = link->caller)
+         link && allowance_covers_frame(allowance, out->length); link = link->caller)
         resolve_put_frame(out, link->frame);
     json_close(out, ']');
     json_close(out, '}');

@@ -26,6 +26,7 @@ struct member {
     const char *key; /* null ends a list, which has at most 32 */
     size_t key_length;
     const struct shape *shape;
+    enum common_member common;
 };
 
 static bool is_number_up_to(struct span value, uint64_t max)
@@ -105,9 +106,9 @@ static const struct shape date = {"an RFC 3339 time from 1970 to 2262", is_date}
 static const struct shape config = {"an object no larger than a configuration can be", is_config};
 static const struct shape stack = {"a stack's id", is_stack};
 
-#define MEMBER(key, shape)             \
-    {                                  \
-        key, sizeof(key) - 1, &(shape) \
+#define MEMBER(key, shape, ...)                     \
+    {                                               \
+        key, sizeof(key) - 1, &(shape), __VA_ARGS__ \
     }
 #define MEMBERS(...) ((const struct member[]){__VA_ARGS__, {0}})
 #define OBJECT(...)                                             \
@@ -127,21 +128,21 @@ static const struct shape sched =
     OBJECT(MEMBER("user_time", any_number), MEMBER("system_time", any_number),
            MEMBER("runnable_time", any_number));
 
-/* The decoder reads the time, thread, weight and stacks of every record that has them. */
-#define RECORD(...)                                                                               \
-    MEMBERS(MEMBER("type", string), MEMBER("time", amount), MEMBER("cpu", small),                 \
-            MEMBER("who", small), __VA_ARGS__, MEMBER("weight", amount), MEMBER("ustack", stack), \
-            MEMBER("kstack", stack))
+#define RECORD(...)                                                                             \
+    MEMBERS(MEMBER("type", string), MEMBER("time", amount, COMMON_TIME), MEMBER("cpu", small),  \
+            MEMBER("who", small, COMMON_WHO), __VA_ARGS__,                                      \
+            MEMBER("trigger", string, COMMON_TRIGGER), MEMBER("weight", amount, COMMON_WEIGHT), \
+            MEMBER("ustack", stack, COMMON_USTACK), MEMBER("kstack", stack, COMMON_KSTACK))
 #define DEFINITION(...) MEMBERS(MEMBER("type", string), MEMBER("id", small), __VA_ARGS__)
 
-/* In the order that the daemon writes them, which makes the search short. */
+/* Mostly in the order that the daemon writes them, which makes the search short. */
 static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
     [RECORD_SESSION] = RECORD(MEMBER("format", small), MEMBER("start", decimal),
                               MEMBER("wall_start", date), MEMBER("config", config)),
     [RECORD_SAMPLE] =
-        RECORD(MEMBER("action", small), MEMBER("userdata", small), MEMBER("trigger", string),
-               MEMBER("debugid", small), MEMBER("event", string), MEMBER("off_cpu", boolean),
-               MEMBER("no_ustack", string), MEMBER("dispatch", dispatch), MEMBER("sched", sched)),
+        RECORD(MEMBER("action", small), MEMBER("userdata", small), MEMBER("debugid", small),
+               MEMBER("event", string), MEMBER("off_cpu", boolean), MEMBER("no_ustack", string),
+               MEMBER("dispatch", dispatch), MEMBER("sched", sched)),
     [RECORD_EVENT] = RECORD(
         MEMBER("debugid", small), MEMBER("name", string), MEMBER("func", string),
         MEMBER("args", arguments), MEMBER("source", string), MEMBER("duration", amount),
@@ -187,14 +188,15 @@ static int refuse(const struct shape *shape, struct span value, struct error *er
                      shown, value.text, more, shape->max);
 }
 
-static int check_members(const struct member *members, struct span object, struct error *error);
+static int check_members(const struct member *members, struct span object, struct span *common,
+                         struct error *error);
 
 static int check_value(const struct shape *shape, struct span value, struct error *error)
 {
     if (shape->fits ? !shape->fits(value) : !is_number_up_to(value, shape->max))
         return refuse(shape, value, error);
     if (!shape->element)
-        return shape->members ? check_members(shape->members, value, error) : 0;
+        return shape->members ? check_members(shape->members, value, NULL, error) : 0;
     struct span element;
     for (struct span_cursor cursor = span_enter(value); span_next_element(&cursor, &element);)
         if (check_value(shape->element, element, error) < 0)
@@ -216,13 +218,15 @@ static const struct member *find_member(const struct member *members, const stru
     return NULL;
 }
 
-static int check_members(const struct member *members, struct span object, struct error *error)
+static int check_members(const struct member *members, struct span object, struct span *common,
+                         struct error *error)
 {
     const struct member *next = members;
     uint32_t seen = 0;
     struct span key;
     struct span value;
-    for (struct span_cursor cursor = span_enter(object); span_next_member(&cursor, &key, &value);) {
+    struct span_cursor cursor = span_enter(object);
+    while (span_next_member(&cursor, &key, &value)) {
         const struct member *member = find_member(members, next, key);
         if (!member)
             continue;
@@ -231,9 +235,13 @@ static int check_members(const struct member *members, struct span object, struc
             return error_set(error, ERROR_INVALID_CONFIG, "\"%s\" is given twice", member->key);
         if (check_value(member->shape, value, error) < 0)
             return error_prefix(error, "\"%s\"", member->key);
+        if (common)
+            common[member->common] = value;
         seen |= bit;
         next = member + 1;
     }
+    if (!is_object(object) || !span_object_was_valid(&cursor))
+        return error_set(error, ERROR_INVALID_CONFIG, "this is not a JSON object");
     return 0;
 }
 
@@ -252,7 +260,8 @@ int values_check_encoding(struct span line, struct error *error)
     return 0;
 }
 
-int values_check(enum record_type type, struct span line, struct error *error)
+int values_check(enum record_type type, struct span line, struct span common[COMMON_COUNT],
+                 struct error *error)
 {
-    return check_members(members_of[type], line, error);
+    return check_members(members_of[type], line, common, error);
 }

@@ -18,6 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct error error;
         if (decoder_feed(decoder, (struct span){line, stop - line}, &record, &error) <= 0)
             continue;
+        REQUIRE(span_is_valid(record.json));
         buffer_clear(&out);
         resolve_record(decoder, &record, &out);
         REQUIRE(!allowance_spend(&allowance, ACCOUNT_OUTPUT, (double)out.length) ||

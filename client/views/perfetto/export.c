@@ -35,7 +35,7 @@ static void put_stack(struct chart *chart, const char *key, const struct sample_
     struct buffer *out = chart->tracks->out;
     json_open(out, key, '[');
     uint32_t node = calltree_add(&chart->tree, where);
-    for (; node != CALLTREE_ROOT && allowance_covers(chart->tracks->allowance, out->length);
+    for (; node != CALLTREE_ROOT && allowance_covers_frame(chart->tracks->allowance, out->length);
          node = chart->tree.nodes[node].parent)
         json_put_string(out, NULL, name_of(chart, node));
     json_close(out, ']');

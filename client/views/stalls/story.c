@@ -140,7 +140,7 @@ static void put_stack(const struct telling *telling, const struct stream_stack *
         return;
     struct allowance *allowance = decoder_allowance(telling->decoder);
     for (const struct stream_link *link = stack->leaf;
-         link && allowance_covers(allowance, telling->out->length); link = link->caller) {
+         link && allowance_covers_frame(allowance, telling->out->length); link = link->caller) {
         buffer_append_string(telling->out, INDENT "    ");
         text_append_printable(telling->out, link->frame->function);
         if (link->frame->file) {
