@@ -62,6 +62,11 @@ void signals_restore(void)
     sigprocmask(SIG_SETMASK, &signals.first_mask, NULL);
 }
 
+void signals_disown(void)
+{
+    close_fd(&signals.fd);
+}
+
 int signals_fd(void)
 {
     return signals.fd;
@@ -118,11 +123,6 @@ bool signals_take_resize(void)
     return resized;
 }
 
-static bool is_ready(int fd, short events)
-{
-    return poll(&(struct pollfd){fd, events, 0}, 1, 0) > 0;
-}
-
 /* Standard error may be the very thing that is stuck. */
 static void tell(struct patience *patience)
 {
@@ -132,7 +132,7 @@ static void tell(struct patience *patience)
         "",
     };
     patience->n_told = signals.n_interrupts + 1;
-    if (!is_ready(STDERR_FILENO, POLLOUT))
+    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) <= 0)
         return;
     screen_suspend();
     terminal_say("waiting for %s%s", patience->what, ways_out[signals.n_interrupts]);
@@ -144,15 +144,31 @@ bool patience_lasts(struct patience *patience)
     uint64_t now = clock_now();
     patience->since = patience->since ?: now;
     uint64_t waited = now - patience->since;
-    if (waited < (signals.n_interrupts > 0 ? LONG_WAIT_INTERRUPTED : LONG_WAIT))
+    if (signals.n_interrupts > 0 ? waited < LONG_WAIT_INTERRUPTED
+                                 : patience->is_ordinary || waited < LONG_WAIT)
         return true;
     if (patience->n_told <= MIN(signals.n_interrupts, 1))
         tell(patience);
     return signals.n_interrupts < 2 || now - signals.interrupted_at < GRACE;
 }
 
-bool signals_poll(int fd, short events)
+/* Returns whether FD, which may be -1, has room. */
+static bool poll_briefly(int fd)
 {
-    struct pollfd fds[] = {{fd, events, 0}, {signals.fd, POLLIN, 0}};
+    struct pollfd fds[] = {{fd, POLLOUT, 0}, {signals.fd, POLLIN, 0}};
     return poll(fds, ARRAY_LENGTH(fds), POLL_MS) > 0 && fds[0].revents;
+}
+
+bool signals_wait_for_room(int fd)
+{
+    struct patience patience = {"the output to be read", .is_ordinary = true};
+    while (!poll_briefly(fd))
+        if (signals_are_watched() && !patience_lasts(&patience))
+            return false;
+    return true;
+}
+
+void signals_pause(void)
+{
+    poll_briefly(-1);
 }

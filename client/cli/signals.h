@@ -13,6 +13,8 @@ int signals_watch(struct error *error);
 bool signals_are_watched(void);
 /* For a child that is about to exec: undoes signals_watch(). */
 void signals_restore(void);
+/* For a child that does not exec, and looks after its own signals. */
+void signals_disown(void);
 
 /* Readable when there is something for signals_read(). */
 int signals_fd(void);
@@ -23,9 +25,10 @@ bool signals_ask_to_stop(void);
 /* Whether the terminal has been resized since the last call. */
 bool signals_take_resize(void);
 
-/* A wait for something that may be stuck. Set WHAT, and leave the rest zeroed. */
+/* A wait for something that may be stuck. Set the first two members at most. */
 struct patience {
     const char *what; /* follows "waiting for" */
+    bool is_ordinary; /* as for a pager: it is pointed out only after an interrupt */
     uint64_t since;
     unsigned n_told; /* one more than the interrupts there had been at the latest message */
 };
@@ -33,5 +36,7 @@ struct patience {
 /* Call this often during the wait. It says what a long wait is for, and returns false soon after a
  * second interrupt. */
 bool patience_lasts(struct patience *patience);
-/* Waits until FD has one of EVENTS, or for a short while. Returns whether it has. */
-bool signals_poll(int fd, short events);
+/* Until FD takes PIPE_BUF bytes without blocking. Returns false if the user gives up first. */
+bool signals_wait_for_room(int fd);
+/* Until there is a signal, or for a short while. */
+void signals_pause(void);

@@ -1,5 +1,6 @@
 #include "client/cli/terminal.h"
 
+#include "client/cli/signals.h"
 #include "proto/util/text.h"
 
 #include <stdarg.h>
@@ -22,6 +23,8 @@ void terminal_clear_progress(void)
 
 static void print(const char *format, va_list arguments, const char *ending)
 {
+    if (signals_are_watched() && !signals_wait_for_room(STDERR_FILENO))
+        return;
     char message[2 * ERROR_MESSAGE_MAX];
     vsnprintf(message, sizeof(message), format, arguments);
     AUTO_BUFFER struct buffer printable = {0};

@@ -83,29 +83,34 @@ static int on_stopped(struct live *live, struct error *error)
     return 0;
 }
 
-/* Any failure here happens again, and is reported, when the session is created. */
-static bool daemon_has_queues(const struct arguments *arguments)
+/* Queues are sampled wherever the daemon can, so that the view can be switched to them. */
+static int on_connected(struct live *live, struct error *error)
 {
-    AUTO_CLIENT struct kperf_client *client = NULL;
+    const struct top *top = live->user;
     AUTO_TREE json_object *info = NULL;
-    struct error ignored;
-    return daemon_connect(arguments, &client, &ignored) == 0 &&
-           daemon_call(client, "daemon.info", NULL, &info, &ignored) == 0 &&
-           strstr(tree_text(json_object_object_get(info, "features")), "\"dispatch\"");
+    if (arguments_has(live->arguments, "take"))
+        return 0;
+    if (daemon_call(live->client, "daemon.info", NULL, &info, error) < 0)
+        return error_code(error);
+    json_object *action = json_object_array_get_idx(tree_array(live->config, "actions"), 0);
+    if (top->browser.levels[0].by == ROWS_BY_QUEUE ||
+        strstr(tree_text(json_object_object_get(info, "features")), "\"dispatch\""))
+        json_object_array_add(tree_array(action, "samplers"), json_object_new_string("dispatch"));
+    return 0;
 }
 
 static int run(const struct arguments *arguments, struct error *error)
 {
-    static const struct live_hooks hooks = {
-        .on_started = on_started, .on_line = on_line, .on_tick = on_tick, .on_stopped = on_stopped};
+    static const struct live_hooks hooks = {.on_connected = on_connected,
+                                            .on_started = on_started,
+                                            .on_line = on_line,
+                                            .on_tick = on_tick,
+                                            .on_stopped = on_stopped};
     int by = ROWS_BY_FUNCTION;
     AUTO_TREE json_object *config = NULL;
     if (arguments_choice(arguments, "by", rows_by_names, ROWS_BY_COUNT, &by, error) < 0 ||
         recipe_build(arguments, &config, error) < 0)
         return USAGE_ERROR;
-    json_object *action = json_object_array_get_idx(tree_array(config, "actions"), 0);
-    if (!arguments_has(arguments, "take") && (by == ROWS_BY_QUEUE || daemon_has_queues(arguments)))
-        json_object_array_add(tree_array(action, "samplers"), json_object_new_string("dispatch"));
 
     struct top top = {.decoder = decoder_new(DECODER_FORGET),
                       .browser = {.levels = {{.by = by}}},

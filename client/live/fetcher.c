@@ -1,5 +1,6 @@
 #include "client/live/fetcher.h"
 
+#include "client/cli/signals.h"
 #include "client/cli/terminal.h"
 #include "proto/rpc/fetching.h"
 #include "proto/util/descriptor.h"
@@ -90,6 +91,7 @@ static void on_stopping(int number)
 
 static void leave_parent(int link, bool quiet)
 {
+    signals_disown();
     dup2(link, LINK_FD);
     close_range(LINK_FD + 1, ~0U, 0);
     AUTO_CLOSE int null = open("/dev/null", O_RDWR);

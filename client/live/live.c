@@ -63,6 +63,8 @@ static int begin_session(struct live *live, struct error *error)
     json_object_object_add(params, "config", json_object_get(live->config));
     if (daemon_connect(live->arguments, &live->client, error) < 0)
         return error_code(error);
+    if (live->hooks->on_connected && live->hooks->on_connected(live, error) < 0)
+        return error_code(error);
     kperf_on_record(live->client, on_record, live);
     kperf_on_notification(live->client, on_notification, live);
     if (daemon_call(live->client, "session.create", params, &created, error) < 0)
@@ -132,7 +134,7 @@ static int wait_for_command(struct live *live)
     bool ends_it = live->launch.pid > 0 && (live->timed_out || live->stop);
     if (ends_it)
         kill(live->launch.pid, SIGTERM);
-    struct patience patience = {.what = "the command to exit"};
+    struct patience patience = {"the command to exit", .is_ordinary = has_failed(live)};
     if (has_failed(live) && !launch_poll(&live->launch))
         terminal_say("the session is over; waiting for the command");
     while (!launch_poll(&live->launch)) {
@@ -144,7 +146,7 @@ static int wait_for_command(struct live *live)
                           "the command has not exited, and runs on as process %d; end it with kill",
                           live->launch.pid),
                 &error);
-        signals_poll(-1, 0);
+        signals_pause();
     }
     return ends_it && live->launch.status == 128 + SIGTERM ? EXIT_SUCCESS : live->launch.status;
 }

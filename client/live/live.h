@@ -14,6 +14,8 @@ struct live;
 
 /* Any hook may be null. One that fails ends the session with its error. */
 struct live_hooks {
+    /* The daemon can be called, and the configuration can still be changed. */
+    int (*on_connected)(struct live *live, struct error *error);
     /* The session is armed and the command has started, so the output may now be overwritten. */
     int (*on_started)(struct live *live, struct error *error);
     /* Each line of the stream, definitions included; it may come before on_started. */

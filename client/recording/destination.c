@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -134,13 +133,9 @@ int destination_commit(struct destination *destination, struct error *error)
 static int write_all(struct destination *destination, const char *data, size_t size)
 {
     bool may_block = signals_are_watched() && type_of(destination->fd) != S_IFREG;
-    struct patience patience = {.what = "the output to be read"};
     while (size > 0) {
-        if (may_block && !signals_poll(destination->fd, POLLOUT)) {
-            if (!patience_lasts(&patience))
-                return -ECANCELED;
-            continue;
-        }
+        if (may_block && !signals_wait_for_room(destination->fd))
+            return -ECANCELED;
         ssize_t written = write(destination->fd, data, may_block ? MIN(size, PIPE_BUF) : size);
         if (written < 0 && errno != EINTR && errno != EAGAIN)
             return -errno;

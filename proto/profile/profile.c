@@ -7,9 +7,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* About what a bucket or a queue takes, with what a view keeps for each. */
-#define BUCKET_COST 256
-
 static const struct stream_thread unknown_thread = {.comm = "[unknown]"};
 
 /* A counter's period is left out of its name: it changes the weights, not what they count. */
@@ -70,7 +67,6 @@ static const struct queue *find_queue(struct profile *profile, struct span dispa
         table_insert(&profile->queues, key->data, key->length, sizeof(*queue), &created);
     if (!created)
         return queue;
-    allowance_spend(profile->allowance, ACCOUNT_MEMORY, BUCKET_COST);
     allowance_keep_text(profile->allowance, key->data);
     *queue = (struct queue){.serial = serial,
                             .label = has_label ? table_key(queue) : NULL,
@@ -121,10 +117,8 @@ const struct bucket *profile_add(struct profile *profile, const struct sample *s
 {
     bool created = false;
     struct bucket *bucket = TABLE_INSERT(&profile->buckets, sample->key, struct bucket, &created);
-    if (created) {
+    if (created)
         *bucket = (struct bucket){.key = sample->key, .index = table_count(&profile->buckets) - 1};
-        allowance_spend(profile->allowance, ACCOUNT_MEMORY, BUCKET_COST);
-    }
     bucket->samples += 1 + sample->n_merged;
     bucket->weight += sample->weight;
     bucket->last_time = MAX(bucket->last_time, sample->time);

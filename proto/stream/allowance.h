@@ -16,7 +16,7 @@
 enum account {
     ACCOUNT_TEXT,    /* bytes after decompression */
     ACCOUNT_LINES,   /* records and definitions */
-    ACCOUNT_MEMORY,  /* bytes that are kept, by estimate */
+    ACCOUNT_MEMORY,  /* bytes that are kept, by estimate, beside a table entry for each line */
     ACCOUNT_OUTPUT,  /* bytes that are written as it goes, and steps that take as long as one */
     ACCOUNT_SAMPLES, /* bytes that spell out every sample, once all have been read */
     ACCOUNT_STACKS,  /* the same for every distinct stack */

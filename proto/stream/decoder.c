@@ -120,8 +120,7 @@ static void *look_up(const struct ids *ids, struct span id)
     return ids_find(ids, span_uint(id));
 }
 
-static int define(struct decoder *decoder, struct ids *ids, struct span json, void *value,
-                  struct error *error)
+static int define(struct ids *ids, struct span json, void *value, struct error *error)
 {
     uint64_t id = span_uint(span_member(json, "id"));
     if (id == 0 || id > STREAM_ID_MAX)
@@ -132,7 +131,6 @@ static int define(struct decoder *decoder, struct ids *ids, struct span json, vo
                          "%s %" PRIu64 " is defined twice; an id is free again only after `forget`",
                          record_type_names[record_type_of(json)], id);
     ids_add(ids, id, value);
-    allowance_spend(decoder->allowance, ACCOUNT_MEMORY, ENTRY_COST);
     return 0;
 }
 
@@ -156,7 +154,7 @@ static int define_module(struct decoder *decoder, struct span json, struct error
     module->name = keep_string(decoder, span_member(json, "name"), STREAM_LABEL_MAX) ?: "[unknown]";
     module->path = keep_string(decoder, span_member(json, "path"), STREAM_PATH_MAX);
     module->build_id = keep_string(decoder, span_member(json, "build_id"), STREAM_LABEL_MAX);
-    return define(decoder, &decoder->modules, json, module, error);
+    return define(&decoder->modules, json, module, error);
 }
 
 static void take_new_name(struct decoder *decoder, struct stream_frame *frame, struct span rename)
@@ -214,7 +212,7 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
     frame->module = look_up(&decoder->modules, module);
     if (!frame->module)
         return undefined("module", module, error);
-    return define(decoder, &decoder->frames, json, frame, error);
+    return define(&decoder->frames, json, frame, error);
 }
 
 /* Finds the earlier stack, if any, whose outermost *SHARED frames follow those of JSON. */
@@ -290,7 +288,7 @@ static int define_stack(struct decoder *decoder, struct span json, struct error 
     }
     if ((uint64_t)stack->async_index + stack->n_async > stack->n_frames)
         return error_set(error, ERROR_INVALID_CONFIG, "an async chain is longer than its stack");
-    return define(decoder, &decoder->stacks, json, defined, error);
+    return define(&decoder->stacks, json, defined, error);
 }
 
 static int define_thread(struct decoder *decoder, struct span json, struct error *error)
@@ -300,7 +298,7 @@ static int define_thread(struct decoder *decoder, struct span json, struct error
     thread->tid = (uint32_t)span_uint(span_member(json, "tid"));
     thread->comm = keep_string(decoder, span_member(json, "comm"), STREAM_LABEL_MAX) ?: "";
     allowance_keep_text(decoder->allowance, thread->comm);
-    return define(decoder, &decoder->threads, json, thread, error);
+    return define(&decoder->threads, json, thread, error);
 }
 
 static int rename_frame(struct decoder *decoder, struct span json, struct error *error)
