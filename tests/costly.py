@@ -137,6 +137,13 @@ def renames(size):
 
 
 @shape
+def many_long_names(size):
+    yield start() + stack(1, [1]) + sample(1)
+    for number in range(2, size(700)):
+        yield line("frame", id=number, module=1, function="x" * size(200_000))
+
+
+@shape
 def threads_and_losses(size):
     yield start() + stack(1, [1])
     for number in range(2, size(20_000)):

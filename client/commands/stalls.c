@@ -25,6 +25,8 @@ static int show(struct watch *watch, const struct decoder *decoder,
     if (text.length == 0 ||
         !allowance_spend(decoder_allowance(decoder), ACCOUNT_OUTPUT, (double)text.length))
         return 0;
+    if (!watch->output.path && destination_open(&watch->output, "-", error) < 0)
+        return error_code(error);
     return destination_write_log(&watch->output, text.data, text.length, error);
 }
 
@@ -131,9 +133,7 @@ static int run(const struct arguments *arguments, struct error *error)
                                     .shows_stacks = arguments_has(arguments, "stacks")}};
     if (arguments_duration(arguments, "over", &watch.story.threshold, error) < 0)
         return USAGE_ERROR;
-    int status = destination_open(&watch.output, "-", error);
-    if (status == 0)
-        status = arguments_has(arguments, "replay") ? replay(arguments, &watch, error)
+    int status = arguments_has(arguments, "replay") ? replay(arguments, &watch, error)
                                                     : watch_live(arguments, &watch, error);
     destination_done(&watch.output);
     stall_story_done(&watch.story);

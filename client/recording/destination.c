@@ -31,9 +31,14 @@ static const char *name_of(const struct destination *destination)
     return text_equal(destination->path, "-") ? "standard output" : destination->path;
 }
 
+static bool is_stdout_closed(void)
+{
+    return (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY;
+}
+
 bool destination_stdout_is_kept(void)
 {
-    return type_of(STDOUT_FILENO) != S_IFCHR;
+    return !is_stdout_closed() && type_of(STDOUT_FILENO) != S_IFCHR;
 }
 
 bool destination_names_stdout(const char *path)
@@ -61,7 +66,7 @@ static int lock(const struct destination *destination, int command, struct error
 /* Opening it again by name would give a second position in the file, and ignore `>>`. */
 static int open_stdout(struct destination *destination, const char *path, struct error *error)
 {
-    if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
+    if (is_stdout_closed())
         return error_set(error, ERROR_INVALID_CONFIG,
                          "standard output is closed; redirect it, or name a file");
     int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);

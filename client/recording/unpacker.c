@@ -64,7 +64,10 @@ static int check_piece(struct unpacker *unpacker, struct check *check, struct er
     check->n_read += input.pos;
     check->n_written += check->output.pos - before;
     allowance_earn(unpacker->allowance, ACCOUNT_TEXT, (double)input.pos);
-    allowance_spend(unpacker->allowance, ACCOUNT_TEXT, (double)(check->output.pos - before));
+    /* The text is paid for as it is passed on, but one that can never be is refused here. */
+    double least = (double)check->n_written / ALLOWANCE_CUT_DIVISOR;
+    if (least > allowance_left(unpacker->allowance, ACCOUNT_TEXT))
+        allowance_spend(unpacker->allowance, ACCOUNT_TEXT, least);
     return allowance_check(unpacker->allowance, error) ?: status != 0;
 }
 
@@ -101,7 +104,7 @@ static int pass_on_piece(struct unpacker *unpacker, struct buffer *text)
     return 1;
 }
 
-int unpacker_read(struct unpacker *unpacker, struct buffer *text, struct error *error)
+static int read_piece(struct unpacker *unpacker, struct buffer *text, struct error *error)
 {
     if (unpacker->frame_end > 0)
         return pass_on_piece(unpacker, text);
@@ -117,6 +120,16 @@ int unpacker_read(struct unpacker *unpacker, struct buffer *text, struct error *
     buffer_append(text, unpacker->input.data, unpacker->input.length);
     buffer_clear(&unpacker->input);
     return 1;
+}
+
+int unpacker_read(struct unpacker *unpacker, struct buffer *text, struct error *error)
+{
+    size_t before = text->length;
+    int result = read_piece(unpacker, text, error);
+    if (result <= 0 || !unpacker->decompressor)
+        return result;
+    allowance_spend(unpacker->allowance, ACCOUNT_TEXT, (double)(text->length - before));
+    return allowance_check(unpacker->allowance, error) ?: 1;
 }
 
 void unpacker_done(struct unpacker *unpacker)

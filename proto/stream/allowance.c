@@ -67,6 +67,11 @@ void allowance_earn_again(struct allowance *allowance, size_t n_items)
                (allowance->left[ACCOUNT_SAMPLES] - OUTPUT_START) / (double)n_items);
 }
 
+void allowance_refund_cut(struct allowance *allowance, size_t size)
+{
+    credit(allowance, ACCOUNT_TEXT, (double)size - (double)size / ALLOWANCE_CUT_DIVISOR);
+}
+
 void allowance_refuse(struct allowance *allowance, const char *what)
 {
     if (allowance && !allowance_is_spent(allowance))

@@ -13,6 +13,9 @@
 /* Spelling out a frame counts as this many bytes of output, beside its text. */
 #define ALLOWANCE_FRAME_COST 32
 
+/* What is cut off a long name is quick to read, so this many of its bytes count as one of text. */
+#define ALLOWANCE_CUT_DIVISOR 4
+
 enum account {
     ACCOUNT_TEXT,    /* bytes after decompression */
     ACCOUNT_LINES,   /* records and definitions */
@@ -35,6 +38,9 @@ void allowance_earn(struct allowance *allowance, enum account account, double si
 void allowance_earn_line(struct allowance *allowance, double size, bool is_definition);
 /* For a view that writes N_ITEMS after it has read them all: earns one's share of output again. */
 void allowance_earn_again(struct allowance *allowance, size_t n_items);
+
+/* SIZE bytes of text that have been paid for turned out to be cut off a name. */
+void allowance_refund_cut(struct allowance *allowance, size_t size);
 
 /* These four return false if the allowance is spent. */
 bool allowance_spend(struct allowance *allowance, enum account account, double amount);

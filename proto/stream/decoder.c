@@ -109,6 +109,8 @@ static const char *keep_string(struct decoder *decoder, struct span value, size_
         return NULL;
     bool created = false;
     size_t length = decoder->scratch.length;
+    if (decoder->allowance && value.length > max)
+        allowance_refund_cut(decoder->allowance, value.length - max);
     text = table_key(table_insert(&decoder->strings, text, length, 0, &created));
     if (created)
         allowance_spend(decoder->allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + length));

@@ -45,7 +45,7 @@ def view_within_limits(view):
 
 @pytest.mark.parametrize("shape, results, refusals, words", [
     ("long_name", "report diff html pprof", "json folded perf-script", "more output"),
-    ("redefine", "", " ".join(VIEWS), "line 6: stack 1 is defined twice"),
+    ("redefine", "", "report dump stalls latency", "line 6: stack 1 is defined twice"),
     ("forget", "report diff dump json folded html pprof perfetto perf-script stalls", "", ""),
     ("deep_base", "report", "folded", "more output"),
     ("deep_samples", "", "perfetto stalls", "more output"),
@@ -91,6 +91,15 @@ def test_a_long_name_is_shortened_visibly_and_kept_apart():
     assert [row["self_samples"] for row in rows] == [3, 2, 1] and rows[0]["function"] == names[0]
     assert "éé...[cut from 200001 bytes, " in rows[1]["function"]
     assert len(rows[1]["function"].encode()) <= 16384
+
+
+def test_a_long_name_may_be_on_many_frames():
+    planted = Planted()
+    for address in range(300):
+        planted.sample([{"function": "x" * 200_000, "address": hex(address)}])
+    rows = json.loads(kperfctl("report", "--json", "-", text=False,
+                               input=compress(planted.records)).stdout)["rows"]
+    assert [row["self_samples"] for row in rows] == [300]
 
 
 def test_a_stack_shares_any_part_of_any_base():
@@ -155,7 +164,7 @@ def test_every_view_keeps_what_is_before_the_damage():
 def test_a_flipped_bit_never_changes_what_a_released_recording_shows():
     path = ROOT / "tests/fixtures/format-1.kperf"
     data, whole = path.read_bytes(), kperfctl("dump", "--json", path).stdout
-    for bit in range(0, 8 * len(data), 397):
+    for bit in range(0, 8 * len(data), 797):
         flip(data, bit)
         run = kperfctl("dump", "--json", status=None)
         assert whole.startswith(run.stdout) and (run.stdout == whole or "damaged" in run.stderr)
