@@ -123,7 +123,10 @@ static int take_line(struct reader *reader, struct span line, struct stream_reco
     int result = decoder_feed(reader->decoder, line, record, error);
     if (result < 0)
         return result;
-    allowance_earn_line(allowance, (double)line.length * reader->unpacker.density, result == 0);
+    double size = (double)line.length * reader->unpacker.density;
+    allowance_earn_line(allowance, size, result == 0);
+    if (record->type == RECORD_STACK)
+        allowance_earn_stack(allowance, size, line.length);
     if (!allowance_spend(allowance, ACCOUNT_LINES, 1) || result == 0)
         return allowance_check(allowance, error);
     quality_count_record(&reader->quality, record);

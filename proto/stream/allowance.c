@@ -11,6 +11,11 @@
 /* A byte can become \u001b. */
 #define ESCAPE_SIZE 6
 #define TEXT_COPIES 3
+#define STACK_RATE (8 * KIB)
+/* A `stack` line has about this much before its frames, and each byte of those costs at most this.
+ */
+#define STACK_HEADING_BYTES 128
+#define STACK_BYTE_COST 52
 
 /* docs/recording.md states these. */
 static const struct terms {
@@ -58,6 +63,13 @@ void allowance_earn_line(struct allowance *allowance, double size, bool is_defin
     for (int account = ACCOUNT_TEXT + 1; account < ACCOUNT_COUNT; account++)
         if (!is_definition || !terms[account].records_only)
             allowance_earn(allowance, account, size);
+}
+
+void allowance_earn_stack(struct allowance *allowance, double size, size_t length)
+{
+    if (allowance && length > STACK_HEADING_BYTES)
+        credit(allowance, ACCOUNT_MEMORY,
+               MIN(size * STACK_RATE, (double)(length - STACK_HEADING_BYTES) * STACK_BYTE_COST));
 }
 
 void allowance_earn_again(struct allowance *allowance, size_t n_items)

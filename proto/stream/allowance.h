@@ -36,6 +36,9 @@ void allowance_init(struct allowance *allowance);
 void allowance_earn(struct allowance *allowance, enum account account, double size);
 /* For a line that has been read, in every account but that of the text. */
 void allowance_earn_line(struct allowance *allowance, double size, bool is_definition);
+/* Real deep recursion compresses well, so a `stack` line of LENGTH earns more, but only as much as
+ * the frames that it lists can cost. */
+void allowance_earn_stack(struct allowance *allowance, double size, size_t length);
 /* For a view that writes N_ITEMS after it has read them all: earns one's share of output again. */
 void allowance_earn_again(struct allowance *allowance, size_t n_items);
 

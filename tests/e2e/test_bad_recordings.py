@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import random
 import resource
 import subprocess
 from pathlib import Path
@@ -100,6 +101,22 @@ def test_a_long_name_may_be_on_many_frames():
     rows = json.loads(kperfctl("report", "--json", "-", text=False,
                                input=compress(planted.records)).stdout)["rows"]
     assert [row["self_samples"] for row in rows] == [300]
+
+
+def test_deep_recursion_that_seldom_repeats_opens():
+    """A recursive parser gives this: 1.4 million frames that take little room in the file."""
+    planted = Planted()
+    usual, rare = planted.frame("usual"), planted.frame("rare")
+    generator = random.Random(1)
+    for number in range(1, 401):
+        frames = [usual] * 3500
+        for index in generator.sample(range(3500), 30):
+            frames[index] = rare
+        planted.add("stack", id=number, end="root", frames=frames)
+        planted.add("sample", ustack=number, weight=1)
+    rows = json.loads(kperfctl("report", "--json", "-", text=False,
+                               input=compress(planted.records)).stdout)["rows"]
+    assert [row["total"] for row in rows] == [400, 400]
 
 
 def test_a_stack_shares_any_part_of_any_base():
