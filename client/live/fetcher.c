@@ -4,25 +4,29 @@
 #include "client/cli/terminal.h"
 #include "proto/rpc/fetching.h"
 #include "proto/util/descriptor.h"
-#include "proto/util/duration.h"
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #define LINK_FD 3
-#define PROGRESS_INTERVAL (2 * SECOND)
+#define PROGRESS_SECONDS 2
 #define MEGABYTE 1e6
 
 struct download {
     const char *name;
-    uint64_t reported_at;
-    bool has_begun; /* it does not if the file is in the cache */
+    atomic_long done;
+    atomic_long total;
+    atomic_bool has_begun; /* it does not if the file is in the cache */
+    sem_t is_over;
 };
 
 static struct download download;
@@ -30,15 +34,25 @@ static struct download download;
 static int on_progress(debuginfod_client *client, long done, long total)
 {
     download.has_begun = true;
-    if (clock_now() - download.reported_at < PROGRESS_INTERVAL)
-        return 0;
-    download.reported_at = clock_now();
-    if (total > 0)
-        terminal_say("debuginfod: fetching %s: %.1f of %.1f MB", download.name,
-                     (double)done / MEGABYTE, (double)total / MEGABYTE);
-    else
-        terminal_say("debuginfod: waiting for a server to send %s", download.name);
+    download.done = done;
+    download.total = total;
     return 0;
+}
+
+/* A thread of its own, because newer libraries report no progress until a server has answered. */
+static void *show_progress(void *unused)
+{
+    struct timespec next;
+    clock_gettime(CLOCK_MONOTONIC, &next);
+    for (next.tv_sec += PROGRESS_SECONDS / 2;
+         TEMP_FAILURE_RETRY(sem_clockwait(&download.is_over, CLOCK_MONOTONIC, &next)) < 0;
+         next.tv_sec += PROGRESS_SECONDS)
+        if (download.total > 0)
+            terminal_say("debuginfod: fetching %s: %.1f of %.1f MB", download.name,
+                         (double)download.done / MEGABYTE, (double)download.total / MEGABYTE);
+        else
+            terminal_say("debuginfod: waiting for a server to send %s", download.name);
+    return NULL;
 }
 
 #define LOAD(library, function) ((__typeof__(function) *)dlsym(library, #function))
@@ -78,8 +92,14 @@ static void answer(char *request)
     if (id_length == 0 || request[id_length] != ' ')
         return;
     request[id_length] = '\0';
-    download = (struct download){request + id_length + 1, clock_now() - PROGRESS_INTERVAL / 2};
+    download = (struct download){request + id_length + 1};
+    sem_init(&download.is_over, 0, 0);
+    pthread_t thread;
+    bool is_shown = pthread_create(&thread, NULL, show_progress, NULL) == 0;
     AUTO_CLOSE int fd = find(request);
+    sem_post(&download.is_over);
+    if (is_shown)
+        pthread_join(thread, NULL);
     report(fd);
     descriptor_send(LINK_FD, request, id_length, fd, 0);
 }

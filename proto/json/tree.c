@@ -1,6 +1,6 @@
 #include "proto/json/tree.h"
 
-#include "proto/json/repeats.h"
+#include "proto/json/tokens.h"
 #include "proto/util/duration.h"
 #include "proto/util/text.h"
 
@@ -23,7 +23,7 @@ static int syntax_error(const char *text, size_t offset, const char *cause, stru
 
 static int check_repeats(const char *text, struct error *error)
 {
-    struct span key = repeats_find(text);
+    struct span key = tokens_find_repeat(text);
     if (!key.text)
         return 0;
     AUTO_FREE char *cause =
@@ -31,7 +31,8 @@ static int check_repeats(const char *text, struct error *error)
     return syntax_error(text, key.text - text, cause, error);
 }
 
-/* Even in its strict mode json-c takes NaN, 01, 'key' and overlong UTF-8, and writes them back. */
+/* json-c's strict mode is no use here. It takes NaN, 01, 'key' and overlong UTF-8, and in version
+ * 0.18 it refuses all but ASCII. */
 static int check_text(struct span text, enum tree_syntax syntax, struct error *error)
 {
     const char *cause = NULL;
@@ -42,7 +43,8 @@ static int check_text(struct span text, enum tree_syntax syntax, struct error *e
         return check_repeats(text.text, error);
     if (!span_is_valid(text))
         return error_set(error, ERROR_INVALID_CONFIG,
-                         "malformed JSON; put every key and string in double quotes");
+                         "malformed JSON; put every key and string in double quotes, and leave out "
+                         "comments and trailing commas");
     return 0;
 }
 
@@ -61,8 +63,7 @@ int tree_parse(const char *text, size_t length, enum tree_syntax syntax, json_ob
     buffer_append_char(&copy, '\n');
 
     json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH_MAX);
-    json_tokener_set_flags(tokener, JSON_TOKENER_VALIDATE_UTF8 |
-                                        (syntax == TREE_STRICT ? JSON_TOKENER_STRICT : 0));
+    json_tokener_set_flags(tokener, JSON_TOKENER_VALIDATE_UTF8);
     AUTO_TREE json_object *parsed =
         json_tokener_parse_ex(tokener, buffer_string(&copy), (int)copy.length + 1);
     enum json_tokener_error failure = json_tokener_get_error(tokener);

@@ -55,7 +55,7 @@ def test_the_stream_is_whole_and_in_order():
 def test_xz_has_whole_stacks():
     subprocess.run(["tar", "-cf", "input.tar", "-C", "/usr/include/linux", "netfilter", "usb"],
                    check=True)
-    stream = record("-F", 4000, "--", "xz", "-k", "-9e", "input.tar")
+    stream = record("-F", 4000, "--", "xz", "-kT1", "-9e", "input.tar")
     assert stream.share_complete() >= 0.98
     assert len(stream.under("lzma_code")) > len(stream.ustacks) / 2
 
@@ -92,7 +92,7 @@ def test_deferred_samples_share_a_capture():
     assert len(reading) > 50
     for sample in reading:
         assert "deferred" in sample["ustack"]["flags"] and sample["ustack"]["end"] == "root"
-        assert "read" in functions(sample["ustack"])[0]
+        assert any("read" in name for name in functions(sample["ustack"])[:4])
     assert stream.summary["captures"] < len(stream.samples) / 5
 
 

@@ -1,4 +1,4 @@
-#include "proto/json/repeats.h"
+#include "proto/json/tokens.h"
 
 #include "proto/util/table.h"
 #include "proto/util/text.h"
@@ -23,7 +23,7 @@ static const char *skip_token(const char *at)
     return *at ? at + 1 : at;
 }
 
-struct span repeats_find(const char *text)
+struct span tokens_find_repeat(const char *text)
 {
     struct table keys[JSON_DEPTH_MAX + 1] = {0}; /* of each open object */
     size_t depth = 0;

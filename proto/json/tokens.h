@@ -8,7 +8,7 @@
  * terminator. */
 
 /* Returns the first repetition, with its quotes; its text is null if there is none. */
-struct span repeats_find(const char *text);
+struct span tokens_find_repeat(const char *text);
 
 /* Returns where the first bad word or string goes wrong, and sets CAUSE; null if all are good. */
 const char *tokens_find_flaw(const char *text, const char **cause);
