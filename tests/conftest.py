@@ -65,7 +65,7 @@ def spawn():
 
 @pytest.fixture(params=["installed", "newest"])
 def go_build(request):
-    """Builds a Go source as ./program, with the machine's Go and with the newest that Debian has."""
+    """Builds a Go source as ./program, with the machine's Go and with Debian's newest."""
     need_program("go")
     go = "go"
     if request.param == "newest":

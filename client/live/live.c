@@ -46,11 +46,13 @@ static void on_notification(const char *method, const char *text, size_t length,
     live->ended = true;
     struct error error;
     struct span reason = span_member(params, "reason");
+    AUTO_BUFFER struct buffer storage = {0};
+    const char *cause = span_string(span_member(params, "message"), &storage);
     if (span_is(reason, "failed"))
         check(live,
               error_set(&error, ERROR_INTERNAL,
-                        "the session failed because one of its helper processes died; what came "
-                        "before that is kept"),
+                        "the session failed, and what came before that is kept: %s",
+                        cause ?: "one of its helper processes died"),
               &error);
     if (span_is(reason, "permission_lost"))
         terminal_say("permission_lost: the target gained privileges, so sampling stopped");

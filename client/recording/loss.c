@@ -14,6 +14,7 @@ static const struct cure {
     {"buffer_full", "raise --buffer-size", .wants_fewer = true},
     {"capture_buffer_full", "raise --buffer-size", .wants_fewer = true, .keeps_record = true},
     {"slow_reader", "write to a faster disk or pipe", .wants_fewer = true},
+    {"too_large", "lower --depth"},
     {"throttled", "lower -F"},
     {"rate_limit", "raise --max-rate"},
     {"no_kernel_memory", "free some memory"},

@@ -110,5 +110,6 @@ struct tally {
     uint64_t stalls;
     uint64_t lost;
     uint64_t captures;
+    uint64_t unfinished;            /* probed calls that have a start and no end */
     uint64_t ends[STACK_END_COUNT]; /* the samples' user stacks, by why they ended */
 };

@@ -11,6 +11,8 @@ void tally_put(struct buffer *out, const struct tally *tally)
     json_put_uint(out, "lost", tally->lost);
     json_put_uint(out, "complete", tally->ends[STACK_END_ROOT]);
     json_put_uint(out, "captures", tally->captures);
+    if (tally->unfinished > 0)
+        json_put_uint(out, "unfinished", tally->unfinished);
     json_open(out, "truncated", '{');
     for (int end = STACK_END_ROOT + 1; end < STACK_END_COUNT; end++)
         if (tally->ends[end] > 0)

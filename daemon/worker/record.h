@@ -22,7 +22,7 @@ enum hole_kind {
 /* What the publishing thread needs to know without reading the text. */
 struct record_facts {
     uint64_t time;     /* from the session's start */
-    uint64_t weight;   /* of a sample; the count of a `lost` */
+    uint64_t weight;   /* of a sample; the count of a `lost`; a note's unfinished calls */
     uint32_t captures; /* user stacks copied since the record before */
     uint8_t type;
     uint8_t trigger;

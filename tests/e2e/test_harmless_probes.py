@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, WORKLOADS, functions, kperfctl, read_line, record, wait_until, workload
+from harness import (KPERFCTL, ROOT, WORKLOADS, functions, kperfctl, read_line, record, wait_until,
+                     workload)
 from naming import notes
 from stacks import assert_nearly_all_whole, attach
 
@@ -28,7 +29,9 @@ def starts_and_ends(stream):
 
 
 def unfinished(stream):
-    return sum(map(int, re.findall(r"(\d+) unfinished", notes(stream))))
+    count = stream.summary.get("unfinished", 0)
+    assert count == sum(map(int, re.findall(r"(\d+) unfinished", notes(stream))))
+    return count
 
 
 @pytest.mark.parametrize("function, n_calls, results", [
@@ -111,6 +114,17 @@ def test_a_bystander_is_touched_only_on_request(client, spawn, everywhere, bysta
     client.call("session.stop", session=session)
     assert len(client.stream.of_type("event")) == 2 * 5
     wait_until(lambda: turn(target) == "untouched", "the probe to go")
+
+
+def test_probe_everywhere_keeps_only_the_targets_calls(spawn):
+    bystander = start_loop(spawn, 7)
+    run = spawn(KPERFCTL, "--embedded", "trace", "--probe-everywhere", "-o", "log",
+                "uprobe:./hot_loop:hot:start", "--", "./hot_loop", 3)
+    assert read_line(run) == "ready"
+    assert turn(bystander) == turn(run) == "probed"
+    run.stdin.close()
+    assert run.wait() == 0
+    assert Path("log").read_text().count("uprobe:") == 3
 
 
 def test_no_first_call_of_a_new_process_is_missed(spawn):

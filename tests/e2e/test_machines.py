@@ -77,7 +77,8 @@ def test_the_service_without_bpf_still_samples_only_a_users_own(spawn):
 
 def test_a_missing_tracepoint_costs_only_its_own_feature():
     prefix = kernel_without("btf_trace_irq_work_entry", "btf_trace_sched_process_exit")
-    stream = record_in(prefix, "-F", 1000, "--trace", "irq", "--", workload("steps.c"), "before", 50)
+    stream = record_in(prefix, "-F", 1000, "--trace", "irq", "--",
+                       workload("steps.c"), "before", 50)
     assert stream.records[0]["backend"] == "bpf" and stream.under("before")
     assert "local_timer" in {each["handler"] for each in stream.of_type("event")}
     assert notes(stream).count("no tracepoint irq_work_entry") == 1

@@ -108,7 +108,8 @@ def test_no_call_is_missed_in_silence_among_new_processes(guest):
 
 
 def test_a_function_of_one_instruction_starts_before_it_ends(guest):
-    stream = guest.record("kperfctl record --trace uprobe:/opt/kperf/bin/calls:empty -- calls empty")
+    stream = guest.record(
+        "kperfctl record --trace uprobe:/opt/kperf/bin/calls:empty -- calls empty")
     assert [each["func"] for each in stream.of_type("event")] == ["start", "end"] * 6
 
 
@@ -144,6 +145,7 @@ def test_lockdown_is_named_and_a_plain_record_goes_on(guest):
 
 
 def test_debian_13_gives_lines_from_compressed_debug_information(debian_13):
-    subprocess.run([*ON_DEBIAN_13, "python3", "-m", "pytest", "-q", "tests/e2e/test_debug_files.py"],
+    subprocess.run([*ON_DEBIAN_13, "python3", "-m", "pytest", "-q",
+                    "tests/e2e/test_debug_files.py"],
                    check=True, env={"KPERF_TEST_ALL": "1", "HOME": Path.home(),
                                     "PATH": "/usr/sbin:/usr/bin"})

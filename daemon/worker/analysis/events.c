@@ -125,9 +125,14 @@ static void on_skipped(const struct raw_skipped *skipped)
 
 static void on_unfinished(const struct raw_unfinished *calls)
 {
-    outbox_note("%llu unfinished calls of %.300s have a start and no end: an exception or a jump "
-                "left them, or they were still running",
-                calls->count, event_probe_name(calls->debugid) ?: "a function");
+    AUTO_FREE char *message =
+        xasprintf("%llu unfinished calls of %.300s have a start and no end: an exception or a jump "
+                  "left them, or they were still running",
+                  calls->count, event_probe_name(calls->debugid) ?: "a function");
+    struct record *record = outbox_begin(RECORD_NOTE);
+    record->facts.weight = calls->count;
+    json_put_string(&record->text, "message", message);
+    outbox_emit(record);
 }
 
 static void on_probe_name(const struct raw_probe_name *probe)

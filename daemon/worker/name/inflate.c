@@ -1,5 +1,6 @@
 #include "daemon/worker/name/inflate.h"
 
+#include "daemon/worker/budget.h"
 #include "proto/util/text.h"
 
 #include <endian.h>
@@ -144,6 +145,8 @@ int inflated_load(struct inflated *inflated, Elf *elf)
         size += MIN(section->size, INFLATED_FILE_MAX);
     if (size > INFLATED_FILE_MAX || total_loaded + size > INFLATED_TOTAL_MAX)
         return -EFBIG;
+    if (!budget_has_room(size))
+        return -ENOMEM;
     /* A mapping of its own, so that unloading really returns the memory. */
     void *file =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);

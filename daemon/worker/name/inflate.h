@@ -17,7 +17,7 @@ struct inflated {
     struct image image;
 };
 
-/* Returns -EFBIG beyond a limit, or -EINVAL if the data is damaged. */
+/* Returns -EFBIG beyond a limit, -ENOMEM beyond the budget, or -EINVAL if the data is damaged. */
 int inflated_load(struct inflated *inflated, Elf *elf);
 void inflated_unload(struct inflated *inflated);
 

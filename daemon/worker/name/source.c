@@ -1,5 +1,6 @@
 #include "daemon/worker/name/source.h"
 
+#include "daemon/worker/budget.h"
 #include "daemon/worker/name/inflate.h"
 #include "daemon/worker/publish/notes.h"
 #include "proto/util/table.h"
@@ -158,6 +159,9 @@ static bool wake(struct source *source)
     if (result == -EFBIG)
         notes_add("the compressed debug information of %s is too large to unpack, so it has no "
                   "lines; run `objcopy --decompress-debug-sections` on it",
+                  source->path);
+    else if (result == -ENOMEM)
+        notes_add("the session is short of memory, so %s has no lines; " BUDGET_ADVICE,
                   source->path);
     else
         report_damage(source);

@@ -79,6 +79,8 @@ void entry_count(const struct entry *entry, struct tally *tally)
     tally->stalls += entry->facts.type == RECORD_STALL;
     if (entry->facts.type == RECORD_LOST)
         tally->lost += entry->facts.weight;
+    if (entry->facts.type == RECORD_NOTE)
+        tally->unfinished += entry->facts.weight;
     uint32_t stack = entry->facts.type == RECORD_SAMPLE ? entry_find(entry, HOLE_USER_STACK) : 0;
     if (stack != 0)
         tally->ends[entry->dictionary->stacks[stack].state.end]++;
