@@ -262,8 +262,7 @@ static int watch_target(struct job *job, struct error *error)
     if (job->log.path)
         add_log_trace(job, config);
 
-    bool prints_data =
-        arguments_has(job->arguments, "json") || latency_request_takes_stdout(job->arguments);
+    bool prints_data = latency_request_takes_stdout(job->arguments);
     struct live live = {.arguments = job->arguments,
                         .config = config,
                         .hooks = &hooks,

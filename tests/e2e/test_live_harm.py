@@ -82,7 +82,7 @@ def test_the_commands_output_stays_out_of_a_recording(output):
 @pytest.mark.parametrize("command, start", [
     (["record", "--flame", "-"], "<!"),
     (["trace", "--json", "signpost"], '{"type":"session"'),
-    (["latency", "--json"], '{"scheduler"'),
+    (["latency", "--csv", "-"], "microseconds,"),
 ], ids=["flame", "trace", "latency"])
 def test_the_commands_output_stays_out_of_other_data(command, start):
     run = kperfctl(*command, "--", "echo", "greetings")
