@@ -47,6 +47,7 @@ def test_the_debug_folder_of_the_target(by_build_id):
     assert_fully_named(record("--", *with_mount("debug", DEBUG_FOLDER, program)))
 
 
+@pytest.mark.privileged
 def test_the_debug_folder_of_the_host_serves_a_container():
     program = copy_of("inlined.c")
     split(program, build_id_path("debug", program), link=False)

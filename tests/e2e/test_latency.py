@@ -7,6 +7,8 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from harness import KPERFCTL, PYTHON, kperfctl, read_line, wait_until, workload
 
 MS = 1000_000
@@ -130,6 +132,7 @@ def test_ctrl_c_still_prints_the_figures(spawn):
     assert json.loads(read_line(run))["scheduler"]["count"] >= 1
 
 
+@pytest.mark.privileged
 def test_the_live_screen_follows_its_window(tmux, spawn):
     napper = spawn(PYTHON, "-c", NAPS)
     command = shlex.join([str(KPERFCTL), "--embedded", "latency", "-p", str(napper.pid)])

@@ -35,6 +35,7 @@ def become_unusual():
 
 
 @pytest.mark.parametrize("command", LIVE_COMMANDS, ids=lambda words: words[0])
+@pytest.mark.privileged
 def test_the_command_inherits_what_it_would_alone(command):
     pattern = r"^(Sig(Blk|Ign)|Umask|NSpgid|NSsid|Max |(?!KPERF_KDEBUG)\w+=)"
     show = ["grep", "-hazP", "", "/proc/self/environ", "/proc/self/status", "/proc/self/limits"]

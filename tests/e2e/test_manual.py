@@ -30,6 +30,7 @@ def commands():
     return re.findall(r"^  ([a-z]+) ", kperfctl("--help").stdout.split("Options:")[0], re.M)
 
 
+@pytest.mark.privileged
 def test_the_guide_finds_what_was_planted():
     for folder in ("include", "contrib"):
         Path(folder).symlink_to(ROOT / folder)
@@ -53,6 +54,7 @@ def test_the_readmes_first_command_draws_a_flame_graph():
     assert Path("big.tar.xz").exists() and "lzma_code" in Path("xz.html").read_text()
 
 
+@pytest.mark.privileged
 def test_the_readmes_table_of_commands_runs():
     found = re.findall(r"`(kperfctl [^`]* -- )CMD`", (ROOT / "README.md").read_text())
     assert len(found) >= 4

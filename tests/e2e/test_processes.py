@@ -242,6 +242,7 @@ def test_files_are_opened_as_the_target_sees_them(kind):
 
 
 @pytest.mark.parametrize("steps", [["pause", "chroot", "box"], ["chroot", "box", "pause"]])
+@pytest.mark.privileged
 def test_a_library_opened_after_chroot_is_found(client, spawn, steps):
     os.mkdir("box")
     install(plugin("first"), "box/library.so")
@@ -252,6 +253,7 @@ def test_a_library_opened_after_chroot_is_found(client, spawn, steps):
 
 @pytest.mark.parametrize("own_proc", [[], ["--mount-proc"]])
 @pytest.mark.parametrize("daemon_is", ["inside", "outside"])
+@pytest.mark.privileged
 def test_pids_mean_what_a_client_in_a_namespace_sees(daemon, daemon_is, own_proc):
     socket = ["--socket", daemon.path] if daemon_is == "outside" else []
     run = subprocess.run(["unshare", "-pf", *own_proc, KPERFCTL, *socket, "record", "--", "sh",
@@ -263,6 +265,7 @@ def test_pids_mean_what_a_client_in_a_namespace_sees(daemon, daemon_is, own_proc
     assert {each["pid"] for each in stream.samples} == {int(run.stdout)}
 
 
+@pytest.mark.privileged
 def test_a_pid_that_is_used_again_has_the_new_programs_mappings():
     """The setting belongs to the test's own pid namespace."""
     again = "echo 99 >/proc/sys/kernel/ns_last_pid"

@@ -41,6 +41,7 @@ def test_a_message_may_arrive_a_byte_at_a_time(client):
     assert client.receive()["result"]["protocol"] == 1
 
 
+@pytest.mark.privileged
 def test_standard_input_may_be_a_file():
     Path("requests").write_text(json.dumps(INFO))
     with open("requests") as requests:

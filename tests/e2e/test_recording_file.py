@@ -40,6 +40,7 @@ def test_a_cut_recording_keeps_everything_up_to_the_last_flush():
         assert len(Stream(dump()).samples) == flushed
 
 
+@pytest.mark.privileged
 def test_a_full_disk_keeps_what_was_written_and_spares_the_command():
     script = f"""
         mkdir small && mount -t tmpfs -o size=4k none small

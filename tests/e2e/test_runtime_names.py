@@ -44,6 +44,7 @@ def test_a_map_that_is_written_at_exit_renames_earlier_frames():
 
 
 @pytest.mark.parametrize("between", ["!true", '!: >"$MAP"'], ids=["appended", "rewritten"])
+@pytest.mark.privileged
 def test_an_address_that_is_used_again_has_each_name_in_its_time(between, client, spawn):
     steps = ["wait", "name=first", "run", "wait", between, "name=second", *["run"] * 400]
     process = spawn(*with_own_tmp(workload("names/generated.c"), *steps))

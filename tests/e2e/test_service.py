@@ -128,6 +128,7 @@ def test_the_most_pids_that_a_target_may_have(client, waiter):
     assert client.stream.under("before")
 
 
+@pytest.mark.privileged
 def test_a_missing_cgroup_is_named(client):
     for path in ["/kperf-no-such-cgroup", "/../..", ""]:
         session = client.call("session.create", config={"target": {"cgroup": path}})["session"]
@@ -217,6 +218,7 @@ def installed(tmp_path_factory):
     return next(root.glob("**/bin/kperfd")).parents[1]
 
 
+@pytest.mark.privileged
 def test_the_installed_programs_record_without_the_checkout(installed):
     steps = Path("steps").resolve()
     steps.write_bytes(workload("steps.c").read_bytes())

@@ -114,6 +114,7 @@ def test_a_user_learns_nothing_of_another_users_waker(spawn):
     assert not any("address" in frame or "0x" in frame["function"] for frame in frames)
 
 
+@pytest.mark.privileged
 def test_a_user_learns_nothing_of_another_users_hog(spawn):
     spin = ["taskset", "-c", "0", "sh", "-c", "echo; while :; do :; done"]
     spawn(*spin)

@@ -3,6 +3,8 @@
 import re
 import shlex
 
+import pytest
+
 from harness import KPERFCTL, kperfctl, read_line, wait_until, workload
 
 
@@ -11,6 +13,7 @@ def total_of(name, screen):
     return float(found[1]) if found else 0
 
 
+@pytest.mark.privileged
 def test_top_shows_hot_functions_their_callers_and_threads(tmux, spawn):
     target = spawn(workload("split.c"), 100000)
     read_line(target)

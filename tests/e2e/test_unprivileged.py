@@ -12,7 +12,10 @@ import pytest
 from harness import BUILD, PATIENCE, PROGRAMS, Stream, dump, functions, wait_until, workload
 
 IS_ROOT = os.geteuid() == 0
-AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if IS_ROOT else []
+# Locked memory is counted for each user, so tests that run side by side may not share one.
+NOBODY = 70000 + os.getpid()
+AS_NOBODY = (["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"] if IS_ROOT
+             else [])
 
 pytestmark = pytest.mark.skipif(
     int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2,
@@ -29,7 +32,7 @@ def home():
         for source in "split.c", "stalls.c":
             shutil.copy(workload(source), name)
         if IS_ROOT:
-            os.chown(name, 65534, 65534)
+            os.chown(name, NOBODY, NOBODY)
         yield Path(name)
 
 
@@ -67,6 +70,7 @@ def test_running_threads_and_children_are_attached_to(home, spawn):
     assert all(each["ustack"]["end"] == "root" for each in samples)
 
 
+@pytest.mark.privileged
 def test_two_timers_keep_their_own_actions_with_no_locked_memory(home):
     (home / "two.json").write_text(json.dumps({
         "actions": [{"id": 1, "samplers": ["ustack"]}, {"id": 2, "samplers": ["ustack"]}],
