@@ -136,7 +136,7 @@ def test_a_perf_counter_is_read(guest):
 def test_lockdown_is_named_and_a_plain_record_goes_on(guest):
     """Lockdown cannot be lifted, so this comes last."""
     guest.run("echo confidentiality > /sys/kernel/security/lockdown")
-    stream = guest.record(f"{RECORD} -- steps before 400", backend="perf")
+    stream = guest.record(f"{RECORD} -- steps before 1500", backend="perf")
     assert stream.run.stderr.count("lockdown=confidentiality") == 1
     assert all("main" in functions(each["ustack"]) for each in stream.under("before"))
     assert len(stream.under("before")) > 20

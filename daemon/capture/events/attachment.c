@@ -264,7 +264,9 @@ void attachments_follow(void)
     struct error error;
     bool has_unprobed = __atomic_exchange_n(&kernel_side->bss->event_settings.has_unprobed, false,
                                             __ATOMIC_SEQ_CST);
-    if (LIST_EMPTY(&inherited) || (!has_unprobed && !kernel_trades && !target_is_cgroup()))
+    /* The last call comes when the probes have gone, and may still have something to report. */
+    if (kernel_side->bss->event_settings.latest_probe == 0 ||
+        (!has_unprobed && !kernel_trades && !target_is_cgroup()))
         return;
     if (has_unprobed && !explained)
         feed_note(

@@ -6,19 +6,25 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/capability.h>
+#include <sys/fsuid.h>
 #include <sys/mount.h>
 
 #define FORMAT_BYTES_MAX (256 * KIB)
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
-/* Its files are root's, and the service is another user. */
+/* Its files are root's, and the service is another user. Only the id for files is changed: a thread
+ * that gives up an effective id of 0 loses its capabilities for good. */
 static int open_as_root(int folder, const char *path, int flags)
 {
-    AUTO_IDENTITY struct saved_identity saved = {0};
-    if ((flags & O_ACCMODE) != O_RDONLY && geteuid() != 0)
-        identity_assume(&(struct identity){0}, &saved);
+    cap_t capabilities = cap_get_proc();
+    uid_t own = setfsuid(0);
     int fd = openat(folder, path, flags | O_CLOEXEC);
-    return fd < 0 ? -errno : fd;
+    int result = fd < 0 ? -errno : fd;
+    setfsuid(own);
+    cap_set_proc(capabilities);
+    cap_free(capabilities);
+    return result;
 }
 
 int tracefs_open(const char *name, int flags)
