@@ -45,6 +45,7 @@ def unfinished(stream):
     ("table", 6, range(7, 13)),
     ("deep", 300, range(1, 301)),
     ("loops", 6, [5] * 6),
+    ("ping", 18, [5] * 6),
     ("vector_first", 6, range(1, 7)),
     ("with_data", 6, [0xc3c3c3c3] * 6),
     ("empty", 6, None),

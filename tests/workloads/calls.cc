@@ -100,11 +100,14 @@ KEPT long deep(long depth)
     return below + 1;
 }
 
+extern "C" long ping(long);
 extern "C" long empty(long), loops(long), vector_first(long), locked_first(long *), with_data(long);
 asm(".macro function name\n.globl \\name\n.type \\name,@function\n\\name:\n.endm\n"
     ".pushsection .text\n"
     "function empty\n ret\n.size empty,.-empty\n"
     "function loops\n dec %rdi\n jg loops\n mov $5,%eax\n ret\n.size loops,.-loops\n"
+    "function ping\n dec %rdi\n jg pong\n mov $5,%eax\n ret\n.size ping,.-ping\n"
+    "function pong\n jmp ping\n.size pong,.-pong\n"
     "function vector_first\n vpxor %xmm0,%xmm0,%xmm0\n lea 1(%rdi),%rax\n ret\n"
     ".size vector_first,.-vector_first\n"
     "function locked_first\n lock xadd %rax,(%rdi)\n ret\n.size locked_first,.-locked_first\n"
@@ -148,6 +151,8 @@ static long once(const char *way, long i)
         return 0 * empty(i);
     if (!strcmp(way, "loops"))
         return loops(10) - 5;
+    if (!strcmp(way, "ping"))
+        return ping(3) - 5;
     if (!strcmp(way, "vector_first"))
         return vector_first(i) - i - 1;
     return with_data(i) - 0xc3c3c3c3;

@@ -130,6 +130,13 @@ static uint64_t imported_target(const struct code_file *file, const struct instr
     return 0;
 }
 
+/* Compilers name the parts of a function with a dot, as in f.cold. */
+static bool is_in_other_function(const struct flow *flow, uint64_t address)
+{
+    const struct symbol *symbol = symbols_find(&flow->file->symbols, address);
+    return symbol && symbol->start != flow->function && !strchr(symbol->name, '.');
+}
+
 /* An indirect jump is a tail call only if the function's frame is gone by then. */
 static void note_transfer(struct flow *flow, struct piece *piece, struct paths *paths,
                           struct path path, const struct instruction *instruction, bool after_add)
@@ -142,7 +149,7 @@ static void note_transfer(struct flow *flow, struct piece *piece, struct paths *
         add(&flow->returns, path.address);
     if (instruction->kind == INSTRUCTION_CALL && instruction->target == flow->function)
         add(&flow->comebacks, path.address + instruction->length);
-    if (jumps && instruction->target == flow->function)
+    if (jumps && instruction->target == flow->function && !is_in_other_function(flow, path.address))
         add(&flow->restarts, path.address);
     if (jumps && instruction->target)
         go_to(flow, paths, (struct path){instruction->target, path.has_frame, path.is_guess});

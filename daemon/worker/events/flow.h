@@ -31,7 +31,7 @@ struct flow {
     bool stays; /* within the first piece of code that it is given */
 
     struct addresses returns;   /* each `ret` */
-    struct addresses restarts;  /* each jump to the function's first instruction */
+    struct addresses restarts;  /* each jump of its own to its first instruction */
     struct addresses comebacks; /* the instruction after each call of the function */
     bool escapes;               /* it may end by jumping to code that is not known yet */
 
