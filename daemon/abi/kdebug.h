@@ -183,6 +183,7 @@ struct event_settings {
     __u32 latest_probe;    /* the serial number of the newest uprobe that threads inherit */
     __u32 has_unprobed;    /* a thread of the target may lack some of those */
     __u32 killed_pid;      /* by its seccomp filter, for the syscall that is an event */
+    __u64 trapped_pid;     /* killed by SIGTRAP */
     __u64 irq_entry_start; /* the kernel's interrupt entry code */
     __u64 irq_entry_end;
     __u64 throttled; /* how often the kernel has stopped a counter */

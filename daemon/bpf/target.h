@@ -159,6 +159,12 @@ static __always_inline enum admission inherited_admission(const struct thread_ma
     return ADMISSION_NONE;
 }
 
+/* The exit code is the signal's number, with a bit for a core dump. */
+static __always_inline int exit_signal_of(const struct task_struct *task)
+{
+    return task->exit_code & 0x7f;
+}
+
 SEC("tp_btf/task_newtask")
 int BPF_PROG(follow_new_task, struct task_struct *task, __u64 clone_flags)
 {

@@ -74,6 +74,14 @@ def test_what_cannot_be_probed_safely_is_refused_before_anything_runs(event, adv
     assert advice in run.stderr and not Path("ran").exists()
 
 
+def test_a_death_by_a_copied_probe_is_explained():
+    program = calls_program()
+    subprocess.run([program, "copied"], check=True)
+    stream = record("--on", f"uprobe:{program}:empty:start", "--", program, "copied",
+                    status=128 + signal.SIGTRAP)
+    assert "copies or emulates its own code" in stream.run.stderr
+
+
 def test_a_32_bit_programs_calls_are_paired():
     program = shutil.copy(workload("hot_loop.c", "-m32"), "./hot_loop")
     stream = record("--trace", f"uprobe:{program}:hot", "--", program, 4, input="go\n")

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <stdexcept>
+#include <sys/mman.h>
 #include <thread>
 #include <ucontext.h>
 #include <unistd.h>
@@ -151,6 +152,11 @@ static long once(const char *way, long i)
         return 0 * empty(i);
     if (!strcmp(way, "loops"))
         return loops(10) - 5;
+    if (!strcmp(way, "copied")) {
+        void *page = mmap(nullptr, 1, PROT_READ | PROT_WRITE | PROT_EXEC,
+                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        return 0 * ((long (*)(long))memcpy(page, (void *)empty, 1))(i);
+    }
     if (!strcmp(way, "ping"))
         return ping(3) - 5;
     if (!strcmp(way, "vector_first"))

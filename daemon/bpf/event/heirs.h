@@ -5,6 +5,8 @@
 #include "daemon/bpf/event/judge.h"
 #include "daemon/bpf/target.h"
 
+#define SIGNAL_TRAP 5
+
 /* Before Linux 6.2: the contexts of hardware and of software events. */
 struct task_struct___two_contexts {
     struct perf_event_context *perf_event_ctxp[2];
@@ -109,7 +111,10 @@ int BPF_PROG(probes_follow_exec, struct task_struct *task)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(probes_follow_exit, struct task_struct *task)
 {
-    struct task_struct *other = target_mark(task) ? traded_with(task) : NULL;
+    const struct thread_mark *mark = target_mark(task);
+    if (mark && exit_signal_of(task) == SIGNAL_TRAP)
+        event_settings.trapped_pid = mark->visible_pid;
+    struct task_struct *other = mark ? traded_with(task) : NULL;
     if (other && trade_loses_probes(task, other))
         event_settings.has_unprobed = true;
     return 0;

@@ -74,8 +74,7 @@ int BPF_PROG(event_program_killed, struct task_struct *task)
 {
     const struct thread_mark *mark = target_mark(task);
     struct pt_regs *registers = arch_user_registers(task);
-    /* The exit code is the signal's number, with a bit for a core dump. */
-    if (mark && (task->exit_code & 0x7f) == SIGNAL_BAD_SYSCALL &&
+    if (mark && exit_signal_of(task) == SIGNAL_BAD_SYSCALL &&
         is_program_event(registers, arch_syscall_number(registers)))
         event_settings.killed_pid = mark->visible_pid;
     return 0;

@@ -257,11 +257,23 @@ static int follow(bool afresh, struct error *error)
     return spread_uprobes(error);
 }
 
+static void report_trapped(void)
+{
+    uint32_t pid =
+        __atomic_exchange_n(&kernel_side->bss->event_settings.trapped_pid, 0, __ATOMIC_RELAXED);
+    if (pid != 0 && uprobes_were_used())
+        feed_note("process %u was killed by SIGTRAP. If it copies or emulates its own code, as "
+                  "under Valgrind, it copied a probe with it; run it without that, or use a "
+                  "breakpoint (watch:ADDRESS/1:x), which leaves the code as it is",
+                  pid);
+}
+
 void attachments_follow(void)
 {
     static bool explained;
     static bool complained;
     struct error error;
+    report_trapped();
     bool has_unprobed = __atomic_exchange_n(&kernel_side->bss->event_settings.has_unprobed, false,
                                             __ATOMIC_SEQ_CST);
     /* The last call comes when the probes have gone, and may still have something to report. */

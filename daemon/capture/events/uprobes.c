@@ -112,6 +112,11 @@ void uprobe_remove(struct uprobe *uprobe)
     removals[uprobe->slot][0] = '\0';
 }
 
+bool uprobes_were_used(void)
+{
+    return definitions >= 0;
+}
+
 void uprobes_remove_all(void)
 {
     if (definitions < 0)

@@ -20,5 +20,6 @@ int uprobe_define(int file, const struct probe_place *places, size_t count, stru
                   struct error *error);
 /* Every other event on it must be closed. */
 void uprobe_remove(struct uprobe *uprobe);
+bool uprobes_were_used(void);
 /* The process's last act: it closes its descriptors. A signal handler may call it. */
 void uprobes_remove_all(void);
