@@ -220,7 +220,7 @@ static void reap(int options)
 {
     int status = 0;
     for (pid_t pid; (pid = TEMP_FAILURE_RETRY(waitpid(-1, &status, options))) > 0;)
-        if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
+        if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL && WTERMSIG(status) != SIGTERM)
             log_message(LOG_WARNING, "helper %d died: %s", pid, strsignal(WTERMSIG(status)));
 }
 
