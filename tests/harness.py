@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KPERF_BUILD", ROOT / "build")).resolve()
 KPERFCTL = BUILD / "client" / "kperfctl"
 KPERFD = BUILD / "daemon" / "kperfd"
+IS_SANITIZED = KPERFCTL.exists() and b"__asan_init" in KPERFCTL.read_bytes()
 PROGRAMS = ["client/kperfctl", "daemon/kperfd", "daemon/kperfd-capturer", "daemon/kperfd-worker"]
 WORKLOADS = ROOT / "tests" / "workloads"
 PYTHON = "/usr/bin/python3"

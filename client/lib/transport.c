@@ -101,16 +101,25 @@ int transport_spawn(pid_t *daemon, struct error *error)
     return result < 0 ? error_from_errno(error, result, "cannot start %s", path) : take_fd(&ours);
 }
 
-/* One that was stopped is continued, so that it can end its helpers, stopped or not. */
+/* A stopped daemon is continued, so that it can end its helpers. No other is sent the signal, which
+ * would cancel the stop that a debugger waits for as it attaches. */
+static void continue_if_stopped(int pidfd)
+{
+    siginfo_t stop = {0};
+    if (waitid(P_PIDFD, pidfd, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid != 0)
+        pidfd_send_signal(pidfd, SIGCONT, NULL, 0);
+}
+
 void transport_reap(pid_t daemon, const struct waiter *waiter)
 {
     /* Where SIGCHLD is ignored it may be gone already, and its pid given to another process. */
     if (waitpid(daemon, NULL, WNOHANG) != 0)
         return;
     AUTO_CLOSE int pidfd = pidfd_open(daemon, 0);
-    pidfd_send_signal(pidfd, SIGCONT, NULL, 0);
-    while (pidfd >= 0 && poll(&(struct pollfd){pidfd, POLLIN, 0}, 1, WAIT_SLICE_MS) <= 0)
+    while (pidfd >= 0 && poll(&(struct pollfd){pidfd, POLLIN, 0}, 1, WAIT_SLICE_MS) <= 0) {
+        continue_if_stopped(pidfd);
         if (waiter_gives_up(waiter) && pidfd_send_signal(pidfd, SIGKILL, NULL, 0) == 0)
             break;
+    }
     TEMP_FAILURE_RETRY(waitpid(daemon, NULL, 0));
 }

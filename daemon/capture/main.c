@@ -161,7 +161,7 @@ static void on_readable(evutil_socket_t channel, short events, void *unused)
 
 static void on_terminate(int number)
 {
-    /* NOLINTNEXTLINE(bugprone-signal-handler): it only closes and writes. */
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it only closes and writes. */
     uprobes_remove_all();
     _exit(EXIT_SUCCESS);
 }

@@ -81,7 +81,7 @@ static struct run *find_largest_over(void)
     return largest;
 }
 
-static void measure(void)
+void memory_measure(void)
 {
     struct run *run;
     LIST_FOREACH (run, &runs, link)
@@ -95,7 +95,7 @@ static void measure(void)
 
 static void on_check(evutil_socket_t fd, short events, void *unused)
 {
-    measure();
+    memory_measure();
     struct run *run;
     while ((run = find_largest_over()))
         end(run);

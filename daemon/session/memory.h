@@ -20,4 +20,6 @@ struct run_memory {
 
 /* Fills in RUN's memory, and watches it for as long as it is among the runs. */
 void memory_watch(struct run *run);
+/* Brings each run's use up to date. */
+void memory_measure(void);
 void memory_done(void);

@@ -5,6 +5,7 @@
 #include "daemon/link/tally.h"
 #include "daemon/log.h"
 #include "daemon/service/notify.h"
+#include "daemon/session/memory.h"
 #include "daemon/session/subscription.h"
 #include "proto/util/text.h"
 
@@ -265,6 +266,7 @@ static int begin_run(struct session *session, struct error *error)
                                   .callback = on_run_changed,
                                   .user = session};
     struct run *run = NULL;
+    memory_measure();
     if ((session->restricted && quota_check_run(session, error) < 0) ||
         run_new(&request, &run, error) < 0)
         return error_code(error);

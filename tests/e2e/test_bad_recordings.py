@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import costly
-from harness import KPERFCTL, PATIENCE, ROOT, kperfctl
+from harness import IS_SANITIZED, KPERFCTL, PATIENCE, ROOT, kperfctl
 from planted import Planted
 
 VIEWS = {
@@ -24,7 +24,6 @@ VIEWS = {
     "stalls": ["stalls", "--stacks", "--replay"],
     "latency": ["latency", "--log", "-", "--sched-threshold", "1ns", "--replay"],
 }
-IS_SANITIZED = b"__asan_init" in KPERFCTL.read_bytes()
 
 
 def limit_resources():

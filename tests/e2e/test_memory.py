@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import Stream, functions, read_line, record, wait_until, workload
+from harness import (IS_SANITIZED, RpcError, Stream, functions, read_line, record, wait_until,
+                     workload)
 from users import ALICE, BOB, as_user, connect_as, open_site, timer_config
 
 MIB = 1 << 20
@@ -35,6 +36,11 @@ def ready(site, spawn):
 
 def peak_bytes(pid):
     return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+
+
+def used_bytes(pids):
+    return sum(int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]) * 1024
+               for pid in pids)
 
 
 def notes(client):
@@ -144,6 +150,7 @@ def test_a_stream_that_loses_its_end_has_failed(site, ready):
     assert "worker" in paused.notifications[-1]["params"]["message"]
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="ASan alone takes the 32 MiB")
 def test_a_session_short_of_memory_does_without_names(site, ready):
     client = site.start(limits={"session_memory_bytes": 32 * MIB}).connect()
     process = ready(chain(1, 8, padding=450_000))
@@ -185,23 +192,17 @@ def test_a_session_over_its_limit_ends_and_says_why(site, ready, key):
 
 
 def test_a_user_near_the_limit_starts_no_more(site, ready):
-    daemon = site.start(limits={"memory_bytes": 128 * MIB})
+    daemon = site.start(limits={"memory_bytes": 200 * MIB})
     alice = connect_as(daemon, ALICE)
     padded = site.share(workload("steps.c"), "padded")
     os.truncate(padded, 256 * MIB)
     config = timer_config(ready(padded, "say", "ready", "wait", **as_user(ALICE)).pid)
     first = alice.start(config)
-    grow(daemon.helpers("worker")[0], 96 * MIB)
+    helpers = daemon.helpers("worker") + daemon.helpers("capturer")
+    grow(helpers[0], MIB)
+    grow(helpers[0], (200 - 20) * MIB - used_bytes(helpers))
     second = alice.call("session.create", config=config)["session"]
-
-    def refusal():
-        alice.call("session.stop", session=second)
-        alice.socket.sendall(b'{"jsonrpc": "2.0", "id": 0, "method": "session.start", '
-                             b'"params": {"session": "%s"}}\n' % second.encode())
-        while "id" not in (reply := alice.receive()):
-            pass
-        return reply.get("error")
-
-    assert "limits.memory_bytes" in wait_until(refusal)["message"]
+    with pytest.raises(RpcError, match="limits.memory_bytes"):
+        alice.call("session.start", session=second)
     alice.call("session.destroy", session=first)
     assert alice.call("session.start", session=second)["state"] == "running"

@@ -115,7 +115,7 @@ def test_the_group_may_watch_the_whole_machine_and_a_cpu_may_come_back(guest):
         taskset -c 1 steps before 300
         echo 0 > /sys/devices/system/cpu/cpu1/online
         echo 1 > /sys/devices/system/cpu/cpu1/online
-        taskset -c 1 as bob steps after 600
+        taskset -c 1 as bob steps after 3000
         kill $client; wait $client""")
     assert {each["cpu"] for each in stream.under("before")} == {1}
     assert {each["cpu"] for each in stream.under("after")} == {1}
