@@ -113,9 +113,12 @@ def test_the_group_may_watch_the_whole_machine_and_a_cpu_may_come_back(guest):
         setpriv --reuid=alice --regid=alice --groups=kperf {RECORD} -a & client=$!
         {AWAIT_RUNNING}
         taskset -c 1 steps before 300
+        # The second program starts before the capturer can have noticed the CPU.
+        capturer=$(pgrep -f 'kperfd-capture[r]'); kill -STOP $capturer
         echo 0 > /sys/devices/system/cpu/cpu1/online
         echo 1 > /sys/devices/system/cpu/cpu1/online
-        taskset -c 1 as bob steps after 3000
+        taskset -c 1 as bob steps say started after 3000 > started & program=$!
+        await 'grep -q started started'; kill -CONT $capturer; wait $program
         kill $client; wait $client""")
     assert {each["cpu"] for each in stream.under("before")} == {1}
     assert {each["cpu"] for each in stream.under("after")} == {1}

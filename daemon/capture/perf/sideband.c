@@ -108,7 +108,11 @@ static int open_buffer(int cpu, const struct perf_event_attr *attr, pid_t pid, s
 
 static int watch_cpu(int cpu, void *unused, struct error *error)
 {
-    return open_buffer(cpu, &sideband_attr, -1, BUFFER_PAGES, error);
+    int result = open_buffer(cpu, &sideband_attr, -1, BUFFER_PAGES, error);
+    /* This CPU has just come online, and what processes did on it until now went unseen. */
+    if (capturer.running)
+        tracker_rescan(perf_buffers_drain());
+    return result;
 }
 
 /* The buffer's own event is on this process, since one on a target would hang up when that exits.
