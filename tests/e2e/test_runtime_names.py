@@ -54,8 +54,8 @@ def test_an_address_that_is_used_again_has_each_name_in_its_time(between, client
                   "timers": [{"period": "1ms", "action": 1}]})
     for name in "first", "second":
         process.stdin.write(b"\n")
-        client.read_until(lambda: name in jit_names(client.stream))
-    assert jit_names(client.stream)[0] == "first" and jit_names(client.stream)[-1] == "second"
+        client.read_until(lambda: jit_names(client.stream)[-1:] == [name])
+    assert jit_names(client.stream)[0] == "first"
 
 
 @pytest.mark.parametrize("steps, note", [
