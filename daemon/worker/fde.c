@@ -1,5 +1,6 @@
 #include "daemon/worker/fde.h"
 
+#include "daemon/worker/budget.h"
 #include "daemon/worker/cfi_check.h"
 #include "proto/util/memory.h"
 #include "proto/util/text.h"
@@ -173,13 +174,20 @@ static void find_by_segments(Elf *elf, struct frame_table *table)
                                        header.p_filesz - skipped, ELF_T_BYTE);
 }
 
+static bool unpack(Elf_Scn *section)
+{
+    GElf_Chdr header;
+    return gelf_getchdr(section, &header) && budget_has_room(header.ch_size) &&
+           elf_compress(section, 0, 0) >= 0;
+}
+
 static struct frame_table find_in_section(Elf *elf, const char *name)
 {
     struct frame_table table = {.ident = (const unsigned char *)elf_getident(elf, NULL)};
     Elf_Scn *section = elf_find_section(elf, name);
     GElf_Shdr header;
     if (!section || !gelf_getshdr(section, &header) ||
-        ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+        ((header.sh_flags & SHF_COMPRESSED) && !unpack(section)))
         return table;
     table.data = elf_getdata(section, NULL);
     table.address = header.sh_addr;

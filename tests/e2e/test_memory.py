@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import (IS_SANITIZED, RpcError, Stream, functions, read_line, record, wait_until,
-                     workload)
+from harness import (IS_SANITIZED, WORKLOADS, RpcError, Stream, functions, read_line, record,
+                     wait_until, workload)
+from stacks import assert_whole
 from users import ALICE, BOB, as_user, connect_as, open_site, timer_config
 
 MIB = 1 << 20
@@ -65,7 +66,7 @@ def chain(count, name_length, padding=0):
         '#include "spin.h"\n#include <stdio.h>\nvoid enter(void);\n'
         "void spin(void) { spin_ms(100); }\n"
         'int main(void) { puts("ready"); fflush(stdout); getchar(); enter(); return 0; }\n')
-    subprocess.run(["gcc", f"-I{Path(__file__).parents[1]}/workloads", "-o", "chain",
+    subprocess.run(["gcc", f"-I{WORKLOADS}", "-o", "chain",
                     "chain.c", "chain.s"], check=True)
     return Path("chain").resolve()
 
@@ -159,6 +160,25 @@ def test_a_session_short_of_memory_does_without_names(site, ready):
     assert client.read_to_end() == "target_exited", client.notifications
     assert len(client.stream.samples) > 50 and client.stream.summary["lost"] == 0
     assert "short of memory" in notes(client) and "session_memory_bytes" in notes(client)
+
+
+@pytest.mark.parametrize("section", [".debug_macro", ".debug_frame"])
+def test_a_compressed_section_beyond_the_limit_is_not_unpacked_for_a_walk(site, ready, section):
+    Path("packed.c").write_text(
+        '#include "spin.h"\n#include <stdio.h>\nPLANTED void spin(void) { spin_ms(500); }\n'
+        'int main(void) { puts("ready"); fflush(stdout); getchar(); spin(); return 0; }\n')
+    subprocess.run(f"""set -e
+        gcc -O2 -g3 -fno-asynchronous-unwind-tables -I{WORKLOADS} -o packed packed.c
+        objcopy --dump-section {section}=contents packed
+        truncate -s 150M contents
+        objcopy --update-section {section}=contents packed
+        objcopy --compress-debug-sections packed""", shell=True, check=True)
+    client = site.start(limits={"session_memory_bytes": 128 * MIB}).connect()
+    process = ready(Path("packed").resolve())
+    client.start(timer_config(process.pid))
+    process.stdin.write(b"\n")
+    assert client.read_to_end() == "target_exited", client.notifications
+    assert_whole(client.stream, ["spin", "main"])
 
 
 def grow(worker, size):

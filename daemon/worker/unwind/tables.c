@@ -88,6 +88,25 @@ bool tables_read(struct module *module, uint64_t address, void *value, size_t si
     return true;
 }
 
+/* libdw would unpack all of the debug information, without a limit. The index has unpacked
+ * .debug_frame if there was room, so what is still packed is hidden, in this thread's copy. */
+static Dwarf *open_debug_frame(Elf *elf)
+{
+    size_t names = 0;
+    GElf_Shdr header;
+    if (!elf_find_section(elf, ".debug_frame") || elf_getshdrstrndx(elf, &names) < 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (!name || !((header.sh_flags & SHF_COMPRESSED) || strstr(name, ".zdebug")))
+            continue;
+        header.sh_type = SHT_NOBITS;
+        gelf_update_shdr(section, &header);
+    }
+    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
 Dwarf_Frame *tables_find_row(struct module *module, uint64_t address)
 {
     struct unwind_tables *tables = tables_of(module);
@@ -96,9 +115,8 @@ Dwarf_Frame *tables_find_row(struct module *module, uint64_t address)
     Dwarf_Frame *row = NULL;
     if (tables->cfi && dwarf_cfi_addrframe(tables->cfi, address, &row) == 0)
         return row;
-    /* This inflates all of the debug information, so it is done only where it can help. */
-    if (!tables->tried_debug && !tables->go && elf_find_section(tables->elf, ".debug_frame"))
-        tables->debug = dwarf_begin_elf(tables->elf, DWARF_C_READ, NULL);
+    if (!tables->tried_debug && !tables->go)
+        tables->debug = open_debug_frame(tables->elf);
     tables->tried_debug = true;
     Dwarf_CFI *cfi = tables->debug ? dwarf_getcfi(tables->debug) : NULL;
     return cfi && dwarf_cfi_addrframe(cfi, address, &row) == 0 ? row : NULL;
