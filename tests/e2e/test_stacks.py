@@ -172,7 +172,7 @@ def test_a_c_library_without_tables_is_walked():
 
 def test_the_compilers_big_numbers_are_walked():
     """GMP's inner loops are assembly without tables. Folding these constants keeps cc1 in them."""
-    constants = ",".join(f"__builtin_tgammal({i % 50}.{i}1L)" for i in range(1500))
+    constants = ",".join(f"__builtin_tgammal({i % 50}.{i}1L)" for i in range(15_000))
     Path("fold.c").write_text(f"long double table[] = {{{constants}}};")
     stream = record("-F", 4000, "--", "gcc", "-S", "fold.c")
     assert sum("libgmp" in each["frames"][0]["module"] for each in stream.ustacks) > 20
