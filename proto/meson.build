@@ -3,6 +3,7 @@ proto_sources = files(
   'config/config.c', 'config/events.c', 'config/latency.c', 'config/sampling.c', 'config/waiting.c',
   'events/catalog.c', 'events/condition.c', 'events/counter.c', 'events/explain.c',
   'events/filter.c', 'events/nearest.c', 'events/spec.c', 'events/syscalls.c',
+  'events/valgrind.c',
   'json/span.c', 'json/tokens.c', 'json/tree.c', 'json/write.c',
   'latency/codes.c', 'latency/figures.c', 'latency/meter.c',
   'names.c',

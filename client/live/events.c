@@ -1,6 +1,7 @@
 #include "client/live/events.h"
 
 #include "proto/config/config.h"
+#include "proto/events/valgrind.h"
 #include "proto/util/text.h"
 
 #define KPERF_KDEBUG_CONSTANTS_ONLY
@@ -31,7 +32,7 @@ static void make_paths_absolute(json_object *list, const char *key)
     }
 }
 
-void events_prepare(json_object *config, bool launches)
+int events_prepare(json_object *config, char *const *command, struct error *error)
 {
     make_paths_absolute(json_object_object_get(config, "trace"), NULL);
     make_paths_absolute(json_object_object_get(config, "triggers"), "on");
@@ -40,6 +41,13 @@ void events_prepare(json_object *config, bool launches)
 
     struct error ignored;
     AUTO_CONFIG struct config *parsed = NULL;
-    if (launches && config_new(config, &parsed, &ignored) == 0 && parsed->events.hears_programs)
+    if (!command || config_new(config, &parsed, &ignored) < 0)
+        return 0;
+    if (parsed->events.hears_programs)
         setenv(KPERF_KDEBUG_VARIABLE, "1", true);
+    /* The daemon sets its probes before the exec, so it cannot know. */
+    ARRAY_FOREACH (entry, parsed->events.entries, parsed->events.n_entries)
+        if (valgrind_is(command[0]) && valgrind_check(&entry->spec, error) < 0)
+            return event_entry_blame(entry, error);
+    return 0;
 }

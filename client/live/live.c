@@ -156,7 +156,8 @@ static int wait_for_command(struct live *live)
 static int run(struct live *live, struct error *error)
 {
     char **command = live->arguments->command;
-    events_prepare(live->config, command != NULL);
+    if (events_prepare(live->config, command, error) < 0)
+        return error_code(error);
     if (command) {
         if (launch_hold(&live->launch, command, live->owns_stdout, error) < 0)
             return error_code(error);

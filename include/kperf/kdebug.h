@@ -16,6 +16,7 @@
  *   syscall, so no seccomp filter can object.
  * - If KPERF_KDEBUG is 1 in the environment, a module waits for that semaphore as it is loaded. If
  *   it waits in vain, an event is a write syscall, which fails: the marker is no descriptor.
+ * - Under Valgrind, where a probe is fatal, an event is a getpid syscall, and nothing waits.
  * - In programs built with the first version of this header an event is a getpid syscall. It is
  *   made if KPERF_KDEBUG was 1, or while the semaphore of the probe kperf:kdebug is raised. */
 #ifndef KPERF_KDEBUG_H
@@ -60,7 +61,10 @@ extern "C" {
 #define KPERF_KDEBUG_INLINE static __inline__ __attribute__((always_inline, unused))
 
 /* Each executable or library has its own of these two. The kernel raises the semaphore. The state
- * is 0 until the environment has been read, then 1 if events need the syscall and 2 if not. */
+ * is 0 until the environment has been read, and then has the bits below. */
+#define KPERF_KDEBUG_ALWAYS 1 /* events are wanted even while the semaphore is down */
+#define KPERF_KDEBUG_LOADED 2
+#define KPERF_KDEBUG_VALGRIND 4
 #define KPERF_KDEBUG_SHARED __attribute__((weak, visibility("hidden"), used))
 extern unsigned short kperf_event_semaphore;
 extern unsigned char kperf_event_state;
@@ -70,6 +74,11 @@ KPERF_KDEBUG_SHARED unsigned char kperf_event_state = 0;
 KPERF_KDEBUG_INLINE int kperf_kdebug_is_probed(void)
 {
     return __atomic_load_n(&kperf_event_semaphore, __ATOMIC_RELAXED) != 0;
+}
+
+KPERF_KDEBUG_INLINE unsigned kperf_kdebug_state(void)
+{
+    return __atomic_load_n(&kperf_event_state, __ATOMIC_RELAXED);
 }
 
 /* The module's one probe. The linker keeps one copy of it. */
@@ -103,21 +112,41 @@ KPERF_KDEBUG_INLINE int kperf_kdebug_is_ready(void)
     return kperf_kdebug_is_probed() && first != 0x90;
 }
 
+/* Valgrind's client request RUNNING_ON_VALGRIND. On a real CPU it changes nothing. */
+KPERF_KDEBUG_INLINE int kperf_kdebug_is_under_valgrind(void)
+{
+    uint64_t request[6] = {0x1001, 0, 0, 0, 0, 0};
+    uint64_t answer = 0;
+    __asm__ __volatile__(".irp bits, 3, 13, 61, 51\n"
+                         "rolq $\\bits, %%rdi\n"
+                         ".endr\n"
+                         "xchgq %%rbx, %%rbx\n"
+                         : "+d"(answer)
+                         : "a"(request)
+                         : "cc", "memory");
+    return answer != 0;
+}
+
 /* An event from an earlier constructor calls this too. It spins, since even a sleep is a syscall.
  */
 static __attribute__((constructor, noinline)) void kperf_kdebug_load(void)
 {
     const char *value = getenv(KPERF_KDEBUG_VARIABLE);
-    unsigned char state = 2;
-    if (__atomic_load_n(&kperf_event_state, __ATOMIC_RELAXED) != 0)
+    int is_wanted = value && value[0] == '1';
+    unsigned char state = KPERF_KDEBUG_LOADED;
+    if (kperf_kdebug_state() != 0)
         return;
-    if (value && value[0] == '1') {
+    if (kperf_kdebug_is_under_valgrind()) {
+        state |= KPERF_KDEBUG_VALGRIND;
+        if (is_wanted)
+            state |= KPERF_KDEBUG_ALWAYS;
+    } else if (is_wanted) {
         uint64_t start = __builtin_ia32_rdtsc();
         while (!kperf_kdebug_is_ready() &&
                __builtin_ia32_rdtsc() - start < KPERF_KDEBUG_WAIT_CYCLES)
             __asm__ __volatile__("pause");
         if (!kperf_kdebug_is_ready())
-            state = 1;
+            state |= KPERF_KDEBUG_ALWAYS;
     }
     __atomic_store_n(&kperf_event_state, state, __ATOMIC_RELAXED);
 }
@@ -125,10 +154,10 @@ static __attribute__((constructor, noinline)) void kperf_kdebug_load(void)
 /* Whether anybody listens. Test it first if an event's arguments are costly to compute. */
 KPERF_KDEBUG_INLINE int kdebug_is_enabled(void)
 {
-    if (__builtin_expect(__atomic_load_n(&kperf_event_state, __ATOMIC_RELAXED) != 2, 0)) {
-        if (__atomic_load_n(&kperf_event_state, __ATOMIC_RELAXED) == 0)
+    if (__builtin_expect(kperf_kdebug_state() != KPERF_KDEBUG_LOADED, 0)) {
+        if (kperf_kdebug_state() == 0)
             kperf_kdebug_load();
-        if (__atomic_load_n(&kperf_event_state, __ATOMIC_RELAXED) == 1)
+        if (kperf_kdebug_state() & KPERF_KDEBUG_ALWAYS)
             return 1;
     }
     return __builtin_expect(kperf_kdebug_is_probed(), 0) != 0;
@@ -139,8 +168,9 @@ KPERF_KDEBUG_INLINE int kdebug_is_enabled(void)
     do {                                                                                   \
         uint64_t number_ = 0;                                                              \
         uint64_t id_ = (debugid);                                                          \
-        if (!kperf_kdebug_is_probed() &&                                                   \
-            __atomic_load_n(&kperf_event_state, __ATOMIC_RELAXED) == 1)                    \
+        if (kperf_kdebug_state() & KPERF_KDEBUG_VALGRIND)                                  \
+            number_ = KPERF_KDEBUG_SYSCALL;                                                \
+        else if (!kperf_kdebug_is_probed() && kperf_kdebug_state() & KPERF_KDEBUG_ALWAYS)  \
             number_ = KPERF_KDEBUG_FALLBACK_SYSCALL;                                       \
         __asm__ __volatile__(KPERF_KDEBUG_STUB "movq %4, %%r10\n"                          \
                                                "movq %5, %%r8\n"                           \

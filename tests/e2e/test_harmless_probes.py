@@ -82,6 +82,16 @@ def test_a_death_by_a_copied_probe_is_explained():
     assert "copies or emulates its own code" in stream.run.stderr
 
 
+def test_a_probe_under_valgrind_is_refused_and_the_program_lives(spawn):
+    program = shutil.copy(workload("hot_loop.c"), "./hot_loop")
+    running = spawn("valgrind", "-q", "--tool=none", program, 3)
+    assert read_line(running) == "ready"
+    for target in (["-p", running.pid], ["--", "valgrind", "touch", "ran"]):
+        run = kperfctl("record", "--on", f"uprobe:{program}:hot", *target, status=125)
+        assert "without Valgrind" in run.stderr
+    assert turn(running) == "untouched" and not Path("ran").exists()
+
+
 def test_a_32_bit_programs_calls_are_paired():
     program = shutil.copy(workload("hot_loop.c", "-m32"), "./hot_loop")
     stream = record("--trace", f"uprobe:{program}:hot", "--", program, 4, input="go\n")
@@ -209,6 +219,25 @@ def test_a_program_that_may_make_no_syscall_still_emits():
                     shutil.copy(workload("confined.c"), "./confined"))
     assert [each["signpost"] for each in stream.of_type("event")] == ["confined"] * 2
     assert "main" in functions(stream.ustacks[0]) and stream.share_complete() == 1
+
+
+def test_a_program_under_valgrind_lives_and_is_heard(client, spawn):
+    command = ["valgrind", "-q", "--error-exitcode=9", shutil.copy(workload("emit.c"), "./emit")]
+    script = "begin a\nend a\nevent 0x21010004 1 2 3 4\n"
+    launched = record("--trace", "program", "--", *command, input=script)
+
+    running = spawn(*command)
+    running.stdin.write(b"enabled\n")
+    assert read_line(running) == "0"
+    session = client.start({"target": {"pids": [running.pid]}, "trace": ["program"]})
+    running.stdin.write(script.encode() + b"sync\n")
+    assert read_line(running) == "synced"
+    client.call("session.stop", session=session)
+
+    for stream in (launched, client.stream):
+        start, end, event = stream.of_type("event")
+        assert (start["signpost"], end["func"]) == ("a", "end")
+        assert [int(each, 16) for each in event["args"]] == [1, 2, 3, 4]
 
 
 def test_the_first_header_is_heard_and_its_death_by_seccomp_is_explained():

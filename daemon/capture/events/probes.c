@@ -7,8 +7,10 @@
 #include "daemon/capture/events/attachment.h"
 #include "daemon/capture/events/tracefs.h"
 #include "daemon/capture/feed.h"
+#include "daemon/capture/files/open.h"
 #include "daemon/capture/perf/cores.h"
 #include "daemon/link/proc.h"
+#include "proto/events/valgrind.h"
 #include "proto/util/table.h"
 #include "proto/util/text.h"
 
@@ -262,6 +264,8 @@ static uint32_t debugid_of(const struct probe *probe, const struct placement *pl
 static int set_placement(const struct probe *probe, struct placement *placement,
                          struct error *error)
 {
+    if (files_any_in_use(valgrind_is) && valgrind_check(&probe->wanted_by->spec, error) < 0)
+        return error_code(error);
     const bool *unused = memchr(sites_in_use, false, sizeof(sites_in_use));
     if (!unused)
         return error_set(error, ERROR_LIMIT_EXCEEDED,

@@ -131,6 +131,14 @@ const struct file_origin *files_origin(uint32_t id)
     return file ? &file->origin : NULL;
 }
 
+bool files_any_in_use(bool (*matches)(const char *path))
+{
+    TABLE_FOREACH (struct known_file, file, &by_id)
+        if (file->n_users > 0 && matches(file->origin.path))
+            return true;
+    return false;
+}
+
 void files_use(uint32_t id)
 {
     struct known_file *file = TABLE_FIND(&by_id, id);

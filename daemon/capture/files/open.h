@@ -5,6 +5,8 @@
 #include "daemon/capture/files/locate.h"
 #include "proto/util/duration.h"
 
+#include <stdbool.h>
+
 #define FILES_IDLE_MAX 256
 #define FILES_IDLE_TIME_MAX (60 * SECOND)
 /* Each root costs a descriptor. With more than this many, an idle file gets the least time. */
@@ -24,6 +26,8 @@ uint32_t files_announce(int proc, struct root *root, const struct mapped_file *m
 uint32_t files_announce_vdso(int proc, const struct mapped_file *mapped);
 /* Null for an id that is unknown or forgotten. */
 const struct file_origin *files_origin(uint32_t id);
+/* Whether a process of the target maps a file with such a path. */
+bool files_any_in_use(bool (*matches)(const char *path));
 
 /* Counts a mapping of the file. An id of 0 is ignored. */
 void files_use(uint32_t id);
