@@ -124,8 +124,10 @@ def test_a_session_without_latency_says_how_to_get_it(client, spawn):
 
 
 def test_ctrl_c_still_prints_the_figures(spawn):
+    # Python's own handler can sleep through a signal that comes just before the sleep.
     run = spawn(KPERFCTL, "--embedded", "latency", "--json", "--", PYTHON, "-c",
-                "import time; time.sleep(0.01); print('up', flush=True); time.sleep(600)",
+                "import signal, time; signal.signal(signal.SIGINT, signal.SIG_DFL); "
+                "time.sleep(0.01); print('up', flush=True); time.sleep(600)",
                 stderr=subprocess.DEVNULL)
     assert read_line(run) == "up"
     run.send_signal(signal.SIGINT)
