@@ -46,7 +46,9 @@ def test_the_guide_finds_what_was_planted():
 
 
 @pytest.mark.skipif(BUILD != ROOT / "build", reason="contrib/run always uses build/")
-def test_the_readmes_first_command_draws_a_flame_graph():
+def test_the_readmes_first_command_draws_a_flame_graph(monkeypatch):
+    # From version 5.6 xz works in other threads, which are not under lzma_code.
+    monkeypatch.setenv("XZ_DEFAULTS", "-T1")
     Path("contrib").symlink_to(ROOT / "contrib")
     shell("tar -cf big.tar -C /usr/include/linux netfilter usb")
     record, test = sections(ROOT / "README.md")["kperfd"].splitlines()
