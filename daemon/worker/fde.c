@@ -2,8 +2,8 @@
 
 #include "daemon/worker/budget.h"
 #include "daemon/worker/cfi_check.h"
+#include "daemon/worker/name/sections.h"
 #include "proto/util/memory.h"
-#include "proto/util/text.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -21,25 +21,12 @@ struct frame_table {
     uint64_t address; /* 0 for .debug_frame, which is not loaded */
 };
 
-struct bytes {
+struct cursor {
     const uint8_t *at;
     const uint8_t *end;
 };
 
-Elf_Scn *elf_find_section(Elf *elf, const char *name)
-{
-    size_t names = 0;
-    if (!elf || elf_getshdrstrndx(elf, &names) < 0)
-        return NULL;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-            text_equal(elf_strptr(elf, names, header.sh_name), name))
-            return section;
-    return NULL;
-}
-
-static bool read_number(const struct frame_table *table, struct bytes *bytes, uint8_t encoding,
+static bool read_number(const struct frame_table *table, struct cursor *bytes, uint8_t encoding,
                         uint64_t *value)
 {
     size_t size = table->ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
@@ -69,8 +56,8 @@ static uint8_t address_encoding(const struct frame_table *table, const Dwarf_CIE
     if (cie->augmentation[0] != 'z')
         return DW_EH_PE_absptr;
 
-    struct bytes bytes = {cie->augmentation_data,
-                          cie->augmentation_data + cie->augmentation_data_size};
+    struct cursor bytes = {cie->augmentation_data,
+                           cie->augmentation_data + cie->augmentation_data_size};
     for (const char *letter = cie->augmentation + 1; *letter; letter++) {
         if (!strchr("RLP", *letter))
             continue;
@@ -103,7 +90,7 @@ static void add_entry(struct fde_index *index, const struct frame_table *table,
                       const Dwarf_FDE *entry, Dwarf_Off offset, const struct common *common)
 {
     uint8_t encoding = common->encoding;
-    struct bytes bytes = {entry->start, entry->end};
+    struct cursor bytes = {entry->start, entry->end};
     uint64_t start = 0;
     uint64_t length = 0;
     if (!read_number(table, &bytes, encoding, &start) ||
@@ -184,13 +171,11 @@ static bool unpack(Elf_Scn *section)
 static struct frame_table find_in_section(Elf *elf, const char *name)
 {
     struct frame_table table = {.ident = (const unsigned char *)elf_getident(elf, NULL)};
-    Elf_Scn *section = elf_find_section(elf, name);
-    GElf_Shdr header;
-    if (!section || !gelf_getshdr(section, &header) ||
-        ((header.sh_flags & SHF_COMPRESSED) && !unpack(section)))
+    struct section section = section_named(elf, name);
+    if (!section.handle || ((section.header.sh_flags & SHF_COMPRESSED) && !unpack(section.handle)))
         return table;
-    table.data = elf_getdata(section, NULL);
-    table.address = header.sh_addr;
+    table.data = elf_getdata(section.handle, NULL);
+    table.address = section.header.sh_addr;
     return table;
 }
 

@@ -25,6 +25,3 @@ void fde_index_init(struct fde_index *index, Elf *elf);
 void fde_index_done(struct fde_index *index);
 /* The function that holds ADDRESS, or null. */
 const struct fde *fde_index_find(const struct fde_index *index, uint64_t address);
-
-/* The section called NAME if the file holds its contents, else null. */
-Elf_Scn *elf_find_section(Elf *elf, const char *name);

@@ -1,6 +1,7 @@
 #include "daemon/worker/unwind/tables.h"
 
 #include "daemon/abi/x86_64.h"
+#include "daemon/worker/name/sections.h"
 #include "proto/util/memory.h"
 
 #include <string.h>
@@ -92,17 +93,13 @@ bool tables_read(struct module *module, uint64_t address, void *value, size_t si
  * .debug_frame if there was room, so what is still packed is hidden, in this thread's copy. */
 static Dwarf *open_debug_frame(Elf *elf)
 {
-    size_t names = 0;
-    GElf_Shdr header;
-    if (!elf_find_section(elf, ".debug_frame") || elf_getshdrstrndx(elf, &names) < 0)
+    if (!section_named(elf, ".debug_frame").handle)
         return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (!name || !((header.sh_flags & SHF_COMPRESSED) || strstr(name, ".zdebug")))
+    for (struct section section = {0}; section_next(elf, &section);) {
+        if (!(section.header.sh_flags & SHF_COMPRESSED) && !strstr(section.name, ".zdebug"))
             continue;
-        header.sh_type = SHT_NOBITS;
-        gelf_update_shdr(section, &header);
+        section.header.sh_type = SHT_NOBITS;
+        gelf_update_shdr(section.handle, &section.header);
     }
     return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }

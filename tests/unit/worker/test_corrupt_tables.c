@@ -1,4 +1,5 @@
 /* Walks made-up stacks through damaged copies of a library. Every walk must end. */
+#include "daemon/worker/name/sections.h"
 #include "daemon/worker/unwind/tables.h"
 #include "daemon/worker/unwind/unwind.h"
 #include "proto/util/file.h"
@@ -71,8 +72,8 @@ static void test_damaged_copies(void **state)
     GElf_Shdr table;
     GElf_Shdr search;
     assert_non_null(gelf_getehdr(elf, &file));
-    assert_non_null(gelf_getshdr(elf_find_section(elf, ".eh_frame"), &table));
-    assert_non_null(gelf_getshdr(elf_find_section(elf, ".eh_frame_hdr"), &search));
+    assert_non_null(gelf_getshdr(section_named(elf, ".eh_frame").handle, &table));
+    assert_non_null(gelf_getshdr(section_named(elf, ".eh_frame_hdr").handle, &search));
     const size_t regions[][2] = {{table.sh_offset, table.sh_size},
                                  {table.sh_offset, 256},
                                  {search.sh_offset, search.sh_size},
