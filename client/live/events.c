@@ -46,8 +46,13 @@ int events_prepare(json_object *config, char *const *command, struct error *erro
     if (parsed->events.hears_programs)
         setenv(KPERF_KDEBUG_VARIABLE, "1", true);
     /* The daemon sets its probes before the exec, so it cannot know. */
-    ARRAY_FOREACH (entry, parsed->events.entries, parsed->events.n_entries)
-        if (valgrind_is(command[0]) && valgrind_check(&entry->spec, error) < 0)
-            return event_entry_blame(entry, error);
+    if (!valgrind_is(command[0]))
+        return 0;
+    ARRAY_FOREACH (entry, parsed->events.entries, parsed->events.n_entries) {
+        if (!entry->spec.path)
+            continue;
+        valgrind_refuse(error);
+        return event_entry_blame(entry, error);
+    }
     return 0;
 }

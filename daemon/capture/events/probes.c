@@ -264,8 +264,8 @@ static uint32_t debugid_of(const struct probe *probe, const struct placement *pl
 static int set_placement(const struct probe *probe, struct placement *placement,
                          struct error *error)
 {
-    if (files_any_in_use(valgrind_is) && valgrind_check(&probe->wanted_by->spec, error) < 0)
-        return error_code(error);
+    if (probe->file >= 0 && files_any_in_use(valgrind_is))
+        return valgrind_refuse(error);
     const bool *unused = memchr(sites_in_use, false, sizeof(sites_in_use));
     if (!unused)
         return error_set(error, ERROR_LIMIT_EXCEEDED,
