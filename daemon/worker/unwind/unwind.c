@@ -9,6 +9,12 @@
 /* Swift marks an async frame with this bit in the saved frame pointer. */
 #define ASYNC_FRAME_BIT (1ULL << 60)
 
+/* The outermost frame so far that was interrupted: the leaf, or one under a signal's frame. */
+struct interruption {
+    struct cursor cursor;
+    size_t n_locations; /* in the chain, with this frame's */
+};
+
 static enum step step_by_kind(struct cursor *cursor, const struct mapping *mapping,
                               struct location location, const struct rule *rule)
 {
@@ -73,7 +79,8 @@ static enum stack_end end_of(const struct cursor *cursor, enum step result)
                                                          : STACK_END_UNREADABLE;
 }
 
-static enum stack_end walk(struct cursor *cursor, struct callchain *chain)
+static enum stack_end walk(struct cursor *cursor, struct callchain *chain,
+                           struct interruption *last)
 {
     const struct mapping *mapping = NULL;
     while (chain->n_locations < USER_DEPTH_MAX) {
@@ -87,6 +94,8 @@ static enum stack_end walk(struct cursor *cursor, struct callchain *chain)
         struct location *location = &chain->locations[chain->n_locations++];
         *location = mapping ? (struct location){mapping->module, address - mapping->bias}
                             : (struct location){&unknown_module, address};
+        if (cursor->interrupted)
+            *last = (struct interruption){*cursor, chain->n_locations};
         enum step result = step(cursor, mapping, location);
         if (result != STEP_DONE)
             return end_of(cursor, result);
@@ -111,22 +120,24 @@ static struct cursor cursor_at_leaf(const struct address_space *space,
 }
 
 /* Assembly often has a table that says nothing of its pushes. */
-static void walk_despite_table(struct cursor *cursor, struct callchain *chain)
+static void walk_despite_table(struct cursor *cursor, struct callchain *chain,
+                               struct interruption *last)
 {
-    *cursor = cursor_at_leaf(cursor->space, cursor->capture);
-    enum step result = step_without_table(cursor, chain->locations[0]);
+    *cursor = last->cursor;
+    enum step result = step_without_table(cursor, chain->locations[last->n_locations - 1]);
     if (result != STEP_DONE) {
         chain->end = end_of(cursor, result);
         return;
     }
     cursor->interrupted = false;
     cursor->inferred = true;
-    chain->end = walk(cursor, chain);
+    chain->end = walk(cursor, chain, last);
 }
 
 /* A thread that has just hit a probe is one byte past the breakpoint, which its file does not have.
  * So is one that has run a probed instruction of one byte, and then this walk soon fails. */
-static bool walk_from_breakpoint(struct cursor *cursor, struct callchain *chain)
+static bool walk_from_breakpoint(struct cursor *cursor, struct callchain *chain,
+                                 struct interruption *last)
 {
     const struct raw_capture *raw = cursor->capture->raw;
     uint64_t address = cursor->registers[REGISTER_IP] - 1;
@@ -139,7 +150,7 @@ static bool walk_from_breakpoint(struct cursor *cursor, struct callchain *chain)
         original == ARCH_BREAKPOINT)
         return false;
     cursor->registers[REGISTER_IP] = address;
-    chain->end = walk(cursor, chain);
+    chain->end = walk(cursor, chain, last);
     if (chain->end != STACK_END_NO_UNWIND_INFO)
         return true;
     chain->n_locations = 0;
@@ -156,10 +167,12 @@ const struct callchain *unwind(const struct address_space *space, const struct c
 
     go_check_layout(capture->raw);
     struct cursor cursor = cursor_at_leaf(space, capture);
-    if (!walk_from_breakpoint(&cursor, chain))
-        chain->end = walk(&cursor, chain);
-    if (chain->end == STACK_END_NO_UNWIND_INFO && chain->n_locations == 1 && !cursor.inferred)
-        walk_despite_table(&cursor, chain);
+    struct interruption last = {0};
+    if (!walk_from_breakpoint(&cursor, chain, &last))
+        chain->end = walk(&cursor, chain, &last);
+    if (chain->end == STACK_END_NO_UNWIND_INFO && chain->n_locations == last.n_locations &&
+        !cursor.inferred)
+        walk_despite_table(&cursor, chain, &last);
     chain->flags = cursor.flags;
     return chain;
 }

@@ -66,9 +66,16 @@ PLANTED static void caller(const char *name)
     }
 }
 
+/* So that some samples find the assembly under a signal's frame. */
+PLANTED static void finish(int number)
+{
+    spin_ms(20);
+    _exit(number);
+}
+
 PLANTED int main(int argc, char **argv)
 {
-    signal(SIGPROF, _exit);
+    signal(SIGPROF, finish);
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = 100000}, NULL);
     caller(argv[1]);
 }
