@@ -26,13 +26,15 @@ build_config.set_quoted('KPERF_BIN_FOLDER', get_option('prefix') / get_option('b
 build_config.set_quoted('KPERF_HELPERS_FROM_BIN', '..' / helpers_folder)
 configure_file(output: 'build_config.h', configuration: build_config)
 
-includes = include_directories('.', 'include')
+arch = host_machine.cpu_family()
+includes = include_directories('.', 'include', 'daemon/arch' / arch)
 json_c = dependency('json-c')
 libevent = dependency('libevent_core')
 libsystemd = dependency('libsystemd')
 libseccomp = dependency('libseccomp')
 libzstd = dependency('libzstd')
 zlib = dependency('zlib')
+libdeflate = dependency('libdeflate')
 libm = compiler.find_library('m')
 
 subdir('proto')

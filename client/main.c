@@ -1,8 +1,8 @@
 #include "build_config.h"
-#include "client/cli/help.h"
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
-#include "proto/util/text.h"
+#include "client/commands/help.h"
+#include "proto/base/text.h"
 
 #include <fcntl.h>
 

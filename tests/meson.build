@@ -5,11 +5,11 @@ unit_tests = [
   'unit/worker/test_corrupt_tables.c', 'unit/worker/test_naming.c', 'unit/worker/test_past.c',
   'unit/worker/test_rules.c', 'unit/worker/test_run_state.c',
 ]
-subjects = {'test_cores': files('../daemon/capture/perf/cores.c')}
+subjects = {'test_cores': files('../daemon/capturer/perf/cores.c')}
 foreach source : unit_tests
   name = import('fs').stem(source)
-  stages = source.startswith('unit/worker/') ? [worker_stages, dependency('libunwind-ptrace')] : []
-  program = executable(name, source, subjects.get(name, []), dependencies: [link, cmocka] + stages)
+  stages = source.startswith('unit/worker/') ? [parts['worker'], dependency('libunwind-ptrace')] : []
+  program = executable(name, source, subjects.get(name, []), dependencies: [host, cmocka] + stages)
   test(name, program, suite: 'unit', timeout: 300, workdir: meson.current_source_dir())
 endforeach
 
@@ -17,7 +17,7 @@ test(
   'end-to-end', find_program('/usr/bin/python3'),
   args: ['-m', 'pytest', '-q', meson.current_source_dir() / 'e2e', '-m', 'not slow'],
   env: {'KPERF_BUILD': meson.project_build_root()},
-  depends: [kperfd, capturer, worker, inspector, kperfctl],
+  depends: [programs, kperfctl],
   suite: 'e2e',
   is_parallel: false,
   timeout: 900,

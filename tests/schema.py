@@ -1,4 +1,4 @@
-"""Holds everything that crosses the test harness to proto/schema/openrpc.json.
+"""Holds everything that crosses the test harness to proto/wire/schema/openrpc.json.
 
 The published schema allows unknown keys, as readers must. Here they are errors, so that a key
 cannot be added without being described.
@@ -21,7 +21,7 @@ def close_objects(schema):
     return schema
 
 
-DOCUMENT = json.loads((Path(__file__).parent.parent / "proto/schema/openrpc.json").read_text(),
+DOCUMENT = json.loads((Path(__file__).parent.parent / "proto/wire/schema/openrpc.json").read_text(),
                       object_hook=close_objects)
 RESOLVER = RefResolver.from_schema(DOCUMENT)
 SCHEMAS = DOCUMENT["components"]["schemas"]

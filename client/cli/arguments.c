@@ -1,9 +1,9 @@
 #include "client/cli/command.h"
 
-#include "proto/json/tree.h"
-#include "proto/util/duration.h"
-#include "proto/util/file.h"
-#include "proto/util/text.h"
+#include "proto/base/duration.h"
+#include "proto/base/file.h"
+#include "proto/base/json/tree.h"
+#include "proto/base/text.h"
 
 #include <getopt.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* A kperfctl command. Its one description feeds parsing, help and completion. */
 #pragma once
 
-#include "proto/util/buffer.h"
-#include "proto/util/error.h"
+#include "proto/base/buffer.h"
+#include "proto/base/error.h"
 
 #include <stdbool.h>
 #include <stdint.h>

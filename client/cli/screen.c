@@ -1,6 +1,6 @@
 #include "client/cli/screen.h"
 
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 #include <curses.h>
 #include <locale.h>

@@ -1,7 +1,7 @@
 /* A full-screen view on the terminal, redrawn line by line. */
 #pragma once
 
-#include "proto/util/error.h"
+#include "proto/base/error.h"
 
 #include <stdbool.h>
 

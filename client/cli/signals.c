@@ -2,7 +2,7 @@
 
 #include "client/cli/screen.h"
 #include "client/cli/terminal.h"
-#include "proto/util/duration.h"
+#include "proto/base/duration.h"
 
 #include <poll.h>
 #include <sys/param.h>

@@ -2,7 +2,7 @@
  * being written, and every wait that could last for ever looks at them instead. */
 #pragma once
 
-#include "proto/util/error.h"
+#include "proto/base/error.h"
 
 #include <signal.h>
 #include <stdbool.h>

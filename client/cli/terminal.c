@@ -1,7 +1,7 @@
 #include "client/cli/terminal.h"
 
 #include "client/cli/signals.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 #include <stdarg.h>
 

@@ -1,7 +1,7 @@
 /* Messages for the person at the terminal. They go to standard error, and stay text. */
 #pragma once
 
-#include "proto/util/error.h"
+#include "proto/base/error.h"
 
 #include <stdbool.h>
 

@@ -1,11 +1,11 @@
 /* `kperfctl diff`: what got slower between two recordings. */
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
-#include "client/views/changes.h"
 #include "client/views/columns.h"
 #include "client/views/page.h"
-#include "proto/json/write.h"
-#include "proto/util/text.h"
+#include "proto/base/json/write.h"
+#include "proto/base/text.h"
+#include "proto/query/changes.h"
 
 #include <sys/param.h>
 

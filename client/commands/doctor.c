@@ -4,10 +4,10 @@
 #include "client/commands/commands.h"
 #include "client/commands/doctor_process.h"
 #include "client/live/daemon.h"
-#include "proto/json/span.h"
-#include "proto/perf/refusal.h"
-#include "proto/util/duration.h"
-#include "proto/util/text.h"
+#include "proto/base/duration.h"
+#include "proto/base/json/span.h"
+#include "proto/base/text.h"
+#include "proto/config/perf/refusal.h"
 
 #include <inttypes.h>
 #include <sys/socket.h>

@@ -1,7 +1,7 @@
 #include "client/commands/doctor_process.h"
 
 #include "build_config.h"
-#include "proto/util/file.h"
+#include "proto/base/file.h"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -1,7 +1,7 @@
 /* `doctor -p`: what each module of a process offers a profiler, and how to get the rest. */
 #pragma once
 
-#include "proto/util/error.h"
+#include "proto/base/error.h"
 
 #include <sys/types.h>
 

@@ -1,10 +1,10 @@
 /* `kperfctl dump`: every record, in memory that does not grow with the recording. */
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
-#include "client/recording/reader.h"
 #include "client/views/listing.h"
-#include "proto/stream/resolve.h"
-#include "proto/util/text.h"
+#include "client/views/recording/reader.h"
+#include "proto/base/text.h"
+#include "proto/query/stream/resolve.h"
 
 #include <sys/stat.h>
 

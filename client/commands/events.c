@@ -1,10 +1,10 @@
 /* kperfctl events: lists and explains events. It needs no daemon. */
 #include "client/commands/commands.h"
-#include "proto/events/catalog.h"
-#include "proto/events/explain.h"
-#include "proto/json/span.h"
-#include "proto/perf/attr.h"
-#include "proto/util/text.h"
+#include "proto/base/json/span.h"
+#include "proto/base/text.h"
+#include "proto/config/events/catalog.h"
+#include "proto/config/events/explain.h"
+#include "proto/config/perf/attr.h"
 
 #define NAME_COLUMNS 32
 

@@ -1,7 +1,7 @@
 /* `kperfctl export`: a recording in another tool's format. */
 #include "client/commands/commands.h"
 #include "client/views/formats.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 #define FORMAT_NAMES "folded, html, pprof, perfetto or perf-script"
 

@@ -2,15 +2,15 @@
  * worker does, and no event needs to be sent. */
 #include "client/cli/screen.h"
 #include "client/cli/terminal.h"
+#include "client/cli/writer.h"
 #include "client/commands/commands.h"
 #include "client/live/live.h"
-#include "client/recording/reader.h"
-#include "client/recording/writer.h"
 #include "client/views/latency/request.h"
 #include "client/views/latency/screen.h"
 #include "client/views/latency/table.h"
 #include "client/views/latency/watch.h"
-#include "proto/config/events.h"
+#include "client/views/recording/reader.h"
+#include "proto/config/tracing.h"
 
 #include <inttypes.h>
 

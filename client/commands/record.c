@@ -1,12 +1,12 @@
 #include "client/cli/terminal.h"
+#include "client/cli/writer.h"
 #include "client/commands/commands.h"
 #include "client/live/flight.h"
 #include "client/live/live.h"
 #include "client/live/recipe.h"
-#include "client/recording/writer.h"
 #include "client/views/page.h"
 #include "client/views/sink.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

@@ -3,8 +3,8 @@
 #include "client/commands/commands.h"
 #include "client/views/columns.h"
 #include "client/views/input.h"
-#include "proto/json/write.h"
-#include "proto/util/text.h"
+#include "proto/base/json/write.h"
+#include "proto/base/text.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -1,5 +1,5 @@
 #include "client/commands/commands.h"
-#include "client/recording/saver.h"
+#include "client/live/saver.h"
 
 static void on_record(const char *session, const char *text, size_t length, void *saver)
 {

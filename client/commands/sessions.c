@@ -1,7 +1,7 @@
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
 #include "client/live/daemon.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 #include <pwd.h>
 

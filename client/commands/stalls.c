@@ -1,9 +1,9 @@
+#include "client/cli/destination.h"
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
 #include "client/live/live.h"
 #include "client/live/recipe.h"
-#include "client/recording/destination.h"
-#include "client/recording/reader.h"
+#include "client/views/recording/reader.h"
 #include "client/views/stalls/story.h"
 #include "proto/config/config.h"
 

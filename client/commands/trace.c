@@ -1,11 +1,11 @@
 /* kperfctl trace: a live log of events, a line for each. */
+#include "client/cli/destination.h"
 #include "client/commands/commands.h"
 #include "client/live/live.h"
 #include "client/live/recipe.h"
-#include "client/recording/destination.h"
 #include "client/views/describe.h"
-#include "proto/stream/resolve.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
+#include "proto/query/stream/resolve.h"
 
 #include <inttypes.h>
 

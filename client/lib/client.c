@@ -1,10 +1,10 @@
 #include "kperf/client.h"
 
 #include "client/lib/transport.h"
-#include "proto/json/tree.h"
-#include "proto/rpc/framing.h"
-#include "proto/rpc/protocol.h"
-#include "proto/util/descriptor.h"
+#include "proto/base/descriptor.h"
+#include "proto/base/json/tree.h"
+#include "proto/wire/framing.h"
+#include "proto/wire/protocol.h"
 
 #include <poll.h>
 #include <sys/socket.h>

@@ -1,8 +1,8 @@
 #include "client/lib/transport.h"
 
 #include "build_config.h"
-#include "proto/util/duration.h"
-#include "proto/util/file.h"
+#include "proto/base/duration.h"
+#include "proto/base/file.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kperf/client.h"
-#include "proto/util/error.h"
+#include "proto/base/error.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

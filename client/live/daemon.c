@@ -1,7 +1,7 @@
 #include "client/live/daemon.h"
 
 #include "client/cli/signals.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 
 #include "client/cli/command.h"
 #include "kperf/client.h"
-#include "proto/json/tree.h"
+#include "proto/base/json/tree.h"
 
 /* Follows --socket and --embedded. *CLIENT is set even on failure. */
 int daemon_connect(const struct arguments *arguments, struct kperf_client **client,

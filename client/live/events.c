@@ -1,8 +1,8 @@
 #include "client/live/events.h"
 
+#include "proto/base/text.h"
 #include "proto/config/config.h"
-#include "proto/events/valgrind.h"
-#include "proto/util/text.h"
+#include "proto/config/events/valgrind.h"
 
 #define KPERF_KDEBUG_CONSTANTS_ONLY
 #include "kperf/kdebug.h"

@@ -1,7 +1,7 @@
 /* What only the client can do for a configuration's events. */
 #pragma once
 
-#include "proto/json/tree.h"
+#include "proto/base/json/tree.h"
 
 /* Makes the paths of probes absolute, and if COMMAND is about to be launched and its own events are
  * wanted, tells it so through the environment. Fails only if a probe would kill COMMAND: all else

@@ -2,8 +2,8 @@
 
 #include "client/cli/signals.h"
 #include "client/cli/terminal.h"
-#include "proto/rpc/fetching.h"
-#include "proto/util/descriptor.h"
+#include "proto/base/descriptor.h"
+#include "proto/wire/fetching.h"
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>

@@ -2,7 +2,7 @@
 
 #include "client/cli/terminal.h"
 #include "client/live/live.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/cli/command.h"
-#include "client/recording/saver.h"
+#include "client/live/saver.h"
 
 /* --ring, --save-on and --hold-off. */
 extern const struct option_spec flight_options[];

@@ -1,7 +1,7 @@
 /* Starts the user's command, held until the session is armed. The daemon never runs a command. */
 #pragma once
 
-#include "proto/util/error.h"
+#include "proto/base/error.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -5,7 +5,7 @@
 #include "client/live/events.h"
 #include "client/live/fetcher.h"
 #include "client/live/recipe.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 #include <poll.h>
 #include <sys/param.h>

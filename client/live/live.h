@@ -5,8 +5,8 @@
 #include "client/live/daemon.h"
 #include "client/live/launch.h"
 #include "client/live/target.h"
-#include "client/recording/quality.h"
-#include "proto/util/duration.h"
+#include "client/views/recording/quality.h"
+#include "proto/base/duration.h"
 
 #define LIVE_TICK (100 * MILLISECOND)
 

@@ -1,8 +1,8 @@
 #include "client/live/recipe.h"
 
 #include "client/cli/terminal.h"
+#include "proto/base/text.h"
 #include "proto/config/config.h"
-#include "proto/util/text.h"
 
 const struct option_spec recipe_options[] = {
     {"frequency", 'F', "HZ", "samples per second (default 1000)"},

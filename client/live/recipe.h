@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/command.h"
-#include "proto/json/tree.h"
+#include "proto/base/json/tree.h"
 
 #define DEFAULT_FREQUENCY 1000
 

@@ -1,6 +1,6 @@
 #include "client/live/target.h"
 
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 const struct option_spec target_options[] = {
     {"pid", 'p', "PID[,PID...]", "watch these running processes and their descendants", true},

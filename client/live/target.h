@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/command.h"
-#include "proto/json/tree.h"
+#include "proto/base/json/tree.h"
 
 /* -p, --unit, --cgroup, -a, -d, --wait and --buffer-size: what every live command takes. */
 extern const struct option_spec target_options[];

@@ -5,5 +5,5 @@ script = custom_target(
   capture: true,
 )
 foreach symbol, source : {'page_template': 'page.html', 'page_style': 'page.css', 'page_script': script}
-  page_sources += custom_target(input: source, output: symbol + '.c', command: [embed, symbol, '@INPUT@', '@OUTPUT@'])
+  kperfctl_sources += custom_target(input: source, output: symbol + '.c', command: [embed, symbol, '@INPUT@', '@OUTPUT@'])
 endforeach

@@ -1,7 +1,7 @@
 #include "client/views/browser.h"
 
 #include "client/cli/screen.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

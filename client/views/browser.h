@@ -1,7 +1,7 @@
 /* The screen of `top`: a table of a changing profile, in which a row can be opened. */
 #pragma once
 
-#include "proto/profile/rows.h"
+#include "proto/query/rows.h"
 
 #define BROWSER_LEVELS_MAX 64
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/cli/command.h"
-#include "proto/profile/rows.h"
-#include "proto/util/duration.h"
+#include "proto/base/duration.h"
+#include "proto/query/rows.h"
 
 struct table_style {
     enum rows_by by;

@@ -1,9 +1,9 @@
 #include "client/views/describe.h"
 
-#include "proto/events/ids.h"
-#include "proto/stream/members.h"
-#include "proto/util/duration.h"
-#include "proto/util/text.h"
+#include "proto/base/duration.h"
+#include "proto/base/text.h"
+#include "proto/query/stream/members.h"
+#include "proto/wire/event_ids.h"
 
 #include <inttypes.h>
 

@@ -3,9 +3,9 @@
 #include "client/views/formats.h"
 
 #include "client/cli/terminal.h"
-#include "proto/profile/calltree.h"
-#include "proto/util/duration.h"
-#include "proto/util/text.h"
+#include "proto/base/duration.h"
+#include "proto/base/text.h"
+#include "proto/query/calltree.h"
 
 #include <sys/param.h>
 

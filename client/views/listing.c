@@ -1,8 +1,8 @@
 #include "client/views/listing.h"
 
-#include "proto/names.h"
-#include "proto/util/duration.h"
-#include "proto/util/text.h"
+#include "proto/base/duration.h"
+#include "proto/base/text.h"
+#include "proto/wire/names.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
  * shown too, so nothing in a recording is hidden. */
 #pragma once
 
-#include "proto/stream/decoder.h"
+#include "proto/query/stream/decoder.h"
 
 /* Appends RECORD, the latest that DECODER gave, without a last newline. */
 void listing_append(const struct decoder *decoder, const struct stream_record *record,

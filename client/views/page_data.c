@@ -6,11 +6,11 @@
  */
 #include "client/views/page_data.h"
 
-#include "proto/json/write.h"
-#include "proto/profile/calltree.h"
-#include "proto/stream/resolve.h"
-#include "proto/util/duration.h"
-#include "proto/util/text.h"
+#include "proto/base/duration.h"
+#include "proto/base/json/write.h"
+#include "proto/base/text.h"
+#include "proto/query/calltree.h"
+#include "proto/query/stream/resolve.h"
 
 #include <sys/param.h>
 

@@ -1,9 +1,9 @@
 /* The text of `perf script -F +pid`: a heading for each sample, and then its frames, leaf first. */
 #include "client/views/formats.h"
 
-#include "proto/profile/calltree.h"
-#include "proto/util/duration.h"
-#include "proto/util/text.h"
+#include "proto/base/duration.h"
+#include "proto/base/text.h"
+#include "proto/query/calltree.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -3,9 +3,9 @@
 #include "client/views/formats.h"
 
 #include "client/views/protobuf.h"
-#include "proto/profile/calltree.h"
-#include "proto/stream/members.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
+#include "proto/query/calltree.h"
+#include "proto/query/stream/members.h"
 
 #include <zlib.h>
 

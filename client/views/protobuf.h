@@ -1,7 +1,7 @@
 /* The part of the Protocol Buffers encoding that a pprof profile needs. */
 #pragma once
 
-#include "proto/util/buffer.h"
+#include "proto/base/buffer.h"
 
 enum protobuf_wire_type {
     PROTOBUF_VARINT = 0,

@@ -1,8 +1,8 @@
 /* A view's output: a buffer that drains to a destination. The first failure is kept for the end. */
 #pragma once
 
-#include "client/recording/destination.h"
-#include "proto/util/buffer.h"
+#include "client/cli/destination.h"
+#include "proto/base/buffer.h"
 
 struct sink {
     struct destination *destination;

@@ -1,7 +1,7 @@
 #include "client/views/stall.h"
 
-#include "proto/json/write.h"
-#include "proto/stream/members.h"
+#include "proto/base/json/write.h"
+#include "proto/query/stream/members.h"
 
 /* About how much memory one takes, with the text that a view makes of it. */
 #define STALL_COST 512

@@ -1,7 +1,7 @@
 /* A stall record, kept until the end of the stream so that its frames have their final names. */
 #pragma once
 
-#include "proto/profile/profile.h"
+#include "proto/query/profile.h"
 
 struct stall {
     struct sample_key where; /* its thread and stacks */

@@ -2,10 +2,10 @@ clang = find_program('clang')
 bpftool = find_program('bpftool', dirs: ['/usr/sbin'])
 multiarch = run_command(compiler.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 
-bpf_skeletons = []
+skeletons = []
 foreach name : ['kperf', 'symbol']
   bpf_object = custom_target(
-    input: name + '.bpf.c',
+    input: 'programs' / name + '.bpf.c',
     output: name + '.bpf.o',
     depfile: name + '.bpf.d',
     command: [
@@ -22,10 +22,11 @@ foreach name : ['kperf', 'symbol']
     output: name + '.linked.o',
     command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
   )
-  bpf_skeletons += custom_target(
+  skeletons += custom_target(
     input: bpf_linked,
     output: name + '.skel.h',
     command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', name + '_bpf'],
     capture: true,
   )
 endforeach
+bpf_skeletons = declare_dependency(sources: skeletons)

@@ -1,10 +1,10 @@
 #include "daemon/inspector/examine.h"
 
-#include "daemon/link/channel.h"
-#include "daemon/worker/name/file_names.h"
-#include "daemon/worker/name/jit_names.h"
-#include "daemon/worker/publish/notes.h"
-#include "daemon/worker/sandbox.h"
+#include "daemon/code/name/file_names.h"
+#include "daemon/code/name/jit_names.h"
+#include "daemon/code/notes.h"
+#include "daemon/host/sandbox.h"
+#include "daemon/ipc/channel.h"
 
 #include <signal.h>
 #include <sys/wait.h>

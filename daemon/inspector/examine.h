@@ -2,10 +2,10 @@
  * hangs a library costs only its own row. */
 #pragma once
 
-#include "daemon/capture/files/root.h"
-#include "daemon/link/runtime.h"
-#include "daemon/worker/module.h"
-#include "proto/util/buffer.h"
+#include "daemon/code/module/module.h"
+#include "daemon/host/perf_map_site.h"
+#include "daemon/host/root.h"
+#include "proto/base/buffer.h"
 
 #define EXAMINE_SECONDS_MAX 60
 

@@ -1,11 +1,11 @@
 /* kperfd-inspector PID: the work of `kperfctl doctor -p`. This process has its user's rights, so it
  * only opens the files that PID maps; sandboxed children read them. On failure it prints why, and
  * its exit status is an enum error_kind. */
-#include "daemon/capture/maps.h"
+#include "daemon/host/maps.h"
+#include "daemon/host/proc.h"
 #include "daemon/inspector/report.h"
-#include "daemon/link/proc.h"
-#include "proto/util/table.h"
-#include "proto/util/text.h"
+#include "proto/base/table.h"
+#include "proto/base/text.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "daemon/inspector/package.h"
 
-#include "proto/util/file.h"
-#include "proto/util/text.h"
+#include "proto/base/file.h"
+#include "proto/base/text.h"
 
 #include <glob.h>
 

@@ -1,7 +1,7 @@
 #include "daemon/inspector/report.h"
 
 #include "daemon/inspector/package.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 #include <stdarg.h>
 

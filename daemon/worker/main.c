@@ -1,9 +1,9 @@
-#include "daemon/worker/analysis/analysis.h"
-#include "daemon/worker/budget.h"
-#include "daemon/worker/handoff.h"
+#include "daemon/host/budget.h"
+#include "daemon/host/sandbox.h"
+#include "daemon/worker/analyse/analysis.h"
+#include "daemon/worker/handoff/handoff.h"
 #include "daemon/worker/publish/publisher.h"
-#include "daemon/worker/sandbox.h"
-#include "proto/util/duration.h"
+#include "proto/base/duration.h"
 
 #include <libelf.h>
 #include <pthread.h>

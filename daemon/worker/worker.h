@@ -9,7 +9,7 @@
  * its state in file-level variables, which belong to the thread that runs that stage. */
 #pragma once
 
-#include "daemon/link/channel.h"
+#include "daemon/ipc/channel.h"
 #include "proto/config/config.h"
 
 /* Set before either thread starts. */

@@ -1,6 +1,6 @@
 #include "proto/config/config.h"
 
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 static const char *const config_keys[] = {
     "name", "target",      "actions",      "timers",           "pet",

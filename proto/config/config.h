@@ -1,11 +1,11 @@
 /* A session's configuration: the JSON object that users write, checked and in typed form. */
 #pragma once
 
-#include "proto/config/events.h"
+#include "proto/base/json/tree.h"
 #include "proto/config/sampling.h"
-#include "proto/config/waiting.h"
-#include "proto/json/tree.h"
-#include "proto/model.h"
+#include "proto/config/stalls.h"
+#include "proto/config/tracing.h"
+#include "proto/wire/model.h"
 
 #define CONFIG_TEXT_MAX (64 * KIB)
 #define CONFIG_NAME_MAX 128

@@ -1,7 +1,7 @@
 /* The configuration's "latency". */
 #pragma once
 
-#include "proto/json/tree.h"
+#include "proto/base/json/tree.h"
 
 /* The kernel's scale, on which lower runs first: 0 to 99 are real-time, and 120 is nice 0. */
 #define PRIORITY_MAX 139

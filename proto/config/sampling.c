@@ -1,9 +1,9 @@
 #include "proto/config/sampling.h"
 
+#include "proto/base/text.h"
 #include "proto/config/config.h"
-#include "proto/events/counter.h"
-#include "proto/names.h"
-#include "proto/util/text.h"
+#include "proto/config/events/counter.h"
+#include "proto/wire/names.h"
 
 #include <sys/param.h>
 

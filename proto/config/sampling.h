@@ -1,9 +1,9 @@
 /* The configuration's actions, timers, PET and lazy sampling. */
 #pragma once
 
-#include "proto/json/tree.h"
-#include "proto/model.h"
-#include "proto/util/duration.h"
+#include "proto/base/duration.h"
+#include "proto/base/json/tree.h"
+#include "proto/wire/model.h"
 
 #define TIMER_PERIOD_MIN (20 * MICROSECOND)
 #define PET_PERIOD_MIN MILLISECOND

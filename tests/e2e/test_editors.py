@@ -45,8 +45,8 @@ def test_profile_get_agrees_with_the_stream(client, target):
 
 def test_the_schema_is_served_and_lists_every_method(client):
     schema = client.call("rpc.discover")
-    assert schema == json.loads((ROOT / "proto/schema/openrpc.json").read_text())
-    table = (ROOT / "daemon/methods/methods.c").read_text()
+    assert schema == json.loads((ROOT / "proto/wire/schema/openrpc.json").read_text())
+    table = (ROOT / "daemon/server/methods/methods.c").read_text()
     assert {method["name"] for method in schema["methods"]} == set(
         re.findall(r'\{"([a-z]+\.[a-z_]+)",', table))
 

@@ -1,8 +1,8 @@
 /* What every libFuzzer target needs. */
 #pragma once
 
-#include "proto/util/buffer.h"
-#include "proto/util/error.h"
+#include "proto/base/buffer.h"
+#include "proto/base/error.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* The perf_event_attr decoder. */
-#include "proto/json/span.h"
-#include "proto/perf/attr.h"
+#include "proto/base/json/span.h"
+#include "proto/config/perf/attr.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* A codes file. */
-#include "proto/latency/codes.h"
+#include "proto/query/latency/codes.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* The event syntax, with its conditions. */
-#include "proto/events/spec.h"
+#include "proto/config/events/spec.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

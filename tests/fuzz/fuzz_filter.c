@@ -1,5 +1,5 @@
 /* The packed filter, both as raw text and as well-formed hex. */
-#include "proto/events/filter.h"
+#include "proto/config/events/filter.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

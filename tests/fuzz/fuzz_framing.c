@@ -1,6 +1,6 @@
 /* Both framings, in pieces of any size, and the JSON of each message. */
-#include "proto/json/tree.h"
-#include "proto/rpc/framing.h"
+#include "proto/base/json/tree.h"
+#include "proto/wire/framing.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/param.h>

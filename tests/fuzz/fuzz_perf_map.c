@@ -1,6 +1,6 @@
 /* A perf map, and the demangling of whatever it names. */
-#include "daemon/worker/name/demangle.h"
-#include "daemon/worker/name/perf_map.h"
+#include "daemon/code/name/demangle.h"
+#include "daemon/code/name/perf_map.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 /* A recording's lines: decoded, resolved, and added up as `report` does. */
-#include "proto/profile/rows.h"
-#include "proto/stream/resolve.h"
+#include "proto/query/rows.h"
+#include "proto/query/stream/resolve.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* The unwinder, on arbitrary registers and stack bytes over the real C library and some generated
  * code. Each word of the input has a tag that can turn it into a pointer, or no walk would get far.
  */
-#include "daemon/worker/unwind/unwind.h"
+#include "daemon/code/unwind/unwind.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* The fixture is the sysfs of a made-up hybrid CPU. The kernel takes a PMU's type in the upper half
  * of a hardware event's config, or as the type of a raw event. */
-#include "daemon/capture/perf/cores.h"
+#include "daemon/capturer/perf/cores.h"
 #include "tests/unit/unit.h"
 
 #define HYBRID "fixtures/hybrid-pmus"

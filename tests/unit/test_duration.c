@@ -1,4 +1,4 @@
-#include "proto/util/duration.h"
+#include "proto/base/duration.h"
 #include "tests/unit/unit.h"
 
 static void test_durations_as_people_write_them(void **state)

@@ -1,4 +1,4 @@
-#include "proto/rpc/framing.h"
+#include "proto/wire/framing.h"
 #include "tests/unit/unit.h"
 
 #include <sys/param.h>

@@ -1,4 +1,4 @@
-#include "daemon/link/proc.h"
+#include "daemon/host/proc.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* The record stream's own writer and reader, held to json-c. */
-#include "proto/json/span.h"
-#include "proto/json/tree.h"
-#include "proto/json/write.h"
+#include "proto/base/json/span.h"
+#include "proto/base/json/tree.h"
+#include "proto/base/json/write.h"
 #include "tests/unit/unit.h"
 
 static struct span span_of(const char *text)

@@ -1,5 +1,5 @@
 /* Refused perf events. The errnos come from the running kernel wherever a call can provoke them. */
-#include "proto/perf/refusal.h"
+#include "proto/config/perf/refusal.h"
 #include "tests/unit/unit.h"
 
 #include <linux/hw_breakpoint.h>

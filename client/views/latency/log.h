@@ -1,10 +1,10 @@
 /* The latency log: for each latency over its threshold, the events that surround it. */
 #pragma once
 
-#include "client/recording/destination.h"
-#include "proto/latency/codes.h"
-#include "proto/latency/meter.h"
-#include "proto/stream/decoder.h"
+#include "client/cli/destination.h"
+#include "proto/query/latency/codes.h"
+#include "proto/query/latency/meter.h"
+#include "proto/query/stream/decoder.h"
 
 /* How many events are remembered, and so the most lines of a window. */
 #define LOG_HISTORY_MAX (1U << 17)

@@ -1,9 +1,9 @@
 #include "client/views/latency/request.h"
 
+#include "client/cli/destination.h"
 #include "client/cli/terminal.h"
 #include "client/live/target.h"
-#include "client/recording/destination.h"
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 #include <libgen.h>
 #include <sys/param.h>

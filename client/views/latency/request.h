@@ -3,7 +3,7 @@
 
 #include "client/cli/command.h"
 #include "proto/config/latency.h"
-#include "proto/latency/codes.h"
+#include "proto/query/latency/codes.h"
 
 extern const struct option_spec latency_options[];
 

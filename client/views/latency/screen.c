@@ -2,7 +2,7 @@
 
 #include "client/cli/screen.h"
 #include "client/views/latency/table.h"
-#include "proto/util/duration.h"
+#include "proto/base/duration.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 /* The latency table in a terminal. It shows as much detail as the window has room for. */
 #pragma once
 
-#include "proto/latency/figures.h"
+#include "proto/query/latency/figures.h"
 
 struct latency_screen {
     bool per_cpu;

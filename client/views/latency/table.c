@@ -1,6 +1,6 @@
 #include "client/views/latency/table.h"
 
-#include "proto/util/duration.h"
+#include "proto/base/duration.h"
 
 #include <inttypes.h>
 

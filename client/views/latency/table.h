@@ -1,7 +1,7 @@
 /* The latency figures as text. */
 #pragma once
 
-#include "proto/latency/figures.h"
+#include "proto/query/latency/figures.h"
 
 /* From the most lines to the fewest. */
 enum table_detail {

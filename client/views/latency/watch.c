@@ -1,6 +1,6 @@
 #include "client/views/latency/watch.h"
 
-#include "proto/stream/members.h"
+#include "proto/query/stream/members.h"
 
 #include <sys/param.h>
 

@@ -2,9 +2,9 @@
  * give each thread's state as well. */
 #include "client/views/perfetto/tracks.h"
 
-#include "proto/events/ids.h"
-#include "proto/json/write.h"
-#include "proto/util/text.h"
+#include "proto/base/json/write.h"
+#include "proto/base/text.h"
+#include "proto/wire/event_ids.h"
 
 /* For each thread. A further start is an instant. */
 #define OPEN_SLICES_MAX 256

@@ -3,9 +3,9 @@
 #include "client/views/perfetto/tracks.h"
 
 #include "client/views/stall.h"
-#include "proto/json/write.h"
-#include "proto/profile/calltree.h"
-#include "proto/util/duration.h"
+#include "proto/base/duration.h"
+#include "proto/base/json/write.h"
+#include "proto/query/calltree.h"
 
 #include <sys/param.h>
 

@@ -1,8 +1,8 @@
 #include "client/views/perfetto/tracks.h"
 
-#include "proto/json/write.h"
-#include "proto/util/duration.h"
-#include "proto/util/text.h"
+#include "proto/base/duration.h"
+#include "proto/base/json/write.h"
+#include "proto/base/text.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/views/stalls/place.h"
-#include "proto/util/table.h"
+#include "proto/base/table.h"
 
 #define ACTIVITY_SAMPLES_MAX ((size_t)1 << 18)
 /* With more function names than this, it starts afresh. */

@@ -1,6 +1,6 @@
 #include "client/views/stalls/place.h"
 
-#include "proto/util/text.h"
+#include "proto/base/text.h"
 
 /* Frames that are passed over at most, so that a sample costs the same however deep it is. */
 #define SKIPPED_MAX 128

@@ -2,7 +2,7 @@
  * but not why. */
 #pragma once
 
-#include "proto/stream/decoder.h"
+#include "proto/query/stream/decoder.h"
 
 /* Either may be null. */
 struct place {

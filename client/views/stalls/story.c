@@ -1,8 +1,8 @@
 #include "client/views/stalls/story.h"
 
-#include "proto/stream/members.h"
-#include "proto/util/duration.h"
-#include "proto/util/text.h"
+#include "proto/base/duration.h"
+#include "proto/base/text.h"
+#include "proto/query/stream/members.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 #include "daemon/worker/publish/encoder.h"
 
-#include "proto/stream/resolve.h"
+#include "proto/query/stream/resolve.h"
 
 #include <sys/param.h>
 

@@ -2,7 +2,7 @@
  * one who comes late or loses records still gets exactly those that it needs. */
 #pragma once
 
-#include "daemon/worker/publish/entry.h"
+#include "daemon/worker/name/entry.h"
 
 struct encoder {
     bool resolved;

@@ -1,7 +1,7 @@
 /* Passes on the names that come after their frames, from a perf map or a fetched debug file, and
  * lets go of the modules that have ended. */
-#include "daemon/worker/name/fetch.h"
-#include "daemon/worker/name/namer.h"
+#include "daemon/code/name/fetch.h"
+#include "daemon/code/name/namer.h"
 #include "daemon/worker/publish/publisher.h"
 
 #define UPDATE_INTERVAL (100 * MILLISECOND)

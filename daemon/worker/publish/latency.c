@@ -1,5 +1,5 @@
 /* Answers `latency.get`. */
-#include "daemon/worker/analysis/latency.h"
+#include "daemon/worker/analyse/latency.h"
 #include "daemon/worker/publish/publisher.h"
 
 static bool on_request(const struct output_request *request, struct output *output)

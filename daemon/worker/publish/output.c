@@ -1,7 +1,7 @@
 #include "daemon/worker/publish/output.h"
 
-#include "daemon/link/tally.h"
-#include "daemon/worker/budget.h"
+#include "daemon/host/budget.h"
+#include "daemon/ipc/tally.h"
 #include "daemon/worker/worker.h"
 
 #include <inttypes.h>

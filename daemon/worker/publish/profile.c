@@ -1,8 +1,8 @@
 /* Answers `profile.get`. Every session pays for the counting, so that is one table lookup for each
  * sample. Only a query builds the profile that `report` would, from one sample for each count. */
-#include "daemon/worker/budget.h"
+#include "daemon/host/budget.h"
 #include "daemon/worker/publish/publisher.h"
-#include "proto/profile/rows.h"
+#include "proto/query/rows.h"
 
 /* Past this, or when the dictionary is replaced, counting starts afresh; "since" says when. */
 #define COUNTS_MAX 200000

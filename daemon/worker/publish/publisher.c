@@ -1,8 +1,8 @@
 #include "daemon/worker/publish/publisher.h"
 
-#include "daemon/worker/budget.h"
-#include "daemon/worker/handoff.h"
-#include "daemon/worker/publish/notes.h"
+#include "daemon/code/notes.h"
+#include "daemon/host/budget.h"
+#include "daemon/worker/handoff/handoff.h"
 
 #include <poll.h>
 

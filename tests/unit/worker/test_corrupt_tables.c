@@ -1,8 +1,8 @@
 /* Walks made-up stacks through damaged copies of a library. Every walk must end. */
-#include "daemon/worker/name/sections.h"
-#include "daemon/worker/unwind/tables.h"
-#include "daemon/worker/unwind/unwind.h"
-#include "proto/util/file.h"
+#include "daemon/code/elf/sections.h"
+#include "daemon/code/elf/tables.h"
+#include "daemon/code/unwind/unwind.h"
+#include "proto/base/file.h"
 #include "tests/unit/unit.h"
 
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* Perf maps against a plain array, and the demangler's limits. */
-#include "daemon/worker/name/demangle.h"
-#include "daemon/worker/name/perf_map.h"
-#include "daemon/worker/name/symbols.h"
+#include "daemon/code/elf/symbols.h"
+#include "daemon/code/name/demangle.h"
+#include "daemon/code/name/perf_map.h"
 #include "tests/unit/unit.h"
 
 #define SPACE 512

@@ -1,5 +1,5 @@
 /* The flight recorder's store, against the plain list of what was put in it. */
-#include "daemon/worker/flight/past.h"
+#include "daemon/worker/publish/flight/past.h"
 #include "tests/unit/unit.h"
 
 #define ROOM (4 * PAST_CHUNK_BYTES)

@@ -1,7 +1,7 @@
 /* Stops real programs at random, and compares our walk of each stack with plain libunwind's. */
-#include "daemon/worker/analysis/track.h"
-#include "daemon/worker/unwind/unwind.h"
-#include "proto/util/memory.h"
+#include "daemon/code/unwind/unwind.h"
+#include "daemon/worker/track/track.h"
+#include "proto/base/memory.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* The states that a test cannot put a real thread in without privilege. */
-#include "daemon/worker/analysis/run_state.h"
-#include "proto/util/memory.h"
+#include "daemon/worker/analyse/run_state.h"
+#include "proto/base/memory.h"
 #include "tests/unit/unit.h"
 
 #include <sched.h>

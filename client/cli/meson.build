@@ -1,0 +1,3 @@
+kperfctl_sources += files(
+  'arguments.c', 'destination.c', 'screen.c', 'signals.c', 'terminal.c', 'writer.c',
+)

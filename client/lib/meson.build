@@ -1,0 +1,1 @@
+libkperf_sources = files('client.c', 'transport.c')

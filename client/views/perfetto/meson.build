@@ -1,0 +1,1 @@
+kperfctl_sources += files('events.c', 'export.c', 'tracks.c')

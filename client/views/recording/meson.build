@@ -1,0 +1,1 @@
+kperfctl_sources += files('loss.c', 'quality.c', 'reader.c', 'unpacker.c')

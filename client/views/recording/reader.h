@@ -1,0 +1,31 @@
+/* Reads a recording, compressed or not, one record at a time. A file that was cut or damaged gives
+ * all that comes before that, with a warning. */
+#pragma once
+
+#include "client/views/recording/quality.h"
+
+struct reader;
+
+/* PATH "-" is standard input. */
+int reader_open(const char *path, enum decoder_memory memory, struct reader **reader,
+                struct error *error);
+void reader_free(struct reader *reader);
+
+static inline void reader_release(struct reader **reader)
+{
+    reader_free(*reader);
+}
+#define AUTO_READER CLEANUP(reader_release)
+
+/* Returns 1 and a record that lasts until the next call, or 0 at the end. */
+int reader_next(struct reader *reader, struct stream_record *record, struct error *error);
+/* What a view may spend on this recording. It asks reader_check() before it trusts a result. */
+struct allowance *reader_allowance(const struct reader *reader);
+int reader_check(const struct reader *reader, struct error *error);
+/* A name is mended when it is written, but a view that copies the text of the latest RECORD into
+ * JSON needs that to be UTF-8. */
+int reader_check_encoding(const struct reader *reader, const struct stream_record *record,
+                          struct error *error);
+struct decoder *reader_decoder(const struct reader *reader);
+/* Of the records read so far. */
+const struct quality *reader_quality(const struct reader *reader);

@@ -1,0 +1,1 @@
+kperfctl_sources += files('activity.c', 'place.c', 'story.c')

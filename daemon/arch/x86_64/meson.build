@@ -1,0 +1,1 @@
+arch_sources = files('effect.c', 'instruction.c', 'operands.c')

@@ -1,0 +1,27 @@
+/* Adds what describes a thread's current work to its capture: its queue and its async callers. */
+#pragma once
+
+#include "daemon/bpf/lib/queue.h"
+#include "daemon/bpf/lib/runtime/swift.h"
+
+static __always_inline void dispatch_capture(struct raw_capture *capture, struct task_struct *task,
+                                             __u32 samplers, const bool remote)
+{
+    if (samplers & SAMPLER_BIT(SAMPLER_DISPATCH)) {
+        capture->flags |= CAPTURE_HAS_QUEUE;
+        if (remote)
+            queue_read(capture, task, true);
+        else
+            queue_read_current(capture);
+    }
+
+    __u64 frame = capture->registers[REGISTER_FP] & ~ASYNC_FRAME_TAG;
+    if (!(samplers & SAMPLER_BIT(SAMPLER_USTACK)) ||
+        !may_be_frame_above(frame, capture->registers[REGISTER_SP]))
+        return;
+    capture->progress.at = frame;
+    if (remote)
+        async_copy(capture, task, true);
+    else
+        async_copy_current(capture);
+}

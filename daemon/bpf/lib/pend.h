@@ -1,0 +1,97 @@
+/* Pending: a trigger inside a syscall only marks the thread, and one capture on the way back to
+ * user mode serves every trigger of that kernel entry. */
+#pragma once
+
+#include "daemon/bpf/lib/capture.h"
+
+/* Whether the return hook is sure to follow while the user stack is still as it is now. */
+static __always_inline bool pend_is_possible(struct task_struct *task,
+                                             const struct thread_mark *mark)
+{
+    struct pt_regs *registers = arch_user_registers(task);
+    return settings.can_pend && arch_in_syscall(registers) && !mark->returned_enosys &&
+           !(task->flags & PF_EXITING) &&
+           !arch_syscall_leaves_stack(arch_syscall_number(registers), arch_is_32bit(registers));
+}
+
+/* TASK need not be the current thread. The caller has checked pend_is_possible(). */
+static __always_inline void pend_add(struct raw_user *user, struct task_struct *task,
+                                     struct thread_mark *mark, __u32 samplers)
+{
+    struct pt_regs *registers = arch_user_registers(task);
+    if (samplers & ~mark->pended)
+        mark->captured_entry = 0;
+    mark->pended |= samplers;
+    *user = (struct raw_user){
+        .mode = RAW_USER_PENDED, .pend = mark->entry + 1, .ip = registers->ip, .sp = registers->sp};
+}
+
+/* Captures the current thread if its kernel entry has pends, and closes that entry. */
+static __always_inline void pend_resolve(struct task_struct *task, struct thread_mark *mark)
+{
+    if (!mark->pended)
+        return;
+    __u32 pend = mark->entry + 1;
+    if (mark->captured_entry != pend && !capture_current(bpf_ktime_get_ns(), pend, mark->pended))
+        count_loss(LOSS_CAPTURE);
+    mark->entry = pend;
+    mark->pended = 0;
+}
+
+/* For the outgoing thread of a switch, when no return hook will follow its wait: captures it while
+ * the memory is still its own. USER serves any record of that thread until it next leaves a CPU. */
+static __always_inline void pend_on_way_out(struct raw_user *user, struct task_struct *task,
+                                            __u32 samplers)
+{
+    *user = (struct raw_user){.mode = RAW_USER_ABSENT, .no_user = user_side_absence(task)};
+    if (user->no_user != NO_USER_NONE)
+        return;
+    struct pt_regs *registers = arch_user_registers(task);
+    *user = (struct raw_user){.mode = RAW_USER_WAY_OUT, .ip = registers->ip, .sp = registers->sp};
+    /* The worker keeps only the latest such capture, so it must serve every action. */
+    if (capture_current(bpf_ktime_get_ns(), RAW_PEND_WAY_OUT,
+                        samplers | (settings.samplers & SAMPLERS_USER)))
+        user->pend = RAW_PEND_WAY_OUT;
+    else
+        count_loss(LOSS_CAPTURE);
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(pend_return, struct pt_regs *registers, long result)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread_mark *mark = mark_find(task);
+    if (!mark)
+        return 0;
+    /* After this result the registers look as they do inside a syscall. */
+    mark->returned_enosys = result == -ENOSYS;
+    pend_resolve(task, mark);
+    return 0;
+}
+
+/* Reads the threads that have pends where they wait, without stopping them. */
+SEC("iter.s/task")
+int pend_flush(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct thread_mark *mark = task ? mark_find(task) : NULL;
+    if (!mark || !mark->pended || user_side_absence(task) != NO_USER_NONE ||
+        !task_is_creators(task))
+        return 0;
+    __u32 pend = mark->entry + 1;
+    if (mark->captured_entry == pend)
+        return 0;
+
+    struct raw_capture *capture =
+        capture_take(task, mark, bpf_ktime_get_ns(), pend, mark->pended, true);
+    if (!capture)
+        return 0;
+    /* If the thread returned meanwhile, this copy may be torn, and the hook took a good one. */
+    if (*(volatile __u32 *)&mark->entry + 1 != pend) {
+        ring_discard(capture);
+        return 0;
+    }
+    mark->captured_entry = pend;
+    ring_submit(capture);
+    return 0;
+}

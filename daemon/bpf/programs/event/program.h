@@ -1,0 +1,81 @@
+/* The events that programs emit through <kperf/kdebug.h>, which describes the protocol. */
+#pragma once
+
+#include "daemon/arch/x86_64/arch_bpf_syscall.h"
+#include "daemon/bpf/lib/event/interval.h"
+
+#define SIGNPOST_PIECE_BYTES 64
+#define SIGNAL_BAD_SYSCALL 31
+
+static __always_inline bool is_program_event(struct pt_regs *registers, long number)
+{
+    return (number == KPERF_KDEBUG_SYSCALL || number == KPERF_KDEBUG_FALLBACK_SYSCALL) &&
+           is_kdebug_marker(registers->di) && !arch_syscall_is_32bit();
+}
+
+/* What pairs a signpost's end with its start: equal names may be at different addresses. */
+__noinline __u32 signpost_key(__u64 name)
+{
+    __u64 hash = 0;
+    for (__u32 at = 0; at < KPERF_SIGNPOST_NAME_MAX; at += SIGNPOST_PIECE_BYTES - 1) {
+        __u64 words[SIGNPOST_PIECE_BYTES / sizeof(__u64)] = {0};
+        long size = bpf_probe_read_user_str(words, sizeof(words), (const void *)(name + at));
+        for (__u32 i = 0; i < sizeof(words) / sizeof(__u64); i++)
+            hash = (hash ^ words[i] ^ hash >> 32) * 0x9e3779b97f4a7c15ULL;
+        if (size < SIGNPOST_PIECE_BYTES)
+            break;
+    }
+    return hash >> 32;
+}
+
+/* REGISTERS are those of the syscall, or of the probe. */
+static __always_inline int on_program_event(struct firing *firing, struct pt_regs *registers)
+{
+    __u32 debugid = registers->si;
+    __u32 function = debugid & DEBUGID_FUNCTION_MASK;
+    struct event event;
+    if ((debugid & DEBUGID_CLASS_MASK) == CLASS_THREAD || !event_begin_on_target(&event, debugid))
+        return 0;
+    __u64 first = registers->dx;
+    event.facts.flags |= EVENT_FROM_PROGRAM;
+    event_set_arguments(&event, first, registers->r10, registers->r8, registers->r9);
+    if (function == EVENT_END)
+        event_set_result(&event, first);
+
+    __u32 key = 0;
+    if (registers->di == KPERF_KDEBUG_MARKER_NAMED) {
+        event_set_text(&event, (const void *)first, TEXT_USER);
+        key = signpost_key(first);
+    }
+    if (function == EVENT_START || function == EVENT_END)
+        event_track(&event, intervals_of_thread(), key);
+    event_finish(&event, firing, IN_USER_MODE);
+    return 0;
+}
+
+EVENT_SOURCE("sys_enter", event_from_program, struct pt_regs *registers, long number)
+{
+    return is_program_event(registers, number) ? on_program_event(firing, registers) : 0;
+}
+
+static __noinline int on_emit(struct firing *firing, __u64 *context)
+{
+    return on_program_event(firing, arch_user_registers(bpf_get_current_task_btf()));
+}
+
+SEC("uprobe")
+int event_from_probe(void *context)
+{
+    return run_source(on_emit, context, true);
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(event_program_killed, struct task_struct *task)
+{
+    const struct thread_mark *mark = target_mark(task);
+    struct pt_regs *registers = arch_user_registers(task);
+    if (mark && exit_signal_of(task) == SIGNAL_BAD_SYSCALL &&
+        is_program_event(registers, arch_syscall_number(registers)))
+        event_settings.killed_pid = mark->visible_pid;
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* The probes, counters and breakpoints that the configuration names. Each is set once, however
+ * many entries name it, and keeps its event id for the whole run. */
+#pragma once
+
+#include "proto/base/error.h"
+
+#include <stdint.h>
+
+/* Finds every probe without setting any, and gives the id of each entry: 0 if it is no probe. */
+int probes_select(uint32_t *ids, struct error *error);
+/* Sets those that are not set yet. */
+int probes_arm(struct error *error);
+/* Removes those that the latest probes_select() did not name. */
+void probes_drop_unwanted(void);
+/* Frees the debug registers, and counts the unfinished calls.
+ * The other probes are slow to remove, and go with the process. */
+void probes_disarm(void);

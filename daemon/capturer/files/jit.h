@@ -1,0 +1,15 @@
+/* Remembers where each process with JIT code would keep its perf map. Its /tmp is held open,
+ * because a container's mounts go with its last process, just after Java has written the map. */
+#pragma once
+
+#include "daemon/ipc/lookup.h"
+
+#include <sys/types.h>
+
+/* Beyond this many, the process that was heard of longest ago is forgotten. */
+#define JIT_SITES_MAX 1024
+
+/* Process PID, whose /proc folder is PROC, has mapped code that is no ELF file. */
+void jit_sites_add(pid_t pid, int proc);
+/* Returns the status. The caller frees *PATH; *FD is set if found. */
+enum lookup_status jit_sites_open_map(pid_t pid, struct jit_process *process, char **path, int *fd);

@@ -1,0 +1,1 @@
+capturer_sources += files('creator.c', 'jit.c', 'open.c', 'snapshot.c', 'uses.c')

@@ -1,0 +1,1 @@
+capturer_sources += files('obstacle.c', 'percpu.c', 'programs.c', 'symbol.c')

@@ -1,0 +1,39 @@
+/* Loads and attaches the BPF programs that a session needs, and no others. Nothing is pinned, so
+ * they all go with this process. */
+#pragma once
+
+#include "daemon/capturer/capturer.h"
+#include "daemon/ipc/settings.h"
+#include "proto/base/buffer.h"
+
+/* The skeleton declares the kernel side's globals, so it needs their types. */
+#include "daemon/ipc/kdebug.h"
+#include "daemon/ipc/sampling.h"
+#include "daemon/ipc/stall.h"
+
+/* Instrumenting this long generated function would take gcc most of a minute. */
+struct kperf_bpf;
+static inline int kperf_bpf__create_skeleton(struct kperf_bpf *object)
+    __attribute__((no_sanitize("address", "undefined")));
+
+#include "kperf.skel.h"
+
+/* The maps, and in `bss` the globals. Valid once programs_load() has succeeded. */
+extern struct kperf_bpf *kernel_side;
+
+/* A round of configuration: programs_begin(), any programs_want(), programs_load(), then
+ * programs_attach(). A program that a later round adds shares the maps of the first. */
+void programs_begin(void);
+void programs_want(const char *name);
+/* If the kernel lacks its tracepoint, the session goes on with a note that ends in LOSS_WITHOUT. */
+void programs_want_if_possible(const char *name, const char *loss_without);
+bool programs_is_wanted(const char *name);
+int programs_load(struct error *error);
+/* Attaches the wanted programs whose section names their tracepoint, in the order wanted. */
+int programs_attach(struct error *error);
+/* Detaches those that the latest round did not want. */
+void programs_detach_unwanted(void);
+
+struct bpf_program *programs_find(const char *name);
+/* Runs an iterator program over all tasks. OUTPUT may be null. */
+int programs_iterate(const char *name, struct buffer *output, struct error *error);

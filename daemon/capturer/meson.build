@@ -1,0 +1,7 @@
+capturer_sources = files('feed.c', 'lookup.c')
+subdir('track')
+subdir('bpf')
+subdir('files')
+subdir('kernel')
+subdir('perf')
+subdir('plain')

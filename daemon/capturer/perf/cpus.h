@@ -1,0 +1,13 @@
+/* Things that exist once for each online CPU. */
+#pragma once
+
+#include "proto/base/error.h"
+
+/* Opens what USER needs on CPU. It is called again, and replaces that, when a CPU comes back. */
+typedef int cpu_opener(int cpu, void *user, struct error *error);
+
+/* One more than the highest number that a CPU can have. */
+int cpus_possible(void);
+/* Calls OPEN for each online CPU, now and later. Openers run in the order of these calls. */
+int cpus_add(cpu_opener *open, void *user, struct error *error);
+void cpus_remove(cpu_opener *open, void *user);

@@ -1,0 +1,1 @@
+capturer_sources += files('buffer.c', 'cadence.c', 'cores.c', 'cpus.c', 'open.c')

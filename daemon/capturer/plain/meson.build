@@ -1,0 +1,1 @@
+capturer_sources += files('backend.c', 'samples.c', 'threads.c')

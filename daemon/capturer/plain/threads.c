@@ -1,0 +1,143 @@
+#include "daemon/capturer/plain/threads.h"
+
+#include "daemon/capturer/capturer.h"
+#include "daemon/host/proc.h"
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#define PROC_FILE_MAX (16 * MIB)
+
+struct table plain_threads;
+
+/* Processes still to be listed, by their numbers in /proc. */
+struct walk {
+    long *numbers;
+    size_t count;
+    size_t capacity;
+    size_t level; /* of our pid namespace, below that of /proc */
+    bool descendants;
+};
+
+static struct raw_thread *remember(uint32_t pid, uint32_t tid, const char *name)
+{
+    struct raw_thread *thread = TABLE_INSERT(&plain_threads, tid, struct raw_thread, NULL);
+    *thread = (struct raw_thread){.pid = pid, .tid = tid, .visible_pid = pid, .visible_tid = tid};
+    snprintf(thread->comm, sizeof(thread->comm), "%s", name);
+    return thread;
+}
+
+struct raw_thread threads_describe(uint32_t pid, uint32_t tid)
+{
+    const struct raw_thread *thread = TABLE_FIND(&plain_threads, tid);
+    return thread ? *thread : *remember(pid, tid, "");
+}
+
+/* Empty if the thread has gone. */
+static char *read_at(int folder, const char *name, struct buffer *text)
+{
+    AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
+    buffer_clear(text);
+    if (fd >= 0)
+        file_read_fd(fd, PROC_FILE_MAX, text);
+    return buffer_string(text);
+}
+
+void threads_observe(const struct perf_event_header *record, uint64_t time, int cpu)
+{
+    const struct perf_task_record *task = (const struct perf_task_record *)record;
+    const struct perf_comm_record *comm = (const struct perf_comm_record *)record;
+    if (record->type == PERF_RECORD_COMM) {
+        remember(comm->pid, comm->tid, comm->comm);
+    } else if (record->type == PERF_RECORD_FORK) {
+        struct raw_thread parent = threads_describe(task->parent_pid, task->parent_tid);
+        if (task->pid == task->parent_pid || capturer.config->target.descendants)
+            remember(task->pid, task->tid, parent.comm);
+    } else if (record->type == PERF_RECORD_EXIT) {
+        struct raw_thread *thread = TABLE_FIND(&plain_threads, task->tid);
+        if (thread)
+            table_remove(&plain_threads, thread);
+    }
+}
+
+/* KEY's line has an id for each pid namespace, from that of /proc down. 0 if LEVEL has none. */
+static uint32_t id_at_level(const char *status, const char *key, size_t level)
+{
+    char *at = strstr(status, key);
+    uint32_t id = 0;
+    if (at)
+        at += strlen(key);
+    for (size_t i = 0; at && i <= level; i++)
+        id = *at == '\t' ? strtoul(at, &at, 10) : 0;
+    return id;
+}
+
+static size_t own_level(void)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    const char *status = read_at(AT_FDCWD, "/proc/self/status", &text);
+    size_t level = 0;
+    while (id_at_level(status, "\nNSpid:", level + 1) != 0)
+        level++;
+    return level;
+}
+
+static bool is_excluded(uint32_t pid)
+{
+    ARRAY_FOREACH (process, capturer.targets.items, capturer.targets.count)
+        if ((uint32_t)process->pid == pid)
+            return false;
+    ARRAY_FOREACH (process, capturer.excluded.items, capturer.excluded.count)
+        if ((uint32_t)process->pid == pid)
+            return true;
+    return false;
+}
+
+static void list_thread(struct walk *walk, int folder)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    const char *status = read_at(folder, "status", &text);
+    uint32_t pid = id_at_level(status, "\nNStgid:", walk->level);
+    uint32_t tid = id_at_level(status, "\nNSpid:", walk->level);
+    if (tid == 0 || is_excluded(pid) || TABLE_FIND(&plain_threads, tid))
+        return;
+    char *name = read_at(folder, "comm", &text);
+    if (text.length > 0)
+        name[text.length - 1] = '\0';
+    remember(pid, tid, name);
+    if (!walk->descendants)
+        return;
+    char *children = read_at(folder, "children", &text);
+    for (long child; (child = strtol(children, &children, 10)) > 0;)
+        *ARRAY_PUSH(walk->numbers, walk->count, walk->capacity) = child;
+}
+
+static void list_process(struct walk *walk, int proc)
+{
+    int fd = openat(proc, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *tasks = fd >= 0 ? fdopendir(fd) : NULL;
+    if (!tasks)
+        return;
+    for (const struct dirent *task; (task = readdir(tasks));) {
+        if (task->d_name[0] == '.')
+            continue;
+        AUTO_CLOSE int folder = openat(fd, task->d_name, O_PATH | O_CLOEXEC);
+        list_thread(walk, folder);
+    }
+    closedir(tasks);
+}
+
+void threads_discover(pid_t pid, bool descendants)
+{
+    struct walk walk = {.level = own_level(), .descendants = descendants};
+    AUTO_CLOSE int first = proc_open(pid);
+    list_process(&walk, first);
+    while (walk.count > 0) {
+        AUTO_FREE char *path = xasprintf("/proc/%ld", walk.numbers[--walk.count]);
+        AUTO_CLOSE int proc = open(path, O_PATH | O_CLOEXEC);
+        list_process(&walk, proc);
+    }
+    free(walk.numbers);
+}

@@ -1,0 +1,1 @@
+capturer_sources += files('membership.c', 'sideband.c', 'tracker.c')

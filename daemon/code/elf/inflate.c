@@ -1,0 +1,189 @@
+#include "daemon/code/elf/inflate.h"
+
+#include "daemon/host/budget.h"
+#include "proto/base/text.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <libdeflate.h>
+#include <lzma.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <zstd.h>
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+/* An old-style .zdebug section starts with "ZLIB" and a big-endian size. */
+#define GNU_MAGIC "ZLIB"
+#define GNU_HEADER_SIZE 12
+#define XZ_CHUNK (64 * KIB)
+#define XZ_MEMORY_MAX (80 * MIB)
+#define NAME_SIZE 24
+
+static const char *const needed_kinds[] = {"info", "abbrev",  "line",   "line_str", "str",
+                                           "addr", "aranges", "ranges", "rnglists", "str_offsets"};
+#define KIND_COUNT ARRAY_LENGTH(needed_kinds)
+
+struct packed_section {
+    struct bytes packed;
+    bool is_compressed;
+    uint32_t method;
+    uint64_t size; /* once it is unpacked */
+};
+
+/* How the second file begins. A null section and the names come before the kinds. */
+struct front {
+    Elf64_Ehdr header;
+    Elf64_Shdr sections[2 + KIND_COUNT];
+    char names[1 + KIND_COUNT][NAME_SIZE];
+};
+
+static size_t total_loaded;
+
+static struct packed_section read_header(Elf *elf, const struct section *section)
+{
+    struct bytes bytes = section_bytes(elf, section);
+    size_t header_size = GNU_HEADER_SIZE;
+    GElf_Chdr header = {0};
+    if (section->header.sh_flags & SHF_COMPRESSED) {
+        header_size = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+        gelf_getchdr(section->handle, &header);
+    } else if (!text_after(section->name, ".zdebug_")) {
+        return (struct packed_section){.packed = bytes, .size = bytes.size};
+    } else if (bytes.size >= header_size && text_after((const char *)bytes.data, GNU_MAGIC)) {
+        memcpy(&header.ch_size, bytes.data + strlen(GNU_MAGIC), sizeof(header.ch_size));
+        header = (GElf_Chdr){.ch_type = ELFCOMPRESS_ZLIB, .ch_size = be64toh(header.ch_size)};
+    }
+    if (bytes.size < header_size)
+        return (struct packed_section){.is_compressed = true};
+    return (struct packed_section){
+        {bytes.data + header_size, bytes.size - header_size}, true, header.ch_type, header.ch_size};
+}
+
+/* Returns whether any section is compressed, needed or not: libdw would unpack it. */
+static bool find_sections(Elf *elf, struct packed_section found[KIND_COUNT])
+{
+    bool any_compressed = false;
+    for (struct section section = {0}; section_next(elf, &section);) {
+        const char *kind = text_after(section.name, ".zdebug_");
+        any_compressed |= kind || (section.header.sh_flags & SHF_COMPRESSED);
+        int index =
+            text_find(kind ?: text_after(section.name, ".debug_"), needed_kinds, KIND_COUNT);
+        if (index >= 0 && section.header.sh_type == SHT_PROGBITS)
+            found[index] = read_header(elf, &section);
+    }
+    return any_compressed;
+}
+
+static bool unpack(const struct packed_section *section, void *out)
+{
+    struct bytes in = section->packed;
+    if (!section->is_compressed)
+        return in.size == 0 || memcpy(out, in.data, in.size);
+    if (section->method == ELFCOMPRESS_ZSTD)
+        return ZSTD_decompress(out, section->size, in.data, in.size) == section->size;
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    bool done = decompressor && section->method == ELFCOMPRESS_ZLIB &&
+                libdeflate_zlib_decompress(decompressor, in.data, in.size, out, section->size,
+                                           NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(decompressor);
+    return done;
+}
+
+/* The file's pages are not needed again soon, and would count as the worker's memory. */
+static void release_pages(struct bytes bytes)
+{
+    uintptr_t page = sysconf(_SC_PAGESIZE);
+    uintptr_t start = roundup((uintptr_t)bytes.data, page);
+    uintptr_t end = ((uintptr_t)bytes.data + bytes.size) / page * page;
+    if (start < end)
+        madvise((void *)start, end - start, MADV_DONTNEED);
+}
+
+static void begin_file(struct front *front)
+{
+    front->header = (Elf64_Ehdr){
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+        .e_type = ET_DYN,
+        .e_version = EV_CURRENT,
+        .e_ehsize = sizeof(Elf64_Ehdr),
+        .e_shoff = offsetof(struct front, sections),
+        .e_shentsize = sizeof(Elf64_Shdr),
+        .e_shnum = ARRAY_LENGTH(front->sections),
+        .e_shstrndx = 1,
+    };
+    front->sections[1] = (Elf64_Shdr){.sh_type = SHT_STRTAB,
+                                      .sh_offset = offsetof(struct front, names),
+                                      .sh_size = sizeof(front->names)};
+}
+
+static bool fill_file(struct front *front, const struct packed_section sections[KIND_COUNT])
+{
+    size_t offset = sizeof(*front);
+    begin_file(front);
+    for (size_t i = 0; i < KIND_COUNT; offset += sections[i++].size) {
+        snprintf(front->names[1 + i], NAME_SIZE, ".debug_%s", needed_kinds[i]);
+        front->sections[2 + i] = (Elf64_Shdr){.sh_name = (1 + i) * NAME_SIZE,
+                                              .sh_type = SHT_PROGBITS,
+                                              .sh_offset = offset,
+                                              .sh_size = sections[i].size};
+        if (!unpack(&sections[i], (char *)front + offset))
+            return false;
+        release_pages(sections[i].packed);
+    }
+    return true;
+}
+
+int inflated_load(struct inflated *inflated, Elf *elf)
+{
+    struct packed_section sections[KIND_COUNT] = {0};
+    if (!find_sections(elf, sections))
+        return 0;
+    size_t size = sizeof(struct front);
+    ARRAY_FOREACH (section, sections, KIND_COUNT)
+        size += MIN(section->size, INFLATED_FILE_MAX);
+    if (size > INFLATED_FILE_MAX || total_loaded + size > INFLATED_TOTAL_MAX)
+        return -EFBIG;
+    if (!budget_has_room(size))
+        return -ENOMEM;
+    /* A mapping of its own, so that unloading really returns the memory. */
+    void *file =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (file == MAP_FAILED)
+        return -EFBIG;
+    total_loaded += size;
+    inflated->image = (struct image){file, size};
+    if (fill_file(file, sections) && (inflated->elf = image_open(&inflated->image)))
+        return 0;
+    inflated_unload(inflated);
+    return -EINVAL;
+}
+
+void inflated_unload(struct inflated *inflated)
+{
+    elf_end(TAKE(inflated->elf));
+    total_loaded -= inflated->image.size;
+    image_unmap(&inflated->image);
+}
+
+int inflate_mini_debug_info(Elf *elf, struct buffer *contents)
+{
+    struct section section = section_named(elf, ".gnu_debugdata");
+    if (!section.handle)
+        return -ENOENT;
+    struct bytes packed = section_bytes(elf, &section);
+    lzma_stream stream = {.next_in = packed.data, .avail_in = packed.size};
+    lzma_ret status = lzma_stream_decoder(&stream, XZ_MEMORY_MAX, 0);
+    while (status == LZMA_OK && contents->length <= MINI_DEBUG_INFO_MAX) {
+        stream.next_out = (uint8_t *)buffer_reserve(contents, XZ_CHUNK);
+        stream.avail_out = XZ_CHUNK;
+        status = lzma_code(&stream, LZMA_FINISH);
+        contents->length += XZ_CHUNK - stream.avail_out;
+    }
+    lzma_end(&stream);
+    if (status == LZMA_STREAM_END)
+        return 0;
+    buffer_done(contents);
+    return status == LZMA_OK || status == LZMA_MEMLIMIT_ERROR ? -EFBIG : -EINVAL;
+}

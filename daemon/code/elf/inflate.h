@@ -1,0 +1,25 @@
+/* Decompresses an ELF file's debug information into a second ELF file, in memory, for libdw to
+ * read. libdw would do it with zlib, to every section and without a limit; this is three times as
+ * fast, passes over what naming does not read, knows zstd too, and can give the memory back. */
+#pragma once
+
+#include "daemon/code/elf/image.h"
+#include "daemon/code/elf/sections.h"
+#include "proto/base/buffer.h"
+
+/* For one file, and for all that are open together. */
+#define INFLATED_FILE_MAX (128 * MIB)
+#define INFLATED_TOTAL_MAX (256 * MIB)
+#define MINI_DEBUG_INFO_MAX (64 * MIB)
+
+struct inflated {
+    Elf *elf; /* null if nothing was compressed */
+    struct image image;
+};
+
+/* Returns -EFBIG beyond a limit, -ENOMEM beyond the budget, or -EINVAL if the data is damaged. */
+int inflated_load(struct inflated *inflated, Elf *elf);
+void inflated_unload(struct inflated *inflated);
+
+/* Unpacks the small ELF file of symbols that ELF has in .gnu_debugdata; -ENOENT if it has none. */
+int inflate_mini_debug_info(Elf *elf, struct buffer *contents);

@@ -1,0 +1,165 @@
+#include "daemon/code/elf/symbols.h"
+
+#include "daemon/code/elf/sections.h"
+#include "daemon/code/notes.h"
+#include "daemon/host/budget.h"
+#include "proto/base/text.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+/* How many functions inside another, such as its other entry points, are looked past. */
+#define NESTED_MAX 8
+#define SMALL_TABLE_MAX (256 * KIB)
+#define SYMBOLS_PER_MEMORY_CHECK ((size_t)16384)
+
+void symbols_add(struct symbols *symbols, struct symbol symbol)
+{
+    *ARRAY_PUSH(symbols->items, symbols->count, symbols->capacity) = symbol;
+}
+
+/* Assembly often leaves out a function's type and size. It ends with its section at the latest. */
+static uint64_t code_end(Elf *elf, const GElf_Sym *symbol)
+{
+    int type = GELF_ST_TYPE(symbol->st_info);
+    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+    if (symbol->st_shndx == SHN_UNDEF || (!is_function && type != STT_NOTYPE))
+        return 0;
+    if (is_function && symbol->st_size > 0)
+        return symbol->st_value + symbol->st_size;
+    GElf_Shdr header;
+    if (!gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &header) ||
+        !(header.sh_flags & SHF_EXECINSTR) || symbol->st_value < header.sh_addr)
+        return 0;
+    return symbol->st_size > 0 ? symbol->st_value + symbol->st_size
+                               : header.sh_addr + header.sh_size;
+}
+
+/* Sorting takes as much again. */
+static bool has_room_for_more(const struct symbols *symbols)
+{
+    if (symbols->count % SYMBOLS_PER_MEMORY_CHECK != 0 || symbols->count == 0 ||
+        budget_has_room((symbols->count + 2 * SYMBOLS_PER_MEMORY_CHECK) * sizeof(struct symbol)))
+        return true;
+    notes_add("the session is short of memory, so large symbol tables are read only in "
+              "part; " BUDGET_ADVICE);
+    return false;
+}
+
+static int add_table(struct symbols *symbols, Elf *elf, const struct section *table)
+{
+    if (table->header.sh_size > (size_t)SYMBOL_ENTRIES_MAX * sizeof(GElf_Sym))
+        return -EFBIG;
+    Elf_Data *data = elf_getdata(table->handle, NULL);
+    int result = data ? 0 : -EINVAL;
+    GElf_Sym symbol;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        uint64_t end = code_end(elf, &symbol);
+        if (end <= symbol.st_value || symbol.st_name == 0)
+            continue;
+        if (symbols->count >= SYMBOLS_MAX || !has_room_for_more(symbols))
+            return -EFBIG;
+        const char *name = elf_strptr(elf, table->header.sh_link, symbol.st_name);
+        if (!name) {
+            result = -EINVAL;
+            continue;
+        }
+        symbols_add(symbols, (struct symbol){.start = symbol.st_value,
+                                             .end = end,
+                                             .name = name,
+                                             .is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+                                             .is_sizeless = symbol.st_size == 0});
+    }
+    return result;
+}
+
+static struct section find_table(Elf *elf, uint32_t type)
+{
+    struct section section = {0};
+    while (section_next(elf, &section) && section.header.sh_type != type)
+        continue;
+    return section;
+}
+
+/* A full table repeats the exported symbols unless it has been thinned out, so where that saves
+ * time they are not read twice. */
+int symbols_add_elf(struct symbols *symbols, Elf *elf)
+{
+    struct section full = find_table(elf, SHT_SYMTAB);
+    struct section exported = find_table(elf, SHT_DYNSYM);
+    int result = full.handle ? add_table(symbols, elf, &full) : 0;
+    if (!exported.handle ||
+        (result == 0 && full.header.sh_size > MAX(exported.header.sh_size, SMALL_TABLE_MAX)))
+        return result;
+    return add_table(symbols, elf, &exported) ?: result;
+}
+
+static int compare_starts(const void *left_pointer, const void *right_pointer)
+{
+    const struct symbol *left = left_pointer;
+    const struct symbol *right = right_pointer;
+    return (left->start > right->start) - (left->start < right->start);
+}
+
+/* Lowest for the name that a programmer would have written: `write` rather than `__libc_write`.
+ * The vDSO's long names are kept, which tells its functions from the C library's wrappers. */
+static size_t rank_of(const struct symbol *symbol)
+{
+    return text_after(symbol->name, "__vdso_")
+               ? 0
+               : 1 + strspn(symbol->name, "_") * 2 + symbol->is_local;
+}
+
+static bool is_better_alias(const struct symbol *one, const struct symbol *other)
+{
+    if (one->is_sizeless != other->is_sizeless)
+        return other->is_sizeless;
+    if (rank_of(one) != rank_of(other))
+        return rank_of(one) < rank_of(other);
+    size_t one_length = strcspn(one->name, "@");
+    size_t other_length = strcspn(other->name, "@");
+    if (one_length != other_length)
+        return one_length < other_length;
+    return strcmp(one->name, other->name) < 0;
+}
+
+void symbols_sort(struct symbols *symbols)
+{
+    if (symbols->count == 0)
+        return;
+    qsort(symbols->items, symbols->count, sizeof(struct symbol), compare_starts);
+    size_t kept = 1;
+    for (size_t i = 1; i < symbols->count; i++) {
+        struct symbol *previous = &symbols->items[kept - 1];
+        const struct symbol *symbol = &symbols->items[i];
+        if (symbol->start == previous->start) {
+            if (is_better_alias(symbol, previous))
+                *previous = *symbol;
+            continue;
+        }
+        if (previous->is_sizeless)
+            previous->end = MIN(previous->end, symbol->start);
+        bool is_inner_label = symbol->is_sizeless && symbol->start < previous->end;
+        if (!is_inner_label)
+            symbols->items[kept++] = *symbol;
+    }
+    symbols->count = kept;
+    symbols->capacity = kept;
+    symbols->items = xrealloc(symbols->items, kept * sizeof(struct symbol));
+}
+
+const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = symbols->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (symbols->items[middle].start > address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    for (size_t back = 1; back <= MIN(low, NESTED_MAX + 1); back++)
+        if (address < symbols->items[low - back].end)
+            return &symbols->items[low - back];
+    return NULL;
+}

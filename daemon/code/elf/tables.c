@@ -1,0 +1,144 @@
+#include "daemon/code/elf/tables.h"
+
+#include "daemon/arch/x86_64/arch_machine.h"
+#include "daemon/code/elf/sections.h"
+#include "proto/base/memory.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+static const uint8_t i386_registers[] = {REGISTER_AX, REGISTER_CX, REGISTER_DX,
+                                         REGISTER_BX, REGISTER_SP, REGISTER_FP,
+                                         REGISTER_SI, REGISTER_DI, REGISTER_IP};
+
+struct unwind_tables *tables_of(struct module *module)
+{
+    static struct unwind_tables none;
+    if (module->kind != MODULE_FILE || module->rewritten)
+        return &none;
+    if (module->tables)
+        return module->tables;
+    struct unwind_tables *tables = module->tables = xcalloc(1, sizeof(*tables));
+    tables->elf = image_open(&module->unwind_image);
+    GElf_Ehdr file;
+    if (!tables->elf || !gelf_getehdr(tables->elf, &file))
+        return tables;
+
+    size_t capacity = 0;
+    GElf_Phdr header;
+    for (int i = 0; i < file.e_phnum && gelf_getphdr(tables->elf, i, &header); i++)
+        if (header.p_type == PT_LOAD)
+            *ARRAY_PUSH(tables->loads, tables->n_loads, capacity) = header;
+    tables->entry = file.e_entry;
+    tables->is_32bit = file.e_machine == EM_386;
+    if (tables->is_32bit || file.e_machine == EM_X86_64)
+        tables->cfi = dwarf_getcfi_elf(tables->elf);
+    return tables;
+}
+
+void tables_close(struct module *module)
+{
+    struct unwind_tables *tables = TAKE(module->tables);
+    if (!tables)
+        return;
+    free(tables->go);
+    fde_index_done(&tables->functions);
+    dwarf_end(tables->debug);
+    dwarf_cfi_end(tables->cfi);
+    elf_end(tables->elf);
+    free(tables->loads);
+    free(tables);
+}
+
+/* lld and mold let segments share a page of the file, so the offset alone can point into the
+ * segment before the code. */
+uint64_t tables_address_of_offset(struct module *module, uint64_t offset, uint64_t length)
+{
+    const struct unwind_tables *tables = tables_of(module);
+    ARRAY_FOREACH (load, tables->loads, tables->n_loads)
+        if ((load->p_flags & PF_X) && load->p_offset < offset + length &&
+            offset < load->p_offset + load->p_filesz)
+            return offset + load->p_vaddr - load->p_offset;
+    return offset;
+}
+
+const uint8_t *tables_bytes(struct module *module, uint64_t address, size_t *size)
+{
+    const struct unwind_tables *tables = tables_of(module);
+    const struct image *image = &module->unwind_image;
+    ARRAY_FOREACH (load, tables->loads, tables->n_loads) {
+        uint64_t into = address - load->p_vaddr;
+        uint64_t offset = into + load->p_offset;
+        if (into >= load->p_filesz || offset >= image->size)
+            continue;
+        *size = MIN(load->p_filesz - into, image->size - offset);
+        return (const uint8_t *)image->bytes + offset;
+    }
+    return NULL;
+}
+
+bool tables_read(struct module *module, uint64_t address, void *value, size_t size)
+{
+    size_t available = 0;
+    const uint8_t *bytes = tables_bytes(module, address, &available);
+    if (!bytes)
+        return false;
+    /* libunwind reads whole words, and the last may reach past the end of a segment. */
+    memset(value, 0, size);
+    memcpy(value, bytes, MIN(size, available));
+    return true;
+}
+
+/* libdw would unpack all of the debug information, without a limit. The index has unpacked
+ * .debug_frame if there was room, so what is still packed is hidden, in this thread's copy. */
+static Dwarf *open_debug_frame(Elf *elf)
+{
+    if (!section_named(elf, ".debug_frame").handle)
+        return NULL;
+    for (struct section section = {0}; section_next(elf, &section);) {
+        if (!(section.header.sh_flags & SHF_COMPRESSED) && !strstr(section.name, ".zdebug"))
+            continue;
+        section.header.sh_type = SHT_NOBITS;
+        gelf_update_shdr(section.handle, &section.header);
+    }
+    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
+Dwarf_Frame *tables_find_row(struct module *module, uint64_t address)
+{
+    struct unwind_tables *tables = tables_of(module);
+    if (!tables_find_function(module, address) || tables->functions.is_damaged)
+        return NULL;
+    Dwarf_Frame *row = NULL;
+    if (tables->cfi && dwarf_cfi_addrframe(tables->cfi, address, &row) == 0)
+        return row;
+    if (!tables->tried_debug && !tables->go)
+        tables->debug = open_debug_frame(tables->elf);
+    tables->tried_debug = true;
+    Dwarf_CFI *cfi = tables->debug ? dwarf_getcfi(tables->debug) : NULL;
+    return cfi && dwarf_cfi_addrframe(cfi, address, &row) == 0 ? row : NULL;
+}
+
+const struct fde *tables_find_function(struct module *module, uint64_t address)
+{
+    struct unwind_tables *tables = tables_of(module);
+    if (!tables->tried_functions)
+        fde_index_init(&tables->functions, tables->elf);
+    tables->tried_functions = true;
+    return fde_index_find(&tables->functions, address);
+}
+
+int tables_register(const struct unwind_tables *tables, uint64_t number)
+{
+    if (tables->is_32bit)
+        return number < ARRAY_LENGTH(i386_registers) ? i386_registers[number] : REGISTER_COUNT;
+    return (int)MIN(number, REGISTER_COUNT);
+}
+
+int tables_number(const struct unwind_tables *tables, int reg)
+{
+    if (!tables->is_32bit)
+        return reg;
+    const uint8_t *found = memchr(i386_registers, reg, sizeof(i386_registers));
+    return found ? (int)(found - i386_registers) : -1;
+}

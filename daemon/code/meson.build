@@ -1,0 +1,7 @@
+code_sources = files('notes.c')
+subdir('elf')
+subdir('module')
+subdir('unwind')
+subdir('name')
+subdir('probe')
+subdir('runtime')

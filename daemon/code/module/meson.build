@@ -1,0 +1,1 @@
+code_sources += files('capture.c', 'module.c', 'space.c')

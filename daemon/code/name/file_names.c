@@ -1,0 +1,174 @@
+#include "daemon/code/name/file_names.h"
+
+#include "daemon/code/elf/inflate.h"
+#include "daemon/code/elf/plt.h"
+#include "daemon/code/notes.h"
+#include "proto/base/text.h"
+
+#include <errno.h>
+
+static void open_mini_debug_info(struct file_names *names)
+{
+    int result = inflate_mini_debug_info(names->elf, &names->mini_image);
+    names->mini = image_open(&(struct image){names->mini_image.data, names->mini_image.length});
+    if (!names->mini && result != -ENOENT)
+        notes_add("the MiniDebugInfo of %s is %s and was ignored", names->module->path,
+                  result == -EFBIG ? "too large" : "damaged");
+}
+
+const struct fde_index *file_names_unwind_table(struct file_names *names)
+{
+    if (!names->has_functions)
+        fde_index_init(&names->functions, names->elf);
+    names->has_functions = true;
+    return &names->functions;
+}
+
+/* In many kernels an exported function of the vDSO only jumps to a static one, which then has no
+ * other name. */
+static void add_jump_targets(struct file_names *names)
+{
+    struct symbols *symbols = &names->symbols;
+    size_t count = symbols->count;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t target = 0;
+        if (!plt_follow_jump(names->elf, symbols->items[i].start, &target))
+            continue;
+        const struct fde *function = fde_index_find(file_names_unwind_table(names), target);
+        if (function && function->start == target)
+            symbols_add(symbols, (struct symbol){target, function->end, symbols->items[i].name});
+    }
+}
+
+static void index_symbols(struct file_names *names)
+{
+    Elf *const files[] = {names->debug.dwarf.elf ?: names->debug.symbols.elf, names->elf,
+                          names->mini};
+    int result = 0;
+    names->symbols.count = 0;
+    ARRAY_FOREACH (elf, files, ARRAY_LENGTH(files))
+        result = symbols_add_elf(&names->symbols, *elf) ?: result;
+    if (result < 0)
+        notes_add("the symbol table of %s is %s, so some of its functions have no names",
+                  names->module->path, result == -EFBIG ? "too large" : "damaged");
+    if (text_equal(names->module->name, "[vdso]") && !names->debug.dwarf.elf)
+        add_jump_targets(names);
+    symbols_sort(&names->symbols);
+}
+
+static void seek_source(struct file_names *names)
+{
+    if (!debug_files_seek(&names->debug, names->module, names->elf))
+        return;
+    Elf *holder = names->debug.dwarf.elf ?: names->elf;
+    if (source_is_in(holder))
+        names->source = source_new(holder, names->debug.alternate.elf, names->module->path);
+}
+
+static void open_go_table(struct file_names *names)
+{
+    names->go = go_table_open(names->elf);
+    if (!names->go && go_built(names->elf))
+        notes_add("%s has Go's table of functions in a layout that kperfd does not know, so its "
+                  "stacks may be cut and its names missing; build it with Go 1.18 to 1.27, or "
+                  "upgrade kperfd",
+                  names->module->path);
+    else if (names->go && !go_table_has_inlined_calls(names->go))
+        notes_add("%s has Go's inlined calls in a layout that kperfd does not know, so they count "
+                  "as their callers, with no lines; upgrade kperfd",
+                  names->module->path);
+}
+
+struct file_names *file_names_new(const struct module *module)
+{
+    struct file_names *names = xmalloc(sizeof(*names));
+    *names = (struct file_names){.module = module, .elf = image_open(&module->name_image)};
+    if (!names->elf) {
+        notes_add("%s is not an ELF file, or is damaged, so its frames have no names",
+                  module->path);
+        return names;
+    }
+    if (!sections_are_whole(names->elf))
+        notes_add("the section table of %s is missing or damaged, so names may be missing",
+                  module->path);
+    names->build_id = build_id_of(names->elf);
+    open_go_table(names);
+    seek_source(names);
+    if (!names->debug.dwarf.elf)
+        open_mini_debug_info(names);
+    index_symbols(names);
+    return names;
+}
+
+void file_names_free(struct file_names *names)
+{
+    if (!names)
+        return;
+    source_free(names->source);
+    fde_index_done(&names->functions);
+    free(names->go);
+    free(names->symbols.items);
+    elf_end(names->mini);
+    buffer_done(&names->mini_image);
+    debug_files_done(&names->debug);
+    free(names->build_id);
+    elf_end(names->elf);
+    free(names);
+}
+
+bool file_names_update(struct file_names *names)
+{
+    if (!names->elf || names->source)
+        return false;
+    const Elf *symbols = names->debug.symbols.elf;
+    seek_source(names);
+    if (!names->source && symbols == names->debug.symbols.elf)
+        return false;
+    index_symbols(names);
+    return true;
+}
+
+/* A symbol without a size must not lend its name to the unnamed functions that follow it. */
+static bool reaches(struct file_names *names, const struct symbol *symbol, uint64_t address)
+{
+    if (!symbol->is_sizeless)
+        return true;
+    const struct fde_index *table = file_names_unwind_table(names);
+    return fde_index_find(table, address) == fde_index_find(table, symbol->start);
+}
+
+static bool find_stub(const struct file_names *names, uint64_t address, struct function_name *found)
+{
+    struct plt_stub stub;
+    if (!plt_find(names->elf, address, &stub))
+        return false;
+    const struct symbol *resolver = symbols_find(&names->symbols, stub.resolver);
+    const char *name = stub.symbol;
+    if (!name && resolver && resolver->start == stub.resolver)
+        name = resolver->name;
+    *found = (struct function_name){name, stub.start, .is_stub = name != NULL};
+    return true;
+}
+
+struct function_name file_names_function(struct file_names *names, uint64_t address)
+{
+    struct function_name found = {.start = address};
+    found.name = go_table_function(names->go, address, &found.start);
+    found.is_verbatim = found.name != NULL;
+    if (found.name || find_stub(names, address, &found))
+        return found;
+    const struct symbol *symbol = symbols_find(&names->symbols, address);
+    if (symbol && reaches(names, symbol, address))
+        return (struct function_name){symbol->name, symbol->start};
+    const struct fde *function = fde_index_find(file_names_unwind_table(names), address);
+    return (struct function_name){.start = function ? function->start : address};
+}
+
+size_t file_names_places(struct file_names *names, uint64_t address,
+                         struct source_place places[INLINE_DEPTH_MAX + 1])
+{
+    size_t count = go_table_find(names->go, address, places);
+    if (count > 0 || plt_holds(names->elf, address))
+        return count;
+    return source_find(names->source, address, places);
+}

@@ -1,0 +1,32 @@
+/* Gives a location its function, source line and inlined calls. A module is read when its first
+ * location turns up, and its DWARF is let go when none has for a while. */
+#pragma once
+
+#include "daemon/code/module/callchain.h"
+#include "proto/base/duration.h"
+#include "proto/query/stream/decoder.h"
+
+#define NAMES_IDLE_TIME (30 * SECOND)
+/* For a perf map, when all of them together near their limit. */
+#define NAMES_CROWDED_IDLE_TIME (2 * SECOND)
+
+/* FRAME and its strings last only for the call, and its module is not set. */
+typedef void frame_consumer(const struct stream_frame *frame, void *user);
+
+/* Calls CONSUME at least once: for each inlined call, innermost first, then the real function. */
+void namer_name(struct location location, frame_consumer *consume, void *user);
+/* Appends "function", or with WITH_OFFSET "function+0x1c". */
+void namer_append_symbol(struct location location, bool with_offset, struct buffer *out);
+/* Whether FUNCTION only stands in for a name in MODULE, as "libfoo.so+0x1130" does. */
+bool namer_is_placeholder(const struct module *module, const char *function);
+/* Null if it has none. It lasts until the module is forgotten. */
+const char *namer_build_id(struct module *module);
+
+/* Takes in the names that have come late, and returns whether any module now has news. With LAST
+ * it looks once more for all of them. */
+bool namer_update(bool last);
+/* The same for one module, which will not be used again. */
+bool namer_conclude(struct module *module);
+/* Whether its names changed in the latest update. */
+bool namer_has_news(const struct module *module);
+void namer_forget(struct module *module);

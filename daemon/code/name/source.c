@@ -1,0 +1,340 @@
+#include "daemon/code/name/source.h"
+
+#include "daemon/code/elf/inflate.h"
+#include "daemon/code/notes.h"
+#include "daemon/host/budget.h"
+#include "proto/base/table.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <errno.h>
+
+#define NESTING_MAX 128
+
+struct range {
+    uint64_t start;
+    uint64_t end;
+    Dwarf_Die die;
+};
+
+struct ranges {
+    struct range *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct dwarf_file {
+    Elf *elf;
+    struct inflated inflated;
+    Dwarf *dwarf; /* null while asleep */
+};
+
+/* libdw's own lookups need .debug_aranges, which clang leaves out, and walk a whole unit for each
+ * address. So units are indexed here if an address is not in that table, and a unit's functions
+ * when it is first used. */
+struct source {
+    const char *path;
+    struct dwarf_file main;
+    struct dwarf_file alternate;
+    bool is_unusable;
+    bool is_damaged;
+    bool has_units;
+    struct ranges units;
+    struct table functions_by_unit;
+};
+
+static void ranges_add(struct ranges *ranges, Dwarf_Die *die)
+{
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    /* The linker leaves the functions that it dropped at address 0. */
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start != 0 && start < end)
+            *ARRAY_PUSH(ranges->items, ranges->count, ranges->capacity) =
+                (struct range){start, end, *die};
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    uint64_t left_start = ((const struct range *)left)->start;
+    uint64_t right_start = ((const struct range *)right)->start;
+    return (left_start > right_start) - (left_start < right_start);
+}
+
+static void ranges_sort(struct ranges *ranges)
+{
+    if (ranges->count > 0)
+        qsort(ranges->items, ranges->count, sizeof(struct range), compare_starts);
+}
+
+static int compare_address(const void *key, const void *item)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct range *range = item;
+    return address < range->start ? -1 : address >= range->end;
+}
+
+static struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+{
+    if (ranges->count == 0)
+        return NULL;
+    return bsearch(&address, ranges->items, ranges->count, sizeof(struct range), compare_address);
+}
+
+bool source_is_in(Elf *elf)
+{
+    return section_named(elf, ".debug_info").handle || section_named(elf, ".zdebug_info").handle;
+}
+
+struct source *source_new(Elf *elf, Elf *alternate, const char *path)
+{
+    struct source *source = xmalloc(sizeof(*source));
+    *source = (struct source){.path = path, .main.elf = elf, .alternate.elf = alternate};
+    return source;
+}
+
+static void report_damage(struct source *source)
+{
+    source->is_damaged = true;
+    notes_add("the debug information of %s is damaged, so lines and inlined calls are missing; "
+              "rebuild or reinstall it",
+              source->path);
+}
+
+static int open_file(struct dwarf_file *file)
+{
+    int result = inflated_load(&file->inflated, file->elf);
+    if (result == 0)
+        file->dwarf = dwarf_begin_elf(file->inflated.elf ?: file->elf, DWARF_C_READ, NULL);
+    return result ?: file->dwarf ? 0 : -EINVAL;
+}
+
+static void shut_file(struct dwarf_file *file)
+{
+    dwarf_end(TAKE(file->dwarf));
+    inflated_unload(&file->inflated);
+}
+
+void source_sleep(struct source *source)
+{
+    TABLE_FOREACH (struct ranges, functions, &source->functions_by_unit)
+        free(functions->items);
+    table_done(&source->functions_by_unit);
+    free(source->units.items);
+    source->units = (struct ranges){0};
+    source->has_units = false;
+    shut_file(&source->main);
+    shut_file(&source->alternate);
+}
+
+void source_free(struct source *source)
+{
+    if (!source)
+        return;
+    source_sleep(source);
+    free(source);
+}
+
+static void attach_alternate(struct source *source)
+{
+    if (open_file(&source->alternate) == 0)
+        dwarf_setalt(source->main.dwarf, source->alternate.dwarf);
+    else
+        notes_add("the dwz file of %s is damaged or too large, so inlined calls are missing",
+                  source->path);
+}
+
+static bool wake(struct source *source)
+{
+    if (source->main.dwarf || source->is_unusable)
+        return !source->is_unusable;
+    int result = open_file(&source->main);
+    if (result == 0 && source->alternate.elf)
+        attach_alternate(source);
+    if (result == 0)
+        return true;
+    source_sleep(source);
+    source->is_unusable = true;
+    if (result == -EFBIG)
+        notes_add("the compressed debug information of %s is too large to unpack, so it has no "
+                  "lines; run `objcopy --decompress-debug-sections` on it",
+                  source->path);
+    else if (result == -ENOMEM)
+        notes_add("the session is short of memory, so %s has no lines; " BUDGET_ADVICE,
+                  source->path);
+    else
+        report_damage(source);
+    return false;
+}
+
+static void index_units(struct source *source)
+{
+    if (source->has_units)
+        return;
+    source->has_units = true;
+    Dwarf_Die die;
+    Dwarf_CU *unit = NULL;
+    int result;
+    while ((result = dwarf_get_units(source->main.dwarf, unit, &unit, NULL, NULL, &die, NULL)) ==
+           0) {
+        if (dwarf_tag(&die) == DW_TAG_invalid)
+            report_damage(source);
+        ranges_add(&source->units, &die);
+    }
+    if (result < 0 || !unit)
+        report_damage(source);
+    ranges_sort(&source->units);
+}
+
+bool source_check(struct source *source)
+{
+    if (wake(source))
+        index_units(source);
+    return !source->is_unusable && !source->is_damaged;
+}
+
+static bool holds(Dwarf_Die *die, uint64_t address)
+{
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start != 0 && start <= address && address < end)
+            return true;
+    return false;
+}
+
+static bool find_unit(struct source *source, uint64_t address, Dwarf_Die *unit)
+{
+    if (!source->has_units && dwarf_addrdie(source->main.dwarf, address, unit) &&
+        holds(unit, address))
+        return true;
+    index_units(source);
+    const struct range *range = ranges_find(&source->units, address);
+    if (range)
+        *unit = range->die;
+    return range != NULL;
+}
+
+bool source_covers(struct source *source, uint64_t address)
+{
+    return wake(source) && find_unit(source, address, &(Dwarf_Die){0});
+}
+
+static void index_functions(struct ranges *functions, Dwarf_Die *parent, int nesting)
+{
+    Dwarf_Die die;
+    if (nesting > NESTING_MAX || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_subprogram)
+            ranges_add(functions, &die);
+        if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+            tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_lexical_block)
+            index_functions(functions, &die, nesting + 1);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static struct range *find_function(struct source *source, Dwarf_Die *unit, uint64_t address)
+{
+    bool created = false;
+    struct ranges *functions =
+        TABLE_INSERT(&source->functions_by_unit, unit->addr, struct ranges, &created);
+    if (created) {
+        index_functions(functions, unit, 0);
+        ranges_sort(functions);
+    }
+    return ranges_find(functions, address);
+}
+
+/* Moves SCOPE to its child that holds ADDRESS. */
+static bool descend(Dwarf_Die *scope, uint64_t address)
+{
+    Dwarf_Die die;
+    if (dwarf_child(scope, &die) != 0)
+        return false;
+    do {
+        int tag = dwarf_tag(&die);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            dwarf_haspc(&die, address) == 1) {
+            *scope = die;
+            return true;
+        }
+    } while (dwarf_siblingof(&die, &die) == 0);
+    return false;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *function_name(Dwarf_Die *die)
+{
+    const char *linkage = string_attribute(die, DW_AT_linkage_name);
+    /* In C a linkage name is an internal alias, such as __GI_memcpy. */
+    if (linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R'))
+        return linkage;
+    return string_attribute(die, DW_AT_name);
+}
+
+static void find_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct source_place *place)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    Dwarf_Files *files = NULL;
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number) == 0)
+        place->line = (uint32_t)number;
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number) == 0 &&
+        dwarf_getsrcfiles(unit, &files, NULL) == 0)
+        place->file = dwarf_filesrc(files, number, NULL, NULL);
+}
+
+static size_t find_scopes(struct source *source, Dwarf_Die *unit, uint64_t address,
+                          Dwarf_Die scopes[INLINE_DEPTH_MAX + 1])
+{
+    const struct range *function = find_function(source, unit, address);
+    if (!function)
+        return 0;
+    Dwarf_Die scope = function->die;
+    size_t count = 0;
+    scopes[count++] = scope;
+    while (count <= INLINE_DEPTH_MAX && descend(&scope, address))
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine && function_name(&scope))
+            scopes[count++] = scope;
+    return count;
+}
+
+size_t source_find(struct source *source, uint64_t address,
+                   struct source_place places[INLINE_DEPTH_MAX + 1])
+{
+    Dwarf_Die *unit = &(Dwarf_Die){0};
+    if (!source || !wake(source) || !find_unit(source, address, unit))
+        return 0;
+    Dwarf_Lines *lines = NULL;
+    size_t n_lines = 0;
+    if (dwarf_hasattr(unit, DW_AT_stmt_list) && dwarf_getsrclines(unit, &lines, &n_lines) != 0)
+        report_damage(source);
+    const char *folder = string_attribute(unit, DW_AT_comp_dir);
+    places[0] = (struct source_place){.folder = folder};
+    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+    int number = 0;
+    if (line && dwarf_lineno(line, &number) == 0) {
+        places[0].file = dwarf_linesrc(line, NULL, NULL);
+        places[0].line = number;
+    }
+
+    Dwarf_Die scopes[INLINE_DEPTH_MAX + 1];
+    size_t count = find_scopes(source, unit, address, scopes);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0) {
+            places[i] = (struct source_place){.folder = folder};
+            find_call_site(unit, &scopes[count - i], &places[i]);
+        }
+        places[i].function = function_name(&scopes[count - 1 - i]);
+    }
+    return count ?: 1;
+}

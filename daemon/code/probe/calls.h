@@ -1,0 +1,17 @@
+/* Chooses where to probe a function, so that its calls are seen to start and to end with no return
+ * address replaced. */
+#pragma once
+
+#include "daemon/code/probe/flow.h"
+#include "daemon/ipc/kdebug.h"
+
+struct call_probe {
+    const struct code_file *file;
+    const char *name;
+    bool wants_end;
+    void (*add_place)(uint64_t address, enum probe_role role, void *user);
+    void *user;
+};
+
+/* Gives the places for the function at ADDRESS, or says why it cannot be probed safely. */
+int calls_find_places(const struct call_probe *probe, uint64_t address, struct error *error);

@@ -1,0 +1,1 @@
+code_sources += files('calls.c', 'flow.c', 'places.c')

@@ -1,0 +1,1 @@
+code_sources += files('go.c', 'table.c')

@@ -1,0 +1,2 @@
+subdir('go')
+subdir('swift')

@@ -1,0 +1,1 @@
+code_sources += files('swift.c')

@@ -1,0 +1,3 @@
+code_sources += files(
+  'code.c', 'cursor.c', 'expression.c', 'hard.c', 'rules.c', 'step.c', 'trace.c', 'unwind.c',
+)

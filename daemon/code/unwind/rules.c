@@ -1,0 +1,142 @@
+#include "daemon/code/unwind/rules.h"
+
+#include "daemon/code/elf/tables.h"
+#include "daemon/code/runtime/go/go.h"
+#include "daemon/code/unwind/code.h"
+#include "proto/base/memory.h"
+
+#include <dwarf.h>
+
+/* Direct-mapped: its size is fixed, and a miss costs only a few microseconds. */
+#define CACHE_BITS 15
+
+enum question {
+    QUESTION_INTERRUPTED = 1,
+    QUESTION_BY_CODE = 2,
+    QUESTION_BITS = 2,
+};
+
+static struct remembered {
+    uint64_t key; /* the address, then the question */
+    uint32_t serial;
+    struct rule rule;
+} cache[1 << CACHE_BITS];
+
+static enum rule_kind read_frame_address(const struct unwind_tables *tables, Dwarf_Frame *row,
+                                         struct rule *rule)
+{
+    Dwarf_Op *operations = NULL;
+    size_t count = 0;
+    if (dwarf_frame_cfa(row, &operations, &count) != 0 || count == 0)
+        return RULE_NONE;
+    if (count != 1 || operations[0].atom != DW_OP_bregx)
+        return RULE_HARD;
+    rule->frame_register = tables_register(tables, operations[0].number);
+    rule->frame_offset = (int32_t)operations[0].number2;
+    return rule->frame_register < REGISTER_IP &&
+                   rule->frame_offset == (int64_t)operations[0].number2
+               ? RULE_SIMPLE
+               : RULE_HARD;
+}
+
+/* No operations mean "undefined" or "unchanged". elfutils wrongly defaults rbx to undefined, so
+ * both count as unchanged. */
+static bool read_saved(Dwarf_Frame *row, int number, int16_t *offset)
+{
+    Dwarf_Op storage[3];
+    Dwarf_Op *operations = NULL;
+    size_t count = 0;
+    *offset = 0;
+    if (number >= 0 && dwarf_frame_register(row, number, storage, &operations, &count) != 0)
+        return false;
+    if (count == 0)
+        return true;
+    if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa ||
+        operations[1].atom != DW_OP_plus_uconst)
+        return false;
+    *offset = (int16_t)operations[1].number;
+    return *offset == (int64_t)operations[1].number;
+}
+
+static enum rule_kind read_row(const struct unwind_tables *tables, Dwarf_Frame *row,
+                               struct rule *rule)
+{
+    bool is_signal = false;
+    if (dwarf_frame_info(row, NULL, NULL, &is_signal) != tables_number(tables, REGISTER_IP))
+        return RULE_NONE;
+    enum rule_kind kind = read_frame_address(tables, row, rule);
+    if (kind == RULE_NONE || is_signal)
+        return kind == RULE_NONE ? RULE_NONE : RULE_SIGNAL;
+    for (size_t i = 0; i < RULE_SAVED_COUNT; i++)
+        if (!read_saved(row, tables_number(tables, rule_saved_registers[i]), &rule->saved_at[i]))
+            return RULE_HARD;
+    return rule->saved_at[RULE_SAVED_IP] == 0 ? RULE_ROOT : kind;
+}
+
+/* ROW covers the byte before the return address, if anything does. */
+static bool returns_to_start(struct location location, Dwarf_Frame *row)
+{
+    uint64_t target = location.address + 1;
+    Dwarf_Addr end = target;
+    if (row)
+        dwarf_frame_info(row, NULL, &end, NULL);
+    if (end != target || code_follows_call(location.module, target))
+        return false;
+    const struct fde *function = tables_find_function(location.module, target);
+    return function && function->start == target;
+}
+
+static enum rule_kind infer(struct location location, bool interrupted, struct rule *rule)
+{
+    return code_find_exit(location.module, location.address + !interrupted, !interrupted, rule)
+               ? RULE_INFERRED
+               : RULE_NONE;
+}
+
+static enum rule_kind work_out(struct location location, bool interrupted, struct rule *rule)
+{
+    enum rule_kind kind = go_find_rule(location, rule);
+    if (kind != RULE_NONE)
+        return kind;
+    AUTO_FREE Dwarf_Frame *row = tables_find_row(location.module, location.address);
+    if (row)
+        kind = read_row(tables_of(location.module), row, rule);
+    bool is_planted = kind != RULE_SIGNAL && !interrupted && returns_to_start(location, row);
+    if (kind != RULE_NONE && !is_planted)
+        return kind;
+    rule->frame_offset = code_find_signal_context(location.module, location.address + !interrupted);
+    if (rule->frame_offset != 0)
+        return RULE_RESTORER;
+    if (is_planted)
+        return RULE_PLANTED;
+    return code_is_entry(location.module, location.address) ? RULE_ROOT : RULE_NONE;
+}
+
+static inline struct rule *look_up(struct location location, unsigned question)
+{
+    static struct rule none;
+    if (location.module->kind != MODULE_FILE)
+        return &none;
+    uint64_t key = location.address << QUESTION_BITS | question;
+    uint32_t serial = location.module->serial;
+    uint64_t hash = (key ^ (uint64_t)serial << 36) * 0x9e3779b97f4a7c15U;
+    struct remembered *slot = &cache[hash >> (64 - CACHE_BITS)];
+    if (__builtin_expect(slot->serial == serial && slot->key == key, true))
+        return &slot->rule;
+
+    *slot = (struct remembered){key, serial};
+    bool interrupted = question & QUESTION_INTERRUPTED;
+    slot->rule.kind = question & QUESTION_BY_CODE ? infer(location, interrupted, &slot->rule)
+                                                  : work_out(location, interrupted, &slot->rule);
+    return &slot->rule;
+}
+
+const struct rule *rule_at(struct location location, bool interrupted)
+{
+    return look_up(location, interrupted ? QUESTION_INTERRUPTED : 0);
+}
+
+struct rule *rule_by_code(struct location location, bool interrupted)
+{
+    return look_up(location, QUESTION_BY_CODE | (interrupted ? QUESTION_INTERRUPTED : 0));
+}

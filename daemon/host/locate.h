@@ -1,0 +1,27 @@
+/* Finds the very file that a process has mapped, whatever has happened to its path since. */
+#pragma once
+
+#include "daemon/host/root.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct mapped_file {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    dev_t device;
+    uint64_t inode; /* 0 for anonymous memory */
+    const char *path;
+    uint64_t time; /* when it was known to be mapped; 0 for now */
+};
+
+typedef int path_opener(const struct root *root, const char *path);
+
+/* A descriptor of the file, which may be O_PATH. PROC is the /proc folder of the process that
+ * mapped it, or negative if that has gone. The target chose the path, so OPEN_PATH decides with
+ * whose rights it is followed. */
+int files_locate_by(path_opener *open_path, int proc, struct root *root,
+                    const struct mapped_file *mapped);
+/* The same with the caller's own rights. */
+int files_locate(int proc, struct root *root, const struct mapped_file *mapped);

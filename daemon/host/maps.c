@@ -1,0 +1,95 @@
+#include "daemon/host/maps.h"
+
+#include "daemon/host/proc.h"
+#include "proto/base/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#define ESCAPED_NEWLINE "\\012"
+
+static bool is_alive(int proc)
+{
+    char first;
+    return proc >= 0 && (readlinkat(proc, "root", &first, 1) >= 0 || errno == EACCES);
+}
+
+/* /proc lists no folder for a thread, but has one, with the map_files that task/ lacks. */
+static int open_live_thread(int proc)
+{
+    AUTO_CLOSE int fd = openat(proc, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *threads = fd >= 0 ? fdopendir(fd) : NULL;
+    if (!threads)
+        return -ESRCH;
+    take_fd(&fd);
+    int found = -ESRCH;
+    for (struct dirent *entry; found < 0 && (entry = readdir(threads));) {
+        AUTO_FREE char *path = xasprintf("/proc/%s", entry->d_name);
+        AUTO_CLOSE int thread = entry->d_name[0] != '.' ? open(path, O_PATH | O_CLOEXEC) : -1;
+        /* The number may have gone to another process before the folder was opened. */
+        if (is_alive(thread) && faccessat(dirfd(threads), entry->d_name, F_OK, 0) == 0)
+            found = take_fd(&thread);
+    }
+    closedir(threads);
+    return found;
+}
+
+int maps_open_process(pid_t pid, bool *leaderless)
+{
+    AUTO_CLOSE int proc = proc_open(pid);
+    bool has_leader = is_alive(proc);
+    if (leaderless)
+        *leaderless = !has_leader;
+    return has_leader ? take_fd(&proc) : open_live_thread(proc);
+}
+
+static void unescape(char *path)
+{
+    for (char *at = path; (at = strstr(at, ESCAPED_NEWLINE));) {
+        const char *rest = at + strlen(ESCAPED_NEWLINE);
+        *at++ = '\n';
+        memmove(at, rest, strlen(rest) + 1);
+    }
+}
+
+static bool parse_line(char *line, struct mapped_file *file)
+{
+    char permissions[5];
+    unsigned major = 0;
+    unsigned minor = 0;
+    int path_offset = 0;
+    line[strcspn(line, "\n")] = '\0';
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &file->start,
+               &file->end, permissions, &file->offset, &major, &minor, &file->inode,
+               &path_offset) < 7)
+        return false;
+    unescape(line + path_offset);
+    file->device = makedev(major, minor);
+    file->path = line + path_offset;
+    return permissions[2] == 'x' && strcmp(file->path, "[vsyscall]") != 0;
+}
+
+void maps_read(int proc, maps_consumer *consume, void *user)
+{
+    /* Paths are shown from our root, and are wanted from the process's own. */
+    char root[PATH_MAX];
+    ssize_t root_length = readlinkat(proc, "root", root, sizeof(root));
+    int fd = openat(proc, "maps", O_RDONLY | O_CLOEXEC);
+    AUTO_FCLOSE FILE *maps = fd >= 0 ? fdopen(fd, "r") : NULL;
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    while (maps && getline(&line, &capacity, maps) > 0) {
+        struct mapped_file file = {0};
+        if (!parse_line(line, &file))
+            continue;
+        if (root_length > 1 && strncmp(file.path, root, root_length) == 0 &&
+            file.path[root_length] == '/')
+            file.path += root_length;
+        consume(&file, user);
+    }
+}

@@ -1,0 +1,142 @@
+#include "daemon/host/perf_map_site.h"
+
+#include "proto/base/duration.h"
+#include "proto/base/file.h"
+#include "proto/base/text.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#define PROC_FILE_MAX MIB
+#define FIELDS_FROM_NAME_TO_START 20
+/* A file's time comes from a clock that lags by up to a scheduler tick. */
+#define FILE_TIME_SLACK (20 * MILLISECOND)
+#define NODE_ADVICE "start it with --perf-basic-prof"
+
+static const struct runtime runtimes[] = {
+    {"node", NODE_ADVICE},
+    {"nodejs", NODE_ADVICE},
+    {"java",
+     "start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run "
+     "`jcmd PID Compiler.perfmap` before the recording ends",
+     "-XX:+PreserveFramePointer", "-XX:+DumpPerfMapAtExit"},
+    {"dotnet", "start it with DOTNET_PerfMapEnabled=1"},
+    {NULL, "have its runtime write /tmp/perf-PID.map (V8: --perf-basic-prof; Java: "
+           "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit; .NET: DOTNET_PerfMapEnabled=1)"},
+};
+
+const struct runtime *runtime_of(const char *program)
+{
+    const struct runtime *runtime = runtimes;
+    while (runtime->program && !text_equal(runtime->program, program))
+        runtime++;
+    return runtime;
+}
+
+static char *read_entry(int proc, const char *name, struct buffer *text)
+{
+    AUTO_CLOSE int fd = openat(proc, name, O_RDONLY | O_CLOEXEC);
+    buffer_clear(text);
+    if (fd >= 0)
+        file_read_fd(fd, PROC_FILE_MAX, text);
+    return buffer_string(text);
+}
+
+static uint32_t last_number_of_line(const char *status, const char *label)
+{
+    const char *line = strstr(status, label);
+    const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+    return tab ? (uint32_t)strtoul(tab, NULL, 10) : 0;
+}
+
+static uint64_t start_ticks(const char *stat)
+{
+    const char *at = strrchr(stat, ')');
+    for (int i = 0; at && i < FIELDS_FROM_NAME_TO_START; i++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+static bool mentions(int proc, const char *entry, const char *word)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    read_entry(proc, entry, &text);
+    return memmem(text.data, text.length, word, strlen(word)) != NULL;
+}
+
+/* Runtimes also take flags from variables such as JAVA_TOOL_OPTIONS. */
+static bool has_flag(int proc, const char *flag)
+{
+    return mentions(proc, "cmdline", flag) || mentions(proc, "environ", flag);
+}
+
+static void read_program(int proc, struct jit_process *process)
+{
+    char path[PATH_MAX] = "";
+    if (readlinkat(proc, "exe", path, sizeof(path) - 1) < 0)
+        return;
+    char *deleted = strstr(path, " (deleted)");
+    if (deleted)
+        *deleted = '\0';
+    snprintf(process->program, sizeof(process->program), "%s", basename(path));
+    const struct runtime *runtime = runtime_of(process->program);
+    process->lacks_stack_flag = runtime->stack_flag && !has_flag(proc, runtime->stack_flag);
+    process->writes_map_at_exit = runtime->exit_flag && has_flag(proc, runtime->exit_flag);
+}
+
+int perf_map_site_read(int proc, struct perf_map_site *site)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    memset(site, 0, sizeof(*site));
+    const char *status = read_entry(proc, "status", &text);
+    site->own_pid = (pid_t)last_number_of_line(status, "\nNSpid:");
+    site->uid = last_number_of_line(status, "\nUid:");
+    site->process.start_ticks = start_ticks(read_entry(proc, "stat", &text));
+    read_program(proc, &site->process);
+
+    AUTO_CLOSE int root = openat(proc, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    if (root < 0 || site->own_pid == 0)
+        return -ESRCH;
+    int tmp = (int)syscall(SYS_openat2, root, "/tmp", &how, sizeof(how));
+    return tmp < 0 ? -errno : tmp;
+}
+
+static uint64_t nanoseconds(struct timespec time)
+{
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+static bool predates(const struct stat *file, const struct jit_process *process)
+{
+    struct timespec wall;
+    struct timespec since_boot;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    clock_gettime(CLOCK_BOOTTIME, &since_boot);
+    uint64_t started = nanoseconds(wall) - nanoseconds(since_boot) +
+                       process->start_ticks * (SECOND / sysconf(_SC_CLK_TCK));
+    return nanoseconds(file->st_mtim) + FILE_TIME_SLACK < started;
+}
+
+enum lookup_status perf_map_site_open(const struct perf_map_site *site, int tmp, char **path,
+                                      int *fd)
+{
+    *path = xasprintf("/tmp/perf-%d.map", site->own_pid);
+    AUTO_CLOSE int path_fd = openat(tmp, basename(*path), O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (path_fd < 0 || fstat(path_fd, &status) < 0)
+        return LOOKUP_ABSENT;
+    /* Anyone may write to /tmp, and a second link could lead to any file of that file system. */
+    if (!S_ISREG(status.st_mode) || status.st_nlink > 1 ||
+        (status.st_uid != site->uid && status.st_uid != 0))
+        return LOOKUP_WRONG_KIND;
+    if (predates(&status, &site->process))
+        return LOOKUP_STALE;
+    *fd = lookup_reopen(path_fd);
+    return *fd < 0 ? LOOKUP_FORBIDDEN : LOOKUP_FOUND;
+}

@@ -1,0 +1,7 @@
+/* Leaves the calling process able only to compute and to use the descriptors that it is given. */
+#pragma once
+
+#include "proto/base/error.h"
+
+/* Call it while there is one thread. */
+int sandbox_enter(struct error *error);

@@ -1,0 +1,70 @@
+/* How the worker asks for what it needs to name code and may not get for itself: debug files, perf
+ * maps and kernel symbols. The request is untrusted, so whoever answers builds each path from a
+ * checked name, and hands over only a file of the kind that was asked for. */
+#pragma once
+
+#include "daemon/ipc/messages.h"
+
+enum {
+    MESSAGE_LOOKUP = MESSAGE_FILES_BASE, /* struct lookup_request */
+    MESSAGE_LOOKUP_RESULT,               /* struct lookup_result, with the file if there is one */
+};
+
+enum lookup_place {
+    LOOKUP_BUILD_ID, /* the name is a build id in hex */
+    LOOKUP_BESIDE,   /* for these three, the name is that of a .gnu_debuglink */
+    LOOKUP_DOT_DEBUG,
+    LOOKUP_GLOBAL_DEBUG,
+    LOOKUP_ALTERNATE, /* the name is the path in a .gnu_debugaltlink */
+    LOOKUP_PERF_MAP,
+    LOOKUP_KERNEL_SYMBOL,
+};
+
+struct lookup_request {
+    uint64_t subject; /* a file's id; the pid for a perf map; the address for a kernel symbol */
+    uint32_t serial;
+    uint16_t place;
+    uint16_t in_host; /* look under the profiler's root, not the target's */
+    char name[];
+};
+
+enum lookup_status {
+    LOOKUP_FOUND,
+    LOOKUP_ABSENT,
+    LOOKUP_FORBIDDEN,  /* it is there, and the session's creator may not read it */
+    LOOKUP_WRONG_KIND, /* not ELF; for a perf map, not a plain file of the process's user */
+    LOOKUP_STALE,      /* a perf map that is older than its process */
+    LOOKUP_UNKNOWN,    /* nothing is known about the subject, or nobody answered */
+};
+
+#define JIT_PROGRAM_SIZE 64
+
+/* A process that runs JIT code. */
+struct jit_process {
+    uint64_t start_ticks; /* since boot; it tells apart two processes with one pid */
+    char program[JIT_PROGRAM_SIZE];
+    bool lacks_stack_flag; /* see struct runtime */
+    bool writes_map_at_exit;
+};
+
+struct lookup_result {
+    uint32_t serial;
+    uint32_t status;
+    struct jit_process process; /* for a perf map */
+    char text[];                /* the path; for a kernel symbol, "name+0xOFFSET/0xSIZE" */
+};
+
+/* Where the debug files of one mapped file are sought. */
+struct debug_search {
+    const char *mapped_path; /* null if it is no file */
+    /* Opens the regular file at PATH under ROOT for reading, or returns a negative errno. */
+    int (*open)(const void *root, const char *path);
+    const void *target_root;
+    const void *host_root;
+};
+
+/* Returns the status. *PATH, which the caller frees, is where it looked; *FD is set if found. */
+enum lookup_status lookup_debug_file(const struct debug_search *search,
+                                     const struct lookup_request *request, char **path, int *fd);
+/* Opens for reading what the O_PATH descriptor PATH_FD names, if that is a regular file. */
+int lookup_reopen(int path_fd);

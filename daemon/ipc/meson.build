@@ -1,0 +1,1 @@
+ipc_sources = files('channel.c', 'tally.c')

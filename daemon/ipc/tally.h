@@ -1,0 +1,7 @@
+/* The members of a `summary`, for the stream and for `session.get`. */
+#pragma once
+
+#include "daemon/ipc/messages.h"
+#include "proto/base/buffer.h"
+
+void tally_put(struct buffer *out, const struct tally *tally);

@@ -1,7 +1,0 @@
-/* The members of a `summary`, for the stream and for `session.get`. */
-#pragma once
-
-#include "daemon/link/messages.h"
-#include "proto/util/buffer.h"
-
-void tally_put(struct buffer *out, const struct tally *tally);

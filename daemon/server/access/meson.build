@@ -1,0 +1,1 @@
+server_sources += files('access.c', 'quota.c')

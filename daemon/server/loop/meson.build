@@ -1,0 +1,1 @@
+server_sources += files('errand.c', 'log.c', 'turn.c')

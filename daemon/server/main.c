@@ -1,0 +1,173 @@
+#include "build_config.h"
+#include "daemon/host/privilege.h"
+#include "daemon/host/proc.h"
+#include "daemon/server/daemon.h"
+#include "daemon/server/loop/log.h"
+#include "daemon/server/methods/methods.h"
+#include "daemon/server/rpc/listener.h"
+#include "daemon/server/service/notify.h"
+#include "daemon/server/service/reload.h"
+#include "daemon/server/service/shutdown.h"
+#include "daemon/server/service/standing.h"
+#include "daemon/server/session/helper.h"
+#include "daemon/server/session/memory.h"
+#include "proto/wire/protocol.h"
+
+#include <getopt.h>
+#include <signal.h>
+
+#define EXIT_USAGE 2
+
+struct event_base *daemon_loop;
+enum backend_kind daemon_backend;
+
+struct options {
+    const char *socket;
+    const char *config;
+    bool stdio;
+    bool check;
+};
+
+static const char usage[] =
+    "Usage: kperfd [--socket PATH | --stdio] [--config FILE] [--check]\n"
+    "\n"
+    "The kperf profiling daemon. It stays in the foreground, and SIGHUP reloads FILE.\n"
+    "\n"
+    "  --socket PATH  listen here (default: systemd's socket, or " PROTOCOL_DEFAULT_SOCKET ")\n"
+    "  --stdio        serve one client on standard input and output, then exit\n"
+    "  --config FILE  limits and standing sessions (default, without --socket or --stdio:\n"
+    "                 " SETTINGS_DEFAULT_PATH ", if it exists)\n"
+    "  --check        only check FILE\n"
+    "  --help         print this text\n"
+    "  --version      print the version\n";
+
+/* Returns an exit status, or -1 to go on. */
+static int parse_options(int argc, char **argv, struct options *options)
+{
+    static const struct option known[] = {{"socket", required_argument, NULL, 's'},
+                                          {"stdio", no_argument, NULL, 'i'},
+                                          {"config", required_argument, NULL, 'c'},
+                                          {"check", no_argument, NULL, 'k'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"version", no_argument, NULL, 'V'},
+                                          {0}};
+    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) >= 0;) {
+        if (option == '?')
+            return EXIT_USAGE;
+        if (option == 'h' || option == 'V') {
+            fputs(option == 'h' ? usage : "kperfd " KPERF_VERSION "\n", stdout);
+            return EXIT_SUCCESS;
+        }
+        if (option == 's')
+            options->socket = optarg;
+        if (option == 'c')
+            options->config = optarg;
+        options->stdio |= option == 'i';
+        options->check |= option == 'k';
+    }
+    if (optind < argc || (options->socket && options->stdio)) {
+        fputs(usage, stderr);
+        return EXIT_USAGE;
+    }
+    return -1;
+}
+
+/* Only the system's daemon reads the system's file unasked. */
+static const char *settings_path(const struct options *options)
+{
+    return options->config ?: options->socket || options->stdio ? NULL : SETTINGS_DEFAULT_PATH;
+}
+
+static void on_signal(evutil_socket_t number, short events, void *user)
+{
+    const struct options *options = user;
+    if (number == SIGCHLD)
+        helpers_reap();
+    else if (number == SIGHUP)
+        reload_begin(settings_path(options), !options->config);
+    else
+        shutdown_begin();
+}
+
+static struct event_base *loop_new(bool stdio)
+{
+    struct event_config *config = event_config_new();
+    /* Standard input may be a file, which epoll refuses. */
+    if (stdio)
+        event_config_require_features(config, EV_FEATURE_FDS);
+    struct event_base *loop = event_base_new_with_config(config);
+    event_config_free(config);
+    return loop;
+}
+
+static int serve(struct options *options, const struct settings *settings, struct error *error)
+{
+    static const int signals[] = {SIGTERM, SIGINT, SIGHUP, SIGCHLD};
+    struct event *watchers[ARRAY_LENGTH(signals)];
+    for (size_t i = 0; i < ARRAY_LENGTH(signals); i++) {
+        watchers[i] = evsignal_new(daemon_loop, signals[i], on_signal, options);
+        event_add(watchers[i], NULL);
+    }
+    int result = options->stdio ? listener_serve_stdio(&methods_handler)
+                                : listener_start(options->socket, &methods_handler, error);
+    if (result == 0) {
+        log_message(LOG_INFO, "version " KPERF_VERSION " is ready, with the %s backend",
+                    backend_name(daemon_backend));
+        notify_start();
+        reload_apply(settings);
+        event_base_dispatch(daemon_loop);
+    }
+
+    listener_stop();
+    listener_close_connections();
+    reload_stop();
+    standing_done();
+    methods_shut_down();
+    memory_done();
+    shutdown_done();
+    notify_done();
+    for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)
+        event_free(watchers[i]);
+    helpers_wait();
+    return result;
+}
+
+static int run(struct options *options, struct error *error)
+{
+    CLEANUP(settings_done) struct settings settings = {0};
+    if (settings_load(&settings, settings_path(options), !options->config, error) < 0)
+        return error_code(error);
+    if (options->check)
+        return 0;
+    signal(SIGPIPE, SIG_IGN);
+    proc_raise_descriptor_limit();
+    clock_leave_namespace();
+    daemon_backend = privilege_check_bpf(&(struct error){0}) == 0 ? BACKEND_BPF : BACKEND_PERF;
+    daemon_loop = loop_new(options->stdio);
+    if (!daemon_loop)
+        return error_from_errno(error, errno, "cannot make the event loop");
+    int result = errands_start(error);
+    if (result == 0) {
+        turns_start();
+        result = serve(options, &settings, error);
+        errands_stop();
+        turns_stop();
+    }
+    event_base_free(TAKE(daemon_loop));
+    return result;
+}
+
+int main(int argc, char **argv)
+{
+    struct options options = {0};
+    int status = parse_options(argc, argv, &options);
+    if (status >= 0)
+        return status;
+    log_init(options.stdio);
+    struct error error;
+    if (run(&options, &error) < 0) {
+        log_message(LOG_ERR, "%s", error.message);
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,7 @@
+server_sources = []
+subdir('access')
+subdir('loop')
+subdir('methods')
+subdir('rpc')
+subdir('service')
+subdir('session')

@@ -1,0 +1,3 @@
+server_sources += files(
+  'call.c', 'connection.c', 'listener.c', 'passing.c', 'peer.c', 'requests.c',
+)

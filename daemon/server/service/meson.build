@@ -1,0 +1,1 @@
+server_sources += files('notify.c', 'reload.c', 'settings.c', 'shutdown.c', 'standing.c')

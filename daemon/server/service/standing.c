@@ -1,0 +1,92 @@
+#include "daemon/server/service/standing.h"
+
+#include "daemon/server/daemon.h"
+#include "daemon/server/loop/log.h"
+#include "daemon/server/session/session.h"
+
+/* A session that could not start, perhaps because its unit is not up yet, is tried this often. */
+#define RETRY_PERIOD (5 * SECOND)
+
+static struct event *retry_timer;
+
+static struct session *find_standing(json_object *config)
+{
+    struct session *session;
+    TAILQ_FOREACH (session, &sessions, link)
+        if (session->standing && json_object_equal(session->standing, config))
+            return session;
+    return NULL;
+}
+
+static bool is_listed(json_object *config, json_object *configs)
+{
+    for (size_t i = 0; configs && i < json_object_array_length(configs); i++)
+        if (json_object_equal(config, json_object_array_get_idx(configs, i)))
+            return true;
+    return false;
+}
+
+static void start(struct session *session)
+{
+    struct error error;
+    if (session_start(session, NULL, &error) < 0)
+        session_note_failure(session, &error);
+}
+
+static void create(json_object *tree)
+{
+    struct peer creator = peer_like_us(getpid());
+    struct config *config = NULL;
+    struct session *session = NULL;
+    struct error error;
+    if (config_new(tree, &config, &error) < 0 ||
+        session_new(config, &creator, NULL, NULL, &session, &error) < 0) {
+        log_message(LOG_ERR, "cannot create the standing session %s: %s",
+                    tree_text(json_object_object_get(tree, "name")), error.message);
+        return;
+    }
+    session->standing = json_object_get(tree);
+    start(session);
+}
+
+static bool has_failed(const struct session *session)
+{
+    if (!session->run)
+        return session->failure.kind != ERROR_NONE;
+    return session->run->phase == RUN_FINISHED && session->run->reason == END_FAILED;
+}
+
+/* One that somebody stopped stays stopped until the next reload. */
+static void on_retry(evutil_socket_t fd, short events, void *unused)
+{
+    struct session *session;
+    TAILQ_FOREACH (session, &sessions, link)
+        if (session->standing && has_failed(session))
+            start(session);
+}
+
+void standing_apply(json_object *configs)
+{
+    for (struct session *session = TAILQ_FIRST(&sessions), *next; session; session = next) {
+        next = TAILQ_NEXT(session, link);
+        if (session->standing &&
+            (!is_listed(session->standing, configs) || !session->run ||
+             session->run->phase == RUN_STOPPING || session->run->phase == RUN_FINISHED))
+            session_free(session);
+    }
+    standing_done();
+    if (!configs || json_object_array_length(configs) == 0)
+        return;
+    for (size_t i = 0; i < json_object_array_length(configs); i++)
+        if (!find_standing(json_object_array_get_idx(configs, i)))
+            create(json_object_array_get_idx(configs, i));
+    struct timeval period = duration_to_timeval(RETRY_PERIOD);
+    retry_timer = event_new(daemon_loop, -1, EV_PERSIST, on_retry, NULL);
+    event_add(retry_timer, &period);
+}
+
+void standing_done(void)
+{
+    if (retry_timer)
+        event_free(TAKE(retry_timer));
+}

@@ -1,0 +1,37 @@
+/* Reads one of a worker's outputs, no faster than the client that it is for. */
+#pragma once
+
+#include "daemon/server/rpc/connection.h"
+#include "daemon/server/session/run.h"
+
+struct relay;
+
+enum relay_end {
+    RELAY_COMPLETE,  /* a stream ended with its summary, or a query with its result */
+    RELAY_CUT_SHORT, /* it did not */
+    RELAY_MALFORMED,
+};
+
+struct relay_request {
+    struct run *run;
+    struct connection *connection;
+    enum output_kind kind;
+    bool resolved;
+    const char *text; /* see enum output_kind */
+    /* A stream's lines go out as `stream.records` of this session, numbered from *sequence. For
+     * a query these two are null, and its one line is passed to on_end. */
+    const char *session;
+    uint64_t *sequence;
+    /* The worker has closed the output. ANSWER is a query's result, as valid JSON, if that is
+     * complete, and otherwise whatever came instead. The callback may free the relay. */
+    void (*on_end)(enum relay_end end, struct evbuffer *answer, void *user);
+    void *user;
+};
+
+/* The relay keeps the run alive. Free it before its connection goes. */
+int relay_new(const struct relay_request *request, struct relay **relay, struct error *error);
+void relay_free(struct relay *relay);
+/* Adds to each run's `memory.relayed` what the daemon holds of its outputs. */
+void relays_count_memory(void);
+/* The connection has room again. */
+void relays_resume(const struct connection *connection);

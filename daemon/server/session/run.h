@@ -1,0 +1,86 @@
+/* One run of a session: its capturer and its worker, from start until the last reader is done.
+ * The worker outlives the capture, because it holds the queues and answers queries. */
+#pragma once
+
+#include "daemon/server/session/helper.h"
+#include "daemon/server/session/memory.h"
+#include "daemon/server/session/targets.h"
+#include "daemon/server/session/unit.h"
+
+#include <sys/queue.h>
+
+/* A helper that takes longer than this to start, change or stop is killed. */
+#define RUN_DEADLINE (120 * SECOND)
+
+enum run_phase {
+    RUN_STARTING,
+    RUN_RUNNING,
+    RUN_CONFIGURING,
+    RUN_STOPPING,
+    RUN_FINISHED,
+};
+
+/* Called after each change of phase. OUTCOME is set when a start or a change is over, with kind
+ * ERROR_NONE if it worked. */
+struct run;
+typedef void run_callback(struct run *run, const struct error *outcome);
+
+/* What a run takes from the machine. */
+struct run_cost {
+    uint64_t timer_hz;
+    uint64_t buffer_bytes;
+    uint64_t flight_bytes; /* the part of that which is in the worker */
+};
+
+struct run {
+    LIST_ENTRY(run) link;
+    size_t n_references;
+    uid_t uid; /* the creator's */
+    bool restricted;
+    struct run_cost cost;
+    struct run_memory memory;
+    enum run_phase phase;
+    enum end_reason reason;
+    struct error failure; /* the cause, if it failed or its worker was lost afterwards */
+    struct tally tally;
+    struct helper *capturer;
+    struct helper *worker;
+    pid_t creator_pid;
+    char *unit; /* the target, if it is one of these */
+    char *cgroup;
+    struct unit_lookup *lookup; /* while the start waits for systemd */
+    struct event *deadline;
+    bool capturer_ready;
+    bool worker_ready;
+    run_callback *callback;
+    void *user; /* the owner may clear it */
+};
+
+LIST_HEAD(run_list, run);
+extern struct run_list runs;
+
+struct run_request {
+    const struct config *config;
+    const char *config_text;
+    const struct targets *targets;
+    const struct peer *creator;
+    bool restricted;
+    run_callback *callback;
+    void *user;
+};
+
+struct run_cost run_cost_of(const struct config *config);
+
+int run_new(const struct run_request *request, struct run **run, struct error *error);
+struct run *run_ref(struct run *run);
+void run_unref(struct run *run);
+
+int run_configure(struct run *run, const struct config *config, struct error *error);
+void run_stop(struct run *run);
+/* Kills its worker, and ends it as failed unless it has finished. That may free it. */
+void run_abort(struct run *run, const struct error *cause);
+/* Asks the worker for an output, and returns the socket to read it from. */
+int run_open_output(struct run *run, enum output_kind kind, bool resolved, const char *text,
+                    struct error *error);
+
+const char *end_reason_name(enum end_reason reason);

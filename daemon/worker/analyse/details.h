@@ -1,0 +1,7 @@
+/* The keys of an `event` record that say what its arguments mean. */
+#pragma once
+
+#include "daemon/ipc/kdebug.h"
+#include "daemon/worker/handoff/record.h"
+
+void details_put(struct record *record, const struct raw_event *event);

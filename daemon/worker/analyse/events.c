@@ -1,0 +1,178 @@
+#include "daemon/worker/analyse/events.h"
+
+#include "daemon/code/probe/places.h"
+#include "daemon/ipc/kdebug.h"
+#include "daemon/worker/analyse/analysis.h"
+#include "daemon/worker/analyse/details.h"
+#include "daemon/worker/handoff/outbox.h"
+#include "proto/base/table.h"
+#include "proto/config/events/catalog.h"
+
+static struct table probe_names;     /* by event id */
+static struct table syscall_threads; /* by tid, for the brief events */
+
+const char *event_probe_name(uint32_t debugid)
+{
+    uint32_t id = debugid & DEBUGID_EVENT_MASK;
+    char **name = TABLE_FIND(&probe_names, id);
+    return name ? *name : NULL;
+}
+
+static void put_name(struct buffer *out, const struct raw_event *event)
+{
+    static struct buffer name;
+    uint32_t id = event->debugid & DEBUGID_EVENT_MASK;
+    bool is_probe = (id & DEBUGID_CLASS_MASK) == CLASS_PROBE;
+    buffer_clear(&name);
+    if ((event->flags & EVENT_FROM_PROGRAM) && id != EVENT_SIGNPOST)
+        buffer_printf(&name, "0x%08x", id);
+    else if (is_probe && event_probe_name(id))
+        buffer_append_string(&name, event_probe_name(id));
+    else
+        catalog_append_name(&name, id);
+    json_put_text(out, "name", name.data, name.length);
+}
+
+static void put_flag(struct buffer *out, const char *key, bool is_set)
+{
+    if (is_set)
+        json_put_bool(out, key, true);
+}
+
+static void put_other(struct record *record, const struct raw_paired_event *paired)
+{
+    json_open(&record->text, "other", '{');
+    record_put_thread(record, &paired->other);
+    put_flag(&record->text, "bystander", !(paired->event.flags & EVENT_FOR_TARGET));
+    json_close(&record->text, '}');
+}
+
+static void emit(const struct raw_event *event, bool after_gap)
+{
+    struct record *record = outbox_begin(RECORD_EVENT);
+    struct buffer *out = &record->text;
+    /* A program may set both bits, which means nothing. */
+    uint32_t function = (event->debugid & DEBUGID_FUNCTION_MASK) % EVENT_FUNCTION_COUNT;
+    uint32_t flags = event->flags;
+    json_put_uint(out, "cpu", event->header.cpu);
+    record_put_thread(record, &event->header.thread);
+    json_put_uint(out, "debugid", event->debugid);
+    put_name(out, event);
+    json_put_string(out, "func", event_function_names[function]);
+    json_open(out, "args", '[');
+    ARRAY_FOREACH (argument, event->args, EVENT_ARGUMENTS)
+        json_put_hex(out, NULL, *argument);
+    json_close(out, ']');
+    json_put_string(out, "source", flags & EVENT_FROM_PROGRAM ? "program" : "kernel");
+
+    if (flags & EVENT_HAS_START)
+        json_put_uint(out, "duration", event->duration);
+    if (flags & EVENT_HAS_OTHER)
+        put_other(record, (const struct raw_paired_event *)event);
+    details_put(record, event);
+    put_flag(out, "bystander", !(flags & EVENT_ON_TARGET));
+    put_flag(out, "context", analysis_config->waiting.latency.enabled && !(flags & EVENT_MEASURED));
+    put_flag(out, "save_on", flags & EVENT_SAVE_ON);
+    put_flag(out, "after_gap", after_gap);
+    outbox_emit(record);
+}
+
+static void on_event(const struct raw_event *event)
+{
+    static uint32_t losses_seen;
+    if (!(event->flags & EVENT_WRITTEN))
+        return;
+    uint32_t tid = event->header.thread.tid;
+    if ((event->debugid & SUBCLASS_SYSCALL_MASK) == SUBCLASS_SYSCALL && tid != 0)
+        *TABLE_INSERT(&syscall_threads, tid, struct raw_thread, NULL) = event->header.thread;
+    /* Two CPUs may read the count in either order. */
+    bool after_gap = (int32_t)(event->losses - losses_seen) > 0;
+    if (after_gap)
+        losses_seen = event->losses;
+    emit(event, after_gap);
+}
+
+static void on_brief_event(const struct raw_brief_event *brief)
+{
+    const struct raw_thread *thread = TABLE_FIND(&syscall_threads, brief->tid);
+    if (!thread) {
+        outbox_lost(1, "unknown_thread");
+        return;
+    }
+    struct raw_event event = {.header = {.cpu = brief->cpu, .thread = *thread},
+                              .debugid = brief->debugid,
+                              .flags = EVENT_ON_TARGET};
+    if ((brief->debugid & DEBUGID_FUNCTION_MASK) == EVENT_END) {
+        event.flags |= EVENT_HAS_START | EVENT_HAS_RESULT;
+        event.args[0] = event_errno((int64_t)brief->values[0]);
+        event.args[1] = brief->values[0];
+        event.duration = brief->values[1];
+    } else {
+        memcpy(event.args, brief->values, sizeof(event.args));
+    }
+    emit(&event, false);
+}
+
+static void on_skipped(const struct raw_skipped *skipped)
+{
+    struct record *record = outbox_begin(RECORD_LOST);
+    record->facts.weight = skipped->count;
+    json_put_uint(&record->text, "count", skipped->count);
+    json_put_string(&record->text, "reason", "rate_limit");
+    json_put_uint(&record->text, "trigger_index", skipped->trigger);
+    outbox_emit(record);
+}
+
+static void on_unfinished(const struct raw_unfinished *calls)
+{
+    AUTO_FREE char *message =
+        xasprintf("%llu unfinished calls of %.300s have a start and no end: an exception or a jump "
+                  "left them, or they were still running",
+                  calls->count, event_probe_name(calls->debugid) ?: "a function");
+    struct record *record = outbox_begin(RECORD_NOTE);
+    record->facts.weight = calls->count;
+    json_put_string(&record->text, "message", message);
+    outbox_emit(record);
+}
+
+static void on_probe_name(const struct raw_probe_name *probe)
+{
+    char **name = TABLE_INSERT(&probe_names, probe->debugid, char *, NULL);
+    free(*name);
+    *name = xstrdup(probe->name);
+}
+
+static void forget_thread(uint32_t tid)
+{
+    struct raw_thread *thread = TABLE_FIND(&syscall_threads, tid);
+    if (thread)
+        table_remove(&syscall_threads, thread);
+}
+
+static void on_record(const struct raw_header *record, size_t size)
+{
+    switch (record->kind) {
+    case RAW_EVENT:
+        on_event((const struct raw_event *)record);
+        break;
+    case RAW_BRIEF_EVENT:
+        on_brief_event((const struct raw_brief_event *)record);
+        break;
+    case RAW_SKIPPED:
+        on_skipped((const struct raw_skipped *)record);
+        break;
+    case RAW_UNFINISHED:
+        on_unfinished((const struct raw_unfinished *)record);
+        break;
+    case RAW_PROBE_NAME:
+        on_probe_name((const struct raw_probe_name *)record);
+        break;
+    case RAW_THREAD_EXIT:
+        forget_thread(record->thread.tid);
+        break;
+    default:
+        break;
+    }
+}
+
+const struct analyser kdebug_analyser = {.on_record = on_record, .on_message = places_on_message};

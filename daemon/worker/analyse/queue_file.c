@@ -1,0 +1,115 @@
+#include "daemon/worker/analyse/queue_file.h"
+
+#include "daemon/code/elf/tables.h"
+#include "daemon/worker/handoff/outbox.h"
+#include "proto/base/text.h"
+
+/* Only the layout is wanted here. */
+#define KPERF_QUEUE_DISABLE
+#include <kperf/queue.h>
+
+#define OFFSETS_SYMBOL "dispatch_queue_offsets"
+
+/* How that table begins. Later versions only add to it. */
+struct dispatch_offsets {
+    uint16_t version;
+    struct {
+        uint16_t offset;
+        uint16_t size;
+    } label, flags, serial;
+};
+
+struct section {
+    Elf_Scn *handle;
+    GElf_Shdr header;
+    Elf_Data *data;
+};
+
+/* SECTION starts out zeroed. */
+static bool next_section(Elf *elf, uint32_t type, struct section *section)
+{
+    while ((section->handle = elf_nextscn(elf, section->handle)))
+        if (gelf_getshdr(section->handle, &section->header) && section->header.sh_type == type &&
+            (section->data = elf_getdata(section->handle, NULL)) && section->data->d_buf)
+            return true;
+    return false;
+}
+
+/* The address that a note of <kperf/queue.h> in SECTION points to, or 0. */
+static uint64_t find_note(const struct section *section)
+{
+    const char *bytes = section->data->d_buf;
+    GElf_Nhdr note;
+    size_t name = 0;
+    size_t contents = 0;
+    for (size_t at = 0; (at = gelf_getnote(section->data, at, &note, &name, &contents)) > 0;) {
+        int32_t distance = 0;
+        if (note.n_type != KPERF_QUEUE_NOTE_TYPE || note.n_descsz != sizeof(distance) ||
+            note.n_namesz != sizeof(KPERF_QUEUE_NOTE_NAME) ||
+            memcmp(bytes + name, KPERF_QUEUE_NOTE_NAME, note.n_namesz) != 0)
+            continue;
+        memcpy(&distance, bytes + contents, sizeof(distance));
+        return section->header.sh_addr + contents + distance;
+    }
+    return 0;
+}
+
+static uint64_t find_export(Elf *elf, const char *name)
+{
+    struct section section = {0};
+    GElf_Sym symbol;
+    if (!next_section(elf, SHT_DYNSYM, &section))
+        return 0;
+    for (int i = 0; gelf_getsym(section.data, i, &symbol); i++)
+        if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
+            text_equal(elf_strptr(elf, section.header.sh_link, symbol.st_name), name))
+            return symbol.st_value;
+    return 0;
+}
+
+/* Where the loader writes the file's own TLS module id. Such a relocation names no symbol. */
+static uint64_t find_module_id(Elf *elf)
+{
+    GElf_Rela relocation;
+    for (struct section section = {0}; next_section(elf, SHT_RELA, &section);)
+        for (int i = 0; gelf_getrela(section.data, i, &relocation); i++)
+            if (relocation.r_info == GELF_R_INFO(0, R_X86_64_DTPMOD64))
+                return relocation.r_offset;
+    return 0;
+}
+
+static struct queue_source inspect_libdispatch(struct module *module, Elf *elf)
+{
+    uint64_t table = find_export(elf, OFFSETS_SYMBOL);
+    struct dispatch_offsets offsets;
+    if (table == 0)
+        return (struct queue_source){0};
+    uint64_t module_id = find_module_id(elf);
+    if (module_id == 0 || !tables_read(module, table, &offsets, sizeof(offsets)) ||
+        offsets.label.size != sizeof(uint64_t) || offsets.serial.size != sizeof(uint64_t)) {
+        outbox_note("%s is a libdispatch whose queues cannot be read; use a shared build with "
+                    "thread-local storage, or name the work with <kperf/queue.h>",
+                    module->name);
+        return (struct queue_source){0};
+    }
+    return (struct queue_source){.kind = QUEUE_SOURCE_LIBDISPATCH,
+                                 .address = module_id,
+                                 .serial_offset = offsets.serial.offset,
+                                 .label_offset = offsets.label.offset};
+}
+
+struct queue_source queue_file_inspect(struct module *module)
+{
+    Elf *elf = tables_of(module)->elf;
+    if (!elf || gelf_getclass(elf) != ELFCLASS64)
+        return (struct queue_source){0};
+    for (struct section section = {0}; next_section(elf, SHT_NOTE, &section);) {
+        uint64_t address = find_note(&section);
+        if (address != 0)
+            return (struct queue_source){.kind = QUEUE_SOURCE_HEADER,
+                                         .address = address,
+                                         .serial_offset = offsetof(struct kperf_queue_slot, serial),
+                                         .label_offset = offsetof(struct kperf_queue_slot, label)};
+    }
+    return inspect_libdispatch(module, elf);
+}

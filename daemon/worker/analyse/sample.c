@@ -1,0 +1,73 @@
+#include "daemon/worker/analyse/sample.h"
+
+#include "daemon/worker/analyse/events.h"
+#include "daemon/worker/analyse/state.h"
+#include "daemon/worker/handoff/outbox.h"
+#include "daemon/worker/join/queue.h"
+#include "proto/wire/names.h"
+
+/* A thread that has never run has no calls yet, only the place where it will begin. */
+static uint16_t kernel_stack_flags(const struct raw_sample *sample)
+{
+    bool is_lone_frame = sample->n_kernel_frames == 1;
+    return is_lone_frame && (sample->flags & SAMPLE_OFF_CPU) ? STACK_CONTINUATION : 0;
+}
+
+void sample_emit(const struct raw_header *header, const struct user_side *user)
+{
+    const struct raw_sample *sample = (const struct raw_sample *)header;
+    struct record *record = outbox_begin(RECORD_SAMPLE);
+    record->facts.weight = sample->weight;
+    record->facts.trigger = sample->trigger;
+    json_put_uint(&record->text, "cpu", header->cpu);
+    record_put_thread(record, &header->thread);
+    json_put_uint(&record->text, "action", sample->action);
+    json_put_uint(&record->text, "userdata", sample->userdata);
+    json_put_string(&record->text, "trigger", trigger_names[sample->trigger]);
+    json_put_uint(&record->text, "weight", sample->weight);
+    if (sample->trigger == TRIGGER_KDEBUG)
+        json_put_uint(&record->text, "debugid", sample->debugid);
+    if (sample->trigger == TRIGGER_COUNTER)
+        json_put_string(&record->text, "event", event_probe_name(sample->debugid));
+    if (sample->flags & SAMPLE_OFF_CPU)
+        json_put_bool(&record->text, "off_cpu", true);
+    if (sample->state_offset != 0)
+        state_put(&record->text, sample, user->queue);
+    if (user->stack && (sample->samplers & SAMPLER_BIT(SAMPLER_DISPATCH)))
+        queue_put(&record->text, user->queue);
+
+    if (user->stack && (sample->samplers & SAMPLER_BIT(SAMPLER_USTACK)))
+        record_put_stack(record, "ustack", HOLE_USER_STACK, user->stack, sample->user_depth,
+                         user->flags);
+    json_put_string(&record->text, "no_ustack", no_user_names[user->absence]);
+    if (sample->kernel_offset != 0)
+        record_put_kernel_stack(record, sample_kernel_frames(sample), sample->n_kernel_frames,
+                                sample->kernel_depth, kernel_stack_flags(sample));
+    outbox_emit(record);
+}
+
+size_t sample_size(const struct raw_sample *sample)
+{
+    if (sample->kernel_offset != 0)
+        return sample->kernel_offset + sample->n_kernel_frames * sizeof(__u64);
+    if (sample->state_offset != 0)
+        return sample->state_offset + sizeof(struct raw_state);
+    return sizeof(*sample);
+}
+
+void sample_join(const struct raw_sample *sample, join_callback *done)
+{
+    size_t size = sample_size(sample);
+    AUTO_FREE struct raw_sample *completed = NULL;
+    if (sample->state_offset != 0) {
+        sample = completed = xcopy(sample, size);
+        state_complete(completed);
+    }
+    join_user(&sample->header, size, &sample->user, done);
+}
+
+void sample_take(const struct raw_sample *sample, size_t size)
+{
+    if (size >= sample_size(sample))
+        sample_join(sample, sample_emit);
+}

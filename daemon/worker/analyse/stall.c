@@ -1,0 +1,191 @@
+/* Turns a raw stall, and the stacks that were taken while it lasted, into a `stall` record. */
+#include "daemon/ipc/stall.h"
+#include "daemon/worker/analyse/analysis.h"
+#include "daemon/worker/handoff/outbox.h"
+#include "daemon/worker/join/join.h"
+#include "proto/base/table.h"
+#include "proto/base/text.h"
+#include "proto/config/events/catalog.h"
+#include "proto/config/events/syscalls.h"
+#include "proto/wire/names.h"
+
+#include <sys/param.h>
+
+/* Less time on a CPU than this is only the way into and out of a syscall, and is left out. */
+#define RUNNING_MIN (500 * MICROSECOND)
+
+/* A thread that blocks in one of these has asked for time to pass, or has nothing to do. */
+static const char *const idle_syscalls[] = {
+    "nanosleep",
+    "clock_nanosleep",
+    "clock_nanosleep_time64",
+    "restart_syscall",
+    "pause",
+    "rt_sigsuspend",
+    "rt_sigtimedwait",
+    "epoll_wait",
+    "epoll_pwait",
+    "epoll_pwait2",
+    "poll",
+    "ppoll",
+    "ppoll_time64",
+    "select",
+    "_newselect",
+    "pselect6",
+    "pselect6_time64",
+    "accept",
+    "accept4",
+    "io_uring_enter",
+};
+
+struct kept_stack {
+    uint64_t time;
+    struct callchain *stack;
+};
+
+struct kept_stacks {
+    struct kept_stack by_role[STALL_ROLE_COUNT];
+};
+
+static struct table waiters;
+
+static void drop_stack(struct kept_stack *kept)
+{
+    for (size_t i = 0; kept->stack && i < kept->stack->n_locations; i++)
+        module_unuse(kept->stack->locations[i].module);
+    free(kept->stack);
+    *kept = (struct kept_stack){0};
+}
+
+/* The waker may exit before the stall ends, so the stack keeps its modules in use. */
+static void keep_stack(const struct raw_header *header, const struct user_side *user)
+{
+    const struct raw_stall_stack *raw = (const struct raw_stall_stack *)header;
+    struct kept_stack *kept =
+        &TABLE_INSERT(&waiters, raw->waiter, struct kept_stacks, NULL)->by_role[raw->role];
+    drop_stack(kept);
+    kept->time = header->time;
+    if (!user->stack)
+        return;
+    kept->stack = xcopy(user->stack, callchain_size(user->stack->n_locations));
+    for (size_t i = 0; i < kept->stack->n_locations; i++)
+        module_use(kept->stack->locations[i].module);
+}
+
+static void forget_waiter(uint32_t tid)
+{
+    struct kept_stacks *stacks = TABLE_FIND(&waiters, tid);
+    if (!stacks)
+        return;
+    ARRAY_FOREACH (kept, stacks->by_role, STALL_ROLE_COUNT)
+        drop_stack(kept);
+    table_remove(&waiters, stacks);
+}
+
+static const struct callchain *find_stack(const struct raw_stall *stall, enum stall_role role)
+{
+    const struct kept_stacks *stacks = TABLE_FIND(&waiters, stall->header.thread.tid);
+    const struct kept_stack *kept = stacks ? &stacks->by_role[role] : NULL;
+    return kept && kept->time == stall->stack_times[role] ? kept->stack : NULL;
+}
+
+static void open_party(struct record *record, const char *key, const struct raw_party *party)
+{
+    json_open(&record->text, key, '{');
+    if (party->kind == PARTY_THREAD)
+        record_put_thread(record, &party->thread);
+    else if (party->kind == PARTY_ANOTHER_USER)
+        json_put_string(&record->text, "comm", "another user");
+    else if (party->kind == PARTY_SOFT_INTERRUPT)
+        json_put_string(&record->text, "interrupt", soft_irq_name(party->soft_interrupt));
+    else
+        json_put_text(&record->text, "interrupt", party->interrupt,
+                      strnlen(party->interrupt, sizeof(party->interrupt)));
+}
+
+static void put_parties(struct record *record, const struct raw_stall *stall)
+{
+    if (stall->waker.kind != PARTY_NONE) {
+        const struct callchain *stack = find_stack(stall, STALL_ROLE_WAKER);
+        open_party(record, "waker", &stall->waker);
+        if (stack)
+            record_put_stack(record, "ustack", HOLE_OTHER_STACK, stack, USER_DEPTH_DEFAULT, 0);
+        json_close(&record->text, '}');
+    }
+    if (stall->hog.kind != PARTY_NONE) {
+        open_party(record, "hog", &stall->hog);
+        json_put_uint(&record->text, "held", MIN(stall->hog_held, stall->runnable));
+        json_close(&record->text, '}');
+    }
+}
+
+static void put_times(struct record *record, const struct raw_stall *stall)
+{
+    uint64_t waited = stall->blocked + stall->runnable;
+    uint64_t whole = stall->header.time - stall->began;
+    uint64_t running = whole >= waited + RUNNING_MIN ? whole - waited : 0;
+    json_put_uint(&record->text, "duration", waited + running);
+    json_put_uint(&record->text, "blocked", stall->blocked);
+    json_put_uint(&record->text, "runnable", stall->runnable);
+    if (running > 0)
+        json_put_uint(&record->text, "running", running);
+    json_put_uint(&record->text, "waits", stall->n_waits);
+}
+
+static bool is_idle(const struct raw_stall *stall, const char *syscall)
+{
+    if (stall->runnable >= MIN(stall->blocked, analysis_config->waiting.stall_threshold))
+        return false;
+    if (stall->user.no_user == NO_USER_KERNEL_THREAD)
+        return !(stall->flags & STALL_UNINTERRUPTIBLE);
+    return syscall && text_find(syscall, idle_syscalls, ARRAY_LENGTH(idle_syscalls)) >= 0;
+}
+
+static void put_kind(struct record *record, const struct raw_stall *stall)
+{
+    char number[sizeof("-2147483648")];
+    snprintf(number, sizeof(number), "%d", stall->syscall);
+    const char *syscall = NULL;
+    if (stall->syscall != NO_SYSCALL)
+        syscall = syscall_name(stall->syscall, stall->flags & STALL_32BIT) ?: number;
+    json_put_string(&record->text, "syscall", syscall);
+    if (is_idle(stall, syscall))
+        json_put_bool(&record->text, "idle", true);
+    if (stall->flags & STALL_BEGAN_EARLIER)
+        json_put_bool(&record->text, "began_earlier", true);
+    if (stall->flags & STALL_UNFINISHED)
+        json_put_bool(&record->text, "unfinished", true);
+}
+
+static void emit(const struct raw_header *header, const struct user_side *user)
+{
+    const struct raw_stall *stall = (const struct raw_stall *)header;
+    const struct callchain *stack = user->stack ?: find_stack(stall, STALL_ROLE_WAITER);
+    struct record *record = outbox_begin(RECORD_STALL);
+    json_put_uint(&record->text, "cpu", header->cpu);
+    record_put_thread(record, &header->thread);
+    json_put_text(&record->text, "process", stall->process_name,
+                  strnlen(stall->process_name, sizeof(stall->process_name)));
+    put_times(record, stall);
+    put_kind(record, stall);
+    if (stack)
+        record_put_stack(record, "ustack", HOLE_USER_STACK, stack, USER_DEPTH_DEFAULT, 0);
+    json_put_string(&record->text, "no_ustack", no_user_names[user->absence]);
+    record_put_kernel_stack(record, stall->kernel_frames, stall->n_kernel_frames, KERNEL_DEPTH_MAX,
+                            0);
+    put_parties(record, stall);
+    outbox_emit(record);
+}
+
+/* None of these stacks is pended, so each join is answered at once. */
+static void on_record(const struct raw_header *record, size_t size)
+{
+    if (record->kind == RAW_STALL)
+        join_user(record, size, &((const struct raw_stall *)record)->user, emit);
+    else if (record->kind == RAW_STALL_STACK)
+        join_user(record, size, &(struct raw_user){.mode = RAW_USER_CAPTURED}, keep_stack);
+    else if (record->kind == RAW_THREAD_EXIT)
+        forget_waiter(record->thread.tid);
+}
+
+const struct analyser waiting_analyser = {.on_record = on_record};

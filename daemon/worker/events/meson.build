@@ -1,3 +1,0 @@
-worker_event_sources = files(
-  'calls.c', 'details.c', 'flow.c', 'instruction.c', 'operands.c', 'places.c',
-)

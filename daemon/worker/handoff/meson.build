@@ -1,0 +1,1 @@
+worker_sources += files('handoff.c', 'outbox.c', 'record.c')

@@ -1,0 +1,8 @@
+worker_sources = files('worker.c')
+subdir('intake')
+subdir('track')
+subdir('join')
+subdir('analyse')
+subdir('handoff')
+subdir('name')
+subdir('publish')

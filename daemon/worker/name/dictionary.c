@@ -1,0 +1,293 @@
+#include "daemon/worker/name/dictionary.h"
+
+#include "daemon/code/name/namer.h"
+#include "daemon/code/name/shorten.h"
+#include "daemon/code/notes.h"
+#include "daemon/host/budget.h"
+#include "proto/base/text.h"
+#include "proto/query/stream/resolve.h"
+
+struct frame_range {
+    uint32_t first;
+    uint32_t count;
+};
+
+struct dictionary *dictionary_new(void)
+{
+    struct dictionary *dictionary = xcalloc(1, sizeof(*dictionary));
+    *ARRAY_PUSH(dictionary->nodes, dictionary->n_nodes, dictionary->nodes_capacity) =
+        (struct stack_node){0};
+    dictionary->n_frames = 1;
+    dictionary->n_stacks = 1;
+    dictionary->n_threads = 1;
+    return dictionary_ref(dictionary);
+}
+
+struct dictionary *dictionary_ref(struct dictionary *dictionary)
+{
+    dictionary->n_references++;
+    return dictionary;
+}
+
+void dictionary_unref(struct dictionary *dictionary)
+{
+    if (!dictionary || --dictionary->n_references > 0)
+        return;
+    free(dictionary->frames);
+    free(dictionary->nodes);
+    free(dictionary->stacks);
+    free(dictionary->threads);
+    TABLE_FOREACH (struct known_module, known, &dictionary->modules)
+        module_release(known->held);
+    table_done(&dictionary->modules);
+    table_done(&dictionary->frame_ranges);
+    table_done(&dictionary->stack_ids);
+    table_done(&dictionary->thread_ids);
+    table_done(&dictionary->strings);
+    free(dictionary);
+}
+
+bool dictionary_is_full(const struct dictionary *dictionary)
+{
+    return dictionary->n_nodes > DICTIONARY_NODES_MAX ||
+           dictionary->n_frames > DICTIONARY_FRAMES_MAX ||
+           dictionary->n_stacks > DICTIONARY_FRAMES_MAX ||
+           dictionary->n_threads > DICTIONARY_THREADS_MAX ||
+           dictionary->string_bytes > DICTIONARY_STRING_BYTES_MAX ||
+           dictionary->frame_bytes > budget_share(DICTIONARY_FRAME_BYTES_MAX);
+}
+
+const char *dictionary_add_string(struct dictionary *dictionary, const char *text)
+{
+    if (!text)
+        return NULL;
+    bool created = false;
+    size_t length = strlen(text);
+    const void *entry = table_insert(&dictionary->strings, text, length, 0, &created);
+    dictionary->string_bytes += created ? length : 0;
+    return table_key(entry);
+}
+
+/* A dictionary is replaced only between records, so what one stack or one refresh adds to it needs
+ * a bound of its own. */
+static const char *add_name(struct dictionary *dictionary, const char *name)
+{
+    bool has_room =
+        dictionary->frame_bytes - dictionary->frame_bytes_before <= STACK_NEW_FRAME_BYTES_MAX &&
+        dictionary->string_bytes <= 2 * DICTIONARY_STRING_BYTES_MAX;
+    if (!name || has_room || strlen(name) <= SHORT_NAME_BYTES)
+        return dictionary_add_string(dictionary, name);
+    notes_add("too many long names came at once, so some were cut to %d bytes, and end in \"...#\" "
+              "and a hash",
+              SHORT_NAME_BYTES);
+    AUTO_BUFFER struct buffer text = {0};
+    shorten_append(&text, name, strlen(name), SHORT_NAME_BYTES);
+    return dictionary_add_string(dictionary, buffer_string(&text));
+}
+
+static void measure_frame(struct dictionary *dictionary, struct known_frame *known)
+{
+    static struct buffer json;
+    buffer_clear(&json);
+    resolve_put_frame(&json, &known->frame);
+    dictionary->frame_bytes = dictionary->frame_bytes - known->json_length + json.length;
+    known->json_length = json.length;
+}
+
+static const struct known_module *add_module(struct dictionary *dictionary, struct module *module)
+{
+    bool created = false;
+    struct known_module *known =
+        TABLE_INSERT(&dictionary->modules, module, struct known_module, &created);
+    if (!created)
+        return known;
+    module_hold(module);
+    const char *build_id = dictionary_add_string(dictionary, namer_build_id(module));
+    *known = (struct known_module){
+        {module->name, module->path, build_id}, table_count(&dictionary->modules), module};
+    return known;
+}
+
+struct naming {
+    struct dictionary *dictionary;
+    struct location location;
+};
+
+static void add_frame(const struct stream_frame *frame, void *user)
+{
+    const struct naming *naming = user;
+    struct dictionary *dictionary = naming->dictionary;
+    struct known_frame *known =
+        ARRAY_PUSH(dictionary->frames, dictionary->n_frames, dictionary->frames_capacity);
+    *known = (struct known_frame){*frame, naming->location};
+    known->frame.function = add_name(dictionary, frame->function);
+    known->frame.file = add_name(dictionary, frame->file);
+    known->frame.module = &add_module(dictionary, naming->location.module)->module;
+    measure_frame(dictionary, known);
+}
+
+static struct frame_range add_location(struct dictionary *dictionary, struct location location)
+{
+    bool created = false;
+    struct frame_range *range =
+        TABLE_INSERT(&dictionary->frame_ranges, location, struct frame_range, &created);
+    if (created) {
+        range->first = dictionary->n_frames;
+        namer_name(location, add_frame, &(struct naming){dictionary, location});
+        range->count = dictionary->n_frames - range->first;
+    }
+    return *range;
+}
+
+struct renaming {
+    struct dictionary *dictionary;
+    struct stream_frame outermost;
+    uint32_t count;
+};
+
+static void keep_outermost(const struct stream_frame *frame, void *user)
+{
+    struct renaming *renaming = user;
+    renaming->count++;
+    renaming->outermost = *frame;
+    renaming->outermost.function = add_name(renaming->dictionary, frame->function);
+    renaming->outermost.file = add_name(renaming->dictionary, frame->file);
+}
+
+/* Returns whether later stacks need new frames for the location. */
+static bool refresh_range(struct dictionary *dictionary, struct frame_range range,
+                          void (*on_rename)(uint32_t frame))
+{
+    uint32_t id = range.first + range.count - 1;
+    struct stream_frame *frame = &dictionary->frames[id].frame;
+    struct location location = dictionary->frames[id].location;
+    struct renaming renaming = {dictionary};
+    dictionary->frame_bytes_before = dictionary->frame_bytes;
+    namer_name(location, keep_outermost, &renaming);
+    const struct stream_frame *fresh = &renaming.outermost;
+    if (namer_is_placeholder(location.module, fresh->function) ||
+        (text_equal(fresh->function, frame->function) && fresh->line == frame->line))
+        return false;
+    if (location.module->pid != 0 && !namer_is_placeholder(location.module, frame->function))
+        return true;
+    frame->function = fresh->function;
+    frame->file = fresh->file;
+    frame->line = fresh->line;
+    measure_frame(dictionary, &dictionary->frames[id]);
+    on_rename(id);
+    return renaming.count != range.count;
+}
+
+void dictionary_refresh(struct dictionary *dictionary, void (*on_rename)(uint32_t frame))
+{
+    bool any_superseded = false;
+    TABLE_FOREACH (struct frame_range, range, &dictionary->frame_ranges) {
+        struct known_frame *first = &dictionary->frames[range->first];
+        if (!namer_has_news(first->location.module) ||
+            !refresh_range(dictionary, *range, on_rename))
+            continue;
+        any_superseded = first->is_superseded = true;
+        table_remove(&dictionary->frame_ranges, range);
+    }
+    /* A node without a module matches no location again. */
+    for (size_t i = 1; any_superseded && i < dictionary->n_nodes; i++)
+        if (dictionary->frames[dictionary->nodes[i].first_frame].is_superseded)
+            dictionary->nodes[i].location.module = NULL;
+}
+
+/* The child that was found moves to the front, so a hot path costs one comparison per frame. */
+static uint32_t find_child(struct stack_node *nodes, uint32_t parent, struct location location)
+{
+    uint32_t *first = &nodes[parent].first_child;
+    for (uint32_t *link = first; *link != 0; link = &nodes[*link].next_sibling) {
+        uint32_t child = *link;
+        if (nodes[child].location.address != location.address ||
+            nodes[child].location.module != location.module)
+            continue;
+        if (link != first) {
+            *link = nodes[child].next_sibling;
+            nodes[child].next_sibling = *first;
+            *first = child;
+        }
+        return child;
+    }
+    return 0;
+}
+
+static uint32_t add_child(struct dictionary *dictionary, uint32_t parent, struct location location)
+{
+    struct frame_range range = add_location(dictionary, location);
+    struct stack_node node = {
+        .location = location,
+        .parent = parent,
+        .next_sibling = dictionary->nodes[parent].first_child,
+        .first_frame = range.first,
+        .depth = dictionary->nodes[parent].depth + range.count,
+        .first_stack = dictionary->n_stacks,
+    };
+    *ARRAY_PUSH(dictionary->nodes, dictionary->n_nodes, dictionary->nodes_capacity) = node;
+    return dictionary->nodes[parent].first_child = dictionary->n_nodes - 1;
+}
+
+static uint32_t async_depth(const struct dictionary *dictionary, uint32_t node,
+                            const struct callchain *chain)
+{
+    for (size_t i = chain->n_async; i < chain->n_locations; i++)
+        node = dictionary->nodes[node].parent;
+    return dictionary->nodes[node].depth;
+}
+
+uint32_t dictionary_add_stack(struct dictionary *dictionary, const struct callchain *chain)
+{
+    size_t left = chain->n_locations;
+    uint32_t base = 0;
+    for (uint32_t child; left > 0; left--, base = child) {
+        child = find_child(dictionary->nodes, base, chain->locations[left - 1]);
+        if (child == 0)
+            break;
+    }
+    uint32_t node = base;
+    dictionary->frame_bytes_before = dictionary->frame_bytes;
+    for (; left > 0; left--)
+        node = add_child(dictionary, node, chain->locations[left - 1]);
+
+    uint32_t key[] = {node, chain->flags, chain->end, chain->n_async};
+    uint32_t *id = TABLE_INSERT(&dictionary->stack_ids, key, uint32_t, NULL);
+    if (*id != 0)
+        return *id;
+    struct stream_stack state = {
+        .n_frames = dictionary->nodes[node].depth, .flags = chain->flags, .end = chain->end};
+    if (chain->n_async > 0) {
+        state.n_async = async_depth(dictionary, node, chain);
+        state.async_index = state.n_frames - state.n_async;
+    }
+    *id = dictionary->n_stacks;
+    *ARRAY_PUSH(dictionary->stacks, dictionary->n_stacks, dictionary->stacks_capacity) =
+        (struct known_stack){state, node, base};
+    return *id;
+}
+
+uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct raw_thread *thread)
+{
+    uint32_t *id = TABLE_INSERT(&dictionary->thread_ids, *thread, uint32_t, NULL);
+    if (*id == 0) {
+        const struct raw_thread *key = table_key(id);
+        *id = dictionary->n_threads;
+        *ARRAY_PUSH(dictionary->threads, dictionary->n_threads, dictionary->threads_capacity) =
+            (struct stream_thread){key->visible_pid, key->visible_tid, key->comm};
+    }
+    return *id;
+}
+
+uint32_t dictionary_next_frame(const struct dictionary *dictionary, struct frame_walk *walk)
+{
+    if (walk->node == walk->end)
+        return 0;
+    const struct stack_node *node = &dictionary->nodes[walk->node];
+    uint32_t id = node->first_frame + walk->index++;
+    if (walk->index == node->depth - dictionary->nodes[node->parent].depth) {
+        walk->node = node->parent;
+        walk->index = 0;
+    }
+    return id;
+}

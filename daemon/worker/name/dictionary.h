@@ -1,0 +1,91 @@
+/* Gives ids to modules, frames, stacks and threads, naming each location once. When a dictionary
+ * is full the publisher starts another, and each output says `forget`. */
+#pragma once
+
+#include "daemon/code/module/callchain.h"
+#include "daemon/ipc/raw.h"
+#include "proto/base/table.h"
+#include "proto/query/stream/decoder.h"
+
+#define DICTIONARY_NODES_MAX 400000
+#define DICTIONARY_FRAMES_MAX 100000
+#define DICTIONARY_THREADS_MAX 20000
+#define DICTIONARY_STRING_BYTES_MAX (16 * MIB)
+/* Of all frames as JSON, in which each repeats its names. */
+#define DICTIONARY_FRAME_BYTES_MAX (64 * MIB)
+/* Once a single stack has brought this much in new frames, its further names are cut short. */
+#define STACK_NEW_FRAME_BYTES_MAX (4 * MIB)
+#define SHORT_NAME_BYTES 128
+
+struct known_module {
+    struct stream_module module;
+    uint32_t id;
+    struct module *held;
+};
+
+struct known_frame {
+    struct stream_frame frame; /* its module is a struct known_module */
+    struct location location;
+    uint32_t json_length; /* in the resolved form */
+    bool is_superseded;   /* later stacks get new frames for its location */
+};
+
+/* Stacks form a tree of locations, rooted at node 0, with the outermost caller nearest the root. */
+struct stack_node {
+    struct location location;
+    uint32_t parent;
+    uint32_t first_child;
+    uint32_t next_sibling;
+    uint32_t first_frame; /* the location's frames have consecutive ids, innermost first */
+    uint32_t depth;       /* frames from the root, this node's included */
+    uint32_t first_stack; /* the first stack that went through here */
+};
+
+struct known_stack {
+    struct stream_stack state; /* without links */
+    uint32_t node;
+    uint32_t base_node; /* the deepest node that was there before this stack */
+};
+
+/* Each array is indexed by id, so its first item is unused. */
+struct dictionary {
+    size_t n_references;
+    struct known_frame *frames;
+    size_t n_frames, frames_capacity;
+    struct stack_node *nodes;
+    size_t n_nodes, nodes_capacity;
+    struct known_stack *stacks;
+    size_t n_stacks, stacks_capacity;
+    struct stream_thread *threads;
+    size_t n_threads, threads_capacity;
+    struct table modules;
+    struct table frame_ranges;
+    struct table stack_ids;
+    struct table thread_ids;
+    struct table strings;
+    size_t string_bytes;
+    size_t frame_bytes;
+    size_t frame_bytes_before; /* when the latest stack or renaming began */
+};
+
+struct dictionary *dictionary_new(void);
+struct dictionary *dictionary_ref(struct dictionary *dictionary);
+void dictionary_unref(struct dictionary *dictionary);
+bool dictionary_is_full(const struct dictionary *dictionary);
+
+uint32_t dictionary_add_stack(struct dictionary *dictionary, const struct callchain *chain);
+uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct raw_thread *thread);
+const char *dictionary_add_string(struct dictionary *dictionary, const char *text);
+
+/* Names again the frames of the modules that have news. A frame that had no name, or only a symbol,
+ * is changed, and ON_RENAME is told. Where generated code has been replaced, the old frame stays.
+ */
+void dictionary_refresh(struct dictionary *dictionary, void (*on_rename)(uint32_t frame));
+
+/* Yields the frame ids from NODE towards the root, and 0 at node END. */
+struct frame_walk {
+    uint32_t node;
+    uint32_t end;
+    uint32_t index;
+};
+uint32_t dictionary_next_frame(const struct dictionary *dictionary, struct frame_walk *walk);

@@ -1,0 +1,87 @@
+#include "daemon/worker/name/entry.h"
+
+#include "daemon/code/name/kernel.h"
+#include "daemon/code/name/namer.h"
+
+#include <sys/param.h>
+
+/* A timer or a counter interrupts the kernel where it is, so its stack is all the target's. */
+static uint32_t add_kernel_stack(const struct packed_hole *packed, enum trigger trigger,
+                                 struct dictionary *dictionary)
+{
+    static struct buffer storage;
+    const struct callchain *stack = (const void *)packed->contents;
+    bool interrupts = trigger == TRIGGER_TIMER || trigger == TRIGGER_COUNTER;
+    size_t n_own = interrupts ? 0 : kernel_count_own_frames(stack);
+    size_t n_kept = MIN(stack->n_locations - n_own, packed->depth);
+    if (n_kept == stack->n_locations)
+        return dictionary_add_stack(dictionary, stack);
+
+    struct callchain *trimmed = (void *)buffer_reserve(&storage, callchain_size(n_kept));
+    *trimmed = *stack;
+    trimmed->n_locations = n_kept;
+    memcpy(trimmed->locations, stack->locations + n_own, n_kept * sizeof(struct location));
+    if (n_own + n_kept < stack->n_locations) {
+        trimmed->end = STACK_END_DEPTH;
+        trimmed->flags |= STACK_TRUNCATED;
+    }
+    return dictionary_add_stack(dictionary, trimmed);
+}
+
+static struct entry_hole look_up(const struct packed_hole *packed, enum trigger trigger,
+                                 struct dictionary *dictionary)
+{
+    struct entry_hole hole = {.offset = packed->offset, .kind = packed->kind};
+    const void *contents = packed->contents;
+    if (hole.kind == HOLE_THREAD) {
+        hole.id = dictionary_add_thread(dictionary, contents);
+    } else if (hole.kind == HOLE_SYMBOL || hole.kind == HOLE_SYMBOL_OFFSET) {
+        AUTO_BUFFER struct buffer name = {0};
+        namer_append_symbol(*(const struct location *)contents, hole.kind == HOLE_SYMBOL_OFFSET,
+                            &name);
+        hole.symbol = dictionary_add_string(dictionary, buffer_string(&name));
+    } else if (hole.kind == HOLE_KERNEL_STACK && packed->depth > 0) {
+        hole.id = add_kernel_stack(packed, trigger, dictionary);
+    } else {
+        hole.id = dictionary_add_stack(dictionary, contents);
+    }
+    return hole;
+}
+
+void entry_init(struct entry *entry, const struct packed_record *record,
+                struct dictionary *dictionary)
+{
+    entry->facts = record->facts;
+    entry->dictionary = dictionary;
+    entry->text = (const char *)record + record->text_offset;
+    entry->text_length = record->text_length;
+    entry->n_holes = record->n_holes;
+    const struct packed_hole *packed = (const struct packed_hole *)(record + 1);
+    for (size_t i = 0; i < record->n_holes; i++) {
+        entry->holes[i] = look_up(packed, record->facts.trigger, dictionary);
+        packed = (const struct packed_hole *)(packed->contents + packed->size);
+    }
+}
+
+uint32_t entry_find(const struct entry *entry, enum hole_kind kind)
+{
+    for (size_t i = 0; i < entry->n_holes; i++)
+        if (entry->holes[i].kind == kind)
+            return entry->holes[i].id;
+    return 0;
+}
+
+void entry_count(const struct entry *entry, struct tally *tally)
+{
+    tally->captures += entry->facts.captures;
+    tally->samples += entry->facts.type == RECORD_SAMPLE;
+    tally->events += entry->facts.type == RECORD_EVENT;
+    tally->stalls += entry->facts.type == RECORD_STALL;
+    if (entry->facts.type == RECORD_LOST)
+        tally->lost += entry->facts.weight;
+    if (entry->facts.type == RECORD_NOTE)
+        tally->unfinished += entry->facts.weight;
+    uint32_t stack = entry->facts.type == RECORD_SAMPLE ? entry_find(entry, HOLE_USER_STACK) : 0;
+    if (stack != 0)
+        tally->ends[entry->dictionary->stacks[stack].state.end]++;
+}

@@ -1,0 +1,1 @@
+worker_sources += files('dictionary.c', 'entry.c')

@@ -1,0 +1,1 @@
+worker_sources += files('flight.c', 'past.c', 'save.c')

@@ -1,0 +1,27 @@
+/* Answers session.save: sends a window of the past as a complete stream, at the reader's pace. */
+#pragma once
+
+#include "daemon/worker/publish/flight/past.h"
+#include "daemon/worker/publish/output.h"
+
+/* Each save that is being read keeps its window's memory. */
+#define SAVES_AT_ONCE_MAX 2
+/* A note may explain records that come long after it, so this many outlast the window. */
+#define SAVED_NOTES_MAX 64
+#define SAVE_CAUSE_SIZE 128
+
+struct save {
+    struct window window;
+    char cause[SAVE_CAUSE_SIZE]; /* what triggered it; empty if a client asked */
+    uint64_t cause_time;
+};
+
+void save_remember_note(const struct entry *note);
+
+/* Returns false, having answered OUTPUT with an error, if too many are being read. */
+bool save_may_begin(struct output *output);
+/* Takes over SAVE, which is from malloc(). CONFIG is JSON text. N_SKIPPED is how many triggers
+ * have had no window of their own. */
+void save_send(struct save *save, struct output *output, const char *config, uint64_t n_skipped);
+void save_send_nothing(struct output *output, uint64_t n_skipped);
+void save_free(struct save *save);

@@ -1,0 +1,4 @@
+worker_sources += files(
+  'encoder.c', 'late_names.c', 'latency.c', 'output.c', 'profile.c', 'publisher.c',
+)
+subdir('flight')

@@ -1,7 +1,0 @@
-/* Leaves the calling process able only to compute and to use the descriptors that it is given. */
-#pragma once
-
-#include "proto/util/error.h"
-
-/* Call it while there is one thread. */
-int sandbox_enter(struct error *error);

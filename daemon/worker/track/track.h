@@ -1,0 +1,10 @@
+/* Each process's executable mappings, as they were at the time of the record being analysed. */
+#pragma once
+
+#include "daemon/code/module/space.h"
+#include "daemon/ipc/raw.h"
+
+/* Acts on a mapping, fork, exec, process exit or news of a file, and ignores other kinds. */
+void track_record(const struct raw_header *record);
+/* An unknown process has an empty space. */
+const struct address_space *track_space(uint32_t pid);

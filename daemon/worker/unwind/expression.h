@@ -1,9 +1,0 @@
-/* One step by a row of DWARF expressions, where libunwind cannot take it: in 32-bit code, and by
- * .debug_frame. */
-#pragma once
-
-#include "daemon/worker/callchain.h"
-#include "daemon/worker/unwind/cursor.h"
-
-/* Changes the registers only if the step succeeds. */
-enum step expression_step(struct cursor *cursor, struct location location);

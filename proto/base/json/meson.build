@@ -1,0 +1,1 @@
+proto_sources += files('span.c', 'tokens.c', 'tree.c', 'write.c')

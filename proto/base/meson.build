@@ -1,0 +1,4 @@
+proto_sources += files(
+  'buffer.c', 'descriptor.c', 'duration.c', 'error.c', 'file.c', 'memory.c', 'table.c', 'text.c',
+)
+subdir('json')

@@ -1,0 +1,34 @@
+/* Text that came from a user or a target: it may hold any bytes, and must stay text. */
+#pragma once
+
+#include "proto/base/buffer.h"
+
+#include <stdbool.h>
+
+static inline bool text_equal(const char *left, const char *right)
+{
+    return left && right && strcmp(left, right) == 0;
+}
+
+/* Returns what follows PREFIX in TEXT, or null if TEXT does not start with it. */
+static inline const char *text_after(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* The length of the valid UTF-8 character at TEXT, or 0 if there is none. */
+size_t text_character_length(const char *text, size_t available);
+
+/* Appends TEXT with control characters and invalid bytes as \xNN, so a terminal only prints it. */
+void text_append_printable(struct buffer *buffer, const char *text);
+
+/* Parses all of TEXT as a decimal or 0x number no greater than MAX. */
+int text_parse_uint(const char *text, uint64_t max, uint64_t *value);
+
+/* The number of single-character edits between two words, ignoring case. */
+size_t text_distance(const char *left, const char *right);
+
+/* The index of NAME in NAMES, or -1. Null entries are skipped here and below. */
+int text_find(const char *name, const char *const *names, size_t n_names);
+/* A name that starts with NAME beats any that is two or more edits away. */
+const char *text_nearest(const char *name, const char *const *names, size_t n_names);

@@ -1,0 +1,283 @@
+#include "proto/config/events/spec.h"
+
+#include "proto/base/duration.h"
+#include "proto/base/text.h"
+#include "proto/config/events/catalog.h"
+#include "proto/config/events/condition.h"
+#include "proto/config/events/counter.h"
+#include "proto/config/events/nearest.h"
+#include "proto/config/events/syscalls.h"
+
+#include <linux/hw_breakpoint.h>
+
+#define CLOCK_PERIOD_MIN (20 * MICROSECOND)
+/* For a counter that is given no period. The other software events take each count. */
+#define PERIOD_DEFAULT 1000000
+#define TRACEPOINT_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+#define invalid(error, ...) error_set(error, ERROR_INVALID_CONFIG, __VA_ARGS__)
+
+/* Ends TEXT at its last SEPARATOR, and returns what followed; null if it has none. */
+static char *cut_last(char *text, char separator)
+{
+    char *found = strrchr(text, separator);
+    if (found)
+        *found++ = '\0';
+    return found;
+}
+
+static void set_match(struct event_spec *spec, uint32_t mask, uint32_t value)
+{
+    spec->pattern.mask = mask;
+    spec->pattern.values[0] = value;
+    spec->pattern.values[1] = value;
+}
+
+static int parse_number(char *text, struct event_spec *spec, struct error *error)
+{
+    int shift = text[0] == 'C' ? 24 : (text[0] == 'S' ? 16 : 0);
+    uint64_t number = 0;
+    if (text_parse_uint(text + 1, UINT32_MAX >> shift, &number) < 0)
+        return invalid(error,
+                       "after %c comes a number up to 0x%x, as in C0x21, S0x2101 and "
+                       "D0x21010004",
+                       text[0], UINT32_MAX >> shift);
+    uint32_t value = (uint32_t)number << shift;
+    if ((value & DEBUGID_FUNCTION_MASK) >= EVENT_FUNCTION_COUNT)
+        return invalid(error, "the low two bits are the function: 0 for any, 1 start or 2 end");
+    uint32_t mask = value & DEBUGID_FUNCTION_MASK ? UINT32_MAX : DEBUGID_EVENT_MASK << shift;
+    set_match(spec, shift > 0 ? UINT32_MAX << shift : mask, value);
+    spec->hears_programs = (value & DEBUGID_CLASS_MASK) != CLASS_THREAD;
+    return 0;
+}
+
+static bool find_syscall(const char *name, struct event_spec *spec)
+{
+    uint64_t given = 0;
+    bool is_number = text_parse_uint(name, DEBUGID_CODE_MAX, &given) == 0;
+    int wide = is_number ? (int)given : syscall_number(name, false);
+    int narrow = is_number ? -1 : syscall_number(name, true);
+    uint32_t narrow_id = SUBCLASS_SYSCALL_32 | (uint32_t)narrow << 2;
+    set_match(spec, DEBUGID_EVENT_MASK,
+              wide >= 0 ? SUBCLASS_SYSCALL | (uint32_t)wide << 2 : narrow_id);
+    if (narrow >= 0)
+        spec->pattern.values[1] = narrow_id;
+    return wide >= 0 || narrow >= 0;
+}
+
+static void offer_name(const char *name, const char *summary, void *nearest)
+{
+    nearest_offer(nearest, name);
+}
+
+static int parse_name(char *text, struct event_spec *spec, struct error *error)
+{
+    if (text[0] != '\0' && strchr("CSD", text[0]) && text[1] >= '0' && text[1] <= '9')
+        return parse_number(text, spec, error);
+    const char *call = text_after(text, "syscall:");
+    if (call && find_syscall(call, spec))
+        return 0;
+    const struct catalog_entry *entry = catalog_find(text);
+    if (entry) {
+        set_match(spec, entry->mask, entry->value);
+        spec->hears_programs = entry->from_programs;
+        return 0;
+    }
+    if (text_after(text, "0x"))
+        return invalid(error, "put C before a class, S before a subclass or D before a debug id");
+    struct nearest nearest = {.wanted = text};
+    catalog_visit(offer_name, &nearest);
+    return invalid(error, "unknown event; %s. `kperfctl events` lists them all",
+                   nearest_describe(&nearest));
+}
+
+static int parse_uprobe(char *text, struct event_spec *spec, struct error *error)
+{
+    if (strstr(text, "::"))
+        return invalid(error, "give the symbol in its mangled form, as `nm` prints it");
+    const char *symbol = cut_last(text, ':');
+    if (!symbol || symbol[0] == '\0' || text[0] == '\0')
+        return invalid(error, "write a uprobe as uprobe:PATH:SYMBOL");
+    spec->path = xstrdup(text);
+    spec->member = xstrdup(symbol);
+    return 0;
+}
+
+static int parse_usdt(char *text, struct event_spec *spec, struct error *error)
+{
+    const char *name = cut_last(text, ':');
+    const char *provider = cut_last(text, ':');
+    if (!provider || provider[0] == '\0' || name[0] == '\0' || text[0] == '\0')
+        return invalid(error, "write a USDT probe as usdt:PATH:PROVIDER:NAME");
+    spec->path = xstrdup(text);
+    spec->group = xstrdup(provider);
+    spec->member = xstrdup(name);
+    return 0;
+}
+
+static bool is_tracepoint_word(const char *word)
+{
+    return word && word[0] != '\0' && word[strspn(word, TRACEPOINT_CHARACTERS)] == '\0';
+}
+
+static int parse_tracepoint(char *text, struct event_spec *spec, struct error *error)
+{
+    const char *name = cut_last(text, ':');
+    if (!is_tracepoint_word(text) || !is_tracepoint_word(name))
+        return invalid(error, "write a tracepoint as tracepoint:SYSTEM:NAME, with no suffix");
+    spec->group = xstrdup(text);
+    spec->member = xstrdup(name);
+    return 0;
+}
+
+static int parse_counter(char *text, struct event_spec *spec, struct error *error)
+{
+    const char *count = cut_last(text, '/');
+    uint64_t config = 0;
+    if (counter_parse(text, &spec->attr.type, &config, error) < 0)
+        return error_code(error);
+    bool is_software = spec->attr.type == PERF_TYPE_SOFTWARE;
+    bool is_clock =
+        is_software && (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK);
+    uint64_t period = is_software && !is_clock ? 1 : PERIOD_DEFAULT;
+    uint64_t least = is_clock ? CLOCK_PERIOD_MIN : 1;
+    if (count && (text_parse_uint(count, DURATION_MAX, &period) < 0 || period < least))
+        return invalid(error, "after the / comes the count between samples, a number from %u up",
+                       (unsigned)least);
+    spec->attr.config = config;
+    spec->attr.sample_period = period;
+    return 0;
+}
+
+static int parse_watch(char *text, struct event_spec *spec, struct error *error)
+{
+    static const char *const accesses[] = {
+        [HW_BREAKPOINT_W] = "w", [HW_BREAKPOINT_RW] = "rw", [HW_BREAKPOINT_X] = "x"};
+    int access = text_find(cut_last(text, ':') ?: "w", accesses, ARRAY_LENGTH(accesses));
+    const char *length_text = cut_last(text, '/');
+    uint64_t address = 0;
+    uint64_t length = sizeof(long);
+    if (access < 0 || text_parse_uint(text, UINT64_MAX, &address) < 0)
+        return invalid(error, "write a breakpoint as watch:ADDRESS/LENGTH:ACCESS, where ACCESS is "
+                              "w, rw or x");
+    if (length_text && (text_parse_uint(length_text, sizeof(long), &length) < 0 ||
+                        __builtin_popcountll(length) != 1))
+        return invalid(error, "a breakpoint's length is 1, 2, 4 or 8");
+    if (access != HW_BREAKPOINT_X && address % length != 0)
+        return invalid(error, "the address must be a multiple of the length; watch fewer bytes");
+
+    spec->attr.type = PERF_TYPE_BREAKPOINT;
+    spec->attr.bp_type = access;
+    spec->attr.bp_addr = address;
+    /* x86 stops at an instruction whatever its length, and the kernel wants this one. */
+    spec->attr.bp_len = access == HW_BREAKPOINT_X ? sizeof(long) : length;
+    spec->attr.sample_period = 1;
+    /* Otherwise exec's clearing of the variable would count as a store. */
+    spec->attr.exclude_kernel = (int64_t)address >= 0;
+    return 0;
+}
+
+static const struct form {
+    const char *prefix;
+    enum event_kind kind;
+    int (*parse)(char *text, struct event_spec *spec, struct error *error);
+} forms[] = {
+    {"uprobe:", EVENT_KIND_UPROBE, parse_uprobe},
+    {"usdt:", EVENT_KIND_USDT, parse_usdt},
+    {"tracepoint:", EVENT_KIND_TRACEPOINT, parse_tracepoint},
+    {"perf:", EVENT_KIND_COUNTER, parse_counter},
+    {"watch:", EVENT_KIND_WATCH, parse_watch},
+    {"", EVENT_KIND_DEBUGID, parse_name},
+};
+
+/* Cuts ":start" and the like from BODY, and returns its function; -1 if there is none. */
+static int cut_suffix(char *body, enum event_kind kind)
+{
+    char *colon = strrchr(body, ':');
+    bool is_symbol = kind == EVENT_KIND_UPROBE && colon == strchr(body, ':');
+    if (!colon || is_symbol || (kind != EVENT_KIND_DEBUGID && kind != EVENT_KIND_UPROBE))
+        return -1;
+    int function = text_find(colon + 1, event_function_names, EVENT_FUNCTION_COUNT);
+    if (function >= 0)
+        *colon = '\0';
+    return function;
+}
+
+/* Cuts " if CONDITION" and any blanks from the end of TEXT, and returns the condition. */
+static const char *cut_condition(char *text)
+{
+    char *word = strstr(text, " if");
+    while (word && word[3] != ' ' && word[3] != '\0')
+        word = strstr(word + 1, " if");
+    char *end = word ?: text + strlen(text);
+    while (end > text && end[-1] == ' ')
+        end--;
+    *end = '\0';
+    return word ? word + strlen(" if") : NULL;
+}
+
+static int apply_function(struct event_pattern *pattern, uint32_t function, struct error *error)
+{
+    if (!event_pattern_overlaps(pattern, DEBUGID_FUNCTION_MASK, function))
+        return invalid(error, "the id's low two bits name another function; remove the suffix");
+    pattern->mask |= DEBUGID_FUNCTION_MASK;
+    pattern->values[0] |= function;
+    pattern->values[1] |= function;
+    return 0;
+}
+
+static int apply_condition(const char *text, struct event_spec *spec, struct error *error)
+{
+    if (event_kind_counts(spec->kind))
+        return invalid(error, "a counter or a breakpoint takes no condition; remove it");
+    if (condition_parse(text, &spec->pattern, error) < 0)
+        return error_code(error);
+    const struct catalog_entry *entry = catalog_find(spec->name);
+    bool has_ends = spec->kind != EVENT_KIND_USDT && spec->kind != EVENT_KIND_TRACEPOINT &&
+                    (!entry || entry->has_ends) &&
+                    event_pattern_overlaps(&spec->pattern, DEBUGID_FUNCTION_MASK, EVENT_END);
+    if (!has_ends && condition_needs_end(&spec->pattern))
+        return invalid(error, "only an end has ret and dur, and this event is never one; use :end, "
+                              "or test arg0 to arg3");
+    return 0;
+}
+
+static int parse(char *text, struct event_spec *spec, struct error *error)
+{
+    const char *condition = cut_condition(text);
+    const struct form *form = forms;
+    while (!text_after(text, form->prefix))
+        form++;
+    char *body = text + strlen(form->prefix);
+    int function = cut_suffix(body, form->kind);
+    spec->kind = form->kind;
+    spec->name = xstrdup(text);
+    set_match(spec, DEBUGID_EVENT_MASK, 0);
+    if (form->parse(body, spec, error) < 0 ||
+        (function >= 0 && apply_function(&spec->pattern, function, error) < 0))
+        return error_code(error);
+    return condition ? apply_condition(condition, spec, error) : 0;
+}
+
+int event_spec_parse(const char *text, struct event_spec *spec, struct error *error)
+{
+    *spec = (struct event_spec){.attr.size = sizeof(spec->attr)};
+    if (strlen(text) > EVENT_TEXT_MAX)
+        return invalid(error, "an event may take at most %d bytes", EVENT_TEXT_MAX);
+    AUTO_FREE char *copy = xstrdup(text + strspn(text, " "));
+    return parse(copy, spec, error) < 0 ? error_prefix(error, "\"%.300s\"", text) : 0;
+}
+
+void event_spec_done(struct event_spec *spec)
+{
+    free(TAKE(spec->name));
+    free(TAKE(spec->path));
+    free(TAKE(spec->group));
+    free(TAKE(spec->member));
+}
+
+bool event_pattern_overlaps(const struct event_pattern *pattern, __u32 mask, __u32 value)
+{
+    mask &= pattern->mask;
+    return ((pattern->values[0] ^ value) & mask) == 0 || ((pattern->values[1] ^ value) & mask) == 0;
+}

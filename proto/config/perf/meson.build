@@ -1,0 +1,1 @@
+proto_sources += files('attr.c', 'fields.c', 'refusal.c')

@@ -1,0 +1,1 @@
+proto_sources += files('codes.c', 'figures.c', 'meter.c')

@@ -1,0 +1,160 @@
+#include "proto/query/profile.h"
+
+#include "proto/base/text.h"
+#include "proto/query/stream/members.h"
+#include "proto/wire/names.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+static const struct stream_thread unknown_thread = {.comm = "[unknown]"};
+
+/* A counter's period is left out of its name: it changes the weights, not what they count. */
+static const char *counter_name(struct profile *profile, const struct stream_record *record)
+{
+    struct buffer *storage = &profile->scratch;
+    if (!members_read_name(span_member(record->json, "event"), STREAM_LABEL_MAX, profile->allowance,
+                           storage)) {
+        buffer_clear(storage);
+        buffer_printf(storage, "action-%" PRIu64, span_uint(span_member(record->json, "action")));
+        return buffer_string(storage);
+    }
+    const char *name = text_after(storage->data, "perf:");
+    if (!name)
+        return storage->data;
+    *strchrnul(storage->data, '/') = '\0';
+    return name;
+}
+
+static struct measure *find_measure(struct profile *profile, const struct stream_record *record)
+{
+    const char *name = MEASURE_TIME;
+    if (record->trigger == TRIGGER_KDEBUG)
+        name = MEASURE_EVENTS;
+    else if (record->trigger == TRIGGER_COUNTER)
+        name = counter_name(profile, record);
+    bool created = false;
+    struct measure *measure =
+        table_insert(&profile->measures, name, strlen(name), sizeof(*measure), &created);
+    if (created)
+        *measure = (struct measure){.name = table_key(measure),
+                                    .is_time = text_equal(name, MEASURE_TIME),
+                                    .index = table_count(&profile->measures) - 1};
+    if (table_count(&profile->measures) > MEASURES_MAX)
+        allowance_refuse(profile->allowance, "its samples weigh more kinds of counter");
+    return measure;
+}
+
+/* The key is the name, its terminator and the serial, so the name can be read from it. */
+static const struct queue *find_queue(struct profile *profile, struct span dispatch)
+{
+    struct buffer *key = &profile->scratch;
+    uint64_t serial = span_uint(span_member(dispatch, "serial"));
+    bool has_label = members_read_name(span_member(dispatch, "label"), STREAM_LABEL_MAX,
+                                       profile->allowance, key) &&
+                     key->length > 0;
+    if (!has_label && serial == 0)
+        return NULL;
+    if (!has_label) {
+        buffer_clear(key);
+        buffer_printf(key, "[queue %" PRIu64 "]", serial);
+    }
+    buffer_append_char(key, '\0');
+    buffer_append(key, &serial, sizeof(serial));
+
+    bool created = false;
+    struct queue *queue =
+        table_insert(&profile->queues, key->data, key->length, sizeof(*queue), &created);
+    if (!created)
+        return queue;
+    allowance_keep_text(profile->allowance, key->data);
+    *queue = (struct queue){.serial = serial,
+                            .label = has_label ? table_key(queue) : NULL,
+                            .name = table_key(queue),
+                            .index = table_count(&profile->queues) - 1};
+    return queue;
+}
+
+static enum no_user read_no_user(struct span value)
+{
+    for (int reason = NO_USER_NONE + 1; reason < NO_USER_COUNT; reason++)
+        if (span_is(value, no_user_names[reason]))
+            return reason;
+    return NO_USER_NONE;
+}
+
+struct sample profile_read_sample(struct profile *profile, const struct stream_record *record)
+{
+    struct sample sample = {
+        .key = {.thread = record->thread ?: &unknown_thread,
+                .ustack = record->ustack,
+                .kstack = record->kstack,
+                .measure = find_measure(profile, record),
+                .off_cpu = record->trigger == TRIGGER_WAIT},
+        .time = record->time,
+        .weight = record->weight,
+    };
+    struct span key;
+    struct span value;
+    struct span_cursor cursor = span_enter(record->json);
+    while (span_next_member(&cursor, &key, &value)) {
+        if (span_is(key, "off_cpu"))
+            sample.key.off_cpu = span_starts_with(value, 't');
+        else if (span_is(key, "dispatch"))
+            sample.key.queue = find_queue(profile, value);
+        else if (span_is(key, "no_ustack"))
+            sample.key.no_user = read_no_user(value);
+    }
+    return sample;
+}
+
+static uint64_t common_divisor(uint64_t left, uint64_t right)
+{
+    return right == 0 ? left : common_divisor(right, left % right);
+}
+
+const struct bucket *profile_add(struct profile *profile, const struct sample *sample)
+{
+    bool created = false;
+    struct bucket *bucket = TABLE_INSERT(&profile->buckets, sample->key, struct bucket, &created);
+    if (created)
+        *bucket = (struct bucket){.key = sample->key, .index = table_count(&profile->buckets) - 1};
+    bucket->samples += 1 + sample->n_merged;
+    bucket->weight += sample->weight;
+    bucket->last_time = MAX(bucket->last_time, sample->time);
+
+    struct measure *measure = sample->key.measure;
+    measure->samples += 1 + sample->n_merged;
+    measure->weight += sample->weight;
+    measure->off_cpu += sample->key.off_cpu ? sample->weight : 0;
+    measure->divisor = common_divisor(sample->weight, measure->divisor);
+    return bucket;
+}
+
+void profile_feed(struct profile *profile, const struct stream_record *record)
+{
+    if (record->type != RECORD_SAMPLE)
+        return;
+    struct sample sample = profile_read_sample(profile, record);
+    profile_add(profile, &sample);
+}
+
+const struct measure *profile_main_measure(const struct profile *profile)
+{
+    const struct measure *chosen = NULL;
+    TABLE_FOREACH (struct measure, measure, &profile->measures) {
+        if (measure->samples > 0 && measure->is_time)
+            return measure;
+        if (measure->samples > (chosen ? chosen->samples : 0))
+            chosen = measure;
+    }
+    return chosen;
+}
+
+void profile_done(struct profile *profile)
+{
+    table_done(&profile->buckets);
+    table_done(&profile->measures);
+    table_done(&profile->queues);
+    buffer_done(&profile->scratch);
+}

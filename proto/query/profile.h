@@ -1,0 +1,82 @@
+/* Samples added up by what they have in common. A profile points into its decoder, which must be
+ * DECODER_KEEP and outlast it. Names are read only when a view is made, so a late `rename` holds.
+ */
+#pragma once
+
+#include "proto/base/table.h"
+#include "proto/query/stream/decoder.h"
+
+#define MEASURE_TIME "time"
+#define MEASURE_EVENTS "events"
+/* With an allowance. A view's work grows with their number. */
+#define MEASURES_MAX 128
+
+/* What a weight counts. Weights of different measures are never added. */
+struct measure {
+    const char *name; /* MEASURE_TIME, MEASURE_EVENTS, or a counter's event */
+    bool is_time;     /* nanoseconds, rather than a count */
+    uint32_t index;   /* in order of first appearance */
+    uint64_t samples;
+    uint64_t weight;
+    uint64_t off_cpu; /* the part of the weight */
+    uint64_t divisor; /* the greatest that divides every sample's weight */
+};
+
+struct queue {
+    uint64_t serial;
+    const char *label; /* null if it has none */
+    const char *name;  /* the label, or one made from the serial */
+    uint32_t index;
+};
+
+struct sample_key {
+    const struct stream_thread *thread; /* never null */
+    const struct queue *queue;          /* this and the stacks may be */
+    const struct stream_stack *ustack;
+    const struct stream_stack *kstack;
+    struct measure *measure;
+    enum no_user no_user;
+    uint32_t off_cpu;
+};
+
+static inline size_t sample_key_depth(const struct sample_key *key)
+{
+    return (key->ustack ? key->ustack->n_frames : 0) + (key->kstack ? key->kstack->n_frames : 0);
+}
+
+struct sample {
+    struct sample_key key;
+    uint64_t time;
+    uint64_t weight;
+    uint64_t n_merged; /* further samples whose weight it includes */
+};
+
+struct bucket {
+    struct sample_key key;
+    uint32_t index;
+    uint64_t samples;
+    uint64_t weight;
+    uint64_t last_time;
+};
+
+/* A zeroed profile is empty. */
+struct profile {
+    struct table buckets;  /* of struct bucket */
+    struct table measures; /* of struct measure, by name */
+    struct table queues;   /* of struct queue */
+    struct buffer scratch;
+    struct allowance *allowance; /* pays for it, and for what is made from it; may be null */
+};
+
+/* Adds RECORD if it is a sample. */
+void profile_feed(struct profile *profile, const struct stream_record *record);
+/* The same in two steps, for a caller that chooses among the samples. */
+struct sample profile_read_sample(struct profile *profile, const struct stream_record *record);
+const struct bucket *profile_add(struct profile *profile, const struct sample *sample);
+
+/* The measure for a view that can show only one: time, else the one with most samples, or null. */
+const struct measure *profile_main_measure(const struct profile *profile);
+
+/* Leaves PROFILE empty, and fit for use. */
+void profile_done(struct profile *profile);
+#define AUTO_PROFILE CLEANUP(profile_done)

@@ -1,0 +1,415 @@
+#include "proto/query/stream/decoder.h"
+
+#include "proto/query/stream/ids.h"
+#include "proto/query/stream/members.h"
+#include "proto/query/stream/segment.h"
+#include "proto/query/stream/values.h"
+#include "proto/wire/names.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <obstack.h>
+
+#define obstack_chunk_alloc xmalloc
+#define obstack_chunk_free free
+
+/* About what an entry of a table takes, beside its key. */
+#define ENTRY_COST 96
+
+const char *const record_type_names[RECORD_UNKNOWN] = {
+    [RECORD_SESSION] = "session", [RECORD_SAMPLE] = "sample", [RECORD_EVENT] = "event",
+    [RECORD_STALL] = "stall",     [RECORD_LOST] = "lost",     [RECORD_NOTE] = "note",
+    [RECORD_SUMMARY] = "summary", [RECORD_MODULE] = "module", [RECORD_FRAME] = "frame",
+    [RECORD_STACK] = "stack",     [RECORD_THREAD] = "thread", [RECORD_RENAME] = "rename",
+    [RECORD_FORGET] = "forget",
+};
+
+struct defined_stack {
+    struct stream_stack stack;
+    const struct segment *segment;
+};
+
+struct decoder {
+    enum decoder_memory memory;
+    struct allowance *allowance;
+    struct obstack arena;
+    struct table strings;
+    struct buffer scratch;
+    struct ids modules;
+    struct ids frames;
+    struct ids stacks;
+    struct ids threads;
+    bool has_session;
+    uint64_t generation;   /* how often the ids have been freed */
+    struct table *renames; /* struct rename_key: the record's text; may be null */
+};
+
+struct rename_key {
+    uint64_t generation;
+    uint64_t frame;
+};
+
+struct decoder *decoder_new(enum decoder_memory memory)
+{
+    struct decoder *decoder = xcalloc(1, sizeof(*decoder));
+    decoder->memory = memory;
+    obstack_init(&decoder->arena);
+    return decoder;
+}
+
+static void free_ids(struct decoder *decoder)
+{
+    decoder->generation++;
+    ids_done(&decoder->modules);
+    ids_done(&decoder->frames);
+    ids_done(&decoder->stacks);
+    ids_done(&decoder->threads);
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    if (!decoder)
+        return;
+    obstack_free(&decoder->arena, NULL);
+    table_done(&decoder->strings);
+    buffer_done(&decoder->scratch);
+    free_ids(decoder);
+    free(decoder);
+}
+
+void decoder_limit(struct decoder *decoder, struct allowance *allowance)
+{
+    decoder->allowance = allowance;
+}
+
+struct allowance *decoder_allowance(const struct decoder *decoder)
+{
+    return decoder->allowance;
+}
+
+void decoder_share_renames(struct decoder *decoder, struct table *renames)
+{
+    decoder->renames = renames;
+}
+
+/* The C library's macro aligns a pointer by adding to null. */
+__attribute__((no_sanitize("pointer-overflow"))) static void *allocate(struct decoder *decoder,
+                                                                       size_t size)
+{
+    void *memory = obstack_alloc(&decoder->arena, size);
+    assert(memory);
+    allowance_spend(decoder->allowance, ACCOUNT_MEMORY, (double)size);
+    return memset(memory, 0, size);
+}
+
+static const char *keep_string(struct decoder *decoder, struct span value, size_t max)
+{
+    const char *text = members_read_name(value, max, decoder->allowance, &decoder->scratch);
+    if (!text)
+        return NULL;
+    bool created = false;
+    size_t length = decoder->scratch.length;
+    if (decoder->allowance && value.length > max)
+        allowance_refund_cut(decoder->allowance, value.length - max);
+    text = table_key(table_insert(&decoder->strings, text, length, 0, &created));
+    if (created)
+        allowance_spend(decoder->allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + length));
+    return text;
+}
+
+static void *look_up(const struct ids *ids, struct span id)
+{
+    return ids_find(ids, span_uint(id));
+}
+
+static int define(struct ids *ids, struct span json, void *value, struct error *error)
+{
+    uint64_t id = span_uint(span_member(json, "id"));
+    if (id == 0 || id > STREAM_ID_MAX)
+        return error_set(error, ERROR_INVALID_CONFIG, "a definition needs an id from 1 to %u",
+                         STREAM_ID_MAX);
+    if (ids_find(ids, id))
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "%s %" PRIu64 " is defined twice; an id is free again only after `forget`",
+                         record_type_names[record_type_of(json)], id);
+    ids_add(ids, id, value);
+    return 0;
+}
+
+static int undefined(const char *kind, struct span id, struct error *error)
+{
+    return error_set(error, ERROR_INVALID_CONFIG, "%s %" PRIu64 " is used before it is defined",
+                     kind, span_uint(id));
+}
+
+static size_t find_name(struct span value, const char *const *names, size_t n_names)
+{
+    size_t index = 0;
+    while (index < n_names && !(names[index] && span_is(value, names[index])))
+        index++;
+    return index;
+}
+
+static int define_module(struct decoder *decoder, struct span json, struct error *error)
+{
+    struct stream_module *module = allocate(decoder, sizeof(*module));
+    module->name = keep_string(decoder, span_member(json, "name"), STREAM_LABEL_MAX) ?: "[unknown]";
+    module->path = keep_string(decoder, span_member(json, "path"), STREAM_PATH_MAX);
+    module->build_id = keep_string(decoder, span_member(json, "build_id"), STREAM_LABEL_MAX);
+    return define(&decoder->modules, json, module, error);
+}
+
+static void take_new_name(struct decoder *decoder, struct stream_frame *frame, struct span rename)
+{
+    frame->function = keep_string(decoder, span_member(rename, "function"), STREAM_FUNCTION_MAX)
+                          ?: frame->function;
+    frame->file = keep_string(decoder, span_member(rename, "file"), STREAM_PATH_MAX) ?: frame->file;
+    frame->line = (uint32_t)span_uint(span_member(rename, "line")) ?: frame->line;
+}
+
+static void foresee_rename(struct decoder *decoder, struct stream_frame *frame, struct span json)
+{
+    struct rename_key key = {decoder->generation, span_uint(span_member(json, "id"))};
+    const char *rename = TABLE_FIND(decoder->renames, key);
+    if (rename)
+        take_new_name(decoder, frame, (struct span){rename, strlen(rename)});
+}
+
+static void remember_rename(struct decoder *decoder, struct span id, struct span json)
+{
+    struct rename_key key = {decoder->generation, span_uint(id)};
+    void *earlier = TABLE_FIND(decoder->renames, key);
+    if (earlier)
+        table_remove(decoder->renames, earlier);
+    allowance_spend(decoder->allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + json.length));
+    memcpy(table_insert(decoder->renames, &key, sizeof(key), json.length + 1, NULL), json.text,
+           json.length);
+}
+
+static int define_frame(struct decoder *decoder, struct span json, struct error *error)
+{
+    struct stream_frame *frame = allocate(decoder, sizeof(*frame));
+    struct span module = {0};
+    struct span key;
+    struct span value;
+    for (struct span_cursor cursor = span_enter(json); span_next_member(&cursor, &key, &value);) {
+        if (span_is(key, "function"))
+            frame->function = keep_string(decoder, value, STREAM_FUNCTION_MAX);
+        else if (span_is(key, "module"))
+            module = value;
+        else if (span_is(key, "file"))
+            frame->file = keep_string(decoder, value, STREAM_PATH_MAX);
+        else if (span_is(key, "line"))
+            frame->line = (uint32_t)span_uint(value);
+        else if (span_is(key, "inlined"))
+            frame->inlined = span_starts_with(value, 't');
+        else if (span_is(key, "address")) {
+            frame->address = span_uint(value);
+            frame->has_address = true;
+        }
+    }
+    frame->function = frame->function ?: "[unknown]";
+    if (decoder->renames)
+        foresee_rename(decoder, frame, json);
+    frame->module = look_up(&decoder->modules, module);
+    if (!frame->module)
+        return undefined("module", module, error);
+    return define(&decoder->frames, json, frame, error);
+}
+
+/* Finds the earlier stack, if any, whose outermost *SHARED frames follow those of JSON. */
+static int find_base(const struct decoder *decoder, struct span json, const struct segment **base,
+                     uint32_t *shared, struct error *error)
+{
+    struct span id = span_member(json, "base");
+    if (!id.text)
+        return 0;
+    const struct defined_stack *defined = look_up(&decoder->stacks, id);
+    if (!defined)
+        return undefined("stack", id, error);
+    *base = defined->segment;
+    *shared = (uint32_t)span_uint(span_member(json, "shared"));
+    if (*shared > defined->stack.n_frames)
+        return error_set(error, ERROR_INVALID_CONFIG, "a stack shares more than its base has");
+    return 0;
+}
+
+/* Leaves them in the scratch buffer, as links. */
+static int read_frames(struct decoder *decoder, struct span ids, uint32_t shared,
+                       struct error *error)
+{
+    struct span id;
+    buffer_clear(&decoder->scratch);
+    for (struct span_cursor cursor = span_enter(ids); span_next_element(&cursor, &id);) {
+        if (++shared > STREAM_STACK_FRAMES_MAX)
+            return error_set(error, ERROR_LIMIT_EXCEEDED, "a stack has more than %u frames",
+                             STREAM_STACK_FRAMES_MAX);
+        struct stream_link link = {.frame = look_up(&decoder->frames, id)};
+        if (!link.frame)
+            return undefined("frame", id, error);
+        buffer_append(&decoder->scratch, &link, sizeof(link));
+    }
+    return 0;
+}
+
+static int link_frames(struct decoder *decoder, struct span json, struct defined_stack *defined,
+                       struct error *error)
+{
+    const struct segment *base = NULL;
+    uint32_t shared = 0;
+    if (find_base(decoder, json, &base, &shared, error) < 0 ||
+        read_frames(decoder, span_member_to_end(json, "frames"), shared, error) < 0)
+        return error_code(error);
+    struct buffer *links = &decoder->scratch;
+    struct segment *segment = allocate(decoder, sizeof(*segment) + links->length);
+    memcpy(segment->links, buffer_string(links), links->length);
+    segment->n_links = links->length / sizeof(struct stream_link);
+    segment_attach(segment, base, shared);
+    defined->segment = segment;
+    defined->stack.n_frames = shared + segment->n_links;
+    defined->stack.leaf = segment_link(segment, defined->stack.n_frames);
+    return 0;
+}
+
+static int define_stack(struct decoder *decoder, struct span json, struct error *error)
+{
+    struct defined_stack *defined = allocate(decoder, sizeof(*defined));
+    struct stream_stack *stack = &defined->stack;
+    if (link_frames(decoder, json, defined, error) < 0)
+        return error_code(error);
+
+    struct span flag;
+    struct span_cursor flags = span_enter(span_member(json, "flags"));
+    while (span_next_element(&flags, &flag))
+        stack->flags |= 1U << find_name(flag, stack_flag_names, STACK_FLAG_BITS);
+    size_t end = find_name(span_member(json, "end"), stack_end_names, STACK_END_COUNT);
+    stack->end = end < STACK_END_COUNT ? end : STACK_END_UNREADABLE;
+    if (stack->flags & STACK_HAS_ASYNC) {
+        stack->async_index = (uint32_t)span_uint(span_member(json, "async_index"));
+        stack->n_async = (uint32_t)span_uint(span_member(json, "async_length"));
+    }
+    if ((uint64_t)stack->async_index + stack->n_async > stack->n_frames)
+        return error_set(error, ERROR_INVALID_CONFIG, "an async chain is longer than its stack");
+    return define(&decoder->stacks, json, defined, error);
+}
+
+static int define_thread(struct decoder *decoder, struct span json, struct error *error)
+{
+    struct stream_thread *thread = allocate(decoder, sizeof(*thread));
+    thread->pid = (uint32_t)span_uint(span_member(json, "pid"));
+    thread->tid = (uint32_t)span_uint(span_member(json, "tid"));
+    thread->comm = keep_string(decoder, span_member(json, "comm"), STREAM_LABEL_MAX) ?: "";
+    allowance_keep_text(decoder->allowance, thread->comm);
+    return define(&decoder->threads, json, thread, error);
+}
+
+static int rename_frame(struct decoder *decoder, struct span json, struct error *error)
+{
+    struct span id = span_member(json, "frame");
+    struct stream_frame *frame = look_up(&decoder->frames, id);
+    if (!frame)
+        return undefined("frame", id, error);
+    take_new_name(decoder, frame, json);
+    if (decoder->renames)
+        remember_rename(decoder, id, json);
+    return 0;
+}
+
+static void forget(struct decoder *decoder)
+{
+    free_ids(decoder);
+    if (decoder->memory == DECODER_FORGET) {
+        table_done(&decoder->strings);
+        obstack_free(&decoder->arena, NULL);
+        obstack_init(&decoder->arena);
+    }
+}
+
+static int check_format(struct span json, struct error *error)
+{
+    uint64_t format = span_uint(span_member(json, "format"));
+    if (format > STREAM_FORMAT)
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "this is format %" PRIu64 ", and this kperfctl reads up to format %d; "
+                         "upgrade kperfd to open it",
+                         format, STREAM_FORMAT);
+    return 0;
+}
+
+static int read_stack(const struct decoder *decoder, struct span id,
+                      const struct stream_stack **stack, struct error *error)
+{
+    if (span_starts_with(id, '{'))
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "this is the resolved form that `dump --json` prints, which "
+                         "cannot be read back; give the recording itself");
+    *stack = id.text ? decoder_stack(decoder, id) : NULL;
+    return id.text && !*stack ? undefined("stack", id, error) : 0;
+}
+
+static int read_members(const struct decoder *decoder, const struct span common[COMMON_COUNT],
+                        struct stream_record *record, struct error *error)
+{
+    record->time = span_uint(common[COMMON_TIME]);
+    record->weight = span_uint(common[COMMON_WEIGHT]);
+    if (common[COMMON_TRIGGER].text)
+        record->trigger = find_name(common[COMMON_TRIGGER], trigger_names, TRIGGER_COUNT);
+    record->thread = decoder_thread(decoder, common[COMMON_WHO]);
+    if (common[COMMON_WHO].text && !record->thread)
+        return undefined("thread", common[COMMON_WHO], error);
+    return read_stack(decoder, common[COMMON_USTACK], &record->ustack, error) ?: read_stack(decoder, common[COMMON_KSTACK], &record->kstack, error) ?: 1;
+}
+
+enum record_type record_type_of(struct span line)
+{
+    return find_name(span_member(line, "type"), record_type_names, RECORD_UNKNOWN);
+}
+
+int decoder_feed(struct decoder *decoder, struct span line, struct stream_record *record,
+                 struct error *error)
+{
+    *record = (struct stream_record){
+        .type = record_type_of(line), .json = line, .trigger = TRIGGER_COUNT};
+    /* A newer format may have other values, so it is recognised first. */
+    struct span common[COMMON_COUNT] = {0};
+    if ((record->type == RECORD_SESSION && check_format(line, error) < 0) ||
+        values_check(record->type, line, common, error) < 0)
+        return error_code(error);
+    if (record->type == RECORD_SESSION) {
+        decoder->has_session = true;
+        free_ids(decoder);
+    }
+    if (!decoder->has_session)
+        return error_set(error, ERROR_INVALID_CONFIG, "the first record is not a session record");
+
+    switch (record->type) {
+    case RECORD_MODULE:
+        return define_module(decoder, line, error);
+    case RECORD_FRAME:
+        return define_frame(decoder, line, error);
+    case RECORD_STACK:
+        return define_stack(decoder, line, error);
+    case RECORD_THREAD:
+        return define_thread(decoder, line, error);
+    case RECORD_RENAME:
+        return rename_frame(decoder, line, error);
+    case RECORD_FORGET:
+        forget(decoder);
+        return 1;
+    case RECORD_UNKNOWN:
+        return 0;
+    default:
+        return read_members(decoder, common, record, error);
+    }
+}
+
+const struct stream_thread *decoder_thread(const struct decoder *decoder, struct span id)
+{
+    return look_up(&decoder->threads, id);
+}
+
+const struct stream_stack *decoder_stack(const struct decoder *decoder, struct span id)
+{
+    const struct defined_stack *defined = look_up(&decoder->stacks, id);
+    return defined ? &defined->stack : NULL;
+}

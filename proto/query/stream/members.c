@@ -1,0 +1,63 @@
+#include "proto/query/stream/members.h"
+
+#include "proto/base/duration.h"
+#include "proto/wire/format.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <time.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define SHORTENED_ENDING_MAX 48
+
+const char *members_read_name(struct span value, size_t max, const struct allowance *allowance,
+                              struct buffer *storage)
+{
+    const char *name = span_string(value, storage);
+    if (!name || !allowance || storage->length <= max)
+        return name;
+    size_t length = storage->length;
+    uint64_t hash = XXH3_64bits(name, length);
+    storage->length = max - SHORTENED_ENDING_MAX;
+    while (storage->length > 0 && (name[storage->length] & 0xc0) == 0x80)
+        storage->length--;
+    buffer_printf(storage, "...[cut from %zu bytes, %016" PRIx64 "]", length, hash);
+    return buffer_string(storage);
+}
+
+bool members_read_date(struct span value, uint64_t *time)
+{
+    AUTO_BUFFER struct buffer storage = {0};
+    struct tm parts = {0};
+    const char *rest = strptime(span_string(value, &storage) ?: "", "%Y-%m-%dT%H:%M:%S", &parts);
+    if (!rest)
+        return false;
+    uint64_t fraction = 0;
+    rest += *rest == '.';
+    for (uint64_t unit = SECOND / 10; isdigit((unsigned char)*rest); unit /= 10)
+        fraction += unit * (uint64_t)(*rest++ - '0');
+    struct tm zone = {0};
+    rest = strptime(rest, "%z", &zone);
+    uint64_t seconds = (uint64_t)(timegm(&parts) - zone.tm_gmtoff);
+    if (!rest || *rest != '\0' || seconds >= STREAM_AMOUNT_MAX / SECOND)
+        return false;
+    *time = seconds * SECOND + fraction;
+    return true;
+}
+
+uint64_t members_wall_start(struct span session)
+{
+    uint64_t time = 0;
+    members_read_date(span_member(session, "wall_start"), &time);
+    return time;
+}
+
+void members_read_arguments(struct span array, uint64_t arguments[EVENT_ARGUMENTS])
+{
+    struct span element;
+    struct span_cursor cursor = span_enter(array);
+    for (size_t i = 0; i < EVENT_ARGUMENTS && span_next_element(&cursor, &element); i++)
+        arguments[i] = span_uint(element);
+}

@@ -1,0 +1,2 @@
+proto_sources += files('framing.c', 'names.c')
+subdir('schema')
