@@ -10,7 +10,7 @@
 #include "client/views/latency/table.h"
 #include "client/views/latency/watch.h"
 #include "client/views/recording/reader.h"
-#include "proto/config/tracing.h"
+#include "proto/config/config.h"
 
 #include <inttypes.h>
 

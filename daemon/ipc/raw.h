@@ -21,7 +21,7 @@ enum raw_kind {
     /* Each optional feature numbers its own kinds from its base. */
     RAW_SAMPLERS_BASE = 0x20,
     RAW_KDEBUG_BASE = 0x40,
-    RAW_WAITING_BASE = 0x60,
+    RAW_STALLS_BASE = 0x60,
     RAW_UNWIND_BASE = 0x80,
 };
 

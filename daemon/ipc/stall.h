@@ -4,7 +4,7 @@
 #include "daemon/ipc/raw.h"
 
 enum raw_waiting_kind {
-    RAW_STALL = RAW_WAITING_BASE,
+    RAW_STALL = RAW_STALLS_BASE,
     RAW_STALL_STACK,
 };
 

@@ -1,6 +1,7 @@
 #include "proto/config/config.h"
 
 #include "proto/base/text.h"
+#include "proto/config/parse.h"
 
 static const char *const config_keys[] = {
     "name", "target",      "actions",      "timers",           "pet",
@@ -9,34 +10,6 @@ static const char *const config_keys[] = {
 };
 
 static const char *const live_keys[] = {"name", "actions", "trace", "triggers"};
-
-int config_parse_list(struct config *config, const char *key, size_t max, config_item_parser *parse,
-                      struct error *error)
-{
-    json_object *list = NULL;
-    int found = tree_get(config->tree, key, json_type_array, &list, error);
-    if (found <= 0)
-        return found;
-    size_t length = json_object_array_length(list);
-    if (length > max)
-        return error_set(error, ERROR_INVALID_CONFIG,
-                         "%s[%zu]: there are %zu entries, and the limit is %zu; remove some", key,
-                         max, length, max);
-    for (size_t i = 0; i < length; i++)
-        if (parse(config, json_object_array_get_idx(list, i), error) < 0)
-            return error_prefix(error, "%s[%zu]", key, i);
-    return 0;
-}
-
-int config_parse_section(struct config *config, json_object *parent, const char *key,
-                         config_item_parser *parse, struct error *error)
-{
-    json_object *section = NULL;
-    int found = tree_get(parent, key, json_type_object, &section, error);
-    if (found <= 0)
-        return found;
-    return parse(config, section, error) < 0 ? error_prefix(error, "%s", key) : 0;
-}
 
 static int parse_pids(struct target_config *target, json_object *pids, struct error *error)
 {
@@ -126,7 +99,9 @@ int config_new(json_object *tree, struct config **result, struct error *error)
     if (tree_check_keys(config->tree, config_keys, error) < 0 || parse_name(config, error) < 0 ||
         config_parse_section(config, config->tree, "target", parse_target, error) < 0 ||
         parse_sizes(config, error) < 0 || sampling_config_parse(config, error) < 0 ||
-        events_config_parse(config, error) < 0 || waiting_config_parse(config, error) < 0)
+        events_config_parse(config, error) < 0 || stalls_config_parse(config, error) < 0 ||
+        latency_config_parse(config->tree, &config->latency, error) < 0 ||
+        ring_config_parse(config, error) < 0)
         return error_code(error);
     if (strlen(tree_text(config->tree)) > CONFIG_TEXT_MAX)
         return error_set(error, ERROR_LIMIT_EXCEEDED, "a configuration may take at most %zu bytes",

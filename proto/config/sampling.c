@@ -1,7 +1,7 @@
-#include "proto/config/sampling.h"
+/* The configuration's actions, timers, PET and lazy sampling. */
+#include "proto/config/parse.h"
 
 #include "proto/base/text.h"
-#include "proto/config/config.h"
 #include "proto/config/events/counter.h"
 #include "proto/wire/names.h"
 

@@ -1,7 +1,7 @@
-#include "proto/config/stalls.h"
+/* The configuration's stalls, and the flight recorder that saves them. */
+#include "proto/config/parse.h"
 
 #include "proto/base/text.h"
-#include "proto/config/config.h"
 
 #include <sys/param.h>
 
@@ -22,22 +22,22 @@ static int settle_duration(json_object *tree, const char *key, uint64_t min, uin
 
 static int parse_stalls(struct config *config, json_object *tree, struct error *error)
 {
-    config->waiting.stall_threshold = STALL_OVER_DEFAULT;
+    config->stalls.threshold = STALL_OVER_DEFAULT;
     if (tree_check_keys(tree, TREE_KEYS("over", "partial"), error) < 0 ||
-        tree_get_bool(tree, "partial", &config->waiting.partial_stalls, error) < 0)
+        tree_get_bool(tree, "partial", &config->stalls.partial, error) < 0)
         return error_code(error);
-    return settle_duration(tree, "over", STALL_OVER_MIN, &config->waiting.stall_threshold, error);
+    return settle_duration(tree, "over", STALL_OVER_MIN, &config->stalls.threshold, error);
 }
 
 static int parse_save_trigger(struct config *config, json_object *item, struct error *error)
 {
-    struct ring_config *ring = &config->waiting.ring;
+    struct ring_config *ring = &config->ring;
     if (!json_object_is_type(item, json_type_string))
         return error_set(error, ERROR_INVALID_CONFIG, "write \"stall\" or an event, as a string");
     /* Anything else is an event, which the events' parser checks and has marked in the stream. */
     if (!text_equal(json_object_get_string(item), "stall"))
         return 0;
-    if (config->waiting.stall_threshold == 0)
+    if (config->stalls.threshold == 0)
         return error_set(
             error, ERROR_INVALID_CONFIG,
             "\"stall\" needs stalls to be recorded; add \"stalls\": {\"over\": \"20ms\"}");
@@ -62,9 +62,9 @@ static int parse_save_on(struct config *config, json_object *tree, struct error 
 
 static int parse_ring(struct config *config, json_object *tree, struct error *error)
 {
-    struct ring_config *ring = &config->waiting.ring;
-    config->waiting.has_ring = true;
-    *ring = (struct ring_config){.keep = RING_KEEP_DEFAULT, .hold_off = RING_HOLD_OFF_DEFAULT};
+    struct ring_config *ring = &config->ring;
+    *ring = (struct ring_config){
+        .enabled = true, .keep = RING_KEEP_DEFAULT, .hold_off = RING_HOLD_OFF_DEFAULT};
     if (tree_check_keys(tree, TREE_KEYS("keep", "save_on", "after", "hold_off"), error) < 0 ||
         settle_duration(tree, "keep", RING_KEEP_MIN, &ring->keep, error) < 0)
         return error_code(error);
@@ -75,10 +75,12 @@ static int parse_ring(struct config *config, json_object *tree, struct error *er
     return parse_save_on(config, tree, error);
 }
 
-int waiting_config_parse(struct config *config, struct error *error)
+int stalls_config_parse(struct config *config, struct error *error)
 {
-    if (config_parse_section(config, config->tree, "stalls", parse_stalls, error) < 0 ||
-        latency_config_parse(config->tree, &config->waiting.latency, error) < 0)
-        return error_code(error);
+    return config_parse_section(config, config->tree, "stalls", parse_stalls, error);
+}
+
+int ring_config_parse(struct config *config, struct error *error)
+{
     return config_parse_section(config, config->tree, "ring", parse_ring, error);
 }

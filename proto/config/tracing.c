@@ -1,7 +1,7 @@
-#include "proto/config/tracing.h"
+/* The configuration's traced events and triggers. */
+#include "proto/config/parse.h"
 
 #include "proto/base/text.h"
-#include "proto/config/config.h"
 #include "proto/config/events/filter.h"
 
 static size_t count_entries(const struct events_config *events, enum event_use use)

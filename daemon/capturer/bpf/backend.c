@@ -7,7 +7,7 @@
 
 static const struct feature *const features[] = {
     &target_feature, &actions_feature, &sampling_feature,
-    &kdebug_feature, &waiting_feature, &timers_feature,
+    &kdebug_feature, &stalls_feature,  &timers_feature,
 };
 
 #define FOREACH_HOOK(feature, hook)                           \

@@ -15,14 +15,14 @@ static const char *const stall_programs[] = {
 
 static int select_programs(struct error *error)
 {
-    if (capturer.config->waiting.stall_threshold == 0)
+    if (capturer.config->stalls.threshold == 0)
         return 0;
     ARRAY_FOREACH (name, interrupt_programs, ARRAY_LENGTH(interrupt_programs))
         programs_want_if_possible(*name, "a wake-up from such an interrupt is put down to the "
                                          "thread that it interrupted");
     ARRAY_FOREACH (name, stall_programs, ARRAY_LENGTH(stall_programs))
         programs_want(*name);
-    if (capturer.config->waiting.partial_stalls) {
+    if (capturer.config->stalls.partial) {
         programs_want("stall_adopt");
         programs_want("stall_report_unfinished");
     }
@@ -31,7 +31,7 @@ static int select_programs(struct error *error)
 
 static int arm(struct error *error)
 {
-    kernel_side->bss->stall_threshold = capturer.config->waiting.stall_threshold;
+    kernel_side->bss->stall_threshold = capturer.config->stalls.threshold;
     return 0;
 }
 
@@ -56,5 +56,5 @@ static void disarm(void)
     visit_threads("stall_report_unfinished");
 }
 
-const struct feature waiting_feature = {
+const struct feature stalls_feature = {
     .select = select_programs, .arm = arm, .flush = flush, .disarm = disarm};

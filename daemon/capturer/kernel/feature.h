@@ -23,7 +23,7 @@ extern const struct feature actions_feature;
 extern const struct feature timers_feature;
 extern const struct feature sampling_feature;
 extern const struct feature kdebug_feature;
-extern const struct feature waiting_feature;
+extern const struct feature stalls_feature;
 
 /* For select(): this session pends user samplers, so it needs the return hook. */
 void pending_want(void);

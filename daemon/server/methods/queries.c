@@ -80,7 +80,7 @@ static int ask_worker(struct call *call, struct session *session, enum output_ki
 
 int method_session_save(struct call *call, struct session *session, struct error *error)
 {
-    if (!session->config->waiting.has_ring)
+    if (!session->config->ring.enabled)
         return error_set(
             error, ERROR_INVALID_CONFIG,
             "session %s keeps nothing to save; create it with \"ring\" (record --ring)",
@@ -101,7 +101,7 @@ int method_profile_get(struct call *call, struct session *session, struct error 
 
 int method_latency_get(struct call *call, struct session *session, struct error *error)
 {
-    if (!session->config->waiting.latency.enabled)
+    if (!session->config->latency.enabled)
         return error_set(error, ERROR_INVALID_CONFIG,
                          "session %s measures no latency; create it with \"latency\": {}",
                          session->id);

@@ -25,7 +25,7 @@ const char *end_reason_name(enum end_reason reason)
 
 struct run_cost run_cost_of(const struct config *config)
 {
-    uint64_t n_buffers = config->waiting.has_ring ? BUFFERS_WITH_RING : 1;
+    uint64_t n_buffers = config->ring.enabled ? BUFFERS_WITH_RING : 1;
     struct run_cost cost = {.buffer_bytes = n_buffers * config->buffer_bytes,
                             .flight_bytes = (n_buffers - 1) * config->buffer_bytes};
     ARRAY_FOREACH (timer, config->sampling.timers, config->sampling.n_timers)

@@ -18,7 +18,7 @@
 #define ORDER_SLACK (200 * MICROSECOND)
 
 static const struct analyser *const analysers[] = {&sampling_analyser, &kdebug_analyser,
-                                                   &waiting_analyser, &latency_analyser};
+                                                   &stalls_analyser, &latency_analyser};
 
 #define FOREACH_HOOK(analyser, hook)                             \
     ARRAY_FOREACH (analyser, analysers, ARRAY_LENGTH(analysers)) \

@@ -22,5 +22,5 @@ struct analyser {
 
 extern const struct analyser sampling_analyser;
 extern const struct analyser kdebug_analyser;
-extern const struct analyser waiting_analyser;
+extern const struct analyser stalls_analyser;
 extern const struct analyser latency_analyser;

@@ -71,7 +71,7 @@ static void emit(const struct raw_event *event, bool after_gap)
         put_other(record, (const struct raw_paired_event *)event);
     details_put(record, event);
     put_flag(out, "bystander", !(flags & EVENT_ON_TARGET));
-    put_flag(out, "context", analysis_config->waiting.latency.enabled && !(flags & EVENT_MEASURED));
+    put_flag(out, "context", analysis_config->latency.enabled && !(flags & EVENT_MEASURED));
     put_flag(out, "save_on", flags & EVENT_SAVE_ON);
     put_flag(out, "after_gap", after_gap);
     outbox_emit(record);

@@ -36,9 +36,9 @@ static void take_event(const struct raw_event *raw)
 
 static void on_record(const struct raw_header *record, size_t size)
 {
-    if (!analysis_config->waiting.latency.enabled)
+    if (!analysis_config->latency.enabled)
         return;
-    meter.figures.config = analysis_config->waiting.latency;
+    meter.figures.config = analysis_config->latency;
     if (record->time > worker_setup.start)
         now = MAX(now, record->time - worker_setup.start);
     if (record->kind == RAW_EVENT)

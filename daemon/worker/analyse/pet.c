@@ -36,9 +36,8 @@ static void write_weight(struct wait *wait)
 
 static uint64_t longest_interval(void)
 {
-    const struct waiting_config *waiting = &analysis_config->waiting;
-    return waiting->has_ring ? MIN(waiting->ring.keep / INTERVALS_PER_RING, INTERVAL_MAX)
-                             : INTERVAL_MAX;
+    const struct ring_config *ring = &analysis_config->ring;
+    return ring->enabled ? MIN(ring->keep / INTERVALS_PER_RING, INTERVAL_MAX) : INTERVAL_MAX;
 }
 
 static void add_weight(struct wait *wait, uint64_t weight)

@@ -134,7 +134,7 @@ static void put_times(struct record *record, const struct raw_stall *stall)
 
 static bool is_idle(const struct raw_stall *stall, const char *syscall)
 {
-    if (stall->runnable >= MIN(stall->blocked, analysis_config->waiting.stall_threshold))
+    if (stall->runnable >= MIN(stall->blocked, analysis_config->stalls.threshold))
         return false;
     if (stall->user.no_user == NO_USER_KERNEL_THREAD)
         return !(stall->flags & STALL_UNINTERRUPTIBLE);
@@ -188,4 +188,4 @@ static void on_record(const struct raw_header *record, size_t size)
         forget_waiter(record->thread.tid);
 }
 
-const struct analyser waiting_analyser = {.on_record = on_record};
+const struct analyser stalls_analyser = {.on_record = on_record};

@@ -8,7 +8,7 @@ static bool on_request(const struct output_request *request, struct output *outp
         return false;
     CLEANUP(latency_figures_done) struct latency_figures figures = {0};
     latency_copy_latest(&figures);
-    figures.config = publisher_config->waiting.latency;
+    figures.config = publisher_config->latency;
     json_open(&output->filling, NULL, '{');
     latency_figures_put_json(&output->filling, "result", &figures);
     json_close(&output->filling, '}');

@@ -97,8 +97,8 @@ void rules_build(struct event_table *table, const struct config *config, const u
     ARRAY_FOREACH (trigger, events->triggers, events->n_triggers)
         table->triggers[table->n_triggers++] =
             (struct event_trigger){trigger->action, trigger->max_rate};
-    if (config->waiting.latency.enabled)
-        add_latency(table, &config->waiting.latency);
+    if (config->latency.enabled)
+        add_latency(table, &config->latency);
 }
 
 bool rules_want(const struct event_table *table, uint32_t mask, uint32_t value)

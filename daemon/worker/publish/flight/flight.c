@@ -24,7 +24,7 @@ static size_t n_set_aside;
 
 static uint64_t window_start(uint64_t time)
 {
-    return time - MIN(time, publisher_config->waiting.ring.keep);
+    return time - MIN(time, publisher_config->ring.keep);
 }
 
 static struct save *take_oldest(void)
@@ -51,7 +51,7 @@ static void close_triggered(void)
 static void advance_to(uint64_t time)
 {
     stream_time = MAX(stream_time, time);
-    if (triggered && stream_time > triggered->cause_time + publisher_config->waiting.ring.after)
+    if (triggered && stream_time > triggered->cause_time + publisher_config->ring.after)
         close_triggered();
     past_forget_before(&past, window_start(triggered ? triggered->cause_time : stream_time));
 }
@@ -72,7 +72,7 @@ static struct span find_member(const struct entry *entry, const char *prefix)
 /* What to call ENTRY if it is a trigger; null if it is not. */
 static const char *trigger_name(const struct entry *entry, struct buffer *storage)
 {
-    if (entry->facts.type == RECORD_STALL && publisher_config->waiting.ring.saves_on_stall)
+    if (entry->facts.type == RECORD_STALL && publisher_config->ring.saves_on_stall)
         return find_member(entry, ",\"idle\":").text ? NULL : "stall";
     if (entry->facts.type == RECORD_EVENT && find_member(entry, ",\"save_on\":").text)
         return span_string(find_member(entry, ",\"name\":"), storage);
@@ -81,7 +81,7 @@ static const char *trigger_name(const struct entry *entry, struct buffer *storag
 
 static void on_entry(const struct entry *entry)
 {
-    if (!publisher_config->waiting.has_ring)
+    if (!publisher_config->ring.enabled)
         return;
     silent_since = 0;
     advance_to(entry->facts.time);
@@ -101,12 +101,12 @@ static void on_entry(const struct entry *entry)
     triggered = xcalloc(1, sizeof(*triggered));
     triggered->cause_time = entry->facts.time;
     snprintf(triggered->cause, sizeof(triggered->cause), "%s", name);
-    held_off_until = entry->facts.time + publisher_config->waiting.ring.hold_off;
+    held_off_until = entry->facts.time + publisher_config->ring.hold_off;
 }
 
 static void on_tick(void)
 {
-    if (!publisher_config->waiting.has_ring)
+    if (!publisher_config->ring.enabled)
         return;
     uint64_t now = clock_now();
     silent_since = silent_since ?: now;
