@@ -19,14 +19,17 @@ add_project_arguments(
   language: 'c',
 )
 
+arch = host_machine.cpu_family()
+subdir('daemon/arch' / arch)
+
 helpers_folder = get_option('libexecdir') / 'kperfd'
 build_config = configuration_data()
 build_config.set_quoted('KPERF_VERSION', meson.project_version())
 build_config.set_quoted('KPERF_BIN_FOLDER', get_option('prefix') / get_option('bindir'))
 build_config.set_quoted('KPERF_HELPERS_FROM_BIN', '..' / helpers_folder)
+build_config.set_quoted('KPERF_ARCH_32BIT', arch_32bit)
 configure_file(output: 'build_config.h', configuration: build_config)
 
-arch = host_machine.cpu_family()
 includes = include_directories('.', 'include', 'daemon/arch' / arch)
 json_c = dependency('json-c')
 libevent = dependency('libevent_core')

@@ -1,5 +1,4 @@
 # From the bottom up: each library uses only those before it.
-subdir('arch' / arch)
 subdir('ipc')
 subdir('host')
 subdir('code')
@@ -16,7 +15,7 @@ host = declare_dependency(
 )
 code_needs = [
   host, libzstd, libdeflate, dependency('libdw'), dependency('libelf'), dependency('liblzma'),
-  dependency('libunwind-generic'), compiler.find_library('Zydis'), compiler.find_library('iberty'),
+  arch_needs, compiler.find_library('iberty'),
 ]
 code = declare_dependency(
   link_with: static_library('code', arch_sources, code_sources, dependencies: code_needs),

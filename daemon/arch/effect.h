@@ -1,4 +1,4 @@
-/* What one x86 instruction does to the stack and to the flow of control. Zydis decodes it. */
+/* What one instruction does to the stack and to the flow of control. */
 #pragma once
 
 #include <stdbool.h>

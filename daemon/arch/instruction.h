@@ -1,7 +1,9 @@
-/* What one x86 instruction means to a probe. */
+/* What one instruction means to a probe. */
 #pragma once
 
-#include "daemon/code/elf/sections.h"
+#include <stdbool.h>
+
+#include "proto/base/memory.h"
 
 enum instruction_kind {
     INSTRUCTION_INVALID,

@@ -9,9 +9,10 @@ foreach name : ['kperf', 'symbol']
     output: name + '.bpf.o',
     depfile: name + '.bpf.d',
     command: [
-      clang, '-target', 'bpf', '-mcpu=v3', '-std=gnu11', '-O2', '-g', '-D__TARGET_ARCH_x86',
+      clang, '-target', 'bpf', '-mcpu=v3', '-std=gnu11', '-O2', '-g', '-D__TARGET_ARCH_' + arch_bpf,
       '-Wall', get_option('werror') ? ['-Werror'] : [],
       '-I', meson.project_source_root(), '-I', meson.project_source_root() / 'include',
+      '-I', meson.project_source_root() / 'daemon/arch' / arch,
       '-idirafter', '/usr/include' / multiarch,
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
     ],

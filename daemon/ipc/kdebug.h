@@ -2,6 +2,7 @@
  * back. */
 #pragma once
 
+#include "daemon/arch/argument.h"
 #include "daemon/ipc/raw.h"
 #include "proto/config/events/pattern.h"
 
@@ -134,24 +135,6 @@ struct rate_window {
 
 #define PATH_SYSCALLS_MAX 512
 
-enum argument_source {
-    ARGUMENT_NONE,
-    ARGUMENT_CONSTANT, /* the displacement itself */
-    ARGUMENT_CONTEXT,  /* at `base` in the saved registers, or in a tracepoint's record */
-    ARGUMENT_MEMORY,   /* at register `base` + register `index` * scale + displacement */
-    ARGUMENT_SOURCE_COUNT,
-};
-
-struct probe_argument {
-    __s64 displacement;
-    __u16 base;
-    __u16 index;
-    __u8 scale; /* 0 if there is no index */
-    __u8 source;
-    __u8 size;
-    __u8 is_signed;
-};
-
 #define PROBE_SITES_MAX 512
 /* Past this many calls that have started and not ended, the oldest are forgotten. */
 #define OPEN_CALLS_MAX 65536
@@ -172,7 +155,7 @@ struct probe_site {
     __u32 debugid; /* 0 while it is not in force */
     __u8 role;
     __u8 word_size; /* of the program; 0 unless calls are paired with their ends */
-    __u8 is_go;
+    __u8 convention;
     __u64 weight;
     __u64 n_calls; /* that started or ended here */
     struct probe_argument arguments[EVENT_ARGUMENTS];

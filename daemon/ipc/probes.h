@@ -4,8 +4,6 @@
 #include "daemon/ipc/kdebug.h"
 #include "daemon/ipc/messages.h"
 
-#include <sys/user.h>
-
 enum {
     /* With the socket for the answers, so that the capturer can wait for them alone. */
     MESSAGE_PROBE_SOCKET = MESSAGE_KDEBUG_BASE,
@@ -14,8 +12,6 @@ enum {
 };
 
 #define PROBE_PLACES_MAX 512
-/* The saved registers that a probe's arguments may name. */
-#define PROBE_REGISTERS_BYTES (offsetof(struct user_regs_struct, rsp) + sizeof(uint64_t))
 
 enum probe_question {
     QUESTION_ENTRY,  /* of a function; the name is its symbol */
@@ -40,7 +36,7 @@ struct probe_place {
 struct probe_answer {
     uint32_t ticket;
     uint32_t word_size;
-    uint32_t is_go;
+    uint32_t convention;
     uint32_t n_places;
     struct error error; /* of kind ERROR_NONE on success */
     struct probe_place places[PROBE_PLACES_MAX];

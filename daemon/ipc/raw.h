@@ -2,7 +2,7 @@
  * The kernel side includes this file too. All three parts ship together, so it is no stable ABI. */
 #pragma once
 
-#include "daemon/arch/x86_64/arch_machine.h"
+#include "arch_machine.h"
 #include "proto/wire/model.h"
 
 #include <linux/types.h>

@@ -53,6 +53,7 @@ struct kernel_settings {
     __u32 daemon_namespace; /* inode numbers of pid namespaces */
     __u32 creator_namespace;
     __u64 cgroup_id; /* for a unit or a cgroup */
+    __u32 page_bytes;
     __u32 stack_bytes;
     __u32 wake_shift; /* the worker is woken each time this power of two has been written */
     __u32 can_pend;   /* the return hook is attached */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -15,6 +16,11 @@
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 
+struct bytes {
+    const uint8_t *data;
+    size_t size;
+};
+
 void *xmalloc(size_t size) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *memory, size_t size) __attribute__((returns_nonnull));
@@ -25,6 +31,9 @@ char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_n
 void *array_grow(void *array, size_t *capacity, size_t needed, size_t item_size)
     __attribute__((returns_nonnull));
 
+/* A TYPE on the heap, with the members given and the rest zeroed. */
+#define XNEW(type, ...) ((type *)xcopy(&(type){__VA_ARGS__}, sizeof(type)))
+
 /* Makes room for NEEDED items. New items are not initialised. */
 #define ARRAY_RESERVE(array, capacity, needed) \
     ((array) = array_grow((array), &(capacity), (needed), sizeof(__typeof__(*(array)))))
@@ -32,6 +41,29 @@ void *array_grow(void *array, size_t *capacity, size_t needed, size_t item_size)
 /* Adds one uninitialised item and yields its address. */
 #define ARRAY_PUSH(array, count, capacity) \
     (ARRAY_RESERVE(array, capacity, (count) + 1), &(array)[(count)++])
+
+/* How many items have a MEMBER, a uint64_t by which they are sorted, of at most VALUE. */
+#define ARRAY_COUNT_UP_TO(array, count, member, value) \
+    array_count_up_to(array, count, sizeof(*(array)), offsetof(__typeof__(*(array)), member), value)
+
+static inline size_t array_count_up_to(const void *array, size_t count, size_t item_size,
+                                       size_t member, uint64_t value)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (*(const uint64_t *)((const char *)array + middle * item_size + member) > value)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static inline size_t page_size(void)
+{
+    return getpagesize();
+}
 
 static inline void close_fd(int *fd)
 {

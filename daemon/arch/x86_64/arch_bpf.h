@@ -1,11 +1,54 @@
-/* Reading a thread's saved x86-64 registers. */
+/* For the kernel side: a thread's saved registers, and how it makes syscalls. */
 #pragma once
 
-#include "daemon/arch/x86_64/arch_machine.h"
-#include "daemon/bpf/lib/kernel.h"
+#include "arch_machine.h"
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
 
 /* The hardware fixes this offset, while the member's type varies between kernels. */
 #define PT_REGS_CS_OFFSET 136
+
+#define THREAD_STATUS_COMPAT 0x2
+#define ENOSYS 38
+
+struct pt_regs {
+    unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+    unsigned long orig_ax, ip, sp;
+} __attribute__((preserve_access_index));
+
+struct thread_struct {
+    unsigned long fsbase;
+    unsigned long gsbase;
+} __attribute__((preserve_access_index));
+
+struct thread_info {
+    __u32 cpu;
+    __u32 status;
+} __attribute__((preserve_access_index));
+
+/* These are macros, since struct task_struct is declared after its parts. */
+#define arch_thread_pointer(task, is_32bit) \
+    ((is_32bit) ? (task)->thread.gsbase : (task)->thread.fsbase)
+/* A 64-bit program can make a 32-bit syscall too, so the code segment does not tell. */
+#define arch_syscall_is_32bit() \
+    ((bpf_get_current_task_btf()->thread_info.status & THREAD_STATUS_COMPAT) != 0)
+
+/* The members of struct pt_regs that hold Go's `g`, and what <kperf/kdebug.h> passes. */
+#define ARCH_GO_G r14
+#define ARCH_KDEBUG_MARKER di
+#define ARCH_KDEBUG_ID si
+#define ARCH_KDEBUG_ARGUMENT_0 dx
+#define ARCH_KDEBUG_ARGUMENT_1 r10
+#define ARCH_KDEBUG_ARGUMENT_2 r8
+#define ARCH_KDEBUG_ARGUMENT_3 r9
+/* In its stub: the marker, a copy of it, and where the stub was entered from. */
+#define REGISTER_KDEBUG_MARKER REGISTER_DI
+#define REGISTER_KDEBUG_MARKER_COPY REGISTER_CX
+#define REGISTER_KDEBUG_CALLER REGISTER_R11
 
 static __always_inline struct pt_regs *arch_user_registers(struct task_struct *task)
 {
@@ -42,11 +85,6 @@ static __always_inline bool arch_is_newborn(struct pt_regs *registers, bool is_3
     return registers->ax == 0 && arch_syscall_is_clone(arch_syscall_number(registers), is_32bit);
 }
 
-static __always_inline __u64 arch_thread_pointer(struct task_struct *task, bool is_32bit)
-{
-    return is_32bit ? task->thread.gsbase : task->thread.fsbase;
-}
-
 static __always_inline void arch_copy_registers(__u64 *copy, struct pt_regs *registers)
 {
     copy[REGISTER_AX] = registers->ax;
@@ -66,4 +104,27 @@ static __always_inline void arch_copy_registers(__u64 *copy, struct pt_regs *reg
     copy[REGISTER_R14] = registers->r14;
     copy[REGISTER_R15] = registers->r15;
     copy[REGISTER_IP] = registers->ip;
+}
+
+static __always_inline void arch_syscall_arguments(__u64 *arguments, struct pt_regs *registers,
+                                                   bool is_32bit)
+{
+    __u64 di = registers->di;
+    __u64 si = registers->si;
+    __u64 dx = registers->dx;
+    __u64 r10 = registers->r10;
+    __u32 bx = registers->bx;
+    __u32 cx = registers->cx;
+    arguments[0] = is_32bit ? bx : di;
+    arguments[1] = is_32bit ? cx : si;
+    arguments[2] = is_32bit ? (__u32)dx : dx;
+    arguments[3] = is_32bit ? (__u32)si : r10;
+}
+
+/* clone, fork, vfork and clone3. */
+static __always_inline bool arch_syscall_creates_thread(long number, bool is_32bit)
+{
+    if (is_32bit)
+        return number == 120 || number == 2 || number == 190 || number == 435;
+    return number == 56 || number == 57 || number == 58 || number == 435;
 }

@@ -2,7 +2,13 @@
 #pragma once
 
 #define ARCH_NAME "x86_64"
-#define ARCH_PAGE_SIZE 4096UL
+/* For messages, and the ELF machines of its programs. */
+#define ARCH_FAMILY "x86"
+#define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_ELF_MACHINE_32 EM_386
+#define ARCH_RELOCATION_TLS_MODULE R_X86_64_DTPMOD64
+/* Memory is readable or not in whole pieces of this size. For a page's size, ask the kernel. */
+#define ARCH_PAGE_SIZE_MIN 4096UL
 /* A function may use this much below its stack pointer, and its unwind rules may point there. */
 #define ARCH_RED_ZONE 128UL
 #define ARCH_BREAKPOINT 0xcc
@@ -19,6 +25,18 @@
 /* Where the registers are in the two 32-bit frames, from just above the return address. */
 #define ARCH_SIGNAL_REGISTERS_32 4
 #define ARCH_RT_SIGNAL_REGISTERS_32 160
+
+/* From the thread pointer: glibc's table of TLS blocks; its start of the thread's stack, and then
+ * the size; and Go's `g`. */
+#define ARCH_TLS_DTV 8
+#define ARCH_TLS_STACK 0x690
+#define ARCH_TLS_GO (-8)
+
+/* Of a thread's saved registers, the part that a probe's arguments may name: up to rsp. */
+#define ARCH_PROBE_REGISTERS_BYTES 160
+#define ARCH_DIRECT_CALL_SIZE 5
+#define ARCH_CALL_SIZE_MAX 7
+#define ARCH_RESTORER_SIZE_MAX 9
 
 /* In DWARF's order. */
 enum arch_register {
@@ -41,6 +59,13 @@ enum arch_register {
     REGISTER_IP,
     REGISTER_COUNT,
 };
+
+/* Where Go code keeps its `g`. */
+#define REGISTER_GO REGISTER_R14
+
+/* Those that a callee preserves, beside the frame pointer. */
+#define ARCH_PRESERVED_COUNT 5
+#define ARCH_PRESERVED REGISTER_BX, REGISTER_R12, REGISTER_R13, REGISTER_R14, REGISTER_R15
 
 static inline _Bool arch_syscall_is_clone(long number, _Bool is_32bit)
 {

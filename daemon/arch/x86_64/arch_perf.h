@@ -1,7 +1,7 @@
 /* The x86-64 registers in a perf sample. */
 #pragma once
 
-#include "daemon/arch/x86_64/arch_machine.h"
+#include "arch_machine.h"
 
 #include <asm/perf_regs.h>
 

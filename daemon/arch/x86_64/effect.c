@@ -1,6 +1,6 @@
 #include "daemon/arch/effect.h"
 
-#include "daemon/arch/x86_64/arch_machine.h"
+#include "arch_machine.h"
 #include "proto/base/memory.h"
 
 #include <Zydis/Zydis.h>

@@ -1,5 +1,9 @@
 #include "daemon/arch/operands.h"
 
+#include <string.h>
+#include <sys/user.h>
+
+#include "proto/base/memory.h"
 #include "proto/base/text.h"
 
 #define SAVED(name) offsetof(struct user_regs_struct, name)
@@ -30,11 +34,11 @@ static const struct {
 };
 
 void operands_of_call(struct probe_argument arguments[EVENT_ARGUMENTS], size_t word_size,
-                      bool is_go, bool at_return)
+                      enum calling_convention convention, bool at_return)
 {
     static const uint16_t by_c[] = {SAVED(rdi), SAVED(rsi), SAVED(rdx), SAVED(rcx)};
     static const uint16_t by_go[] = {SAVED(rax), SAVED(rbx), SAVED(rcx), SAVED(rdi)};
-    const uint16_t *passed_in = is_go ? by_go : by_c;
+    const uint16_t *passed_in = convention == CONVENTION_GO ? by_go : by_c;
     if (at_return) {
         arguments[0] = (struct probe_argument){
             .source = ARGUMENT_CONTEXT, .base = SAVED(rax), .size = word_size, .is_signed = true};

@@ -1,7 +1,6 @@
 /* Captures the user side of a thread: its registers, its live stack and its queue. */
 #pragma once
 
-#include "daemon/arch/x86_64/arch_bpf.h"
 #include "daemon/bpf/lib/dispatch.h"
 #include "daemon/bpf/lib/extent.h"
 #include "daemon/bpf/lib/probed.h"
@@ -23,10 +22,10 @@ static __always_inline void copy_code(struct raw_capture *capture, struct task_s
                                       const bool remote)
 {
     __u64 ip = capture->registers[REGISTER_IP];
-    __u64 in_page = ip & (ARCH_PAGE_SIZE - 1);
+    __u64 in_page = ip & (ARCH_PAGE_SIZE_MIN - 1);
     capture->code_before = in_page > 0;
-    if (in_page > ARCH_PAGE_SIZE - RAW_CODE_SIZE)
-        capture->code_before = in_page - (ARCH_PAGE_SIZE - RAW_CODE_SIZE);
+    if (in_page > ARCH_PAGE_SIZE_MIN - RAW_CODE_SIZE)
+        capture->code_before = in_page - (ARCH_PAGE_SIZE_MIN - RAW_CODE_SIZE);
     if (!memory_read(capture->code, RAW_CODE_SIZE, ip - capture->code_before, task, remote))
         capture->flags |= CAPTURE_HAS_CODE;
 }

@@ -8,8 +8,6 @@
 /* How far the stack pointer may be below the main stack, which grows only when it is touched. */
 #define STACK_GROWTH_MAX (16UL << 20)
 #define PF_FORKNOEXEC 0x40
-/* Where glibc's control block has the start of the thread's stack, and then its size. */
-#define CONTROL_BLOCK_STACK 0x690
 
 /* A fiber's stack is often mapped a little below its thread's. The two words are believed only if
  * the range that they give ends with the control block. */
@@ -18,9 +16,9 @@ static __always_inline bool is_outside_thread_stack(struct task_struct *task, __
 {
     if (block - sp < UNKNOWN_STACK_BYTES)
         return false;
-    __u64 low = memory_word(block + CONTROL_BLOCK_STACK, task, remote);
-    __u64 size = memory_word(block + CONTROL_BLOCK_STACK + sizeof(low), task, remote);
-    return low + size - block < ARCH_PAGE_SIZE && sp < low;
+    __u64 low = memory_word(block + ARCH_TLS_STACK, task, remote);
+    __u64 size = memory_word(block + ARCH_TLS_STACK + sizeof(low), task, remote);
+    return low + size - block < settings.page_bytes && sp < low;
 }
 
 /* The C library puts a thread's control block just above that thread's stack. The thread pointer
@@ -42,7 +40,7 @@ static __always_inline void find_stack_top(struct raw_capture *capture, struct t
     __u64 main_top = memory->start_stack;
     __u64 n_pages = memory->stack_vm;
     __u64 top = 0;
-    if (main_top + ARCH_RED_ZONE - sp < n_pages * ARCH_PAGE_SIZE + STACK_GROWTH_MAX)
+    if (main_top + ARCH_RED_ZONE - sp < n_pages * settings.page_bytes + STACK_GROWTH_MAX)
         top = main_top;
     else if (is_below_control_block(task, capture->thread_pointer, sp, remote))
         top = capture->thread_pointer;

@@ -3,6 +3,8 @@
  * a type is declared once, here; a ___flavour is only for a member that differs between kernels. */
 #pragma once
 
+#include "arch_bpf.h"
+
 #include <linux/bpf.h>
 #include <linux/types.h>
 #include <stdbool.h>
@@ -17,18 +19,12 @@
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
 #define CLONE_THREAD 0x10000
-#define ENOSYS 38
 #define PID_LEVELS_MAX 32
 #define RESIDENT_COUNTERS 4
 
 enum task_dumpable___access {
     TASK_DUMPABLE_OFF___access,
 };
-
-struct pt_regs {
-    unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-    unsigned long orig_ax, ip, sp;
-} KERNEL_TYPE;
 
 struct ns_common {
     unsigned int inum;
@@ -71,16 +67,6 @@ struct mm_struct {
     unsigned long stack_vm;
     struct percpu_counter rss_stat[RESIDENT_COUNTERS];
     struct state_atomic pgtables_bytes;
-} KERNEL_TYPE;
-
-struct thread_struct {
-    unsigned long fsbase;
-    unsigned long gsbase;
-} KERNEL_TYPE;
-
-struct thread_info {
-    __u32 cpu;
-    __u32 status;
 } KERNEL_TYPE;
 
 struct sched_entity {

@@ -151,7 +151,7 @@ static __always_inline long copy_step(__u64 index, struct reading *reading, cons
         copy->waiting[1] = (struct memory_range){0};
         return 0;
     }
-    __u64 to_page_end = ARCH_PAGE_SIZE - (copy->at & (ARCH_PAGE_SIZE - 1));
+    __u64 to_page_end = ARCH_PAGE_SIZE_MIN - (copy->at & (ARCH_PAGE_SIZE_MIN - 1));
     __u64 length = copy->at < copy->by_page_until ? to_page_end : RAW_SEGMENT_MAX;
     if (length > copy->end - copy->at)
         length = copy->end - copy->at;
@@ -178,6 +178,7 @@ READING_STEP(copy_step)
 static __always_inline bool memory_copy_ranges(struct reading *reading, const bool remote)
 {
     const struct capture_progress *copy = &reading->capture->progress;
-    READING_LOOP(2 * (copy->budget / ARCH_PAGE_SIZE) + COPY_HOLES_MAX, copy_step, reading, remote);
+    READING_LOOP(2 * (copy->budget / ARCH_PAGE_SIZE_MIN) + COPY_HOLES_MAX, copy_step, reading,
+                 remote);
     return copy->at >= copy->end && !copy->stop_at_hole && !copy_is_waiting(copy);
 }

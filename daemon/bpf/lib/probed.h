@@ -21,9 +21,9 @@ static __always_inline bool is_kdebug_marker(__u64 value)
  */
 static __always_inline void leave_emitting_stub(__u64 *registers)
 {
-    if (is_kdebug_marker(registers[REGISTER_DI]) &&
-        registers[REGISTER_CX] == registers[REGISTER_DI])
-        registers[REGISTER_IP] = registers[REGISTER_R11];
+    if (is_kdebug_marker(registers[REGISTER_KDEBUG_MARKER]) &&
+        registers[REGISTER_KDEBUG_MARKER_COPY] == registers[REGISTER_KDEBUG_MARKER])
+        registers[REGISTER_IP] = registers[REGISTER_KDEBUG_CALLER];
 }
 
 /* A function that has returned into the trampoline, at the start of the kernel's page. */

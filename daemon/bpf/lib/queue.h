@@ -5,7 +5,6 @@
 #include "daemon/ipc/sampling.h"
 
 /* The C library's table of a thread's TLS blocks, by module id. Its length is the entry before. */
-#define DTV_OFFSET 8
 #define DTV_ENTRY_SIZE 16
 
 struct {
@@ -43,7 +42,7 @@ static __always_inline __u64 find_libdispatch_queue(struct reading *search, __u6
                                                     const bool remote)
 {
     struct task_struct *task = search->task;
-    __u64 table = memory_word(search->capture->thread_pointer + DTV_OFFSET, task, remote);
+    __u64 table = memory_word(search->capture->thread_pointer + ARCH_TLS_DTV, task, remote);
     if (module > memory_word(table - DTV_ENTRY_SIZE, task, remote))
         return 0;
     __u64 block = memory_word(table + module * DTV_ENTRY_SIZE, task, remote);
@@ -100,7 +99,7 @@ static __always_inline enum queue_status read_label(struct raw_queue *queue,
     queue->label_length = RAW_QUEUE_LABEL_MAX + 1;
     if (memory_read(queue->label, RAW_QUEUE_LABEL_MAX + 1, address, task, remote) == 0)
         return QUEUE_READ;
-    __u64 last = ~address & (ARCH_PAGE_SIZE - 1);
+    __u64 last = ~address & (ARCH_PAGE_SIZE_MIN - 1);
     if (last >= RAW_QUEUE_LABEL_MAX)
         return QUEUE_UNREADABLE_LABEL;
     /* An older verifier loses that bound if the value is spilled, but it cannot lose a mask. */

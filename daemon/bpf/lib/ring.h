@@ -10,7 +10,7 @@ __u64 last_wake_position;
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, ARCH_PAGE_SIZE); /* the capturer sets the size */
+    __uint(max_entries, ARCH_PAGE_SIZE_MIN); /* the capturer sets the size */
 } ring SEC(".maps");
 
 static __always_inline void count_loss(enum loss loss)

@@ -74,6 +74,7 @@ static int start(struct error *error)
                  bpf_map__fd(kernel_side->maps.ring));
 
     struct kernel_settings *settings = &kernel_side->bss->settings;
+    settings->page_bytes = page_size();
     settings->stack_bytes = capturer.config->stack_bytes;
     settings->wake_shift = __builtin_ctzll(size) - WAKE_FRACTION_BITS;
     if (arm(error) < 0)

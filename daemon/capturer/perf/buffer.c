@@ -94,7 +94,7 @@ static void on_readable(evutil_socket_t fd, short events, void *unused)
 int perf_buffer_open(struct perf_buffer *buffer, int cpu, int *fd, size_t n_pages,
                      perf_consumer *consume, struct error *error)
 {
-    size_t size = (n_pages + 1) * ARCH_PAGE_SIZE;
+    size_t size = (n_pages + 1) * page_size();
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
     if (memory == MAP_FAILED)
         return error_set(error, ERROR_LIMIT_EXCEEDED,

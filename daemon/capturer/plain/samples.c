@@ -1,6 +1,6 @@
 #include "daemon/capturer/plain/samples.h"
 
-#include "daemon/arch/x86_64/arch_perf.h"
+#include "arch_perf.h"
 #include "daemon/capturer/feed.h"
 #include "daemon/capturer/perf/cadence.h"
 #include "daemon/capturer/perf/cpus.h"
@@ -127,7 +127,7 @@ static int open_buffer(int cpu, void *unused, struct error *error)
         .exclude_kernel = 1,
         .exclude_hv = 1,
         .watermark = 1,
-        .wakeup_watermark = n_pages * ARCH_PAGE_SIZE / WAKE_DIVISOR,
+        .wakeup_watermark = n_pages * page_size() / WAKE_DIVISOR,
     };
     AUTO_CLOSE int fd = perf_open(&attr, 0, cpu, error);
     return fd < 0 ? fd : perf_buffer_open(&buffers[cpu], cpu, &fd, n_pages, on_record, error);
@@ -150,7 +150,7 @@ int samples_start(struct error *error)
     buffers = xcalloc(cpus_possible(), sizeof(*buffers));
     size_t share = capturer.config->buffer_bytes / sysconf(_SC_NPROCESSORS_ONLN);
     n_pages = BUFFER_PAGES_MAX;
-    while (n_pages > BUFFER_PAGES_MIN && n_pages * ARCH_PAGE_SIZE > share)
+    while (n_pages > BUFFER_PAGES_MIN && n_pages * page_size() > share)
         n_pages /= 2;
     /* The limit is for all CPUs together, so each attempt starts again with none. */
     for (;; n_pages /= 2) {
@@ -165,7 +165,7 @@ int samples_start(struct error *error)
 
 uint32_t samples_stack_bytes(void)
 {
-    size_t most = MIN(STACK_COPY_MAX, n_pages * ARCH_PAGE_SIZE / SAMPLES_PER_BUFFER_MIN);
+    size_t most = MIN(STACK_COPY_MAX, n_pages * page_size() / SAMPLES_PER_BUFFER_MIN);
     return MIN(most, capturer.config->stack_bytes) & ~(sizeof(uint64_t) - 1);
 }
 

@@ -211,13 +211,6 @@ void fde_index_done(struct fde_index *index)
 
 const struct fde *fde_index_find(const struct fde_index *index, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = index->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (index->items[middle].start > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
+    size_t low = ARRAY_COUNT_UP_TO(index->items, index->count, start, address);
     return low > 0 && address < index->items[low - 1].end ? &index->items[low - 1] : NULL;
 }

@@ -1,6 +1,6 @@
 #include "daemon/code/elf/image.h"
 
-#include "daemon/arch/x86_64/arch_machine.h"
+#include "proto/base/memory.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -14,11 +14,11 @@ static __thread volatile unsigned n_faults;
 /* The read is tried again when this returns, and then finds a page of zeros. */
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
-    void *page = (void *)((uintptr_t)info->si_addr & ~(ARCH_PAGE_SIZE - 1));
+    void *page = (void *)((uintptr_t)info->si_addr & ~(page_size() - 1));
     n_faults++;
     if (info->si_code != BUS_ADRERR ||
-        mmap(page, ARCH_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
-             -1, 0) == MAP_FAILED)
+        mmap(page, page_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) == MAP_FAILED)
         signal(SIGBUS, SIG_DFL);
 }
 

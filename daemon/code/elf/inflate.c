@@ -94,7 +94,7 @@ static bool unpack(const struct packed_section *section, void *out)
 /* The file's pages are not needed again soon, and would count as the worker's memory. */
 static void release_pages(struct bytes bytes)
 {
-    uintptr_t page = sysconf(_SC_PAGESIZE);
+    uintptr_t page = page_size();
     uintptr_t start = roundup((uintptr_t)bytes.data, page);
     uintptr_t end = ((uintptr_t)bytes.data + bytes.size) / page * page;
     if (start < end)

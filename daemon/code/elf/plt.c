@@ -1,47 +1,11 @@
 #include "daemon/code/elf/plt.h"
 
+#include "daemon/arch/stub.h"
 #include "proto/base/text.h"
 
-#define STUB_SIZE 16
-#define SHORT_STUB_SIZE 8
-#define OPERAND_SIZE 4
-
-/* x86 instructions, up to their 32-bit operand if they have one. */
-#define ENDBR64 "\xf3\x0f\x1e\xfa"
-#define ENDBR32 "\xf3\x0f\x1e\xfb"
-#define BND_PREFIX "\xf2"
-#define MOVE_TO_R11 "\x41\xbb"
-#define MOVE_TO_ECX "\xb9"
-#define PUSH "\x68"
-#define JUMP "\xe9"
-#define JUMP_THROUGH_MEMORY "\xff\x25"
-#define JUMP_THROUGH_EBX "\xff\xa3"
-
-struct code {
-    struct bytes rest;
-    uint64_t address;
-};
-
-/* Moves past the next instruction if it is OPCODE. OPERAND is null if it has none. */
-static bool take(struct code *code, const char *opcode, int32_t *operand)
+static struct stub stub_at(Elf *elf, uint64_t address)
 {
-    size_t length = strlen(opcode);
-    size_t size = length + (operand ? OPERAND_SIZE : 0);
-    if (code->rest.size < size || memcmp(code->rest.data, opcode, length) != 0)
-        return false;
-    if (operand)
-        memcpy(operand, code->rest.data + length, OPERAND_SIZE);
-    code->rest = (struct bytes){code->rest.data + size, code->rest.size - size};
-    code->address += size;
-    return true;
-}
-
-static struct code enter(Elf *elf, uint64_t address)
-{
-    struct code code = {bytes_at(elf, address), address};
-    if (!take(&code, ENDBR64, NULL))
-        take(&code, ENDBR32, NULL);
-    return code;
+    return stub_decode(bytes_at(elf, address), address, gelf_getclass(elf) == ELFCLASS32);
 }
 
 static bool decode_lazy_binding(Elf *elf, uint32_t operand, struct relocation *relocation)
@@ -60,20 +24,12 @@ static uint64_t offset_table(Elf *elf)
 
 static bool decode(Elf *elf, uint64_t start, struct relocation *relocation)
 {
-    struct code code = enter(elf, start);
-    int32_t operand = 0;
-    if (take(&code, PUSH, &operand))
-        return decode_lazy_binding(elf, operand, relocation);
-    if (!take(&code, MOVE_TO_R11, &operand))
-        take(&code, MOVE_TO_ECX, &operand);
-    take(&code, BND_PREFIX, NULL);
-    if (take(&code, JUMP_THROUGH_EBX, &operand))
-        return relocation_of_slot(elf, offset_table(elf) + operand, relocation);
-    if (!take(&code, JUMP_THROUGH_MEMORY, &operand))
-        return false;
-    bool is_absolute = gelf_getclass(elf) == ELFCLASS32;
-    return relocation_of_slot(elf, is_absolute ? (uint32_t)operand : code.address + operand,
-                              relocation);
+    struct stub stub = stub_at(elf, start);
+    if (stub.kind == STUB_LAZY)
+        return decode_lazy_binding(elf, stub.value, relocation);
+    if (stub.kind == STUB_GOT_SLOT)
+        return relocation_of_slot(elf, offset_table(elf) + stub.value, relocation);
+    return stub.kind == STUB_SLOT && relocation_of_slot(elf, stub.value, relocation);
 }
 
 static bool is_table(const struct section *section)
@@ -88,23 +44,13 @@ bool plt_holds(Elf *elf, uint64_t address)
     return is_table(&section);
 }
 
-/* A short stub is one jump, and no long stub has such a jump in its middle. */
-static uint64_t stub_start(Elf *elf, uint64_t table, uint64_t address)
-{
-    uint64_t start = address - (address - table) % SHORT_STUB_SIZE;
-    struct code code = {bytes_at(elf, start), start};
-    take(&code, BND_PREFIX, NULL);
-    if (take(&code, JUMP_THROUGH_MEMORY, NULL) || take(&code, JUMP_THROUGH_EBX, NULL))
-        return start;
-    return address - (address - table) % STUB_SIZE;
-}
-
 bool plt_find(Elf *elf, uint64_t address, struct plt_stub *stub)
 {
     struct section section = section_at(elf, address);
-    if (!is_table(&section))
+    struct bytes table = section_bytes(elf, &section);
+    if (!is_table(&section) || !table.data)
         return false;
-    uint64_t start = stub_start(elf, section.header.sh_addr, address);
+    uint64_t start = section.header.sh_addr + stub_start(table, address - section.header.sh_addr);
     struct relocation relocation;
     if (!decode(elf, start, &relocation))
         return false;
@@ -114,10 +60,7 @@ bool plt_find(Elf *elf, uint64_t address, struct plt_stub *stub)
 
 bool plt_follow_jump(Elf *elf, uint64_t address, uint64_t *target)
 {
-    struct code code = enter(elf, address);
-    int32_t distance = 0;
-    if (!take(&code, JUMP, &distance))
-        return false;
-    *target = code.address + distance;
-    return true;
+    struct stub stub = stub_at(elf, address);
+    *target = stub.value;
+    return stub.kind == STUB_JUMP;
 }

@@ -20,6 +20,32 @@ bool section_next(Elf *elf, struct section *section)
     return true;
 }
 
+bool section_next_of_type(Elf *elf, uint32_t type, struct section *section)
+{
+    while (section_next(elf, section) && section->header.sh_type != type)
+        continue;
+    return section->handle != NULL;
+}
+
+const char *section_symbol(Elf *elf, const struct section *table, size_t index, GElf_Sym *symbol)
+{
+    if (index > INT32_MAX || !gelf_getsym(elf_getdata(table->handle, NULL), (int)index, symbol))
+        return NULL;
+    return elf_strptr(elf, table->header.sh_link, symbol->st_name) ?: "";
+}
+
+bool section_next_note(const struct section *section, struct note *note)
+{
+    Elf_Data *data = elf_getdata(section->handle, NULL);
+    size_t name = 0;
+    if (!data || !data->d_buf)
+        return false;
+    note->next = gelf_getnote(data, note->next, &note->header, &name, &note->offset);
+    note->name = (const char *)data->d_buf + name;
+    note->contents = (const char *)data->d_buf + note->offset;
+    return note->next > 0;
+}
+
 struct section section_named(Elf *elf, const char *name)
 {
     struct section section = {0};

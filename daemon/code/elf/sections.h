@@ -5,15 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "proto/base/memory.h"
+
 struct section {
     Elf_Scn *handle; /* null before the first, and if there is none */
     GElf_Shdr header;
     const char *name;
-};
-
-struct bytes {
-    const uint8_t *data;
-    size_t size;
 };
 
 struct relocation {
@@ -23,7 +20,20 @@ struct relocation {
     const char *symbol; /* null if it has none */
 };
 
+struct note {
+    GElf_Nhdr header;
+    const char *name;
+    const char *contents;
+    size_t offset; /* of those, in the section */
+    size_t next;
+};
+
+/* For these three, the last argument starts zeroed. */
 bool section_next(Elf *elf, struct section *section);
+bool section_next_of_type(Elf *elf, uint32_t type, struct section *section);
+bool section_next_note(const struct section *section, struct note *note);
+/* Reads entry INDEX of a symbol table, and returns its name; null past the end. */
+const char *section_symbol(Elf *elf, const struct section *table, size_t index, GElf_Sym *symbol);
 /* These two pass over sections that have no contents in this file. */
 struct section section_named(Elf *elf, const char *name);
 struct section section_at(Elf *elf, uint64_t address);

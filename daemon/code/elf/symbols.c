@@ -73,22 +73,14 @@ static int add_table(struct symbols *symbols, Elf *elf, const struct section *ta
     return result;
 }
 
-static struct section find_table(Elf *elf, uint32_t type)
-{
-    struct section section = {0};
-    while (section_next(elf, &section) && section.header.sh_type != type)
-        continue;
-    return section;
-}
-
 /* A full table repeats the exported symbols unless it has been thinned out, so where that saves
  * time they are not read twice. */
 int symbols_add_elf(struct symbols *symbols, Elf *elf)
 {
-    struct section full = find_table(elf, SHT_SYMTAB);
-    struct section exported = find_table(elf, SHT_DYNSYM);
-    int result = full.handle ? add_table(symbols, elf, &full) : 0;
-    if (!exported.handle ||
+    struct section full = {0};
+    struct section exported = {0};
+    int result = section_next_of_type(elf, SHT_SYMTAB, &full) ? add_table(symbols, elf, &full) : 0;
+    if (!section_next_of_type(elf, SHT_DYNSYM, &exported) ||
         (result == 0 && full.header.sh_size > MAX(exported.header.sh_size, SMALL_TABLE_MAX)))
         return result;
     return add_table(symbols, elf, &exported) ?: result;
@@ -150,14 +142,7 @@ void symbols_sort(struct symbols *symbols)
 
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = symbols->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols->items[middle].start > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
+    size_t low = ARRAY_COUNT_UP_TO(symbols->items, symbols->count, start, address);
     for (size_t back = 1; back <= MIN(low, NESTED_MAX + 1); back++)
         if (address < symbols->items[low - back].end)
             return &symbols->items[low - back];

@@ -1,15 +1,11 @@
 #include "daemon/code/elf/tables.h"
 
-#include "daemon/arch/x86_64/arch_machine.h"
+#include "arch_machine.h"
 #include "daemon/code/elf/sections.h"
 #include "proto/base/memory.h"
 
 #include <string.h>
 #include <sys/param.h>
-
-static const uint8_t i386_registers[] = {REGISTER_AX, REGISTER_CX, REGISTER_DX,
-                                         REGISTER_BX, REGISTER_SP, REGISTER_FP,
-                                         REGISTER_SI, REGISTER_DI, REGISTER_IP};
 
 struct unwind_tables *tables_of(struct module *module)
 {
@@ -30,8 +26,8 @@ struct unwind_tables *tables_of(struct module *module)
         if (header.p_type == PT_LOAD)
             *ARRAY_PUSH(tables->loads, tables->n_loads, capacity) = header;
     tables->entry = file.e_entry;
-    tables->is_32bit = file.e_machine == EM_386;
-    if (tables->is_32bit || file.e_machine == EM_X86_64)
+    tables->is_32bit = file.e_machine == ARCH_ELF_MACHINE_32;
+    if (tables->is_32bit || file.e_machine == ARCH_ELF_MACHINE)
         tables->cfi = dwarf_getcfi_elf(tables->elf);
     return tables;
 }
@@ -83,7 +79,7 @@ bool tables_read(struct module *module, uint64_t address, void *value, size_t si
     const uint8_t *bytes = tables_bytes(module, address, &available);
     if (!bytes)
         return false;
-    /* libunwind reads whole words, and the last may reach past the end of a segment. */
+    /* A pattern is read whole, and may reach past the end of a segment. */
     memset(value, 0, size);
     memcpy(value, bytes, MIN(size, available));
     return true;
@@ -126,19 +122,4 @@ const struct fde *tables_find_function(struct module *module, uint64_t address)
         fde_index_init(&tables->functions, tables->elf);
     tables->tried_functions = true;
     return fde_index_find(&tables->functions, address);
-}
-
-int tables_register(const struct unwind_tables *tables, uint64_t number)
-{
-    if (tables->is_32bit)
-        return number < ARRAY_LENGTH(i386_registers) ? i386_registers[number] : REGISTER_COUNT;
-    return (int)MIN(number, REGISTER_COUNT);
-}
-
-int tables_number(const struct unwind_tables *tables, int reg)
-{
-    if (!tables->is_32bit)
-        return reg;
-    const uint8_t *found = memchr(i386_registers, reg, sizeof(i386_registers));
-    return found ? (int)(found - i386_registers) : -1;
 }

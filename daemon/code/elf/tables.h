@@ -34,7 +34,3 @@ bool tables_read(struct module *module, uint64_t address, void *value, size_t si
 /* The row for ADDRESS in .eh_frame or .debug_frame, for the caller to free; or null. */
 Dwarf_Frame *tables_find_row(struct module *module, uint64_t address);
 const struct fde *tables_find_function(struct module *module, uint64_t address);
-/* Our number for a register that the tables call NUMBER, or REGISTER_COUNT. */
-int tables_register(const struct unwind_tables *tables, uint64_t number);
-/* The reverse; negative if the module's machine has no such register. */
-int tables_number(const struct unwind_tables *tables, int reg);

@@ -6,15 +6,7 @@
 
 static size_t first_ending_after(const struct address_space *space, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = space->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (space->mappings[middle].end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return ARRAY_COUNT_UP_TO(space->mappings, space->count, end, address);
 }
 
 const struct mapping *space_find(const struct address_space *space, uint64_t address)

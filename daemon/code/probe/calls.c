@@ -1,10 +1,8 @@
 #include "daemon/code/probe/calls.h"
 
+#include "daemon/arch/patterns.h"
 #include "daemon/worker/handoff/outbox.h"
 #include "proto/base/text.h"
-
-#define CALL_DIRECT 0xe8
-#define CALL_DIRECT_SIZE 5
 
 static size_t add_safe_places(const struct call_probe *probe, const struct flow *flow,
                               const struct addresses *addresses, enum probe_role role)
@@ -37,11 +35,9 @@ static size_t add_comebacks(const struct call_probe *probe, uint64_t function)
         struct bytes code = section_bytes(probe->file->elf, &section);
         if (!(section.header.sh_flags & SHF_EXECINSTR))
             continue;
-        for (size_t at = 0; at + CALL_DIRECT_SIZE <= code.size; at++) {
-            int32_t distance = 0;
+        for (size_t at = 0; at + ARCH_DIRECT_CALL_SIZE <= code.size; at++) {
             uint64_t address = section.header.sh_addr + at;
-            memcpy(&distance, code.data + at + 1, sizeof(distance));
-            if (code.data[at] != CALL_DIRECT || address + CALL_DIRECT_SIZE + distance != function)
+            if (arch_direct_call_target(code.data + at, address) != function)
                 continue;
             uint64_t caller = flow_function_at(probe->file, address);
             if (caller != previous)

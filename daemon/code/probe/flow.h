@@ -1,4 +1,4 @@
-/* Follows a function's x86 code, to find where its instructions begin and where it is left. A probe
+/* Follows a function's code, to find where its instructions begin and where it is left. A probe
  * anywhere else would corrupt the program, so what cannot be followed with certainty is an error.
  */
 #pragma once

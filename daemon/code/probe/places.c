@@ -10,6 +10,7 @@
 #include "proto/config/events/nearest.h"
 
 #define KPERF_KDEBUG_CONSTANTS_ONLY
+#include "daemon/ipc/probes.h"
 #include "kperf/kdebug.h"
 
 #define NOTE_TYPE_USDT 3
@@ -31,18 +32,14 @@ typedef void symbol_visitor(struct search *search, const GElf_Sym *symbol, const
 
 static void visit_symbols(struct search *search, symbol_visitor *visit)
 {
-    GElf_Shdr header;
     GElf_Sym symbol;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(search->elf, section));) {
-        if (!gelf_getshdr(section, &header) ||
-            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+    const char *name;
+    for (struct section table = {0}; section_next(search->elf, &table);) {
+        if (table.header.sh_type != SHT_SYMTAB && table.header.sh_type != SHT_DYNSYM)
             continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-            const char *name = elf_strptr(search->elf, header.sh_link, symbol.st_name);
-            if (name && symbol.st_shndx != SHN_UNDEF)
+        for (size_t i = 0; (name = section_symbol(search->elf, &table, i, &symbol)); i++)
+            if (symbol.st_shndx != SHN_UNDEF)
                 visit(search, &symbol, name);
-        }
     }
 }
 
@@ -82,7 +79,7 @@ static void add_call_place(uint64_t address, enum probe_role role, void *user)
     struct search *search = user;
     struct probe_place *place = add_place(search, address, role);
     if (place && role != ROLE_RESTART)
-        operands_of_call(place->arguments, search->answer->word_size, search->answer->is_go,
+        operands_of_call(place->arguments, search->answer->word_size, search->answer->convention,
                          role != ROLE_CALL);
 }
 
@@ -111,7 +108,7 @@ static int add_function_places(struct search *search, struct error *error)
     symbols_add_elf(&file.symbols, file.elf);
     symbols_sort(&file.symbols);
     /* A program in Go has C functions too, and their names have no package. */
-    search->answer->is_go = go_built(file.elf) && strchr(search->query->name, '.');
+    search->answer->convention = go_built(file.elf) && strchr(search->query->name, '.');
     int result = 0;
     TABLE_FOREACH (uint64_t, address, &search->functions)
         result = result ?: calls_find_places(&probe, *address, error);
@@ -211,16 +208,10 @@ static void consider_note(struct search *search, const char *at, const char *end
 
 static void visit_notes(struct search *search)
 {
-    GElf_Nhdr note;
-    size_t name = 0;
-    size_t body = 0;
-    Elf_Scn *section = section_named(search->elf, ".note.stapsdt").handle;
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &body)) > 0;) {
-        const char *start = (const char *)data->d_buf + body;
-        if (note.n_type == NOTE_TYPE_USDT)
-            consider_note(search, start, start + note.n_descsz);
-    }
+    struct section section = section_named(search->elf, ".note.stapsdt");
+    for (struct note note = {0}; section_next_note(&section, &note);)
+        if (note.header.n_type == NOTE_TYPE_USDT)
+            consider_note(search, note.contents, note.contents + note.header.n_descsz);
 }
 
 static int find_usdt(struct search *search, struct error *error)
@@ -240,9 +231,10 @@ static int find_places(struct search *search, struct error *error)
 {
     GElf_Ehdr header;
     if (!search->elf || !gelf_getehdr(search->elf, &header) ||
-        (header.e_machine != EM_X86_64 && header.e_machine != EM_386))
+        (header.e_machine != ARCH_ELF_MACHINE && header.e_machine != ARCH_ELF_MACHINE_32))
         return error_set(error, ERROR_INVALID_CONFIG,
-                         "the file is not an x86 program or library; for a script, name its "
+                         "the file is not an " ARCH_FAMILY
+                         " program or library; for a script, name its "
                          "interpreter");
     search->answer->word_size = gelf_fsize(search->elf, ELF_T_ADDR, 1, EV_CURRENT);
     uint32_t question = search->query->question;

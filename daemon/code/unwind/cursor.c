@@ -12,7 +12,7 @@ static void undo_stale_patch(const struct capture *capture, uint64_t address, ui
         memcpy(&on_stack, segment->bytes + offset, sizeof(on_stack));
         break;
     }
-    if (on_stack % ARCH_PAGE_SIZE != 0)
+    if (on_stack % ARCH_PAGE_SIZE_MIN != 0)
         *word = on_stack;
 }
 

@@ -1,11 +1,14 @@
 #include "daemon/code/unwind/expression.h"
 
+#include "daemon/arch/patterns.h"
 #include "daemon/code/elf/tables.h"
 #include "proto/base/memory.h"
 
 #include <dwarf.h>
 
-#define VALUES_MAX 16
+#define VALUES_MAX 64
+/* A damaged expression may loop for ever. */
+#define OPERATIONS_MAX 10000
 
 struct machine {
     struct cursor *cursor;
@@ -27,8 +30,14 @@ static bool push(struct machine *machine, uint64_t value)
 
 static bool push_register(struct machine *machine, uint64_t number, uint64_t offset)
 {
-    int reg = tables_register(machine->tables, number);
+    int reg = arch_register_from_dwarf(number, machine->tables->is_32bit);
     return reg < REGISTER_COUNT && push(machine, machine->cursor->registers[reg] + offset);
+}
+
+static bool pick(struct machine *machine, uint64_t below_top)
+{
+    return below_top < machine->depth &&
+           push(machine, machine->values[machine->depth - 1 - below_top]);
 }
 
 static bool dereference(struct machine *machine)
@@ -55,16 +64,36 @@ static bool combine(struct machine *machine, uint8_t atom)
         return push(machine, left * right);
     case DW_OP_and:
         return push(machine, left & right);
+    case DW_OP_or:
+        return push(machine, left | right);
+    case DW_OP_xor:
+        return push(machine, left ^ right);
     case DW_OP_shl:
         return right < 64 && push(machine, left << right);
+    case DW_OP_shr:
+        return right < 64 && push(machine, left >> right);
+    case DW_OP_shra:
+        return right < 64 && push(machine, (int64_t)left >> right);
+    case DW_OP_div:
+        return (int64_t)right > 0 && push(machine, (int64_t)left / (int64_t)right);
+    case DW_OP_mod:
+        return right > 0 && push(machine, left % right);
+    case DW_OP_eq:
+    case DW_OP_ne:
+        return push(machine, (left == right) == (atom == DW_OP_eq));
     case DW_OP_ge:
-        return push(machine, (int64_t)left >= (int64_t)right);
+    case DW_OP_lt:
+        return push(machine, ((int64_t)left >= (int64_t)right) == (atom == DW_OP_ge));
+    case DW_OP_le:
+    case DW_OP_gt:
+        return push(machine, ((int64_t)left <= (int64_t)right) == (atom == DW_OP_le));
+    case DW_OP_swap:
+        return push(machine, right) && push(machine, left);
     default:
         return false;
     }
 }
 
-/* These are the operations that compilers and linkers put in unwind tables. */
 static bool run(struct machine *machine, const Dwarf_Op *operation)
 {
     uint8_t atom = operation->atom;
@@ -86,11 +115,43 @@ static bool run(struct machine *machine, const Dwarf_Op *operation)
         return push(machine, operation->number) && combine(machine, DW_OP_plus);
     case DW_OP_deref:
         return dereference(machine);
+    case DW_OP_deref_size:
+        return operation->number - 1 < sizeof(uint64_t) && dereference(machine) &&
+               push(machine, UINT64_MAX >> (64 - 8 * operation->number)) &&
+               combine(machine, DW_OP_and);
+    case DW_OP_dup:
+    case DW_OP_over:
+        return pick(machine, atom == DW_OP_over);
+    case DW_OP_pick:
+        return pick(machine, operation->number);
+    case DW_OP_not:
+    case DW_OP_neg:
+        return push(machine, UINT64_MAX) &&
+               combine(machine, atom == DW_OP_not ? DW_OP_xor : DW_OP_mul);
+    case DW_OP_drop:
+    case DW_OP_bra:
+        return machine->depth-- > 0;
     case DW_OP_stack_value:
+    case DW_OP_skip:
+    case DW_OP_nop:
         return true;
     default:
         return combine(machine, atom);
     }
+}
+
+/* The index of the operation that follows the one at AT, which has just run. A jump is by bytes,
+ * from the end of its own three. */
+static size_t next_index(const struct machine *machine, const Dwarf_Op *operations, size_t count,
+                         size_t at)
+{
+    const Dwarf_Op *jump = &operations[at];
+    if (jump->atom != DW_OP_skip && (jump->atom != DW_OP_bra || !machine->values[machine->depth]))
+        return at + 1;
+    size_t index = 0;
+    while (index < count && operations[index].offset != jump->offset + 3 + jump->number)
+        index++;
+    return index;
 }
 
 static bool evaluate(struct machine *machine, const Dwarf_Op *operations, size_t count,
@@ -98,8 +159,8 @@ static bool evaluate(struct machine *machine, const Dwarf_Op *operations, size_t
 {
     machine->depth = 0;
     machine->is_value = false;
-    ARRAY_FOREACH (operation, operations, count)
-        if (!run(machine, operation))
+    for (size_t at = 0, n_run = 0; at < count; at = next_index(machine, operations, count, at))
+        if (++n_run > OPERATIONS_MAX || !run(machine, &operations[at]))
             return false;
     if (machine->depth == 0 || (is_place && !machine->is_value && !dereference(machine)))
         return false;
@@ -112,7 +173,7 @@ static bool restore(struct machine *machine, Dwarf_Frame *row, int reg, uint64_t
     Dwarf_Op storage[3];
     Dwarf_Op *operations = NULL;
     size_t count = 0;
-    int number = tables_number(machine->tables, reg);
+    int number = arch_register_to_dwarf(reg, machine->tables->is_32bit);
     return number >= 0 && dwarf_frame_register(row, number, storage, &operations, &count) == 0 &&
            evaluate(machine, operations, count, true, value);
 }

@@ -1,5 +1,4 @@
-/* One step by a row of DWARF expressions, where libunwind cannot take it: in 32-bit code, and by
- * .debug_frame. */
+/* One step by a row of DWARF expressions, for the frames that a remembered rule cannot express. */
 #pragma once
 
 #include "daemon/code/module/callchain.h"

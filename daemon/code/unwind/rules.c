@@ -1,5 +1,6 @@
 #include "daemon/code/unwind/rules.h"
 
+#include "daemon/arch/patterns.h"
 #include "daemon/code/elf/tables.h"
 #include "daemon/code/runtime/go/go.h"
 #include "daemon/code/unwind/code.h"
@@ -30,17 +31,17 @@ static enum rule_kind read_frame_address(const struct unwind_tables *tables, Dwa
     if (dwarf_frame_cfa(row, &operations, &count) != 0 || count == 0)
         return RULE_NONE;
     if (count != 1 || operations[0].atom != DW_OP_bregx)
-        return RULE_HARD;
-    rule->frame_register = tables_register(tables, operations[0].number);
+        return RULE_EXPRESSION;
+    rule->frame_register = arch_register_from_dwarf(operations[0].number, tables->is_32bit);
     rule->frame_offset = (int32_t)operations[0].number2;
     return rule->frame_register < REGISTER_IP &&
                    rule->frame_offset == (int64_t)operations[0].number2
                ? RULE_SIMPLE
-               : RULE_HARD;
+               : RULE_EXPRESSION;
 }
 
-/* No operations mean "undefined" or "unchanged". elfutils wrongly defaults rbx to undefined, so
- * both count as unchanged. */
+/* No operations mean "undefined" or "unchanged". elfutils gives a preserved register that default,
+ * so both count as unchanged. */
 static bool read_saved(Dwarf_Frame *row, int number, int16_t *offset)
 {
     Dwarf_Op storage[3];
@@ -62,14 +63,16 @@ static enum rule_kind read_row(const struct unwind_tables *tables, Dwarf_Frame *
                                struct rule *rule)
 {
     bool is_signal = false;
-    if (dwarf_frame_info(row, NULL, NULL, &is_signal) != tables_number(tables, REGISTER_IP))
+    if (dwarf_frame_info(row, NULL, NULL, &is_signal) !=
+        arch_register_to_dwarf(REGISTER_IP, tables->is_32bit))
         return RULE_NONE;
     enum rule_kind kind = read_frame_address(tables, row, rule);
     if (kind == RULE_NONE || is_signal)
         return kind == RULE_NONE ? RULE_NONE : RULE_SIGNAL;
     for (size_t i = 0; i < RULE_SAVED_COUNT; i++)
-        if (!read_saved(row, tables_number(tables, rule_saved_registers[i]), &rule->saved_at[i]))
-            return RULE_HARD;
+        if (!read_saved(row, arch_register_to_dwarf(rule_saved_registers[i], tables->is_32bit),
+                        &rule->saved_at[i]))
+            return RULE_EXPRESSION;
     return rule->saved_at[RULE_SAVED_IP] == 0 ? RULE_ROOT : kind;
 }
 

@@ -3,18 +3,18 @@
  * lookup. */
 #pragma once
 
-#include "daemon/arch/x86_64/arch_machine.h"
+#include "arch_machine.h"
 #include "daemon/code/module/callchain.h"
 
 enum rule_kind {
-    RULE_NONE,     /* nothing is known about the address */
-    RULE_SIMPLE,   /* the members below say it all */
-    RULE_INFERRED, /* the same, but from following the code, so the result must be checked */
-    RULE_ROOT,     /* there is no caller */
-    RULE_HARD,     /* it needs a DWARF expression */
-    RULE_SIGNAL,   /* the same, and the caller was interrupted rather than calling */
-    RULE_RESTORER, /* a signal trampoline with no table; the registers are at frame_offset */
-    RULE_PLANTED,  /* a return to the start of a function, as makecontext() arranges */
+    RULE_NONE,       /* nothing is known about the address */
+    RULE_SIMPLE,     /* the members below say it all */
+    RULE_INFERRED,   /* the same, but from following the code, so the result must be checked */
+    RULE_ROOT,       /* there is no caller */
+    RULE_EXPRESSION, /* it needs a DWARF expression */
+    RULE_SIGNAL,     /* the same, and the caller was interrupted rather than calling */
+    RULE_RESTORER,   /* a signal trampoline with no table; the registers are at frame_offset */
+    RULE_PLANTED,    /* a return to the start of a function, as makecontext() arranges */
 
     /* The members apply to these too, except that the first four may have changed stacks. */
     RULE_GO_FOR_GOROUTINE, /* it runs something for a goroutine, which saved where it stopped */
@@ -25,12 +25,11 @@ enum rule_kind {
 };
 
 /* The registers that a callee preserves, and last the return address. */
-#define RULE_SAVED_COUNT 7
-#define RULE_SAVED_FP 1
-#define RULE_SAVED_IP 6
-static const uint8_t rule_saved_registers[RULE_SAVED_COUNT] = {
-    REGISTER_BX, REGISTER_FP, REGISTER_R12, REGISTER_R13, REGISTER_R14, REGISTER_R15, REGISTER_IP,
-};
+#define RULE_SAVED_FP 0
+#define RULE_SAVED_IP (1 + ARCH_PRESERVED_COUNT)
+#define RULE_SAVED_COUNT (RULE_SAVED_IP + 1)
+static const uint8_t rule_saved_registers[RULE_SAVED_COUNT] = {REGISTER_FP, ARCH_PRESERVED,
+                                                               REGISTER_IP};
 
 struct rule {
     uint8_t kind;

@@ -1,9 +1,8 @@
 #include "daemon/code/unwind/step.h"
 
+#include "daemon/arch/patterns.h"
 #include "daemon/code/elf/tables.h"
 #include "daemon/code/unwind/code.h"
-
-#include <sys/ucontext.h>
 
 /* How far below the start of the main stack the entry code of a program or loader runs. */
 #define ENTRY_CODE_SLACK 16
@@ -171,18 +170,14 @@ enum step step_without_table(struct cursor *cursor, struct location location)
 
 enum step step_by_signal_context(struct cursor *cursor, const struct rule *rule)
 {
-    /* The words of a sigcontext that hold each register. A 32-bit one has no R8 to R15. */
-    static const uint8_t places_64[REGISTER_COUNT] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
-    };
-    static const uint8_t places_32[REGISTER_COUNT] = {11, 9, 10, 8, 5, 4, 6, 7, [REGISTER_IP] = 14};
-    const uint8_t *places = cursor->word_size == sizeof(uint64_t) ? places_64 : places_32;
+    bool is_32bit = cursor->word_size == sizeof(uint32_t);
     uint64_t context = cursor->registers[REGISTER_SP] + rule->frame_offset;
     uint64_t saved[REGISTER_COUNT];
-    for (size_t reg = 0; reg < REGISTER_COUNT; reg++)
-        if (!cursor_read(cursor, context + (uint64_t)places[reg] * cursor->word_size, &saved[reg]))
+    for (int reg = 0; reg < REGISTER_COUNT; reg++) {
+        uint64_t slot = context + arch_signal_context_word(reg, is_32bit) * cursor->word_size;
+        if (!cursor_read(cursor, slot, &saved[reg]))
             return STEP_NO_MEMORY;
+    }
     memcpy(cursor->registers, saved, sizeof(saved));
     return STEP_DONE;
 }

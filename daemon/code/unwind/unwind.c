@@ -2,7 +2,7 @@
 
 #include "daemon/code/elf/tables.h"
 #include "daemon/code/runtime/go/go.h"
-#include "daemon/code/unwind/hard.h"
+#include "daemon/code/unwind/expression.h"
 #include "daemon/code/unwind/step.h"
 #include "proto/base/memory.h"
 
@@ -15,17 +15,17 @@ struct interruption {
     size_t n_locations; /* in the chain, with this frame's */
 };
 
-static enum step step_by_kind(struct cursor *cursor, const struct mapping *mapping,
-                              struct location location, const struct rule *rule)
+static enum step step_by_kind(struct cursor *cursor, struct location location,
+                              const struct rule *rule)
 {
     switch (rule->kind) {
     case RULE_ROOT:
         return STEP_ROOT;
     case RULE_PLANTED:
         return cursor->inferred ? STEP_NO_INFO : STEP_ROOT;
-    case RULE_HARD:
+    case RULE_EXPRESSION:
     case RULE_SIGNAL:
-        return hard_step(cursor, mapping);
+        return expression_step(cursor, location);
     case RULE_RESTORER:
         return step_by_signal_context(cursor, rule);
     default:
@@ -41,7 +41,7 @@ static enum step step_slowly(struct cursor *cursor, const struct mapping *mappin
     if (kind >= RULE_GO_FOR_GOROUTINE)
         return go_step(cursor, rule);
     bool is_signal = kind == RULE_SIGNAL || kind == RULE_RESTORER;
-    enum step result = step_by_kind(cursor, mapping, *location, rule);
+    enum step result = step_by_kind(cursor, *location, rule);
     /* No call comes before these, so the byte before them belongs to some other function. */
     if (!cursor->interrupted && (is_signal || kind == RULE_PLANTED))
         location->address++;

@@ -1,5 +1,6 @@
 #include "daemon/worker/analyse/queue_file.h"
 
+#include "daemon/code/elf/sections.h"
 #include "daemon/code/elf/tables.h"
 #include "daemon/worker/handoff/outbox.h"
 #include "proto/base/text.h"
@@ -19,50 +20,31 @@ struct dispatch_offsets {
     } label, flags, serial;
 };
 
-struct section {
-    Elf_Scn *handle;
-    GElf_Shdr header;
-    Elf_Data *data;
-};
-
-/* SECTION starts out zeroed. */
-static bool next_section(Elf *elf, uint32_t type, struct section *section)
-{
-    while ((section->handle = elf_nextscn(elf, section->handle)))
-        if (gelf_getshdr(section->handle, &section->header) && section->header.sh_type == type &&
-            (section->data = elf_getdata(section->handle, NULL)) && section->data->d_buf)
-            return true;
-    return false;
-}
-
 /* The address that a note of <kperf/queue.h> in SECTION points to, or 0. */
 static uint64_t find_note(const struct section *section)
 {
-    const char *bytes = section->data->d_buf;
-    GElf_Nhdr note;
-    size_t name = 0;
-    size_t contents = 0;
-    for (size_t at = 0; (at = gelf_getnote(section->data, at, &note, &name, &contents)) > 0;) {
-        int32_t distance = 0;
-        if (note.n_type != KPERF_QUEUE_NOTE_TYPE || note.n_descsz != sizeof(distance) ||
-            note.n_namesz != sizeof(KPERF_QUEUE_NOTE_NAME) ||
-            memcmp(bytes + name, KPERF_QUEUE_NOTE_NAME, note.n_namesz) != 0)
+    int32_t distance = 0;
+    for (struct note note = {0}; section_next_note(section, &note);) {
+        if (note.header.n_type != KPERF_QUEUE_NOTE_TYPE ||
+            note.header.n_descsz != sizeof(distance) ||
+            note.header.n_namesz != sizeof(KPERF_QUEUE_NOTE_NAME) ||
+            memcmp(note.name, KPERF_QUEUE_NOTE_NAME, note.header.n_namesz) != 0)
             continue;
-        memcpy(&distance, bytes + contents, sizeof(distance));
-        return section->header.sh_addr + contents + distance;
+        memcpy(&distance, note.contents, sizeof(distance));
+        return section->header.sh_addr + note.offset + distance;
     }
     return 0;
 }
 
-static uint64_t find_export(Elf *elf, const char *name)
+static uint64_t find_export(Elf *elf, const char *wanted)
 {
-    struct section section = {0};
+    struct section table = {0};
     GElf_Sym symbol;
-    if (!next_section(elf, SHT_DYNSYM, &section))
-        return 0;
-    for (int i = 0; gelf_getsym(section.data, i, &symbol); i++)
+    const char *name;
+    section_next_of_type(elf, SHT_DYNSYM, &table);
+    for (size_t i = 0; (name = section_symbol(elf, &table, i, &symbol)); i++)
         if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
-            text_equal(elf_strptr(elf, section.header.sh_link, symbol.st_name), name))
+            text_equal(name, wanted))
             return symbol.st_value;
     return 0;
 }
@@ -71,9 +53,9 @@ static uint64_t find_export(Elf *elf, const char *name)
 static uint64_t find_module_id(Elf *elf)
 {
     GElf_Rela relocation;
-    for (struct section section = {0}; next_section(elf, SHT_RELA, &section);)
-        for (int i = 0; gelf_getrela(section.data, i, &relocation); i++)
-            if (relocation.r_info == GELF_R_INFO(0, R_X86_64_DTPMOD64))
+    for (struct section section = {0}; section_next_of_type(elf, SHT_RELA, &section);)
+        for (int i = 0; gelf_getrela(elf_getdata(section.handle, NULL), i, &relocation); i++)
+            if (relocation.r_info == GELF_R_INFO(0, ARCH_RELOCATION_TLS_MODULE))
                 return relocation.r_offset;
     return 0;
 }
@@ -103,7 +85,7 @@ struct queue_source queue_file_inspect(struct module *module)
     Elf *elf = tables_of(module)->elf;
     if (!elf || gelf_getclass(elf) != ELFCLASS64)
         return (struct queue_source){0};
-    for (struct section section = {0}; next_section(elf, SHT_NOTE, &section);) {
+    for (struct section section = {0}; section_next_of_type(elf, SHT_NOTE, &section);) {
         uint64_t address = find_note(&section);
         if (address != 0)
             return (struct queue_source){.kind = QUEUE_SOURCE_HEADER,

@@ -115,7 +115,7 @@ static void put_task(struct buffer *out, const struct raw_state *state)
 /* Each CPU adds to these in batches, so a small one can be below zero. */
 static uint64_t bytes_of(const struct raw_state *state, enum page_kind kind)
 {
-    return MAX(state->pages[kind], 0) * ARCH_PAGE_SIZE;
+    return MAX(state->pages[kind], 0) * page_size();
 }
 
 static void put_memory(struct buffer *out, const struct raw_state *state)

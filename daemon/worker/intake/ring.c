@@ -6,6 +6,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "proto/base/memory.h"
+
 #define SCAN_FRACTION 16
 #define FINAL_WAIT_MS 1000
 
@@ -20,17 +22,16 @@ static struct {
 
 int ring_open(int fd, size_t size)
 {
-    void *consumer = mmap(NULL, ARCH_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *consumer = mmap(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (consumer == MAP_FAILED)
         return -errno;
     /* The kernel maps the data twice in a row, so a record that wraps is still contiguous. */
-    char *producer =
-        mmap(NULL, ARCH_PAGE_SIZE + 2 * size, PROT_READ, MAP_SHARED, fd, ARCH_PAGE_SIZE);
+    char *producer = mmap(NULL, page_size() + 2 * size, PROT_READ, MAP_SHARED, fd, page_size());
     if (producer == MAP_FAILED)
         return -errno;
     ring.consumer = consumer;
     ring.producer = (const uint64_t *)producer;
-    ring.data = producer + ARCH_PAGE_SIZE;
+    ring.data = producer + page_size();
     ring.size = size;
     return 0;
 }

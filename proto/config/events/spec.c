@@ -169,7 +169,7 @@ static int parse_watch(char *text, struct event_spec *spec, struct error *error)
     spec->attr.type = PERF_TYPE_BREAKPOINT;
     spec->attr.bp_type = access;
     spec->attr.bp_addr = address;
-    /* x86 stops at an instruction whatever its length, and the kernel wants this one. */
+    /* A CPU stops at an instruction whatever its length, and the kernel wants this one. */
     spec->attr.bp_len = access == HW_BREAKPOINT_X ? sizeof(long) : length;
     spec->attr.sample_period = 1;
     /* Otherwise exec's clearing of the variable would count as a store. */

@@ -1,5 +1,6 @@
 #include "proto/config/events/syscalls.h"
 
+#include "build_config.h"
 #include "proto/base/text.h"
 
 #include <pthread.h>
@@ -9,9 +10,10 @@ static const char *names[2][SYSCALL_NAMED_MAX + 1];
 
 static void fill_names(void)
 {
+    uint32_t compatible = seccomp_arch_resolve_name(KPERF_ARCH_32BIT);
     for (int number = 0; number <= SYSCALL_NAMED_MAX; number++) {
-        names[false][number] = seccomp_syscall_resolve_num_arch(SCMP_ARCH_X86_64, number);
-        names[true][number] = seccomp_syscall_resolve_num_arch(SCMP_ARCH_X86, number);
+        names[false][number] = seccomp_syscall_resolve_num_arch(seccomp_arch_native(), number);
+        names[true][number] = seccomp_syscall_resolve_num_arch(compatible, number);
     }
 }
 

@@ -1,4 +1,4 @@
-/* The names of x86-64's syscalls, and of the 32-bit ones that it also runs. */
+/* The names of this machine's syscalls, and of the 32-bit ones that it also runs. */
 #pragma once
 
 #include <stdbool.h>

@@ -101,7 +101,8 @@ static int explain_breakpoint(const struct perf_event_attr *attr, struct error *
 {
     uint64_t length = attr->bp_len;
     if (attr->bp_type == HW_BREAKPOINT_R)
-        return error_set(cause, ERROR_INVALID_CONFIG, "x86 cannot watch reads alone; use rw");
+        return error_set(cause, ERROR_INVALID_CONFIG,
+                         "this processor cannot watch reads alone; use rw");
     if (attr->bp_type == HW_BREAKPOINT_X && length != sizeof(long))
         return error_set(cause, ERROR_INVALID_CONFIG, "an x breakpoint must have length %zu",
                          sizeof(long));

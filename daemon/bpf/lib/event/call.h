@@ -27,17 +27,6 @@ struct {
     __type(value, struct open_call);
 } open_calls SEC(".maps");
 
-/* Go moves a stack to grow it, so a frame is measured from the stack's top. */
-static __always_inline void key_by_goroutine(struct call_key *key, __u64 g)
-{
-    __u64 low = memory_word_current(g + GO_G_LOW);
-    __u64 high = memory_word_current(g + GO_G_HIGH);
-    if (key->frame - low > high - low)
-        return;
-    key->goroutine = g;
-    key->frame = high - key->frame;
-}
-
 static __always_inline struct call_key call_key_of(const struct probe_site *site,
                                                    struct pt_regs *registers)
 {
@@ -50,8 +39,8 @@ static __always_inline struct call_key call_key_of(const struct probe_site *site
         bpf_probe_read_user(&key.return_address, site->word_size == 4 ? 4 : 8, (void *)key.frame);
         key.frame += site->word_size;
     }
-    if (site->is_go)
-        key_by_goroutine(&key, BPF_CORE_READ(registers, r14));
+    if (site->convention == CONVENTION_GO)
+        key.goroutine = goroutine_anchor_frame(&key.frame, registers);
     return key;
 }
 

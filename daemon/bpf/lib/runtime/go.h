@@ -7,7 +7,6 @@
 #define GO_STACK_MAX (1UL << 30)
 
 enum {
-    GO_TLS_G = -8,
     GO_G_LOW = 0,
     GO_G_HIGH = 8,
     GO_G_M = 48,
@@ -51,11 +50,11 @@ static __always_inline void go_read_current(struct raw_goroutine *goroutine, __u
 static __always_inline __u64 goroutine_find(struct raw_capture *capture, struct task_struct *task,
                                             __u64 sp, __u64 top, const bool remote)
 {
-    __u64 g = memory_word(capture->thread_pointer + GO_TLS_G, task, remote);
+    __u64 g = memory_word(capture->thread_pointer + ARCH_TLS_GO, task, remote);
     __u64 m = go_thread_of(g, task, remote);
     /* In a shared library the thread-local slot is elsewhere, but Go code keeps `g` at hand. */
     if (!m && !top) {
-        g = capture->registers[REGISTER_R14];
+        g = capture->registers[REGISTER_GO];
         m = go_thread_of(g, task, remote);
     }
     if (!m)
@@ -82,4 +81,17 @@ static __always_inline __u64 goroutine_stack_start(const struct raw_goroutine *g
     if (goroutine->sp - goroutine->low < size)
         return goroutine->sp;
     return goroutine->high - (size < UNKNOWN_STACK_BYTES ? size : UNKNOWN_STACK_BYTES);
+}
+
+/* Go moves a stack to grow it. So this measures FRAME from the top of the running goroutine's, and
+ * returns that goroutine; 0 if FRAME is on another stack. */
+static __always_inline __u64 goroutine_anchor_frame(__u64 *frame, struct pt_regs *registers)
+{
+    __u64 g = BPF_CORE_READ(registers, ARCH_GO_G);
+    __u64 low = memory_word_current(g + GO_G_LOW);
+    __u64 high = memory_word_current(g + GO_G_HIGH);
+    if (*frame - low > high - low)
+        return 0;
+    *frame = high - *frame;
+    return g;
 }

@@ -1,7 +1,6 @@
 /* The events that programs emit through <kperf/kdebug.h>, which describes the protocol. */
 #pragma once
 
-#include "daemon/arch/x86_64/arch_bpf_syscall.h"
 #include "daemon/bpf/lib/event/interval.h"
 
 #define SIGNPOST_PIECE_BYTES 64
@@ -10,7 +9,7 @@
 static __always_inline bool is_program_event(struct pt_regs *registers, long number)
 {
     return (number == KPERF_KDEBUG_SYSCALL || number == KPERF_KDEBUG_FALLBACK_SYSCALL) &&
-           is_kdebug_marker(registers->di) && !arch_syscall_is_32bit();
+           is_kdebug_marker(registers->ARCH_KDEBUG_MARKER) && !arch_syscall_is_32bit();
 }
 
 /* What pairs a signpost's end with its start: equal names may be at different addresses. */
@@ -31,19 +30,20 @@ __noinline __u32 signpost_key(__u64 name)
 /* REGISTERS are those of the syscall, or of the probe. */
 static __always_inline int on_program_event(struct firing *firing, struct pt_regs *registers)
 {
-    __u32 debugid = registers->si;
+    __u32 debugid = registers->ARCH_KDEBUG_ID;
     __u32 function = debugid & DEBUGID_FUNCTION_MASK;
     struct event event;
     if ((debugid & DEBUGID_CLASS_MASK) == CLASS_THREAD || !event_begin_on_target(&event, debugid))
         return 0;
-    __u64 first = registers->dx;
+    __u64 first = registers->ARCH_KDEBUG_ARGUMENT_0;
     event.facts.flags |= EVENT_FROM_PROGRAM;
-    event_set_arguments(&event, first, registers->r10, registers->r8, registers->r9);
+    event_set_arguments(&event, first, registers->ARCH_KDEBUG_ARGUMENT_1,
+                        registers->ARCH_KDEBUG_ARGUMENT_2, registers->ARCH_KDEBUG_ARGUMENT_3);
     if (function == EVENT_END)
         event_set_result(&event, first);
 
     __u32 key = 0;
-    if (registers->di == KPERF_KDEBUG_MARKER_NAMED) {
+    if (registers->ARCH_KDEBUG_MARKER == KPERF_KDEBUG_MARKER_NAMED) {
         event_set_text(&event, (const void *)first, TEXT_USER);
         key = signpost_key(first);
     }

@@ -18,7 +18,7 @@ static struct probe_answer *awaited; /* where the answer with ticket 0 goes */
 
 static bool is_sound(const struct probe_argument *argument)
 {
-    const size_t last = PROBE_REGISTERS_BYTES - sizeof(uint64_t);
+    const size_t last = ARCH_PROBE_REGISTERS_BYTES - sizeof(uint64_t);
     return argument->source < ARGUMENT_SOURCE_COUNT && argument->base <= last &&
            argument->index <= last && argument->size <= sizeof(uint64_t);
 }

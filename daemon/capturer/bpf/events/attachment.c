@@ -35,7 +35,7 @@ struct attachment {
 };
 
 static LIST_HEAD(, attachment) inherited;
-static bool kernel_trades; /* threads' inherited events; see bpf/event/heirs.h */
+static bool kernel_trades; /* threads' inherited events; see bpf/programs/event/heirs.h */
 
 void attachments_want(void)
 {

@@ -30,7 +30,7 @@ struct probe {
     const struct event_entry *wanted_by; /* null if the configuration does not name it */
     int file;
     uint32_t word_size; /* 0 unless calls are paired with their ends */
-    bool is_go;
+    enum calling_convention convention;
     struct probe_place *places;
     struct placement *placements;
     size_t n_placements;
@@ -104,7 +104,7 @@ static void add_placements(struct probe *probe, const struct probe_answer *answe
         if (place->role == ROLE_RESTART || (probe->debugid & DEBUGID_FUNCTION_MASK) == EVENT_END)
             probe->word_size = answer->word_size;
     }
-    probe->is_go = answer->is_go;
+    probe->convention = answer->convention;
 }
 
 static int find_in_file(struct probe *probe, const struct event_spec *spec, struct error *error)
@@ -275,7 +275,7 @@ static int set_placement(const struct probe *probe, struct placement *placement,
     struct probe_site *site = site_of(placement);
     *site = (struct probe_site){.role = placement->places->role,
                                 .word_size = probe->word_size,
-                                .is_go = probe->is_go,
+                                .convention = probe->convention,
                                 .weight = probe->wanted_by->spec.attr.sample_period};
     memcpy(site->arguments, placement->places->arguments, sizeof(site->arguments));
     const char *program = programs[probe->kind];
