@@ -67,7 +67,7 @@ static int run(const struct command *command, char **words, struct error *error)
 
 int main(int argc, char **argv)
 {
-    static char help_option[] = "--help";
+    char help_option[] = "--help";
     struct error error;
     const struct command *command = NULL;
     hold_closed_streams();

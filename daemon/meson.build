@@ -34,7 +34,7 @@ foreach program : [
     [host, libevent, dependency('libbpf', version: '>= 1.1'), bpf_skeletons],
   ],
   ['worker', 'kperfd-worker', worker_sources, [code]],
-  ['inspector', 'kperfd-inspector', inspector_sources + worker_sources, [code]],
+  ['inspector', 'kperfd-inspector', inspector_sources, [code]],
 ]
   folder = program[0]
   library = static_library(folder, program[2], dependencies: program[3])

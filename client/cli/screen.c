@@ -9,6 +9,7 @@
 #define KEY_ESCAPE 27
 #define ESCAPE_DELAY_MS 25
 
+/* Process-wide: curses has one terminal. */
 static SCREEN *screen;
 
 bool screen_is_possible(void)

@@ -17,6 +17,7 @@
 /* timeout(1) signals a process and then its group, which is one interrupt. */
 #define ECHO_TIME (10 * MILLISECOND)
 
+/* Process-wide: a process has one mask of signals. */
 static struct {
     int fd;
     sigset_t first_mask;

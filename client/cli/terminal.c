@@ -5,6 +5,7 @@
 
 #include <stdarg.h>
 
+/* Process-wide: there is one standard error. */
 static bool progress_shown;
 
 bool terminal_has_colour(FILE *stream)

@@ -40,7 +40,7 @@ struct probe {
 
 static char *watched_address(void)
 {
-    static uint64_t never_written;
+    static const uint64_t never_written = 1;
     return xasprintf("%p", (void *)&never_written);
 }
 

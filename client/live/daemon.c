@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* The wait that is under way. kperfctl has one at a time. */
+/* Process-wide: the wait that is under way, which the one user may interrupt. */
 static struct patience patience;
 static bool has_given_up;
 

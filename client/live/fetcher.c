@@ -29,7 +29,10 @@ struct download {
     sem_t is_over;
 };
 
+/* Process-wide: the fetcher is a process of its own, with one download at a time. */
 static struct download download;
+static void *library;
+static debuginfod_client *debuginfod;
 
 static int on_progress(debuginfod_client *client, long done, long total)
 {
@@ -59,19 +62,17 @@ static void *show_progress(void *unused)
 
 static int find(const char *build_id)
 {
-    static void *library;
-    static debuginfod_client *client;
     if (!library) {
         library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
-        client = library ? LOAD(library, debuginfod_begin)() : NULL;
-        if (!client) {
+        debuginfod = library ? LOAD(library, debuginfod_begin)() : NULL;
+        if (!debuginfod) {
             terminal_say("%s is set, but %s cannot be used; install libdebuginfod1",
                          DEBUGINFOD_URLS_ENV_VAR, DEBUGINFOD_SONAME);
             _exit(EXIT_FAILURE);
         }
-        LOAD(library, debuginfod_set_progressfn)(client, on_progress);
+        LOAD(library, debuginfod_set_progressfn)(debuginfod, on_progress);
     }
-    return LOAD(library, debuginfod_find_debuginfo)(client, (const void *)build_id, 0, NULL);
+    return LOAD(library, debuginfod_find_debuginfo)(debuginfod, (const void *)build_id, 0, NULL);
 }
 
 static void report(int result)

@@ -5,20 +5,22 @@
 
 struct tracked_mapping;
 
+/* Each hook gets its state, which state_new() makes from the capturer and SIZE. */
 struct backend {
-    /* Finds out whether it can serve capturer.config. If not, another backend may still start. */
-    int (*prepare)(struct error *error);
-    /* Arms capturer.config. On failure the process exits, so nothing need be undone. */
-    int (*start)(struct error *error);
-    /* Changes to capturer.config. On failure it is called again with the old one. */
-    int (*configure)(struct error *error);
+    size_t size;
+    /* Finds out whether it can serve capturer->config. If not, another backend may still start. */
+    int (*prepare)(void *state, struct error *error);
+    /* Arms capturer->config. On failure the process exits, so nothing need be undone. */
+    int (*start)(void *state, struct error *error);
+    /* Changes to capturer->config. On failure it is called again with the old one. */
+    int (*configure)(void *state, struct error *error);
     /* Sends what is due before a sync. The rest of these may be null. */
-    void (*flush)(bool read_pended);
-    void (*stop)(void);
+    void (*flush)(void *state, bool read_pended);
+    void (*stop)(void *state);
     /* A target mapped a file, or anonymous code. The worker has been told. */
-    void (*on_mapping)(const struct tracked_mapping *mapping);
+    void (*on_mapping)(void *state, const struct tracked_mapping *mapping);
     /* An untrusted message from the worker that the capturer itself does not know. */
-    void (*on_message)(struct message *message);
+    void (*on_message)(void *state, struct message *message);
 };
 
 extern const struct backend bpf_backend;

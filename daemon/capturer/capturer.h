@@ -1,12 +1,14 @@
 /* The capturer: the privileged, killable process of one session. It opens what the worker may not,
  * and parses nothing that a target supplies.
  *
- * One process serves one run of one session and then exits, so its modules keep their state in
- * file-level variables and leave the final clean-up to the kernel. */
+ * Its parts hang on struct capturer. Each is a structure that starts zeroed, but for its pointers
+ * to what it works with. One process serves one run, and leaves the final clean-up to the kernel.
+ */
 #pragma once
 
 #include "daemon/ipc/channel.h"
 #include "daemon/ipc/raw.h"
+#include "proto/base/table.h"
 #include "proto/config/config.h"
 
 #include <event2/event.h>
@@ -27,14 +29,27 @@ struct capturer {
     struct setup setup;
     struct config *config;
     const struct backend *backend;
+    void *backend_state;
     struct error no_bpf;            /* why the backend is the plain one */
     struct held_processes targets;  /* the configuration's pids, in order */
     struct held_processes excluded; /* the profiler's own processes, and its client */
     char *cgroup;                   /* the path of the target's, for a unit or a cgroup */
     bool running;
+    struct table notes_given; /* by format */
+    /* Answers one of the worker's lookups, if any waits. Returns as channel_receive() does. */
+    int (*answer_lookup)(struct capturer *capturer);
+
+    struct roots *roots;
+    struct root *creator_root; /* null until it is needed */
+    struct files *files;
+    struct jit_sites *jit_sites;
+    struct lookups *lookups;
+    struct cpus *cpus;
+    struct perf_buffers *buffers;
+    struct membership *membership;
+    struct tracker *tracker;
+    struct sideband *sideband;
+    struct programs *programs;
+    struct kperf_bpf
+        *kernel_side; /* the maps, and in `bss` the globals, once programs are loaded */
 };
-
-extern struct capturer capturer;
-
-/* Ends the run: disarms, sends the worker the rest, and tells the daemon why. */
-void capturer_end(enum end_reason reason);

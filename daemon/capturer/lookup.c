@@ -1,51 +1,68 @@
 #include "daemon/capturer/lookup.h"
 
+#include <fcntl.h>
+
 #include "daemon/capturer/files/creator.h"
 #include "daemon/capturer/files/jit.h"
 #include "daemon/capturer/files/open.h"
-#include "daemon/capturer/kernel/symbol.h"
+#include "daemon/host/debug_search.h"
 #include "daemon/host/proc.h"
 #include "daemon/ipc/lookup.h"
 
-static int open_in(const void *root, const char *path)
+static const struct root *own_root(struct lookups *lookups)
 {
-    return creator_open(root, path);
-}
-
-static const struct root *own_root(void)
-{
-    static const struct root *root;
-    if (!root) {
+    if (!lookups->own_root) {
         AUTO_CLOSE int proc = proc_open(getpid());
-        root = root_of_process(proc);
+        lookups->own_root = root_of_process(lookups->capturer->roots, proc);
     }
-    return root;
+    return lookups->own_root;
 }
 
-static enum lookup_status find_file(const struct lookup_request *request,
+static enum lookup_status find_file(struct lookups *lookups, const struct lookup_request *request,
                                     struct lookup_result *result, char **path, int *fd)
 {
+    /* The kernel decides when the file is opened whether it shows addresses. */
+    if (request->place == LOOKUP_KALLSYMS)
+        return (*fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC)) < 0 ? LOOKUP_ABSENT
+                                                                        : LOOKUP_FOUND;
     if (request->place == LOOKUP_PERF_MAP)
-        return jit_sites_open_map((pid_t)request->subject, &result->process, path, fd);
-    const struct file_origin *origin = files_origin((uint32_t)request->subject);
-    struct debug_search search = {origin ? origin->path : NULL, open_in,
-                                  origin ? origin->root : NULL, own_root()};
+        return jit_sites_open_map(lookups->capturer->jit_sites, (pid_t)request->subject,
+                                  &result->process, path, fd);
+    const struct file_origin *origin =
+        files_origin(lookups->capturer->files, (uint32_t)request->subject);
+    struct debug_search search = {origin ? origin->path : NULL,
+                                  {creator_open, lookups->capturer},
+                                  origin ? origin->root : NULL,
+                                  own_root(lookups)};
     return lookup_debug_file(&search, request, path, fd);
 }
 
-void lookup_answer(const struct message *message)
+static void answer(struct lookups *lookups, const struct message *message)
 {
     const struct lookup_request *request = MESSAGE_BODY(message, struct lookup_request);
     if (!request || message->type != MESSAGE_LOOKUP)
         return;
-    struct lookup_result result = {.serial = request->serial};
+    struct lookup_result result = {0};
     AUTO_FREE char *text = NULL;
     AUTO_CLOSE int fd = -1;
     if (request->place == LOOKUP_KERNEL_SYMBOL) {
-        text = kernel_symbol_describe(request->subject);
+        text = lookups->capturer->setup.backend == BACKEND_BPF
+                   ? kernel_symbol_describe(&lookups->kernel, request->subject)
+                   : NULL;
         result.status = text ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
     } else {
-        result.status = find_file(request, &result, &text, &fd);
+        result.status = find_file(lookups, request, &result, &text, &fd);
     }
     channel_send_text(HELPER_FD_FILES, MESSAGE_LOOKUP_RESULT, &result, sizeof(result), text, fd);
+}
+
+int lookup_answer(struct capturer *capturer)
+{
+    struct message message;
+    int received = channel_receive(HELPER_FD_FILES, &message, false);
+    if (received > 0) {
+        close_fd(&message.fd);
+        answer(capturer->lookups, &message);
+    }
+    return received;
 }

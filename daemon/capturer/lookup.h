@@ -1,7 +1,15 @@
 /* Finds the debug files, perf maps and kernel symbols that the worker asks for. */
 #pragma once
 
+#include "daemon/capturer/capturer.h"
+#include "daemon/capturer/kernel/symbol.h"
 #include "daemon/ipc/channel.h"
 
-/* Answers one untrusted request on HELPER_FD_FILES. */
-void lookup_answer(const struct message *message);
+struct lookups {
+    struct capturer *capturer;
+    struct root *own_root;
+    struct kernel_symbols kernel;
+};
+
+/* Answers one untrusted request on HELPER_FD_FILES, if any waits. Returns as channel_receive(). */
+int lookup_answer(struct capturer *capturer);

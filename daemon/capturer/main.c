@@ -1,7 +1,11 @@
 #include "daemon/capturer/backend.h"
 #include "daemon/capturer/bpf/events/uprobes.h"
 #include "daemon/capturer/feed.h"
+#include "daemon/capturer/files/jit.h"
+#include "daemon/capturer/files/open.h"
+#include "daemon/capturer/kernel/programs.h"
 #include "daemon/capturer/lookup.h"
+#include "daemon/capturer/perf/cpus.h"
 #include "daemon/capturer/track/membership.h"
 #include "daemon/capturer/track/sideband.h"
 #include "daemon/capturer/track/tracker.h"
@@ -11,151 +15,151 @@
 #include <fcntl.h>
 #include <signal.h>
 
-struct capturer capturer;
-
-static struct message message;
-
-static void send_sync(bool read_pended)
+static void send_sync(struct capturer *capturer, bool read_pended)
 {
-    if (capturer.backend->flush)
-        capturer.backend->flush(read_pended);
-    uint64_t time = sideband_drain();
-    membership_settle(time);
-    tracker_reap(time);
-    channel_send(HELPER_FD_CAPTURE, MESSAGE_SYNC, &time, sizeof(time), -1);
+    struct sync sync = {.flushed_at = read_pended ? clock_now() : 0};
+    if (capturer->backend->flush)
+        capturer->backend->flush(capturer->backend_state, read_pended);
+    sync.time = perf_buffers_drain(capturer->buffers);
+    tracker_settle(capturer->tracker, sync.time);
+    tracker_reap(capturer->tracker, sync.time);
+    feed_send(capturer, MESSAGE_SYNC, &sync, sizeof(sync), NULL, -1);
 }
 
-void capturer_end(enum end_reason reason)
+/* Disarms, sends the worker the rest, and tells the daemon why. */
+static void end_run(struct capturer *capturer, enum end_reason reason)
 {
-    if (!capturer.running)
+    if (!capturer->running)
         return;
-    capturer.running = false;
+    capturer->running = false;
     uint32_t code = reason;
     channel_send(HELPER_FD_CONTROL, MESSAGE_ENDED, &code, sizeof(code), -1);
-    if (capturer.backend->stop)
-        capturer.backend->stop();
-    send_sync(true);
-    sideband_stop();
-    channel_send(HELPER_FD_CAPTURE, MESSAGE_END, NULL, 0, -1);
+    if (capturer->backend->stop)
+        capturer->backend->stop(capturer->backend_state);
+    send_sync(capturer, true);
+    sideband_stop(capturer->sideband);
+    feed_send(capturer, MESSAGE_END, NULL, 0, NULL, -1);
+}
+
+static int try_backend(struct capturer *capturer, const struct backend *backend,
+                       struct error *error)
+{
+    capturer->backend = backend;
+    capturer->backend_state = state_new(capturer, backend->size);
+    return capturer->backend->prepare(capturer->backend_state, error);
 }
 
 /* A session that needs only timers and user stacks runs without BPF if it has to. */
-static int choose_backend(struct error *error)
+static int choose_backend(struct capturer *capturer, struct error *error)
 {
-    if (privilege_check_bpf(&capturer.no_bpf) == 0) {
-        capturer.backend = &bpf_backend;
-        if (bpf_backend.prepare(error) == 0)
-            return 0;
-        if (perf_backend.prepare(&(struct error){0}) < 0)
-            return error_code(error);
-        capturer.no_bpf = *error;
+    bool may_use_bpf = privilege_check_bpf(&capturer->no_bpf) == 0;
+    if (may_use_bpf && try_backend(capturer, &bpf_backend, &capturer->no_bpf) == 0)
+        return 0;
+    if (try_backend(capturer, &perf_backend, error) < 0) {
+        *error = may_use_bpf ? capturer->no_bpf : *error;
+        return error_code(error);
     }
-    capturer.backend = &perf_backend;
-    capturer.setup.backend = BACKEND_PERF;
+    capturer->setup.backend = BACKEND_PERF;
     channel_send(HELPER_FD_CONTROL, MESSAGE_NO_BPF, NULL, 0, -1);
-    return perf_backend.prepare(error);
-}
-
-static int start(struct error *error)
-{
-    if (choose_backend(error) < 0)
-        return error_code(error);
-    /* The kernel decides when the file is opened whether it shows addresses. */
-    AUTO_CLOSE int kallsyms = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-    if (kallsyms >= 0)
-        channel_send(HELPER_FD_CAPTURE, MESSAGE_KALLSYMS, NULL, 0, kallsyms);
-    if (capturer.backend->start(error) < 0)
-        return error_code(error);
-    capturer.running = true;
-    send_sync(false);
     return 0;
 }
 
-static int configure(struct error *error)
+static int start(struct capturer *capturer, struct error *error)
+{
+    if (choose_backend(capturer, error) < 0 ||
+        capturer->backend->start(capturer->backend_state, error) < 0)
+        return error_code(error);
+    capturer->running = true;
+    send_sync(capturer, false);
+    return 0;
+}
+
+static int configure(struct capturer *capturer, const struct message *message, struct error *error)
 {
     AUTO_CONFIG struct config *other = NULL;
-    if (config_new_from_text(message.data, message.size, &other, error) < 0)
+    if (config_new_from_text(message->data, message->size, &other, error) < 0)
         return error_code(error);
-    if (!capturer.running)
+    if (!capturer->running)
         return 0;
 
-    struct config *old = capturer.config;
-    capturer.config = other;
-    if (capturer.backend->configure(error) < 0) {
+    struct config *old = capturer->config;
+    capturer->config = other;
+    if (capturer->backend->configure(capturer->backend_state, error) < 0) {
         struct error ignored;
-        capturer.config = old;
-        capturer.backend->configure(&ignored);
+        capturer->config = old;
+        capturer->backend->configure(capturer->backend_state, &ignored);
         return error_code(error);
     }
     other = old;
-    channel_send_text(HELPER_FD_CAPTURE, MESSAGE_CONFIGURE, NULL, 0,
-                      tree_text(capturer.config->tree), -1);
+    feed_send(capturer, MESSAGE_CONFIGURE, NULL, 0, tree_text(capturer->config->tree), -1);
     return 0;
 }
 
-static void hold(struct held_processes *list)
+static void hold(struct held_processes *list, struct message *message)
 {
-    const uint32_t *pid = MESSAGE_BODY(&message, uint32_t);
+    const uint32_t *pid = MESSAGE_BODY(message, uint32_t);
     if (pid)
         *ARRAY_PUSH(list->items, list->count, list->capacity) =
-            (struct held_process){(pid_t)*pid, take_fd(&message.fd)};
+            (struct held_process){(pid_t)*pid, take_fd(&message->fd)};
 }
 
-static void on_daemon_message(void)
+static void on_daemon_message(struct capturer *capturer, struct message *message)
 {
     struct error error;
-    switch (message.type) {
+    switch (message->type) {
     case MESSAGE_TARGET:
-        hold(&capturer.targets);
+        hold(&capturer->targets, message);
         break;
     case MESSAGE_EXCLUDE:
-        hold(&capturer.excluded);
+        hold(&capturer->excluded, message);
         break;
     case MESSAGE_CGROUP:
-        capturer.cgroup = xstrdup(message.data);
+        capturer->cgroup = xstrdup(message->data);
         break;
     case MESSAGE_START:
-        channel_send_result(HELPER_FD_CONTROL, start(&error), &error);
+        channel_send_result(HELPER_FD_CONTROL, start(capturer, &error), &error);
         break;
     case MESSAGE_CONFIGURE:
-        channel_send_result(HELPER_FD_CONTROL, configure(&error), &error);
+        channel_send_result(HELPER_FD_CONTROL, configure(capturer, message, &error), &error);
         break;
     case MESSAGE_STOP:
-        capturer_end(END_STOPPED);
+        end_run(capturer, END_STOPPED);
         break;
     default:
         break;
     }
 }
 
-static void on_worker_message(void)
+static void on_worker_message(struct capturer *capturer, struct message *message)
 {
-    if (!capturer.running)
+    if (!capturer->running)
         return;
-    if (message.type != MESSAGE_WANT_SYNC) {
-        if (capturer.backend->on_message)
-            capturer.backend->on_message(&message);
+    if (message->type != MESSAGE_WANT_SYNC) {
+        if (capturer->backend->on_message)
+            capturer->backend->on_message(capturer->backend_state, message);
         return;
     }
-    const uint32_t *read_pended = MESSAGE_BODY(&message, uint32_t);
-    send_sync(read_pended && *read_pended);
-    if (capturer.config->target.kind == TARGET_PIDS && tracker_is_empty())
-        capturer_end(membership_lost_target() ? END_PERMISSION_LOST : END_TARGET_EXITED);
+    const uint32_t *read_pended = MESSAGE_BODY(message, uint32_t);
+    send_sync(capturer, read_pended && *read_pended);
+    if (capturer->config->target.kind == TARGET_PIDS && tracker_is_empty(capturer->tracker))
+        end_run(capturer,
+                capturer->membership->lost_target ? END_PERMISSION_LOST : END_TARGET_EXITED);
 }
 
-static void on_readable(evutil_socket_t channel, short events, void *unused)
+static void on_readable(evutil_socket_t channel, short events, void *user)
 {
-    int received = channel_receive(channel, &message, false);
+    struct capturer *capturer = user;
+    struct message message;
+    int received = channel == HELPER_FD_FILES ? lookup_answer(capturer)
+                                              : channel_receive(channel, &message, false);
     if (received < 0)
-        event_base_loopbreak(capturer.loop);
-    if (received <= 0)
+        event_base_loopbreak(capturer->loop);
+    if (received <= 0 || channel == HELPER_FD_FILES)
         return;
     if (channel == HELPER_FD_CONTROL)
-        on_daemon_message();
-    else if (channel == HELPER_FD_CAPTURE)
-        on_worker_message();
+        on_daemon_message(capturer, &message);
     else
-        lookup_answer(&message);
+        on_worker_message(capturer, &message);
     close_fd(&message.fd);
 }
 
@@ -166,10 +170,33 @@ static void on_terminate(int number)
     _exit(EXIT_SUCCESS);
 }
 
+static void serve(struct capturer *capturer)
+{
+    capturer->answer_lookup = lookup_answer;
+    capturer->roots = XNEW(struct roots, 0);
+    capturer->files = XNEW(struct files, capturer);
+    TAILQ_INIT(&capturer->files->idle);
+    capturer->jit_sites = XNEW(struct jit_sites, capturer);
+    capturer->lookups = XNEW(struct lookups, capturer);
+    capturer->cpus = XNEW(struct cpus, capturer);
+    capturer->buffers = XNEW(struct perf_buffers, capturer);
+    capturer->membership = XNEW(struct membership, capturer);
+    capturer->tracker = XNEW(struct tracker, capturer);
+    capturer->sideband = XNEW(struct sideband, capturer);
+    capturer->programs = XNEW(struct programs, capturer);
+
+    evutil_make_socket_nonblocking(HELPER_FD_CAPTURE);
+    for (int channel = HELPER_FD_CONTROL; channel < HELPER_FD_END; channel++)
+        event_add(event_new(capturer->loop, channel, EV_READ | EV_PERSIST, on_readable, capturer),
+                  NULL);
+    event_base_dispatch(capturer->loop);
+}
+
 int main(void)
 {
+    struct capturer capturer = {0};
     struct error error;
-    if (channel_receive_setup(&message, &capturer.setup, &capturer.config, &error) < 0) {
+    if (channel_receive_setup(&capturer.setup, &capturer.config, &error) < 0) {
         fprintf(stderr, "kperfd-capturer: %s\n", error.message);
         return EXIT_FAILURE;
     }
@@ -181,10 +208,9 @@ int main(void)
     capturer.loop = event_base_new();
     if (!capturer.loop)
         return EXIT_FAILURE;
-    for (int channel = HELPER_FD_CONTROL; channel < HELPER_FD_END; channel++)
-        event_add(event_new(capturer.loop, channel, EV_READ | EV_PERSIST, on_readable, NULL), NULL);
-    event_base_dispatch(capturer.loop);
+    serve(&capturer);
     signal(SIGTERM, SIG_IGN);
     uprobes_remove_all();
-    return EXIT_SUCCESS;
+    /* Not a return, so that a leak checker still finds what the capturer holds. */
+    exit(EXIT_SUCCESS);
 }

@@ -10,8 +10,11 @@
 #define SHARE_DIVISOR 8
 #define MEASURE_FRESH_FOR MILLISECOND
 
+/* Process-wide: the limit is on all that the process has, whichever part asked for it. */
 static int status = -1;
 static _Atomic uint64_t granted = UINT64_MAX;
+static __thread uint64_t used;
+static __thread uint64_t measured_at;
 
 void budget_init(uint64_t bytes)
 {
@@ -26,8 +29,6 @@ void budget_set(uint64_t bytes)
 
 bool budget_has_room(size_t bytes)
 {
-    static __thread uint64_t used;
-    static __thread uint64_t measured_at;
     if (status >= 0 && clock_now() - measured_at > MEASURE_FRESH_FOR) {
         used = proc_read_memory(status);
         measured_at = clock_now();

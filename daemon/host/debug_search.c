@@ -1,4 +1,4 @@
-#include "daemon/ipc/lookup.h"
+#include "daemon/host/debug_search.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -54,17 +54,6 @@ static bool is_debug_file(int fd, enum lookup_place place)
     return place == LOOKUP_ALTERNATE ? header.e_type == ET_REL : header.e_type != ET_CORE;
 }
 
-int lookup_reopen(int path_fd)
-{
-    struct stat status;
-    if (fstat(path_fd, &status) < 0 || !S_ISREG(status.st_mode))
-        return -ENOENT;
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return fd < 0 ? -errno : fd;
-}
-
 enum lookup_status lookup_debug_file(const struct debug_search *search,
                                      const struct lookup_request *request, char **path, int *fd)
 {
@@ -73,8 +62,8 @@ enum lookup_status lookup_debug_file(const struct debug_search *search,
         free(TAKE(*path));
         return LOOKUP_ABSENT;
     }
-    AUTO_CLOSE int file =
-        search->open(request->in_host ? search->host_root : search->target_root, *path);
+    AUTO_CLOSE int file = search->opener.open(
+        search->opener.user, request->in_host ? search->host_root : search->target_root, *path);
     if (file < 0)
         return file == -EACCES && !request->in_host ? LOOKUP_FORBIDDEN : LOOKUP_ABSENT;
     if (!is_debug_file(file, request->place))

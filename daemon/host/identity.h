@@ -6,15 +6,7 @@
 #include <sys/capability.h>
 #include <sys/types.h>
 
-/* A user's further groups give them no access through the daemon. */
-#define IDENTITY_GROUPS_MAX 256
-
-struct identity {
-    uid_t uid;
-    gid_t gid;
-    uint32_t n_groups;
-    gid_t groups[IDENTITY_GROUPS_MAX];
-};
+#include "daemon/ipc/messages.h"
 
 /* What identity_assume() replaced. A zeroed one stands for no change. */
 struct saved_identity {

@@ -47,23 +47,18 @@ static bool is_at_path_still(int fd, const struct mapped_file *mapped)
            !is_since_mapping(status.st_ctim, mapped);
 }
 
-int files_locate_by(path_opener *open_path, int proc, struct root *root,
-                    const struct mapped_file *mapped)
+int files_locate(struct opener opener, int proc, const struct root *root,
+                 const struct mapped_file *mapped)
 {
     char link[64];
     snprintf(link, sizeof(link), "map_files/%" PRIx64 "-%" PRIx64, mapped->start, mapped->end);
     AUTO_CLOSE int direct = openat(proc, link, O_PATH | O_CLOEXEC);
     if (has_inode(direct, mapped))
         return take_fd(&direct);
-    AUTO_CLOSE int by_path = open_path(root, mapped->path);
+    AUTO_CLOSE int by_path = opener.open(opener.user, root, mapped->path);
     if (is_at_path_still(by_path, mapped))
         return take_fd(&by_path);
     /* Unlike map_files, this needs no privilege, and it too reaches a deleted program. */
     AUTO_CLOSE int program = openat(proc, "exe", O_PATH | O_CLOEXEC);
     return has_inode(program, mapped) ? take_fd(&program) : -ENOENT;
-}
-
-int files_locate(int proc, struct root *root, const struct mapped_file *mapped)
-{
-    return files_locate_by(root_resolve, proc, root, mapped);
 }

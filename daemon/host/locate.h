@@ -16,12 +16,8 @@ struct mapped_file {
     uint64_t time; /* when it was known to be mapped; 0 for now */
 };
 
-typedef int path_opener(const struct root *root, const char *path);
-
 /* A descriptor of the file, which may be O_PATH. PROC is the /proc folder of the process that
- * mapped it, or negative if that has gone. The target chose the path, so OPEN_PATH decides with
+ * mapped it, or negative if that has gone. The target chose the path, so OPENER decides with
  * whose rights it is followed. */
-int files_locate_by(path_opener *open_path, int proc, struct root *root,
-                    const struct mapped_file *mapped);
-/* The same with the caller's own rights. */
-int files_locate(int proc, struct root *root, const struct mapped_file *mapped);
+int files_locate(struct opener opener, int proc, const struct root *root,
+                 const struct mapped_file *mapped);

@@ -1,5 +1,6 @@
 #include "daemon/host/perf_map_site.h"
 
+#include "daemon/host/root.h"
 #include "proto/base/duration.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
@@ -17,7 +18,7 @@
 #define FILE_TIME_SLACK (20 * MILLISECOND)
 #define NODE_ADVICE "start it with --perf-basic-prof"
 
-static const struct runtime runtimes[] = {
+static const struct jit_advice known[] = {
     {"node", NODE_ADVICE},
     {"nodejs", NODE_ADVICE},
     {"java",
@@ -29,12 +30,12 @@ static const struct runtime runtimes[] = {
            "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit; .NET: DOTNET_PerfMapEnabled=1)"},
 };
 
-const struct runtime *runtime_of(const char *program)
+const struct jit_advice *jit_advice_for(const char *program)
 {
-    const struct runtime *runtime = runtimes;
-    while (runtime->program && !text_equal(runtime->program, program))
-        runtime++;
-    return runtime;
+    const struct jit_advice *advice = known;
+    while (advice->program && !text_equal(advice->program, program))
+        advice++;
+    return advice;
 }
 
 static char *read_entry(int proc, const char *name, struct buffer *text)
@@ -83,9 +84,9 @@ static void read_program(int proc, struct jit_process *process)
     if (deleted)
         *deleted = '\0';
     snprintf(process->program, sizeof(process->program), "%s", basename(path));
-    const struct runtime *runtime = runtime_of(process->program);
-    process->lacks_stack_flag = runtime->stack_flag && !has_flag(proc, runtime->stack_flag);
-    process->writes_map_at_exit = runtime->exit_flag && has_flag(proc, runtime->exit_flag);
+    const struct jit_advice *advice = jit_advice_for(process->program);
+    process->lacks_stack_flag = advice->stack_flag && !has_flag(proc, advice->stack_flag);
+    process->writes_map_at_exit = advice->exit_flag && has_flag(proc, advice->exit_flag);
 }
 
 int perf_map_site_read(int proc, struct perf_map_site *site)
@@ -137,6 +138,6 @@ enum lookup_status perf_map_site_open(const struct perf_map_site *site, int tmp,
         return LOOKUP_WRONG_KIND;
     if (predates(&status, &site->process))
         return LOOKUP_STALE;
-    *fd = lookup_reopen(path_fd);
+    *fd = path_reopen(path_fd);
     return *fd < 0 ? LOOKUP_FORBIDDEN : LOOKUP_FOUND;
 }

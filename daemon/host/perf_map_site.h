@@ -5,14 +5,14 @@
 
 #include <sys/types.h>
 
-struct runtime {
+struct jit_advice {
     const char *program;    /* null for any other */
     const char *map_advice; /* what makes it write a perf map */
     const char *stack_flag; /* what makes its code keep frame pointers; null if it always does */
     const char *exit_flag;  /* what makes it write the map at exit; null if it writes as it runs */
 };
 
-const struct runtime *runtime_of(const char *program);
+const struct jit_advice *jit_advice_for(const char *program);
 
 /* What it takes to find a process's perf map, even after the process has gone. */
 struct perf_map_site {

@@ -45,6 +45,7 @@ static struct pid_numbers read_numbers(int folder, const char *path)
 /* How many namespaces below that of /proc we are. */
 static int own_level(void)
 {
+    /* Process-wide: it is a fact about this process, read once. */
     static _Atomic int level = -1;
     if (level < 0)
         level = read_numbers(AT_FDCWD, "/proc/self/status").count - 1;

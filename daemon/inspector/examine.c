@@ -1,8 +1,11 @@
 #include "daemon/inspector/examine.h"
 
+#include "daemon/code/elf/sections.h"
 #include "daemon/code/name/file_names.h"
 #include "daemon/code/name/jit_names.h"
 #include "daemon/code/notes.h"
+#include "daemon/code/runtime/runtimes.h"
+#include "daemon/host/debug_search.h"
 #include "daemon/host/sandbox.h"
 #include "daemon/ipc/channel.h"
 
@@ -54,10 +57,10 @@ static enum extent judge_lines(const struct file_names *names)
     return n_uncovered <= names->symbols.count / 2 ? EXTENT_ALL : EXTENT_SOME;
 }
 
-static struct findings read_file(const struct module *module)
+static struct findings read_file(struct naming *naming, const struct module *module)
 {
-    struct file_names *names = file_names_new(module);
-    if (names->go)
+    struct file_names *names = file_names_new(naming, module);
+    if (names->runtime.hooks)
         return (struct findings){EXTENT_ALL, EXTENT_ALL, EXTENT_ALL};
     bool has_all_symbols = names->debug.dwarf.elf || names->mini || names->debug.symbols.elf ||
                            section_named(names->elf, ".symtab").handle;
@@ -68,9 +71,9 @@ static struct findings read_file(const struct module *module)
     return findings;
 }
 
-static struct findings read_perf_map(const struct module *module)
+static struct findings read_perf_map(struct naming *naming, const struct module *module)
 {
-    struct jit_names *names = jit_names_new(module);
+    struct jit_names *names = jit_names_new(naming, module);
     uint64_t start = 0;
     jit_names_find(names, 0, &start);
     return (struct findings){.n_jit_names = names->map.n_entries};
@@ -87,24 +90,21 @@ static _Noreturn void run_child(const struct module *module, int channel)
         channel_send_text(HELPER_FD_FILES, MESSAGE_NOTE, NULL, 0, error.message, -1);
         _exit(EXIT_FAILURE);
     }
-    struct findings findings = module->pid != 0 ? read_perf_map(module) : read_file(module);
-    for (const char *note; (note = notes_take());)
+    struct naming naming = {0};
+    naming_init(&naming, runtimes, HELPER_FD_FILES);
+    struct findings findings =
+        module->pid != 0 ? read_perf_map(&naming, module) : read_file(&naming, module);
+    for (const char *note; (note = notes_take(&naming.notes));)
         channel_send_text(HELPER_FD_FILES, MESSAGE_NOTE, NULL, 0, note, -1);
     channel_send(HELPER_FD_FILES, MESSAGE_FINDINGS, &findings, sizeof(findings), -1);
     _exit(EXIT_SUCCESS);
 }
 
-static int open_in(const void *root, const char *path)
-{
-    AUTO_CLOSE int path_fd = root_resolve(root, path);
-    return path_fd < 0 ? path_fd : lookup_reopen(path_fd);
-}
-
 static void answer(const struct inspected_process *process, const struct module *module,
                    const struct lookup_request *request, int channel)
 {
-    struct lookup_result result = {.serial = request->serial, .process = process->site.process};
-    struct debug_search search = {module->path, open_in, process->root, process->host_root};
+    struct lookup_result result = {.process = process->site.process};
+    struct debug_search search = {module->path, {root_open}, process->root, process->host_root};
     AUTO_FREE char *path = NULL;
     AUTO_CLOSE int fd = -1;
     if (request->place == LOOKUP_PERF_MAP)
@@ -117,7 +117,7 @@ static void answer(const struct inspected_process *process, const struct module 
 static bool serve_child(const struct inspected_process *process, const struct module *module,
                         int channel, struct findings *findings, struct buffer *notes)
 {
-    static struct message message;
+    struct message message;
     while (channel_receive(channel, &message, true) > 0) {
         close_fd(&message.fd);
         if (message.type == MESSAGE_LOOKUP && message.size >= sizeof(struct lookup_request))

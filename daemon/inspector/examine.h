@@ -28,6 +28,7 @@ struct inspected_process {
     const struct root *host_root;
     struct perf_map_site site;
     int tmp;
+    char *package_lists; /* for package_of_file() */
 };
 
 /* Appends each of the notes that a session would give to NOTES, with its terminator. Returns false

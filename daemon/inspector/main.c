@@ -1,8 +1,10 @@
 /* kperfd-inspector PID: the work of `kperfctl doctor -p`. This process has its user's rights, so it
  * only opens the files that PID maps; sandboxed children read them. On failure it prints why, and
  * its exit status is an enum error_kind. */
+#include "daemon/code/runtime/runtimes.h"
 #include "daemon/host/maps.h"
 #include "daemon/host/proc.h"
+#include "daemon/host/root.h"
 #include "daemon/inspector/report.h"
 #include "proto/base/table.h"
 #include "proto/base/text.h"
@@ -13,6 +15,8 @@
 
 struct scan {
     struct inspected_process process;
+    struct modules modules;
+    struct roots roots;
     struct root *root;
     struct table seen;
     bool has_generated_code;
@@ -40,16 +44,17 @@ static void on_mapping(const struct mapped_file *mapped, void *user)
     struct scan *scan = user;
     if (text_equal(mapped->path, "[vsyscall]") || text_after(mapped->path, "[uprobes"))
         return;
-    struct module *module = module_of_mapping(0, mapped->path);
+    struct module *module = module_of_mapping(&scan->modules, 0, mapped->path);
     bool is_new = false;
     scan->has_generated_code |= !module;
     if (module)
         table_insert(&scan->seen, mapped->path, strlen(mapped->path), 0, &is_new);
     if (!is_new)
         return;
-    AUTO_CLOSE int path_fd =
-        mapped->inode ? files_locate(scan->process.proc, scan->root, mapped) : -1;
-    AUTO_CLOSE int fd = path_fd >= 0 ? lookup_reopen(path_fd) : -1;
+    AUTO_CLOSE int path_fd = mapped->inode ? files_locate((struct opener){root_open},
+                                                          scan->process.proc, scan->root, mapped)
+                                           : -1;
+    AUTO_CLOSE int fd = path_fd >= 0 ? path_reopen(path_fd) : -1;
     if (fd >= 0)
         module->name_image = image_map(fd);
     report_file(&scan->process, module, is_hosts_file(fd, module->path));
@@ -70,13 +75,15 @@ static int inspect(pid_t pid, struct error *error)
                          "this user may not look into process %d; run this as root", pid);
 
     AUTO_CLOSE int self = proc_open(getpid());
-    struct scan scan = {.root = root_of_process(proc)};
-    scan.process = (struct inspected_process){proc, scan.root, root_of_process(self)};
+    struct scan scan = {0};
+    scan.root = root_of_process(&scan.roots, proc);
+    scan.process = (struct inspected_process){proc, scan.root, root_of_process(&scan.roots, self)};
     scan.process.tmp = perf_map_site_read(proc, &scan.process.site);
+    modules_init(&scan.modules, runtimes);
     report_heading(pid, &scan.process);
     maps_read(proc, on_mapping, &scan);
-    if (scan.has_generated_code || runtime_of(scan.process.site.process.program)->program)
-        report_generated_code(&scan.process, module_new_generated(pid));
+    if (scan.has_generated_code || jit_advice_for(scan.process.site.process.program)->program)
+        report_generated_code(&scan.process, module_new_generated(&scan.modules, pid));
     return 0;
 }
 

@@ -31,10 +31,9 @@ static const char *find_line(const char *lists, const char *path)
     return strstr(lists, line);
 }
 
-char *package_of_file(const char *path)
+char *package_of_file(char **cache, const char *path)
 {
-    static char *lists;
-    lists = lists ?: read_lists();
+    const char *lists = *cache = *cache ?: read_lists();
     /* A package may still list /lib or /bin for what is now under /usr. */
     const char *at = find_line(lists, path) ?: find_line(lists, text_after(path, "/usr") ?: path);
     while (at && !text_after(at, "\n#"))

@@ -2,4 +2,4 @@
 #pragma once
 
 /* Null if there is none. The caller frees it. */
-char *package_of_file(const char *path);
+char *package_of_file(char **cache, const char *path);

@@ -41,9 +41,10 @@ void report_heading(pid_t pid, const struct inspected_process *process)
     print_row("UNWIND TABLES", "SYMBOLS", "LINES", "MODULE");
 }
 
-static void advise_on_names(const char *path, const char *lacking, bool is_hosts)
+static void advise_on_names(struct inspected_process *process, const char *path,
+                            const char *lacking, bool is_hosts)
 {
-    AUTO_FREE char *package = is_hosts ? package_of_file(path) : NULL;
+    AUTO_FREE char *package = is_hosts ? package_of_file(&process->package_lists, path) : NULL;
     if (package)
         advise("for %s, install %s-%s, or set DEBUGINFOD_URLS", lacking, package,
                text_equal(package, "libc6") ? "dbg" : "dbgsym");
@@ -53,7 +54,7 @@ static void advise_on_names(const char *path, const char *lacking, bool is_hosts
                lacking);
 }
 
-void report_file(const struct inspected_process *process, struct module *module, bool is_hosts)
+void report_file(struct inspected_process *process, struct module *module, bool is_hosts)
 {
     struct findings findings = {0};
     AUTO_BUFFER struct buffer notes = {0};
@@ -74,14 +75,14 @@ void report_file(const struct inspected_process *process, struct module *module,
         advise("for whole stacks, build it with -fasynchronous-unwind-tables or "
                "-fno-omit-frame-pointer");
     if (findings.lines != EXTENT_ALL)
-        advise_on_names(module->path, findings.symbols == EXTENT_ALL ? "lines" : "names and lines",
-                        is_hosts);
+        advise_on_names(process, module->path,
+                        findings.symbols == EXTENT_ALL ? "lines" : "names and lines", is_hosts);
 }
 
 void report_generated_code(const struct inspected_process *process, struct module *module)
 {
     const struct jit_process *jit = &process->site.process;
-    const struct runtime *runtime = runtime_of(jit->program);
+    const struct jit_advice *advice = jit_advice_for(jit->program);
     struct findings findings = {0};
     AUTO_BUFFER struct buffer notes = {0};
     examine(process, module, &findings, &notes);
@@ -93,12 +94,12 @@ void report_generated_code(const struct inspected_process *process, struct modul
               "no", module->name);
     print_notes(&notes);
     if (jit->lacks_stack_flag)
-        advise("for whole stacks, start it with %s", runtime->stack_flag);
+        advise("for whole stacks, start it with %s", advice->stack_flag);
     if (findings.n_jit_names > 0)
         advise("its perf map has %u name%s", findings.n_jit_names,
                findings.n_jit_names == 1 ? "" : "s");
     else if (comes_later)
         advise("for names while it runs, run `jcmd PID Compiler.perfmap` before a recording ends");
     else
-        advise("for names, %s", runtime->map_advice);
+        advise("for names, %s", advice->map_advice);
 }

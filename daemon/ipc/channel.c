@@ -55,13 +55,13 @@ int channel_send_result(int channel, int result, const struct error *error)
                              result < 0 ? error->message : NULL, -1);
 }
 
-int channel_receive_setup(struct message *message, struct setup *setup, struct config **config,
-                          struct error *error)
+int channel_receive_setup(struct setup *setup, struct config **config, struct error *error)
 {
-    if (channel_receive(HELPER_FD_CONTROL, message, true) <= 0 || message->type != MESSAGE_SETUP ||
-        message->size < sizeof(*setup))
+    struct message message;
+    if (channel_receive(HELPER_FD_CONTROL, &message, true) <= 0 || message.type != MESSAGE_SETUP ||
+        message.size < sizeof(*setup))
         return error_set(error, ERROR_INTERNAL, "this is a part of kperfd; only kperfd starts it");
-    memcpy(setup, message->data, sizeof(*setup));
-    return config_new_from_text(message->data + sizeof(*setup), message->size - sizeof(*setup),
+    memcpy(setup, message.data, sizeof(*setup));
+    return config_new_from_text(message.data + sizeof(*setup), message.size - sizeof(*setup),
                                 config, error);
 }

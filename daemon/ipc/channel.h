@@ -35,5 +35,4 @@ int channel_send_result(int channel, int result, const struct error *error);
 
 /* A helper's first step: waits for MESSAGE_SETUP from the daemon. */
 struct config;
-int channel_receive_setup(struct message *message, struct setup *setup, struct config **config,
-                          struct error *error);
+int channel_receive_setup(struct setup *setup, struct config **config, struct error *error);

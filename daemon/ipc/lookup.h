@@ -18,13 +18,13 @@ enum lookup_place {
     LOOKUP_ALTERNATE, /* the name is the path in a .gnu_debugaltlink */
     LOOKUP_PERF_MAP,
     LOOKUP_KERNEL_SYMBOL,
+    LOOKUP_KALLSYMS,
 };
 
 struct lookup_request {
     uint64_t subject; /* a file's id; the pid for a perf map; the address for a kernel symbol */
-    uint32_t serial;
-    uint16_t place;
-    uint16_t in_host; /* look under the profiler's root, not the target's */
+    uint32_t place;
+    uint32_t in_host; /* look under the profiler's root, not the target's */
     char name[];
 };
 
@@ -43,28 +43,12 @@ enum lookup_status {
 struct jit_process {
     uint64_t start_ticks; /* since boot; it tells apart two processes with one pid */
     char program[JIT_PROGRAM_SIZE];
-    bool lacks_stack_flag; /* see struct runtime */
+    bool lacks_stack_flag; /* see struct jit_advice */
     bool writes_map_at_exit;
 };
 
 struct lookup_result {
-    uint32_t serial;
-    uint32_t status;
     struct jit_process process; /* for a perf map */
-    char text[];                /* the path; for a kernel symbol, "name+0xOFFSET/0xSIZE" */
+    uint64_t status;
+    char text[]; /* the path; for a kernel symbol, "name+0xOFFSET/0xSIZE" */
 };
-
-/* Where the debug files of one mapped file are sought. */
-struct debug_search {
-    const char *mapped_path; /* null if it is no file */
-    /* Opens the regular file at PATH under ROOT for reading, or returns a negative errno. */
-    int (*open)(const void *root, const char *path);
-    const void *target_root;
-    const void *host_root;
-};
-
-/* Returns the status. *PATH, which the caller frees, is where it looked; *FD is set if found. */
-enum lookup_status lookup_debug_file(const struct debug_search *search,
-                                     const struct lookup_request *request, char **path, int *fd);
-/* Opens for reading what the O_PATH descriptor PATH_FD names, if that is a regular file. */
-int lookup_reopen(int path_fd);

@@ -2,12 +2,12 @@
  * worker is untrusted: it has parsed the target's files. */
 #pragma once
 
-#include "daemon/host/identity.h"
 #include "proto/base/error.h"
 #include "proto/wire/model.h"
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* The descriptors that both helpers start with. */
 enum helper_fd {
@@ -37,11 +37,10 @@ enum message_type {
     MESSAGE_FINISHED, /* from the worker: the last struct tally */
 
     /* From the capturer to the worker. */
-    MESSAGE_RING,     /* a uint64_t size, with the BPF ring */
-    MESSAGE_KALLSYMS, /* with /proc/kallsyms */
-    MESSAGE_FILE,     /* struct file_announcement, with the file */
-    MESSAGE_RAW,      /* one raw record */
-    MESSAGE_SYNC,     /* a uint64_t time: every earlier raw record has been sent */
+    MESSAGE_RING, /* a uint64_t size, with the BPF ring */
+    MESSAGE_FILE, /* struct file_announcement, with the file */
+    MESSAGE_RAW,  /* one raw record */
+    MESSAGE_SYNC, /* struct sync */
     MESSAGE_END,
 
     /* From the worker to the capturer. */
@@ -62,6 +61,16 @@ static inline const char *backend_name(enum backend_kind backend)
 {
     return backend == BACKEND_BPF ? "bpf" : "perf";
 }
+
+/* A user's further groups give them no access through the daemon. */
+#define IDENTITY_GROUPS_MAX 256
+
+struct identity {
+    uid_t uid;
+    gid_t gid;
+    uint32_t n_groups;
+    gid_t groups[IDENTITY_GROUPS_MAX];
+};
 
 struct setup {
     uint64_t start;        /* CLOCK_MONOTONIC */
@@ -97,6 +106,12 @@ struct output_request {
     uint32_t kind;
     uint32_t resolved;
     char text[];
+};
+
+struct sync {
+    uint64_t time; /* every earlier raw record has been sent */
+    uint64_t
+        flushed_at; /* when pended threads began to be read where they wait; 0 if they were not */
 };
 
 struct file_announcement {

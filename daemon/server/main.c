@@ -1,14 +1,12 @@
 #include "build_config.h"
 #include "daemon/host/privilege.h"
 #include "daemon/host/proc.h"
-#include "daemon/server/daemon.h"
 #include "daemon/server/loop/log.h"
 #include "daemon/server/methods/methods.h"
 #include "daemon/server/rpc/listener.h"
-#include "daemon/server/service/notify.h"
+#include "daemon/server/server.h"
 #include "daemon/server/service/reload.h"
 #include "daemon/server/service/shutdown.h"
-#include "daemon/server/service/standing.h"
 #include "daemon/server/session/helper.h"
 #include "daemon/server/session/memory.h"
 #include "proto/wire/protocol.h"
@@ -18,14 +16,19 @@
 
 #define EXIT_USAGE 2
 
-struct event_base *daemon_loop;
-enum backend_kind daemon_backend;
-
 struct options {
     const char *socket;
     const char *config;
     bool stdio;
     bool check;
+};
+
+struct service {
+    const struct options *options;
+    struct server server;
+    struct listener listener;
+    struct reloader reloader;
+    struct shutdown shutdown;
 };
 
 static const char usage[] =
@@ -80,55 +83,50 @@ static const char *settings_path(const struct options *options)
 
 static void on_signal(evutil_socket_t number, short events, void *user)
 {
-    const struct options *options = user;
-    if (number == SIGCHLD)
+    struct service *service = user;
+    if (number == SIGCHLD) {
         helpers_reap();
-    else if (number == SIGHUP)
-        reload_begin(settings_path(options), !options->config);
-    else
-        shutdown_begin();
+    } else if (number == SIGHUP) {
+        reload_begin(&service->reloader, settings_path(service->options),
+                     !service->options->config);
+    } else {
+        listener_stop(&service->listener);
+        reload_stop(&service->reloader);
+        shutdown_begin(&service->shutdown);
+    }
 }
 
-static struct event_base *loop_new(bool stdio)
-{
-    struct event_config *config = event_config_new();
-    /* Standard input may be a file, which epoll refuses. */
-    if (stdio)
-        event_config_require_features(config, EV_FEATURE_FDS);
-    struct event_base *loop = event_base_new_with_config(config);
-    event_config_free(config);
-    return loop;
-}
-
-static int serve(struct options *options, const struct settings *settings, struct error *error)
+static int serve(struct service *service, const struct settings *settings, struct error *error)
 {
     static const int signals[] = {SIGTERM, SIGINT, SIGHUP, SIGCHLD};
     struct event *watchers[ARRAY_LENGTH(signals)];
     for (size_t i = 0; i < ARRAY_LENGTH(signals); i++) {
-        watchers[i] = evsignal_new(daemon_loop, signals[i], on_signal, options);
+        watchers[i] = evsignal_new(service->server.loop, signals[i], on_signal, service);
         event_add(watchers[i], NULL);
     }
-    int result = options->stdio ? listener_serve_stdio(&methods_handler)
-                                : listener_start(options->socket, &methods_handler, error);
+    int result = 0;
+    if (service->options->stdio)
+        listener_serve_stdio(&service->listener);
+    else
+        result = listener_start(&service->listener, service->options->socket, error);
     if (result == 0) {
         log_message(LOG_INFO, "version " KPERF_VERSION " is ready, with the %s backend",
-                    backend_name(daemon_backend));
-        notify_start();
-        reload_apply(settings);
-        event_base_dispatch(daemon_loop);
+                    backend_name(service->server.backend));
+        notify_start(&service->server.notifier, service->server.loop, service->server.errands);
+        reload_apply(&service->reloader, settings);
+        event_base_dispatch(service->server.loop);
     }
 
-    listener_stop();
-    listener_close_connections();
-    reload_stop();
-    standing_done();
-    methods_shut_down();
-    memory_done();
-    shutdown_done();
-    notify_done();
+    listener_stop(&service->listener);
+    listener_close_connections(&service->listener);
+    reload_stop(&service->reloader);
+    methods_shut_down(&service->server);
+    memory_done(&service->server);
+    shutdown_done(&service->shutdown);
+    notify_done(&service->server.notifier);
     for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)
         event_free(watchers[i]);
-    helpers_wait();
+    helpers_wait(&service->server);
     return result;
 }
 
@@ -142,18 +140,13 @@ static int run(struct options *options, struct error *error)
     signal(SIGPIPE, SIG_IGN);
     proc_raise_descriptor_limit();
     clock_leave_namespace();
-    daemon_backend = privilege_check_bpf(&(struct error){0}) == 0 ? BACKEND_BPF : BACKEND_PERF;
-    daemon_loop = loop_new(options->stdio);
-    if (!daemon_loop)
-        return error_from_errno(error, errno, "cannot make the event loop");
-    int result = errands_start(error);
-    if (result == 0) {
-        turns_start();
-        result = serve(options, &settings, error);
-        errands_stop();
-        turns_stop();
-    }
-    event_base_free(TAKE(daemon_loop));
+    bool has_bpf = privilege_check_bpf(&(struct error){0}) == 0;
+    struct service whole = {options, .listener = {&whole.server, &methods_handler},
+                            .reloader = {{&whole.server}}, .shutdown = {&whole.server}};
+    if (server_init(&whole.server, has_bpf ? BACKEND_BPF : BACKEND_PERF, options->stdio, error) < 0)
+        return error_code(error);
+    int result = serve(&whole, &settings, error);
+    server_done(&whole.server);
     return result;
 }
 

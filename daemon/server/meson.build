@@ -1,4 +1,4 @@
-server_sources = []
+server_sources = files('server.c')
 subdir('access')
 subdir('loop')
 subdir('methods')

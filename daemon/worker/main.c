@@ -1,12 +1,18 @@
+/* kperfd-worker: the sandboxed process that turns one session's raw records into its stream.
+ *
+ *   analysis thread:    intake -> track -> join (and unwind) -> analyse
+ *                                      | handoff
+ *   publishing thread:  name -> publish, to each subscriber
+ *
+ * There are two threads so that the ring keeps draining while debug information loads. They share
+ * the handoff, the process's memory budget, and the modules that records mention, of which each
+ * thread has its own members (see module.h). Everything else belongs to one of them. */
+#include "daemon/code/runtime/runtimes.h"
 #include "daemon/host/budget.h"
 #include "daemon/host/sandbox.h"
-#include "daemon/worker/analyse/analysis.h"
-#include "daemon/worker/handoff/handoff.h"
-#include "daemon/worker/publish/publisher.h"
-#include "proto/base/duration.h"
+#include "daemon/worker/analyse/thread.h"
+#include "daemon/worker/publish/thread.h"
 
-#include <libelf.h>
-#include <pthread.h>
 #include <signal.h>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -18,35 +24,41 @@ int __lsan_is_turned_off(void)
 }
 #endif
 
-static int start(struct config *config, struct error *error)
+static int start_analysis(const struct publisher *publisher, struct error *error)
 {
-    struct config *analysis_copy = NULL;
-    if (handoff_init(error) < 0 || config_new(config->tree, &analysis_copy, error) < 0 ||
-        sandbox_enter(error) < 0)
+    struct config *config = NULL;
+    if (handoff_init(publisher->handoff, error) < 0 ||
+        config_new(publisher->config->tree, &config, error) < 0 || sandbox_enter(error) < 0)
         return error_code(error);
     pthread_t thread;
-    int result = pthread_create(&thread, NULL, analysis_run, analysis_copy);
+    int result = pthread_create(&thread, NULL, analysis_thread_run,
+                                analysis_thread_new(HELPER_FD_CAPTURE, config,
+                                                    publisher->outputs.setup.start, runtimes,
+                                                    publisher->handoff));
     return result != 0 ? error_from_errno(error, result, "cannot start the worker's thread") : 0;
 }
 
 int main(void)
 {
-    static struct message message;
+    struct setup setup;
     struct config *config = NULL;
     struct error error;
-    if (channel_receive_setup(&message, &worker_setup, &config, &error) < 0) {
+    if (channel_receive_setup(&setup, &config, &error) < 0) {
         fprintf(stderr, "kperfd-worker: %s\n", error.message);
         return EXIT_FAILURE;
     }
     signal(SIGPIPE, SIG_IGN);
     clock_leave_namespace();
-    budget_init(worker_setup.memory_bytes);
+    budget_init(setup.memory_bytes);
     elf_version(EV_CURRENT);
 
-    int result = start(config, &error);
+    struct handoff handoff;
+    struct publisher publisher = {
+        config, &handoff, namer_new(runtimes, HELPER_FD_FILES, setup.restricted), {setup}};
+    int result = start_analysis(&publisher, &error);
     channel_send_result(HELPER_FD_CONTROL, result, &error);
     if (result == 0)
-        publisher_run(config);
+        publish_thread_run(&publisher, HELPER_FD_CONTROL);
     /* The other thread may still be running, so no exit handlers. */
     _exit(result == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -1,4 +1,4 @@
-worker_sources = files('worker.c')
+worker_sources = []
 subdir('intake')
 subdir('track')
 subdir('join')

@@ -23,6 +23,7 @@ static const struct {
     {"h", 3600 * SECOND},
 };
 
+/* Process-wide: the process's time namespace shifts every clock that it reads. */
 static uint64_t namespace_offset;
 
 static uint64_t unit_size(const char *text)

@@ -61,3 +61,8 @@ void *array_grow(void *array, size_t *capacity, size_t needed, size_t item_size)
     *capacity = needed > doubled ? needed : doubled;
     return checked(reallocarray(array, *capacity, item_size));
 }
+
+void *state_new(void *owner, size_t size)
+{
+    return size > 0 ? memcpy(xcalloc(1, size), &owner, sizeof(owner)) : owner;
+}

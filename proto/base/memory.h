@@ -28,6 +28,9 @@ void *xcopy(const void *memory, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+/* For a part in a table of hooks: SIZE zeroed bytes that begin with a pointer to OWNER, or with no
+ * SIZE the owner itself. */
+void *state_new(void *owner, size_t size);
 void *array_grow(void *array, size_t *capacity, size_t needed, size_t item_size)
     __attribute__((returns_nonnull));
 

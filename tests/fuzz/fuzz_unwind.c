@@ -1,6 +1,7 @@
 /* The unwinder, on arbitrary registers and stack bytes over the real C library and some generated
  * code. Each word of the input has a tag that can turn it into a pointer, or no walk would get far.
  */
+#include "daemon/code/runtime/runtimes.h"
 #include "daemon/code/unwind/unwind.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -12,21 +13,25 @@
 #define GENERATED_START 0x10000U
 #define STACK_START 0x7ffc00000000U
 
+static struct modules modules;
+static struct unwinder *unwinder;
 static struct address_space space;
 static uint64_t code_size;
 
 static void map_code(void)
 {
     elf_version(EV_CURRENT);
+    modules_init(&modules, runtimes);
+    unwinder = unwinder_new(&modules, NULL);
     AUTO_CLOSE int fd = open(LIBRARY, O_RDONLY);
     struct stat status;
     REQUIRE(fstat(fd, &status) == 0);
     code_size = status.st_size;
-    module_add_file(1, LIBRARY, fd);
-    space_map(&space,
-              &(struct mapping){CODE_START, CODE_START + code_size, CODE_START, module_of_file(1)});
-    space_map(&space,
-              &(struct mapping){GENERATED_START, 2 * GENERATED_START, 0, module_new_generated(1)});
+    module_add_file(&modules, 1, LIBRARY, fd);
+    space_map(&space, &(struct mapping){CODE_START, CODE_START + code_size, CODE_START,
+                                        module_of_file(&modules, 1)});
+    space_map(&space, &(struct mapping){GENERATED_START, 2 * GENERATED_START, 0,
+                                        module_new_generated(&modules, 1)});
 }
 
 static uint64_t read_word(const uint8_t *data, size_t size)
@@ -73,7 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     capture->raw = &raw;
     capture->n_segments = 1;
     capture->segments[0] = segment;
-    const struct callchain *chain = unwind(&space, capture);
+    const struct callchain *chain = unwind(unwinder, &space, capture);
     REQUIRE(chain->n_locations - chain->n_async <= USER_DEPTH_MAX && chain->end < STACK_END_COUNT);
     return 0;
 }

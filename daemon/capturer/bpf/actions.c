@@ -1,20 +1,22 @@
 /* Gives the kernel side the session's actions. */
-#include "daemon/capturer/kernel/feature.h"
+#include "daemon/capturer/bpf/feature.h"
 
-static int select_programs(struct error *error)
+static int select_programs(void *user, struct error *error)
 {
-    ARRAY_FOREACH (action, capturer.config->sampling.actions, ACTIONS_MAX + 1)
+    struct capturer *capturer = user;
+    ARRAY_FOREACH (action, capturer->config->sampling.actions, ACTIONS_MAX + 1)
         if (action->defer == DEFER_ALWAYS && (action->samplers & SAMPLERS_USER))
-            pending_want();
+            programs_want_pending(capturer->programs);
     return 0;
 }
 
-static int arm(struct error *error)
+static int arm(void *user, struct error *error)
 {
-    struct kernel_settings *settings = &kernel_side->bss->settings;
-    settings->samplers = capturer.config->sampling.samplers;
+    struct capturer *capturer = user;
+    struct kernel_settings *settings = &capturer->kernel_side->bss->settings;
+    settings->samplers = capturer->config->sampling.samplers;
     for (int id = 1; id <= ACTIONS_MAX; id++) {
-        const struct action_config *action = &capturer.config->sampling.actions[id];
+        const struct action_config *action = &capturer->config->sampling.actions[id];
         settings->actions[id] = (struct kernel_action){
             .exists = action->id != 0,
             .samplers = action->samplers,

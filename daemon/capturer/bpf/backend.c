@@ -1,18 +1,26 @@
+#include "daemon/capturer/bpf/feature.h"
 #include "daemon/capturer/feed.h"
-#include "daemon/capturer/kernel/feature.h"
 #include "daemon/capturer/track/sideband.h"
 
 /* The worker is woken each time a sixteenth of the ring has been written. */
 #define WAKE_FRACTION_BITS 4
 
+extern const struct feature target_feature, actions_feature, counters_feature, system_feature,
+    queues_feature, lazy_feature, pet_feature, kdebug_feature, stalls_feature, timers_feature;
 static const struct feature *const features[] = {
-    &target_feature, &actions_feature, &sampling_feature,
-    &kdebug_feature, &stalls_feature,  &timers_feature,
+    &target_feature, &actions_feature, &counters_feature, &system_feature, &queues_feature,
+    &lazy_feature,   &pet_feature,     &kdebug_feature,   &stalls_feature, &timers_feature,
 };
 
-#define FOREACH_HOOK(feature, hook)                           \
-    ARRAY_FOREACH (feature, features, ARRAY_LENGTH(features)) \
-        if ((*(feature))->hook)
+struct bpf {
+    struct capturer *capturer;
+    void *states[ARRAY_LENGTH(features)];
+    uint64_t reported[LOSS_COUNT];
+};
+
+#define FOREACH_HOOK(i, hook)                           \
+    for (size_t i = 0; i < ARRAY_LENGTH(features); i++) \
+        if (features[i]->hook)
 
 static const char *const loss_reasons[LOSS_COUNT] = {
     [LOSS_BUFFER_FULL] = "buffer_full",
@@ -20,110 +28,117 @@ static const char *const loss_reasons[LOSS_COUNT] = {
     [LOSS_THREAD_STATE] = "no_kernel_memory",
 };
 
-void pending_want(void)
-{
-    programs_want("pend_return");
-    programs_want("pend_flush");
-}
-
-static void read_pended_threads(void)
+static void read_pended_threads(struct bpf *bpf)
 {
     struct error error;
-    if (kernel_side->bss->settings.can_pend && programs_iterate("pend_flush", NULL, &error) < 0)
-        feed_note("%s", error.message);
+    if (bpf->capturer->kernel_side->bss->settings.can_pend &&
+        programs_iterate(bpf->capturer->programs, "pend_flush", NULL, &error) < 0)
+        feed_note(bpf->capturer, "%s", error.message);
 }
 
-static int load(struct error *error)
+static int load(struct bpf *bpf, struct error *error)
 {
-    programs_begin();
-    FOREACH_HOOK(feature, select)
-    if ((*feature)->select(error) < 0)
-        return error_code(error);
-    return programs_load(error) ?: programs_attach(error);
+    programs_begin(bpf->capturer->programs);
+    FOREACH_HOOK (i, select)
+        if (features[i]->select(bpf->states[i], error) < 0)
+            return error_code(error);
+    return programs_load(bpf->capturer->programs, error)
+               ?: programs_attach(bpf->capturer->programs, error);
 }
 
-static int arm(struct error *error)
+static int arm(struct bpf *bpf, struct error *error)
 {
-    FOREACH_HOOK(feature, arm)
-    if ((*feature)->arm(error) < 0)
-        return error_code(error);
+    FOREACH_HOOK (i, arm)
+        if (features[i]->arm(bpf->states[i], error) < 0)
+            return error_code(error);
 
-    bool can_pend = programs_is_wanted("pend_return");
+    bool can_pend = programs_is_wanted(bpf->capturer->programs, "pend_return");
     if (!can_pend)
-        read_pended_threads();
-    kernel_side->bss->settings.can_pend = can_pend;
-    programs_detach_unwanted();
+        read_pended_threads(bpf);
+    bpf->capturer->kernel_side->bss->settings.can_pend = can_pend;
+    programs_detach_unwanted(bpf->capturer->programs);
     return 0;
 }
 
-static int prepare(struct error *error)
+static int prepare(void *user, struct error *error)
 {
-    if (load(error) == 0)
+    struct bpf *bpf = user;
+    for (size_t i = 0; i < ARRAY_LENGTH(features); i++)
+        bpf->states[i] = state_new(bpf->capturer, features[i]->size);
+    FOREACH_HOOK (i, init)
+        features[i]->init(bpf->states[i]);
+    if (load(bpf, error) == 0)
         return 0;
-    programs_begin();
-    programs_detach_unwanted();
+    programs_begin(bpf->capturer->programs);
+    programs_detach_unwanted(bpf->capturer->programs);
     return error_code(error);
 }
 
-static int start(struct error *error)
+static int start(void *user, struct error *error)
 {
-    if (sideband_start(error) < 0)
+    struct bpf *bpf = user;
+    if (sideband_start(bpf->capturer->sideband, error) < 0)
         return error_code(error);
-    uint64_t size = capturer.config->buffer_bytes;
-    channel_send(HELPER_FD_CAPTURE, MESSAGE_RING, &size, sizeof(size),
-                 bpf_map__fd(kernel_side->maps.ring));
+    uint64_t size = bpf->capturer->config->buffer_bytes;
+    feed_send(bpf->capturer, MESSAGE_RING, &size, sizeof(size), NULL,
+              bpf_map__fd(bpf->capturer->kernel_side->maps.ring));
 
-    struct kernel_settings *settings = &kernel_side->bss->settings;
+    struct kernel_settings *settings = &bpf->capturer->kernel_side->bss->settings;
     settings->page_bytes = page_size();
-    settings->stack_bytes = capturer.config->stack_bytes;
+    settings->stack_bytes = bpf->capturer->config->stack_bytes;
     settings->wake_shift = __builtin_ctzll(size) - WAKE_FRACTION_BITS;
-    if (arm(error) < 0)
+    if (arm(bpf, error) < 0)
         return error_code(error);
     __atomic_store_n(&settings->running, true, __ATOMIC_SEQ_CST);
     return 0;
 }
 
-static int configure(struct error *error)
+static int configure(void *user, struct error *error)
 {
-    return load(error) < 0 ? error_code(error) : arm(error);
+    struct bpf *bpf = user;
+    return load(bpf, error) < 0 ? error_code(error) : arm(bpf, error);
 }
 
-static void flush(bool read_pended)
+static void flush(void *user, bool read_pended)
 {
-    static uint64_t reported[LOSS_COUNT];
-    FOREACH_HOOK(feature, flush)
-    (*feature)->flush();
+    struct bpf *bpf = user;
+    FOREACH_HOOK (i, flush)
+        features[i]->flush(bpf->states[i]);
     if (read_pended)
-        read_pended_threads();
+        read_pended_threads(bpf);
     for (int loss = 0; loss < LOSS_COUNT; loss++) {
-        uint64_t count = __atomic_load_n(&kernel_side->bss->losses[loss], __ATOMIC_RELAXED);
-        if (count > reported[loss])
-            feed_lost(clock_now(), count - reported[loss], loss_reasons[loss]);
-        reported[loss] = count;
+        uint64_t count =
+            __atomic_load_n(&bpf->capturer->kernel_side->bss->losses[loss], __ATOMIC_RELAXED);
+        if (count > bpf->reported[loss])
+            feed_lost(bpf->capturer, clock_now(), count - bpf->reported[loss], loss_reasons[loss]);
+        bpf->reported[loss] = count;
     }
 }
 
-static void stop(void)
+static void stop(void *user)
 {
-    __atomic_store_n(&kernel_side->bss->settings.running, false, __ATOMIC_SEQ_CST);
-    FOREACH_HOOK(feature, disarm)
-    (*feature)->disarm();
+    struct bpf *bpf = user;
+    __atomic_store_n(&bpf->capturer->kernel_side->bss->settings.running, false, __ATOMIC_SEQ_CST);
+    FOREACH_HOOK (i, disarm)
+        features[i]->disarm(bpf->states[i]);
 }
 
-static void on_mapping(const struct tracked_mapping *mapping)
+static void on_mapping(void *user, const struct tracked_mapping *mapping)
 {
-    FOREACH_HOOK(feature, on_mapping)
-    (*feature)->on_mapping(mapping);
+    struct bpf *bpf = user;
+    FOREACH_HOOK (i, on_mapping)
+        features[i]->on_mapping(bpf->states[i], mapping);
 }
 
-static void on_message(struct message *message)
+static void on_message(void *user, struct message *message)
 {
-    FOREACH_HOOK(feature, on_message)
-    if ((*feature)->on_message(message))
-        return;
+    struct bpf *bpf = user;
+    FOREACH_HOOK (i, on_message)
+        features[i]->on_message(bpf->states[i], message);
 }
 
 const struct backend bpf_backend = {
+    .size = sizeof(struct bpf),
     .prepare = prepare,
     .start = start,
     .configure = configure,

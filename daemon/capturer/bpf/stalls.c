@@ -1,6 +1,6 @@
 /* Loads the programs that find stalls. */
+#include "daemon/capturer/bpf/feature.h"
 #include "daemon/capturer/feed.h"
-#include "daemon/capturer/kernel/feature.h"
 
 /* Each exit comes before its entry, so that no entry is seen whose exit is missed. */
 static const char *const interrupt_programs[] = {
@@ -13,48 +13,62 @@ static const char *const stall_programs[] = {
     "stall_waking",       "stall_wakeup",        "stall_new_thread",
 };
 
-static int select_programs(struct error *error)
+struct stalls {
+    struct capturer *capturer;
+    bool adopted;
+};
+
+static int select_programs(void *user, struct error *error)
 {
-    if (capturer.config->stalls.threshold == 0)
+    struct stalls *stalls = user;
+    if (stalls->capturer->config->stalls.threshold == 0)
         return 0;
     ARRAY_FOREACH (name, interrupt_programs, ARRAY_LENGTH(interrupt_programs))
-        programs_want_if_possible(*name, "a wake-up from such an interrupt is put down to the "
-                                         "thread that it interrupted");
+        programs_want_if_possible(stalls->capturer->programs, *name,
+                                  "a wake-up from such an interrupt is put down to the "
+                                  "thread that it interrupted");
     ARRAY_FOREACH (name, stall_programs, ARRAY_LENGTH(stall_programs))
-        programs_want(*name);
-    if (capturer.config->stalls.partial) {
-        programs_want("stall_adopt");
-        programs_want("stall_report_unfinished");
+        programs_want(stalls->capturer->programs, *name);
+    if (stalls->capturer->config->stalls.partial) {
+        programs_want(stalls->capturer->programs, "stall_adopt");
+        programs_want(stalls->capturer->programs, "stall_report_unfinished");
     }
     return 0;
 }
 
-static int arm(struct error *error)
+static int arm(void *user, struct error *error)
 {
-    kernel_side->bss->stall_threshold = capturer.config->stalls.threshold;
+    struct stalls *stalls = user;
+    stalls->capturer->kernel_side->bss->stall_threshold =
+        stalls->capturer->config->stalls.threshold;
     return 0;
 }
 
-static void visit_threads(const char *program)
+static void visit_threads(struct stalls *stalls, const char *program)
 {
     struct error error;
-    if (programs_is_wanted(program) && programs_iterate(program, NULL, &error) < 0)
-        feed_note("%s", error.message);
+    if (programs_is_wanted(stalls->capturer->programs, program) &&
+        programs_iterate(stalls->capturer->programs, program, NULL, &error) < 0)
+        feed_note(stalls->capturer, "%s", error.message);
 }
 
 /* The first flush is the first moment at which the kernel side is running. */
-static void flush(void)
+static void flush(void *user)
 {
-    static bool adopted;
-    if (!adopted)
-        visit_threads("stall_adopt");
-    adopted = true;
+    struct stalls *stalls = user;
+    if (!stalls->adopted)
+        visit_threads(stalls, "stall_adopt");
+    stalls->adopted = true;
 }
 
-static void disarm(void)
+static void disarm(void *user)
 {
-    visit_threads("stall_report_unfinished");
+    struct stalls *stalls = user;
+    visit_threads(stalls, "stall_report_unfinished");
 }
 
-const struct feature stalls_feature = {
-    .select = select_programs, .arm = arm, .flush = flush, .disarm = disarm};
+const struct feature stalls_feature = {.size = sizeof(struct stalls),
+                                       .select = select_programs,
+                                       .arm = arm,
+                                       .flush = flush,
+                                       .disarm = disarm};

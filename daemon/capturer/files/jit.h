@@ -2,6 +2,7 @@
  * because a container's mounts go with its last process, just after Java has written the map. */
 #pragma once
 
+#include "daemon/capturer/capturer.h"
 #include "daemon/ipc/lookup.h"
 
 #include <sys/types.h>
@@ -9,7 +10,14 @@
 /* Beyond this many, the process that was heard of longest ago is forgotten. */
 #define JIT_SITES_MAX 1024
 
+struct jit_sites {
+    struct capturer *capturer;
+    struct table sites;
+    struct table folders;
+};
+
 /* Process PID, whose /proc folder is PROC, has mapped code that is no ELF file. */
-void jit_sites_add(pid_t pid, int proc);
+void jit_sites_add(struct jit_sites *jit, pid_t pid, int proc);
 /* Returns the status. The caller frees *PATH; *FD is set if found. */
-enum lookup_status jit_sites_open_map(pid_t pid, struct jit_process *process, char **path, int *fd);
+enum lookup_status jit_sites_open_map(struct jit_sites *jit, pid_t pid, struct jit_process *process,
+                                      char **path, int *fd);

@@ -2,10 +2,13 @@
  * that no process maps any more is remembered for a while, in case another does. */
 #pragma once
 
+#include "daemon/capturer/capturer.h"
+#include "daemon/capturer/files/snapshot.h"
 #include "daemon/host/locate.h"
 #include "proto/base/duration.h"
 
 #include <stdbool.h>
+#include <sys/queue.h>
 
 #define FILES_IDLE_MAX 256
 #define FILES_IDLE_TIME_MAX (60 * SECOND)
@@ -19,18 +22,30 @@ struct file_origin {
     char *path;
 };
 
+struct files {
+    struct capturer *capturer;
+    struct table by_id;
+    struct table latest_by_inode;
+    TAILQ_HEAD(, known_file) idle; /* its owner initialises it */
+    size_t n_idle;
+    uint32_t last_id;
+    uint32_t vdso_id;
+    struct snapshots snapshots;
+};
+
 /* The id under which the worker knows the file, or 0 if it could not be opened. PROC is the /proc
  * folder of the process that mapped it, or negative if that has gone. */
-uint32_t files_announce(int proc, struct root *root, const struct mapped_file *mapped);
+uint32_t files_announce(struct files *files, int proc, struct root *root,
+                        const struct mapped_file *mapped);
 /* The same for the vDSO of a 32-bit process, which differs from the worker's own. */
-uint32_t files_announce_vdso(int proc, const struct mapped_file *mapped);
+uint32_t files_announce_vdso(struct files *files, int proc, const struct mapped_file *mapped);
 /* Null for an id that is unknown or forgotten. */
-const struct file_origin *files_origin(uint32_t id);
+const struct file_origin *files_origin(struct files *files, uint32_t id);
 /* Whether a process of the target maps a file with such a path. */
-bool files_any_in_use(bool (*matches)(const char *path));
+bool files_any_in_use(struct files *files, bool (*matches)(const char *path));
 
 /* Counts a mapping of the file. An id of 0 is ignored. */
-void files_use(uint32_t id);
-void files_unuse(uint32_t id);
+void files_use(struct files *files, uint32_t id);
+void files_unuse(struct files *files, uint32_t id);
 /* Forgets the idle files that are over a limit. Every record so far is older than TIME. */
-void files_forget_idle(uint64_t time);
+void files_forget_idle(struct files *files, uint64_t time);

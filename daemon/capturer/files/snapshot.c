@@ -10,12 +10,10 @@
 
 #define SNAPSHOT_NAME "kperfd-snapshot"
 
-static size_t total_bytes;
-
-int snapshot_of_file(int fd, const struct stat *status)
+int snapshot_of_file(struct snapshots *snapshots, int fd, const struct stat *status)
 {
     size_t size = status->st_size;
-    if (size > SNAPSHOT_BYTES_MAX || total_bytes + size > SNAPSHOTS_BYTES_MAX ||
+    if (size > SNAPSHOT_BYTES_MAX || snapshots->total_bytes + size > SNAPSHOTS_BYTES_MAX ||
         status->st_mtime < time(NULL) - SNAPSHOT_AGE_MAX)
         return -EFBIG;
     AUTO_CLOSE int copy = memfd_create(SNAPSHOT_NAME, MFD_CLOEXEC);
@@ -28,18 +26,18 @@ int snapshot_of_file(int fd, const struct stat *status)
         return -ESTALE;
     if (copied != status->st_size)
         return -EIO;
-    total_bytes += size;
+    snapshots->total_bytes += size;
     return take_fd(&copy);
 }
 
-void snapshot_forget(size_t size)
+void snapshot_forget(struct snapshots *snapshots, size_t size)
 {
-    total_bytes -= size;
+    snapshots->total_bytes -= size;
 }
 
-bool snapshot_is_crowded(void)
+bool snapshot_is_crowded(struct snapshots *snapshots)
 {
-    return total_bytes > SNAPSHOTS_BYTES_MAX / 2;
+    return snapshots->total_bytes > SNAPSHOTS_BYTES_MAX / 2;
 }
 
 int snapshot_of_memory(int proc, uint64_t start, uint64_t end)

@@ -1,6 +1,5 @@
 #include "daemon/capturer/files/uses.h"
 
-#include "daemon/capturer/files/open.h"
 #include "proto/base/memory.h"
 
 struct file_use {
@@ -9,13 +8,14 @@ struct file_use {
     uint32_t file;
 };
 
-static void add(struct file_uses *uses, struct file_use use)
+static void add(struct files *files, struct file_uses *uses, struct file_use use)
 {
-    files_use(use.file);
+    files_use(files, use.file);
     *ARRAY_PUSH(uses->items, uses->count, uses->capacity) = use;
 }
 
-void uses_map(struct file_uses *uses, uint64_t start, uint64_t end, uint32_t file)
+void uses_map(struct files *files, struct file_uses *uses, uint64_t start, uint64_t end,
+              uint32_t file)
 {
     for (size_t i = uses->count; i-- > 0;) {
         struct file_use old = uses->items[i];
@@ -23,25 +23,25 @@ void uses_map(struct file_uses *uses, uint64_t start, uint64_t end, uint32_t fil
             continue;
         uses->items[i] = uses->items[--uses->count];
         if (old.start < start)
-            add(uses, (struct file_use){old.start, start, old.file});
+            add(files, uses, (struct file_use){old.start, start, old.file});
         if (old.end > end)
-            add(uses, (struct file_use){end, old.end, old.file});
-        files_unuse(old.file);
+            add(files, uses, (struct file_use){end, old.end, old.file});
+        files_unuse(files, old.file);
     }
     if (file != 0)
-        add(uses, (struct file_use){start, end, file});
+        add(files, uses, (struct file_use){start, end, file});
 }
 
-void uses_copy(struct file_uses *empty, const struct file_uses *source)
+void uses_copy(struct files *files, struct file_uses *empty, const struct file_uses *source)
 {
     ARRAY_FOREACH (use, source->items, source->count)
-        add(empty, *use);
+        add(files, empty, *use);
 }
 
-void uses_done(struct file_uses *uses)
+void uses_done(struct files *files, struct file_uses *uses)
 {
     ARRAY_FOREACH (use, uses->items, uses->count)
-        files_unuse(use->file);
+        files_unuse(files, use->file);
     free(uses->items);
     *uses = (struct file_uses){0};
 }

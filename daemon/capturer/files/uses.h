@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "daemon/capturer/files/open.h"
+
 struct file_uses {
     struct file_use *items;
     size_t count;
@@ -12,6 +14,7 @@ struct file_uses {
 };
 
 /* FILE is 0 for a mapping that has none. */
-void uses_map(struct file_uses *uses, uint64_t start, uint64_t end, uint32_t file);
-void uses_copy(struct file_uses *empty, const struct file_uses *source);
-void uses_done(struct file_uses *uses);
+void uses_map(struct files *files, struct file_uses *uses, uint64_t start, uint64_t end,
+              uint32_t file);
+void uses_copy(struct files *files, struct file_uses *empty, const struct file_uses *source);
+void uses_done(struct files *files, struct file_uses *uses);

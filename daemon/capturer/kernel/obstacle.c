@@ -11,6 +11,7 @@
 #define OLDEST_KERNEL "6.1"
 #define LINE_SIZE 256
 
+/* Process-wide: libbpf's log has one callback, which takes no pointer. */
 static char first_warning[LINE_SIZE];
 static char refused_program[LINE_SIZE];
 static char verifier_reason[LINE_SIZE];

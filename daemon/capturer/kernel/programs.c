@@ -19,58 +19,60 @@ struct program {
     bool lacks_tracepoint;
 };
 
-struct kperf_bpf *kernel_side;
-
-static struct table programs;
-static struct kperf_bpf **objects;
-static size_t n_objects;
-static size_t objects_capacity;
-
-static struct program *find(const char *name)
+static struct program *find(struct programs *programs, const char *name)
 {
-    return table_find(&programs, name, strlen(name));
+    return table_find(&programs->by_name, name, strlen(name));
 }
 
-void programs_begin(void)
+void programs_begin(struct programs *programs)
 {
-    TABLE_FOREACH (struct program, program, &programs)
+    TABLE_FOREACH (struct program, program, &programs->by_name)
         program->wanted = false;
 }
 
-void programs_want_if_possible(const char *name, const char *loss_without)
+void programs_want_if_possible(struct programs *programs, const char *name,
+                               const char *loss_without)
 {
-    struct program *program = table_insert(&programs, name, strlen(name), sizeof(*program), NULL);
+    struct program *program =
+        table_insert(&programs->by_name, name, strlen(name), sizeof(*program), NULL);
     program->wanted = !program->lacks_tracepoint || !loss_without;
     program->loss_without = loss_without;
 }
 
-void programs_want(const char *name)
+void programs_want(struct programs *programs, const char *name)
 {
-    programs_want_if_possible(name, NULL);
+    programs_want_if_possible(programs, name, NULL);
 }
 
-bool programs_is_wanted(const char *name)
+void programs_want_pending(struct programs *programs)
 {
-    const struct program *program = find(name);
+    programs_want(programs, "pend_return");
+    programs_want(programs, "pend_flush");
+}
+
+bool programs_is_wanted(struct programs *programs, const char *name)
+{
+    const struct program *program = find(programs, name);
     return program && program->wanted;
 }
 
-struct bpf_program *programs_find(const char *name)
+struct bpf_program *programs_find(struct programs *programs, const char *name)
 {
-    const struct program *program = find(name);
+    const struct program *program = find(programs, name);
     return program ? program->loaded : NULL;
 }
 
-static int prepare_maps(struct kperf_bpf *object)
+static int prepare_maps(struct programs *programs, struct kperf_bpf *object)
 {
     /* It is large, and only this program uses it. */
     bpf_map__set_autocreate(object->maps.open_calls,
                             bpf_program__autoload(object->progs.event_uprobe));
-    if (!kernel_side)
-        return bpf_map__set_max_entries(object->maps.ring, capturer.config->buffer_bytes);
+    if (!programs->capturer->kernel_side)
+        return bpf_map__set_max_entries(object->maps.ring,
+                                        programs->capturer->config->buffer_bytes);
     struct bpf_map *first = NULL;
     for (struct bpf_map *map = NULL; (map = bpf_object__next_map(object->obj, map));) {
-        first = bpf_object__next_map(kernel_side->obj, first);
+        first = bpf_object__next_map(programs->capturer->kernel_side->obj, first);
         int result =
             map == object->maps.open_calls ? 0 : bpf_map__reuse_fd(map, bpf_map__fd(first));
         if (result < 0)
@@ -89,21 +91,24 @@ static const char *tracepoint_of(const struct bpf_program *program)
     return strchr(bpf_program__section_name(program), '/') + 1;
 }
 
-static int do_without(struct program *program, const char *tracepoint, struct error *error)
+static int do_without(struct programs *programs, struct program *program, const char *tracepoint,
+                      struct error *error)
 {
     if (!program->loss_without)
         return error_set(error, ERROR_UNSUPPORTED,
                          "this kernel has no tracepoint %s, which the session needs; "
                          "`kperfctl doctor` shows what works without it",
                          tracepoint);
-    feed_note("this kernel has no tracepoint %s, so %s", tracepoint, program->loss_without);
+    feed_note(programs->capturer, "this kernel has no tracepoint %s, so %s", tracepoint,
+              program->loss_without);
     program->lacks_tracepoint = true;
     program->wanted = false;
     return 0;
 }
 
 /* Returns how many programs it dropped. Reading the BTF again is slow, so it follows a failure. */
-static int drop_unattachable(const struct kperf_bpf *object, struct error *error)
+static int drop_unattachable(struct programs *programs, const struct kperf_bpf *object,
+                             struct error *error)
 {
     struct btf *kernel = btf__load_vmlinux_btf();
     int count = 0;
@@ -114,17 +119,18 @@ static int drop_unattachable(const struct kperf_bpf *object, struct error *error
             continue;
         AUTO_FREE char *type = xasprintf("btf_trace_%s", tracepoint_of(each));
         if (btf__find_by_name_kind(kernel, type, BTF_KIND_TYPEDEF) < 0)
-            count =
-                do_without(find(bpf_program__name(each)), tracepoint_of(each), error) ?: count + 1;
+            count = do_without(programs, find(programs, bpf_program__name(each)),
+                               tracepoint_of(each), error)
+                        ?: count + 1;
     }
     btf__free(kernel);
     return count;
 }
 
-int programs_load(struct error *error)
+int programs_load(struct programs *programs, struct error *error)
 {
     bool any_missing = false;
-    TABLE_FOREACH (struct program, program, &programs)
+    TABLE_FOREACH (struct program, program, &programs->by_name)
         any_missing |= is_missing(program);
     if (!any_missing)
         return 0;
@@ -136,20 +142,20 @@ int programs_load(struct error *error)
     object->rodata->can_read_counters = !obstacle_lacks_helper(BPF_FUNC_perf_event_read);
     struct bpf_program *each;
     bpf_object__for_each_program (each, object->obj)
-        bpf_program__set_autoload(each, is_missing(find(bpf_program__name(each))));
-    int result = prepare_maps(object) ?: kperf_bpf__load(object);
+        bpf_program__set_autoload(each, is_missing(find(programs, bpf_program__name(each))));
+    int result = prepare_maps(programs, object) ?: kperf_bpf__load(object);
     if (result < 0) {
         obstacle_explain(result, error);
-        int n_dropped = drop_unattachable(object, error);
+        int n_dropped = drop_unattachable(programs, object, error);
         kperf_bpf__destroy(object);
-        return n_dropped > 0 ? programs_load(error) : error_code(error);
+        return n_dropped > 0 ? programs_load(programs, error) : error_code(error);
     }
 
     bpf_object__for_each_program (each, object->obj)
         if (bpf_program__autoload(each))
-            find(bpf_program__name(each))->loaded = each;
-    *ARRAY_PUSH(objects, n_objects, objects_capacity) = object;
-    kernel_side = objects[0];
+            find(programs, bpf_program__name(each))->loaded = each;
+    *ARRAY_PUSH(programs->objects, programs->n_objects, programs->objects_capacity) = object;
+    programs->capturer->kernel_side = programs->objects[0];
     return 0;
 }
 
@@ -160,9 +166,9 @@ static bool attaches_itself(const struct bpf_program *program)
            text_after(section, "iter");
 }
 
-int programs_attach(struct error *error)
+int programs_attach(struct programs *programs, struct error *error)
 {
-    TABLE_FOREACH (struct program, program, &programs) {
+    TABLE_FOREACH (struct program, program, &programs->by_name) {
         const char *name = table_key(program);
         if (is_missing(program))
             return error_set(error, ERROR_INTERNAL, "there is no BPF program %s", name);
@@ -171,22 +177,24 @@ int programs_attach(struct error *error)
         program->link = bpf_program__attach(program->loaded);
         if (!program->link && errno != ENOENT)
             return error_from_errno(error, errno, "cannot attach the BPF program %s", name);
-        if (!program->link && do_without(program, tracepoint_of(program->loaded), error) < 0)
+        if (!program->link &&
+            do_without(programs, program, tracepoint_of(program->loaded), error) < 0)
             return error_code(error);
     }
     return 0;
 }
 
-void programs_detach_unwanted(void)
+void programs_detach_unwanted(struct programs *programs)
 {
-    TABLE_FOREACH (struct program, program, &programs)
+    TABLE_FOREACH (struct program, program, &programs->by_name)
         if (!program->wanted)
             bpf_link__destroy(TAKE(program->link));
 }
 
-int programs_iterate(const char *name, struct buffer *output, struct error *error)
+int programs_iterate(struct programs *programs, const char *name, struct buffer *output,
+                     struct error *error)
 {
-    const struct program *program = find(name);
+    const struct program *program = find(programs, name);
     AUTO_BUFFER struct buffer ignored = {0};
     AUTO_CLOSE int fd =
         program && program->link ? bpf_iter_create(bpf_link__fd(program->link)) : -ENOENT;

@@ -1,23 +1,21 @@
 #include "daemon/capturer/kernel/symbol.h"
 
-#include "daemon/capturer/capturer.h"
+#include "proto/base/memory.h"
 #include "symbol.skel.h"
 
 #include <bpf/bpf.h>
 
-static struct symbol_bpf *load_once(void)
+static struct symbol_bpf *load_once(struct kernel_symbols *kernel)
 {
-    static struct symbol_bpf *program;
-    static bool tried;
-    if (!tried && capturer.setup.backend == BACKEND_BPF)
-        program = symbol_bpf__open_and_load();
-    tried = true;
-    return program;
+    if (!kernel->tried)
+        kernel->program = symbol_bpf__open_and_load();
+    kernel->tried = true;
+    return kernel->program;
 }
 
-char *kernel_symbol_describe(uint64_t address)
+char *kernel_symbol_describe(struct kernel_symbols *kernel, uint64_t address)
 {
-    struct symbol_bpf *program = load_once();
+    struct symbol_bpf *program = load_once(kernel);
     if (!program)
         return NULL;
     program->bss->address = address;

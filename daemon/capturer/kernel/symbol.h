@@ -2,8 +2,14 @@
  * 70 ms and 10 MB, and it knows the modules and BPF programs that were loaded during the run. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+
+struct kernel_symbols {
+    struct symbol_bpf *program;
+    bool tried;
+};
 
 /* "name+0xOFFSET/0xSIZE", or the address in hex if no symbol holds it. Null if the kernel cannot be
  * asked. The caller frees it. */
-char *kernel_symbol_describe(uint64_t address);
+char *kernel_symbol_describe(struct kernel_symbols *kernel, uint64_t address);

@@ -14,14 +14,9 @@ struct waiting_record {
     uint64_t time;
     uint64_t arrival;
     struct perf_event_header *record;
-    perf_consumer *consume;
+    struct perf_consumer consume;
     int cpu;
 };
-
-static LIST_HEAD(, perf_buffer) buffers;
-static struct waiting_record *waiting;
-static size_t n_waiting;
-static size_t waiting_capacity;
 
 static uint64_t time_of(const struct perf_event_header *record)
 {
@@ -32,9 +27,8 @@ static uint64_t time_of(const struct perf_event_header *record)
     return time;
 }
 
-static void collect(const struct perf_buffer *buffer)
+static void collect(struct perf_buffers *buffers, const struct perf_buffer *buffer)
 {
-    static uint64_t arrivals;
     struct perf_event_mmap_page *page = buffer->page;
     const char *data = (char *)page + page->data_offset;
     uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
@@ -45,8 +39,9 @@ static void collect(const struct perf_buffer *buffer)
         struct perf_event_header *copy = xmalloc(size);
         memcpy(copy, data + offset, before_wrap);
         memcpy((char *)copy + before_wrap, data, size - before_wrap);
-        *ARRAY_PUSH(waiting, n_waiting, waiting_capacity) =
-            (struct waiting_record){time_of(copy), arrivals++, copy, buffer->consume, buffer->cpu};
+        *ARRAY_PUSH(buffers->waiting, buffers->n_waiting, buffers->waiting_capacity) =
+            (struct waiting_record){time_of(copy), buffers->arrivals++, copy, buffer->consume,
+                                    buffer->cpu};
         tail += size;
     }
     __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
@@ -63,36 +58,40 @@ static int compare_waiting(const void *left_pointer, const void *right_pointer)
 
 /* A fork is written before its child runs. So once every buffer has been read after time T, no
  * record up to T can concern a process whose fork is still unseen. */
-uint64_t perf_buffers_drain(void)
+uint64_t perf_buffers_drain(struct perf_buffers *buffers)
 {
     uint64_t now = clock_now();
     const struct perf_buffer *buffer;
-    LIST_FOREACH (buffer, &buffers, link)
-        collect(buffer);
-    if (n_waiting == 0)
+    LIST_FOREACH (buffer, &buffers->list, link)
+        collect(buffers, buffer);
+    if (buffers->n_waiting == 0)
         return now;
 
-    qsort(waiting, n_waiting, sizeof(*waiting), compare_waiting);
+    qsort(buffers->waiting, buffers->n_waiting, sizeof(*buffers->waiting), compare_waiting);
     size_t done = 0;
-    for (; done < n_waiting && waiting[done].time <= now; done++) {
-        waiting[done].consume(waiting[done].record, waiting[done].time, waiting[done].cpu);
-        free(waiting[done].record);
+    for (; done < buffers->n_waiting && buffers->waiting[done].time <= now; done++) {
+        buffers->waiting[done].consume.call(
+            buffers->waiting[done].consume.user, buffers->waiting[done].record,
+            buffers->waiting[done].time, buffers->waiting[done].cpu);
+        free(buffers->waiting[done].record);
     }
-    n_waiting -= done;
-    memmove(waiting, waiting + done, n_waiting * sizeof(*waiting));
+    buffers->n_waiting -= done;
+    memmove(buffers->waiting, buffers->waiting + done,
+            buffers->n_waiting * sizeof(*buffers->waiting));
     return now;
 }
 
-static void on_readable(evutil_socket_t fd, short events, void *unused)
+static void on_readable(evutil_socket_t fd, short events, void *user)
 {
-    perf_buffers_drain();
+    struct perf_buffers *buffers = user;
+    perf_buffers_drain(buffers);
     /* What arrived during that pass has already had its wake-up. */
-    if (n_waiting > 0)
-        perf_buffers_drain();
+    if (buffers->n_waiting > 0)
+        perf_buffers_drain(buffers);
 }
 
-int perf_buffer_open(struct perf_buffer *buffer, int cpu, int *fd, size_t n_pages,
-                     perf_consumer *consume, struct error *error)
+int perf_buffer_open(struct perf_buffers *buffers, struct perf_buffer *buffer, int cpu, int *fd,
+                     size_t n_pages, struct perf_consumer consume, struct error *error)
 {
     size_t size = (n_pages + 1) * page_size();
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
@@ -103,9 +102,10 @@ int perf_buffer_open(struct perf_buffer *buffer, int cpu, int *fd, size_t n_page
                          strerror(errno));
     *buffer = (struct perf_buffer){
         .cpu = cpu, .fd = take_fd(fd), .page = memory, .mapped_size = size, .consume = consume};
-    buffer->watcher = event_new(capturer.loop, buffer->fd, EV_READ | EV_PERSIST, on_readable, NULL);
+    buffer->watcher =
+        event_new(buffers->capturer->loop, buffer->fd, EV_READ | EV_PERSIST, on_readable, buffers);
     event_add(buffer->watcher, NULL);
-    LIST_INSERT_HEAD(&buffers, buffer, link);
+    LIST_INSERT_HEAD(&buffers->list, buffer, link);
     return 0;
 }
 
@@ -116,20 +116,20 @@ int perf_buffer_share(const struct perf_buffer *buffer, int event_fd)
     return ioctl(event_fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) < 0 ? -errno : 0;
 }
 
-void perf_buffer_close(struct perf_buffer *buffer)
+void perf_buffer_close(struct perf_buffers *buffers, struct perf_buffer *buffer)
 {
     if (!buffer->page)
         return;
-    collect(buffer);
+    collect(buffers, buffer);
     LIST_REMOVE(buffer, link);
     event_free(buffer->watcher);
     munmap(TAKE(buffer->page), buffer->mapped_size);
     close(buffer->fd);
 }
 
-void perf_buffers_stop(void)
+void perf_buffers_stop(struct perf_buffers *buffers)
 {
     const struct perf_buffer *buffer;
-    LIST_FOREACH (buffer, &buffers, link)
+    LIST_FOREACH (buffer, &buffers->list, link)
         event_del(buffer->watcher);
 }

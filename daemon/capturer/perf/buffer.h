@@ -2,6 +2,7 @@
  * of time, whichever CPU wrote them. */
 #pragma once
 
+#include "daemon/capturer/capturer.h"
 #include "daemon/capturer/perf/open.h"
 
 #include <stdint.h>
@@ -11,7 +12,10 @@
  * sample_id_all would add, and the event has sample_id_all. */
 #define PERF_BUFFER_SAMPLE_TYPE (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
-typedef void perf_consumer(const struct perf_event_header *record, uint64_t time, int cpu);
+struct perf_consumer {
+    void (*call)(void *user, const struct perf_event_header *record, uint64_t time, int cpu);
+    void *user;
+};
 
 struct perf_buffer {
     LIST_ENTRY(perf_buffer) link;
@@ -20,21 +24,29 @@ struct perf_buffer {
     struct perf_event_mmap_page *page; /* null while it is closed */
     size_t mapped_size;
     struct event *watcher;
-    perf_consumer *consume;
+    struct perf_consumer consume;
+};
+
+struct perf_buffers {
+    struct capturer *capturer;
+    LIST_HEAD(, perf_buffer) list;
+    struct waiting_record *waiting;
+    size_t n_waiting, waiting_capacity;
+    uint64_t arrivals;
 };
 
 /* Maps N_PAGES, a power of two, of the event FD, and takes that over if it succeeds. */
-int perf_buffer_open(struct perf_buffer *buffer, int cpu, int *fd, size_t n_pages,
-                     perf_consumer *consume, struct error *error);
+int perf_buffer_open(struct perf_buffers *buffers, struct perf_buffer *buffer, int cpu, int *fd,
+                     size_t n_pages, struct perf_consumer consume, struct error *error);
 /* Sends the records of another event, on the same CPU, to BUFFER. */
 int perf_buffer_share(const struct perf_buffer *buffer, int event_fd);
 /* Its records are still acted on at the next drain. */
-void perf_buffer_close(struct perf_buffer *buffer);
+void perf_buffer_close(struct perf_buffers *buffers, struct perf_buffer *buffer);
 
 /* Acts on all records up to the time that it returns. */
-uint64_t perf_buffers_drain(void);
+uint64_t perf_buffers_drain(struct perf_buffers *buffers);
 /* No buffer is drained any more because it fills. */
-void perf_buffers_stop(void);
+void perf_buffers_stop(struct perf_buffers *buffers);
 
 struct perf_task_record {
     struct perf_event_header header;

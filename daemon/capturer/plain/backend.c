@@ -7,37 +7,44 @@
 #include "daemon/capturer/plain/threads.h"
 #include "daemon/capturer/track/sideband.h"
 #include "daemon/capturer/track/tracker.h"
+#include "daemon/host/identity.h"
 #include "daemon/host/proc.h"
 #include "proto/wire/names.h"
 
 #include <sys/ioctl.h>
 
-static int *timers;
-static size_t n_timers;
-static size_t timers_capacity;
+struct plain {
+    struct capturer *capturer;
+    struct threads threads;
+    struct samples samples;
+    int *timers;
+    size_t n_timers, timers_capacity;
+};
 
-static int refuse(const char *what, struct error *error)
+static int refuse(struct plain *plain, const char *what, struct error *error)
 {
     return error_set(error, ERROR_UNSUPPORTED,
                      "%s needs BPF, and without it there are only timers and user stacks: %s", what,
-                     capturer.no_bpf.message);
+                     plain->capturer->no_bpf.message);
 }
 
-static int check_action(const struct action_config *action, struct error *error)
+static int check_action(struct plain *plain, const struct action_config *action,
+                        struct error *error)
 {
     uint32_t others = action->samplers & ~SAMPLERS_STACKS;
     if (others) {
         AUTO_FREE char *what =
             xasprintf("the sampler \"%s\"", sampler_names[__builtin_ctz(others)]);
-        return refuse(what, error);
+        return refuse(plain, what, error);
     }
     if (action->samplers == SAMPLER_BIT(SAMPLER_KSTACK))
-        return refuse("the sampler \"kstack\"", error);
-    return action->defer == DEFER_ALWAYS ? refuse("\"defer\" (--defer)", error) : 0;
+        return refuse(plain, "the sampler \"kstack\"", error);
+    return action->defer == DEFER_ALWAYS ? refuse(plain, "\"defer\" (--defer)", error) : 0;
 }
 
-static int check_config(struct error *error)
+static int check_config(void *user, struct error *error)
 {
+    struct plain *plain = user;
     static const struct {
         const char *key;
         const char *what;
@@ -45,29 +52,27 @@ static int check_config(struct error *error)
                     {"lazy", "\"lazy\""},
                     {"stalls", "finding stalls"},
                     {"latency", "measuring latency"}};
-    const struct config *config = capturer.config;
+    const struct config *config = plain->capturer->config;
     ARRAY_FOREACH (section, sections, ARRAY_LENGTH(sections))
         if (json_object_object_get(config->tree, section->key))
-            return refuse(section->what, error);
+            return refuse(plain, section->what, error);
     if (config->events.n_entries > 0)
-        return refuse("tracing or triggering on an event", error);
+        return refuse(plain, "tracing or triggering on an event", error);
     if (config->target.kind != TARGET_PIDS)
-        return refuse("a target other than a command or processes", error);
-    if (capturer.setup.creator_namespace != proc_own_namespace())
-        return refuse("a client in another pid namespace", error);
+        return refuse(plain, "a target other than a command or processes", error);
+    if (plain->capturer->setup.creator_namespace != proc_own_namespace())
+        return refuse(plain, "a client in another pid namespace", error);
     ARRAY_FOREACH (action, config->sampling.actions, ACTIONS_MAX + 1)
-        if (check_action(action, error) < 0)
+        if (check_action(plain, action, error) < 0)
             return error_code(error);
     return 0;
 }
 
-typedef int event_sharer(int event_fd, int cpu);
-
 /* Returns the descriptor, which stays open for the run; -ESRCH if the thread has gone. */
-static int open_event(struct perf_event_attr attr, pid_t tid, int cpu, event_sharer *share,
-                      struct error *error)
+static int open_event(struct plain *plain, struct perf_event_attr attr, pid_t tid, int cpu,
+                      const struct perf_buffer *buffer, struct error *error)
 {
-    const struct target_config *target = &capturer.config->target;
+    const struct target_config *target = &plain->capturer->config->target;
     attr.inherit = 1;
     attr.inherit_thread = !target->descendants;
     attr.disabled = target->from_exec;
@@ -77,110 +82,119 @@ static int open_event(struct perf_event_attr attr, pid_t tid, int cpu, event_sha
     int fd = perf_open(&attr, tid, cpu, error);
     if (fd < 0)
         return errno == ESRCH ? -ESRCH : fd;
-    int result = share(fd, cpu);
+    int result = perf_buffer_share(buffer, fd);
     return result < 0 ? error_from_errno(error, result, "cannot direct a perf event to its buffer")
                       : fd;
 }
 
-static bool needs_own_event(const struct timer_config *timer)
+static bool needs_own_event(struct plain *plain, const struct timer_config *timer)
 {
-    for (const struct timer_config *earlier = capturer.config->sampling.timers; earlier < timer;
-         earlier++)
+    for (const struct timer_config *earlier = plain->capturer->config->sampling.timers;
+         earlier < timer; earlier++)
         if (earlier->period == timer->period && earlier->action != 0)
             return false;
     return timer->action != 0;
 }
 
 /* The kernel gives an inherited event a buffer only if the event is bound to one CPU. */
-static int watch_on_cpu(pid_t tid, int cpu, struct error *error)
+static int watch_on_cpu(struct plain *plain, pid_t tid, int cpu, struct error *error)
 {
-    const struct sampling_config *sampling = &capturer.config->sampling;
-    int fd = open_event(sideband_attr, tid, cpu, sideband_share, error);
+    const struct sampling_config *sampling = &plain->capturer->config->sampling;
+    int fd =
+        open_event(plain, sideband_attr, tid, cpu, &plain->capturer->sideband->by_cpu[cpu], error);
     ARRAY_FOREACH (timer, sampling->timers, sampling->n_timers) {
-        if (fd < 0 || !needs_own_event(timer))
+        if (fd < 0 || !needs_own_event(plain, timer))
             continue;
-        fd = open_event(samples_timer_attr(timer - sampling->timers), tid, cpu, samples_share,
-                        error);
+        fd = open_event(plain, samples_timer_attr(&plain->samples, timer - sampling->timers), tid,
+                        cpu, &plain->samples.by_cpu[cpu], error);
         if (fd >= 0)
-            *ARRAY_PUSH(timers, n_timers, timers_capacity) = fd;
+            *ARRAY_PUSH(plain->timers, plain->n_timers, plain->timers_capacity) = fd;
     }
     return fd < 0 ? fd : 0;
 }
 
-static int watch_thread(pid_t tid, struct error *error)
+static int watch_thread(struct plain *plain, pid_t tid, struct error *error)
 {
     int result = 0;
     for (int cpu = 0; result == 0 && cpu < cpus_possible(); cpu++)
-        if (samples_cover_cpu(cpu))
-            result = watch_on_cpu(tid, cpu, error);
+        if (plain->samples.by_cpu[cpu].page)
+            result = watch_on_cpu(plain, tid, cpu, error);
     return result;
 }
 
-static bool was_named(uint32_t pid)
+static bool was_named(struct plain *plain, uint32_t pid)
 {
-    ARRAY_FOREACH (process, capturer.targets.items, capturer.targets.count)
+    ARRAY_FOREACH (process, plain->capturer->targets.items, plain->capturer->targets.count)
         if ((uint32_t)process->pid == pid)
             return true;
     return false;
 }
 
-static bool is_forbidden(pid_t tid)
+static bool is_forbidden(struct plain *plain, pid_t tid)
 {
-    AUTO_CLOSE int proc = capturer.setup.restricted ? proc_open(tid) : -1;
-    return proc >= 0 && identity_may_read_process(&capturer.setup.creator, proc) == -EACCES;
+    AUTO_CLOSE int proc = plain->capturer->setup.restricted ? proc_open(tid) : -1;
+    return proc >= 0 && identity_may_read_process(&plain->capturer->setup.creator, proc) == -EACCES;
 }
 
 /* The service may open an event on anyone's thread. The kernel drops it at a setuid exec, and the
  * second check closes the moment before it is open. */
-static int watch_if_permitted(pid_t tid, struct error *error)
+static int watch_if_permitted(struct plain *plain, pid_t tid, struct error *error)
 {
-    if (is_forbidden(tid))
+    if (is_forbidden(plain, tid))
         return error_set(error, ERROR_PERMISSION_DENIED, "it is not yours to profile");
-    int result = watch_thread(tid, error);
-    if (is_forbidden(tid))
+    int result = watch_thread(plain, tid, error);
+    if (is_forbidden(plain, tid))
         return error_set(error, ERROR_BUSY, "it gained privileges meanwhile; start again");
     return result;
 }
 
 /* All threads are listed before any is watched, or a new one could get its events twice. */
-static int watch_target(struct error *error)
+static int watch_target(struct plain *plain, struct error *error)
 {
-    const struct target_config *target = &capturer.config->target;
-    ARRAY_FOREACH (process, capturer.targets.items, capturer.targets.count)
-        threads_discover(process->pid, target->descendants && !target->from_exec);
-    TABLE_FOREACH (struct raw_thread, thread, &plain_threads) {
-        int result = watch_if_permitted((pid_t)thread->tid, error);
-        if (result == -ERROR_PERMISSION_DENIED && !was_named(thread->pid)) {
+    const struct target_config *target = &plain->capturer->config->target;
+    ARRAY_FOREACH (process, plain->capturer->targets.items, plain->capturer->targets.count)
+        threads_discover(&plain->threads, process->pid, target->descendants && !target->from_exec);
+    TABLE_FOREACH (struct raw_thread, thread, &plain->threads.by_tid) {
+        int result = watch_if_permitted(plain, (pid_t)thread->tid, error);
+        if (result == -ERROR_PERMISSION_DENIED && !was_named(plain, thread->pid)) {
             if (thread->tid == thread->pid)
-                feed_note("process %u is not yours to profile, so it is left out", thread->pid);
+                feed_note(plain->capturer, "process %u is not yours to profile, so it is left out",
+                          thread->pid);
         } else if (result < 0 && result != -ESRCH) {
             return error_prefix(error, "cannot sample process %u", thread->pid);
         }
         if (result < 0)
-            table_remove(&plain_threads, thread);
+            table_remove(&plain->threads.by_tid, thread);
     }
-    TABLE_FOREACH (struct raw_thread, thread, &plain_threads)
-        if (!tracker_has((pid_t)thread->pid))
-            tracker_add((pid_t)thread->pid, !target->from_exec, capturer.setup.start);
+    TABLE_FOREACH (struct raw_thread, thread, &plain->threads.by_tid)
+        if (!tracker_has(plain->capturer->tracker, (pid_t)thread->pid))
+            tracker_add(plain->capturer->tracker, (pid_t)thread->pid, !target->from_exec,
+                        plain->capturer->setup.start);
     return 0;
 }
 
-static int start(struct error *error)
+static int start(void *user, struct error *error)
 {
-    if (sideband_start_empty(threads_observe, error) < 0 || samples_start(error) < 0 ||
-        watch_target(error) < 0)
+    struct plain *plain = user;
+    plain->threads.capturer = plain->capturer;
+    plain->samples = (struct samples){plain->capturer, &plain->threads};
+    if (sideband_start_empty(plain->capturer->sideband,
+                             (struct perf_consumer){threads_observe, &plain->threads}, error) < 0 ||
+        samples_start(&plain->samples, error) < 0 || watch_target(plain, error) < 0)
         return error_set(error, error->kind, "%s. Nor can BPF be used: %s", error->message,
-                         capturer.no_bpf.message);
-    feed_note("without BPF only timers and user stacks (up to %zu KiB) are recorded, and no time "
+                         plain->capturer->no_bpf.message);
+    feed_note(plain->capturer,
+              "without BPF only timers and user stacks (up to %zu KiB) are recorded, and no time "
               "in the kernel, kernel stacks, events or stalls: %s",
-              samples_stack_bytes() / KIB, capturer.no_bpf.message);
+              samples_stack_bytes(&plain->samples) / KIB, plain->capturer->no_bpf.message);
     return 0;
 }
 
-static void stop(void)
+static void stop(void *user)
 {
+    struct plain *plain = user;
     uint64_t n_lost = 0;
-    ARRAY_FOREACH (fd, timers, n_timers) {
+    ARRAY_FOREACH (fd, plain->timers, plain->n_timers) {
         struct {
             uint64_t value;
             uint64_t lost;
@@ -190,10 +204,10 @@ static void stop(void)
             n_lost += counts.lost;
     }
     /* The kernel writes of a loss only when it next has a sample, and room for it. */
-    perf_buffers_drain();
-    samples_settle_losses(n_lost);
+    perf_buffers_drain(plain->capturer->buffers);
+    samples_settle_losses(&plain->samples, n_lost);
 }
 
 /* Samples look their actions up as they come, so a change needs only to be checked. */
-const struct backend perf_backend = {
-    .prepare = check_config, .start = start, .configure = check_config, .stop = stop};
+const struct backend perf_backend = {sizeof(struct plain), .prepare = check_config, .start = start,
+                                     .configure = check_config, .stop = stop};

@@ -4,7 +4,6 @@
 #include "daemon/capturer/feed.h"
 #include "daemon/capturer/perf/cadence.h"
 #include "daemon/capturer/perf/cpus.h"
-#include "daemon/capturer/plain/threads.h"
 #include "daemon/capturer/track/sideband.h"
 
 #include <string.h>
@@ -31,16 +30,10 @@ struct timer_sample {
     char stack[];
 };
 
-static struct perf_buffer *buffers;
-static size_t n_pages;
-static uint64_t n_reported_lost;
-/* By timer. An inherited timer starts afresh in each thread, so a second, slow one would never fire
- * in a short thread. Here the one runs a little fast, and a random share is dropped. */
-static uint64_t true_periods[TIMERS_MAX];
-
-static void send_capture(const struct timer_sample *sample, struct raw_header header)
+static void send_capture(struct samples *samples, const struct timer_sample *sample,
+                         struct raw_header header)
 {
-    static union {
+    union {
         struct raw_segment segment;
         char room[sizeof(struct raw_segment) + STACK_COPY_MAX];
     } copy;
@@ -54,36 +47,37 @@ static void send_capture(const struct timer_sample *sample, struct raw_header he
         capture.registers[sampled_registers[i]] = sample->registers[i];
     capture.flags = (sample->abi == PERF_SAMPLE_REGS_ABI_32 ? CAPTURE_32BIT : 0) |
                     (length == sample->stack_size ? CAPTURE_LIMITED : 0);
-    feed_record(&capture, sizeof(capture), NULL);
+    feed_record(samples->capturer, &capture, sizeof(capture), NULL);
     if (length == 0)
         return;
 
     header.kind = RAW_SEGMENT;
     copy.segment = (struct raw_segment){header, capture.registers[REGISTER_SP], length};
     memcpy(copy.room + sizeof(copy.segment), sample->stack, length);
-    feed_record(&copy, sizeof(copy.segment) + length, NULL);
+    feed_record(samples->capturer, &copy, sizeof(copy.segment) + length, NULL);
 }
 
 /* Timers with one period share an event, so the period says which of them fired. */
-static void on_sample(const struct timer_sample *sample, int cpu)
+static void on_sample(struct samples *samples, const struct timer_sample *sample, int cpu)
 {
-    const struct sampling_config *sampling = &capturer.config->sampling;
+    const struct sampling_config *sampling = &samples->capturer->config->sampling;
     struct raw_header header = {.time = sample->time,
                                 .kind = RAW_SAMPLE,
                                 .cpu = cpu,
                                 .task = sample->tid,
-                                .thread = threads_describe(sample->pid, sample->tid)};
+                                .thread =
+                                    threads_describe(samples->threads, sample->pid, sample->tid)};
     bool captured = false;
     double luck = (double)arc4random() / UINT32_MAX;
     ARRAY_FOREACH (timer, sampling->timers, sampling->n_timers) {
         const struct action_config *action = &sampling->actions[timer->action];
-        if (true_periods[timer - sampling->timers] != sample->period ||
+        if (samples->true_periods[timer - sampling->timers] != sample->period ||
             luck * (double)timer->period > (double)sample->period || action->id == 0 ||
             (action->pid != 0 && action->pid != sample->pid))
             continue;
         uint32_t samplers = action->samplers & SAMPLER_BIT(SAMPLER_USTACK);
         if (samplers && !captured && sample->abi != PERF_SAMPLE_REGS_ABI_NONE)
-            send_capture(sample, header);
+            send_capture(samples, sample, header);
         captured |= samplers != 0;
         struct raw_sample raw = {.header = header,
                                  .user.mode = samplers ? RAW_USER_CAPTURED : RAW_USER_UNWANTED,
@@ -93,103 +87,99 @@ static void on_sample(const struct timer_sample *sample, int cpu)
                                  .action = action->id,
                                  .trigger = TRIGGER_TIMER,
                                  .user_depth = action->user_depth};
-        feed_record(&raw, sizeof(raw), NULL);
+        feed_record(samples->capturer, &raw, sizeof(raw), NULL);
     }
 }
 
-static void report_lost(uint64_t time, uint64_t count)
+static void report_lost(struct samples *samples, uint64_t time, uint64_t count)
 {
-    n_reported_lost += count;
-    feed_lost(time, count, "buffer_full");
+    samples->n_reported_lost += count;
+    feed_lost(samples->capturer, time, count, "buffer_full");
 }
 
-static void on_record(const struct perf_event_header *record, uint64_t time, int cpu)
+static void on_record(void *user, const struct perf_event_header *record, uint64_t time, int cpu)
 {
+    struct samples *samples = user;
     if (record->type == PERF_RECORD_SAMPLE)
-        on_sample((const struct timer_sample *)record, cpu);
+        on_sample(samples, (const struct timer_sample *)record, cpu);
     else if (record->type == PERF_RECORD_LOST)
-        report_lost(time, ((const struct perf_lost_record *)record)->count);
+        report_lost(samples, time, ((const struct perf_lost_record *)record)->count);
     else if (record->type == PERF_RECORD_THROTTLE)
-        sideband_report_throttle(time);
+        sideband_report_throttle(samples->capturer->sideband, time);
 }
 
-void samples_settle_losses(uint64_t total)
+void samples_settle_losses(struct samples *samples, uint64_t total)
 {
-    if (total > n_reported_lost)
-        report_lost(clock_now(), total - n_reported_lost);
+    if (total > samples->n_reported_lost)
+        report_lost(samples, clock_now(), total - samples->n_reported_lost);
 }
 
-static int open_buffer(int cpu, void *unused, struct error *error)
+static int open_buffer(int cpu, void *user, struct error *error)
 {
+    struct samples *samples = user;
     const struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
         .exclude_kernel = 1,
         .exclude_hv = 1,
         .watermark = 1,
-        .wakeup_watermark = n_pages * page_size() / WAKE_DIVISOR,
+        .wakeup_watermark = samples->n_pages * page_size() / WAKE_DIVISOR,
     };
     AUTO_CLOSE int fd = perf_open(&attr, 0, cpu, error);
-    return fd < 0 ? fd : perf_buffer_open(&buffers[cpu], cpu, &fd, n_pages, on_record, error);
+    return fd < 0 ? fd
+                  : perf_buffer_open(samples->capturer->buffers, &samples->by_cpu[cpu], cpu, &fd,
+                                     samples->n_pages, (struct perf_consumer){on_record, samples},
+                                     error);
 }
 
-static void choose_periods(void)
+static void choose_periods(struct samples *samples)
 {
-    const struct sampling_config *sampling = &capturer.config->sampling;
+    const struct sampling_config *sampling = &samples->capturer->config->sampling;
     for (size_t i = 0; i < sampling->n_timers; i++) {
         size_t first = 0;
         while (sampling->timers[first].period != sampling->timers[i].period)
             first++;
-        true_periods[i] = true_periods[first] ?: cadence_faster(sampling->timers[i].period);
+        samples->true_periods[i] =
+            samples->true_periods[first] ?: cadence_faster(sampling->timers[i].period);
     }
 }
 
-int samples_start(struct error *error)
+int samples_start(struct samples *samples, struct error *error)
 {
-    choose_periods();
-    buffers = xcalloc(cpus_possible(), sizeof(*buffers));
-    size_t share = capturer.config->buffer_bytes / sysconf(_SC_NPROCESSORS_ONLN);
-    n_pages = BUFFER_PAGES_MAX;
-    while (n_pages > BUFFER_PAGES_MIN && n_pages * page_size() > share)
-        n_pages /= 2;
+    choose_periods(samples);
+    samples->by_cpu = xcalloc(cpus_possible(), sizeof(*samples->by_cpu));
+    size_t share = samples->capturer->config->buffer_bytes / sysconf(_SC_NPROCESSORS_ONLN);
+    samples->n_pages = BUFFER_PAGES_MAX;
+    while (samples->n_pages > BUFFER_PAGES_MIN && samples->n_pages * page_size() > share)
+        samples->n_pages /= 2;
     /* The limit is for all CPUs together, so each attempt starts again with none. */
-    for (;; n_pages /= 2) {
-        int result = cpus_add(open_buffer, NULL, error);
-        cpus_remove(open_buffer, NULL);
-        if (result != -ERROR_LIMIT_EXCEEDED || n_pages == BUFFER_PAGES_MIN)
+    for (;; samples->n_pages /= 2) {
+        int result = cpus_add(samples->capturer->cpus, open_buffer, samples, error);
+        cpus_remove(samples->capturer->cpus, open_buffer, samples);
+        if (result != -ERROR_LIMIT_EXCEEDED || samples->n_pages == BUFFER_PAGES_MIN)
             return result;
         for (int cpu = 0; cpu < cpus_possible(); cpu++)
-            perf_buffer_close(&buffers[cpu]);
+            perf_buffer_close(samples->capturer->buffers, &samples->by_cpu[cpu]);
     }
 }
 
-uint32_t samples_stack_bytes(void)
+uint32_t samples_stack_bytes(struct samples *samples)
 {
-    size_t most = MIN(STACK_COPY_MAX, n_pages * page_size() / SAMPLES_PER_BUFFER_MIN);
-    return MIN(most, capturer.config->stack_bytes) & ~(sizeof(uint64_t) - 1);
+    size_t most = MIN(STACK_COPY_MAX, samples->n_pages * page_size() / SAMPLES_PER_BUFFER_MIN);
+    return MIN(most, samples->capturer->config->stack_bytes) & ~(sizeof(uint64_t) - 1);
 }
 
-bool samples_cover_cpu(int cpu)
-{
-    return buffers[cpu].page != NULL;
-}
-
-struct perf_event_attr samples_timer_attr(size_t timer)
+struct perf_event_attr samples_timer_attr(struct samples *samples, size_t timer)
 {
     return (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = true_periods[timer],
+        .sample_period = samples->true_periods[timer],
         .sample_type = PERF_BUFFER_SAMPLE_TYPE | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER |
                        PERF_SAMPLE_STACK_USER,
         .sample_id_all = 1,
         .sample_regs_user = SAMPLED_REGISTERS_MASK,
-        .sample_stack_user = samples_stack_bytes(),
+        .sample_stack_user = samples_stack_bytes(samples),
         .read_format = PERF_FORMAT_LOST,
     };
-}
-
-int samples_share(int event_fd, int cpu)
-{
-    return perf_buffer_share(&buffers[cpu], event_fd);
 }

@@ -10,8 +10,6 @@
 
 #define PROC_FILE_MAX (16 * MIB)
 
-struct table plain_threads;
-
 /* Processes still to be listed, by their numbers in /proc. */
 struct walk {
     long *numbers;
@@ -21,18 +19,19 @@ struct walk {
     bool descendants;
 };
 
-static struct raw_thread *remember(uint32_t pid, uint32_t tid, const char *name)
+static struct raw_thread *remember(struct threads *threads, uint32_t pid, uint32_t tid,
+                                   const char *name)
 {
-    struct raw_thread *thread = TABLE_INSERT(&plain_threads, tid, struct raw_thread, NULL);
+    struct raw_thread *thread = TABLE_INSERT(&threads->by_tid, tid, struct raw_thread, NULL);
     *thread = (struct raw_thread){.pid = pid, .tid = tid, .visible_pid = pid, .visible_tid = tid};
     snprintf(thread->comm, sizeof(thread->comm), "%s", name);
     return thread;
 }
 
-struct raw_thread threads_describe(uint32_t pid, uint32_t tid)
+struct raw_thread threads_describe(struct threads *threads, uint32_t pid, uint32_t tid)
 {
-    const struct raw_thread *thread = TABLE_FIND(&plain_threads, tid);
-    return thread ? *thread : *remember(pid, tid, "");
+    const struct raw_thread *thread = TABLE_FIND(&threads->by_tid, tid);
+    return thread ? *thread : *remember(threads, pid, tid, "");
 }
 
 /* Empty if the thread has gone. */
@@ -45,20 +44,21 @@ static char *read_at(int folder, const char *name, struct buffer *text)
     return buffer_string(text);
 }
 
-void threads_observe(const struct perf_event_header *record, uint64_t time, int cpu)
+void threads_observe(void *user, const struct perf_event_header *record, uint64_t time, int cpu)
 {
+    struct threads *threads = user;
     const struct perf_task_record *task = (const struct perf_task_record *)record;
     const struct perf_comm_record *comm = (const struct perf_comm_record *)record;
     if (record->type == PERF_RECORD_COMM) {
-        remember(comm->pid, comm->tid, comm->comm);
+        remember(threads, comm->pid, comm->tid, comm->comm);
     } else if (record->type == PERF_RECORD_FORK) {
-        struct raw_thread parent = threads_describe(task->parent_pid, task->parent_tid);
-        if (task->pid == task->parent_pid || capturer.config->target.descendants)
-            remember(task->pid, task->tid, parent.comm);
+        struct raw_thread parent = threads_describe(threads, task->parent_pid, task->parent_tid);
+        if (task->pid == task->parent_pid || threads->capturer->config->target.descendants)
+            remember(threads, task->pid, task->tid, parent.comm);
     } else if (record->type == PERF_RECORD_EXIT) {
-        struct raw_thread *thread = TABLE_FIND(&plain_threads, task->tid);
+        struct raw_thread *thread = TABLE_FIND(&threads->by_tid, task->tid);
         if (thread)
-            table_remove(&plain_threads, thread);
+            table_remove(&threads->by_tid, thread);
     }
 }
 
@@ -84,29 +84,29 @@ static size_t own_level(void)
     return level;
 }
 
-static bool is_excluded(uint32_t pid)
+static bool is_excluded(struct threads *threads, uint32_t pid)
 {
-    ARRAY_FOREACH (process, capturer.targets.items, capturer.targets.count)
+    ARRAY_FOREACH (process, threads->capturer->targets.items, threads->capturer->targets.count)
         if ((uint32_t)process->pid == pid)
             return false;
-    ARRAY_FOREACH (process, capturer.excluded.items, capturer.excluded.count)
+    ARRAY_FOREACH (process, threads->capturer->excluded.items, threads->capturer->excluded.count)
         if ((uint32_t)process->pid == pid)
             return true;
     return false;
 }
 
-static void list_thread(struct walk *walk, int folder)
+static void list_thread(struct threads *threads, struct walk *walk, int folder)
 {
     AUTO_BUFFER struct buffer text = {0};
     const char *status = read_at(folder, "status", &text);
     uint32_t pid = id_at_level(status, "\nNStgid:", walk->level);
     uint32_t tid = id_at_level(status, "\nNSpid:", walk->level);
-    if (tid == 0 || is_excluded(pid) || TABLE_FIND(&plain_threads, tid))
+    if (tid == 0 || is_excluded(threads, pid) || TABLE_FIND(&threads->by_tid, tid))
         return;
     char *name = read_at(folder, "comm", &text);
     if (text.length > 0)
         name[text.length - 1] = '\0';
-    remember(pid, tid, name);
+    remember(threads, pid, tid, name);
     if (!walk->descendants)
         return;
     char *children = read_at(folder, "children", &text);
@@ -114,7 +114,7 @@ static void list_thread(struct walk *walk, int folder)
         *ARRAY_PUSH(walk->numbers, walk->count, walk->capacity) = child;
 }
 
-static void list_process(struct walk *walk, int proc)
+static void list_process(struct threads *threads, struct walk *walk, int proc)
 {
     int fd = openat(proc, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *tasks = fd >= 0 ? fdopendir(fd) : NULL;
@@ -124,20 +124,20 @@ static void list_process(struct walk *walk, int proc)
         if (task->d_name[0] == '.')
             continue;
         AUTO_CLOSE int folder = openat(fd, task->d_name, O_PATH | O_CLOEXEC);
-        list_thread(walk, folder);
+        list_thread(threads, walk, folder);
     }
     closedir(tasks);
 }
 
-void threads_discover(pid_t pid, bool descendants)
+void threads_discover(struct threads *threads, pid_t pid, bool descendants)
 {
     struct walk walk = {.level = own_level(), .descendants = descendants};
     AUTO_CLOSE int first = proc_open(pid);
-    list_process(&walk, first);
+    list_process(threads, &walk, first);
     while (walk.count > 0) {
         AUTO_FREE char *path = xasprintf("/proc/%ld", walk.numbers[--walk.count]);
         AUTO_CLOSE int proc = open(path, O_PATH | O_CLOEXEC);
-        list_process(&walk, proc);
+        list_process(threads, &walk, proc);
     }
     free(walk.numbers);
 }

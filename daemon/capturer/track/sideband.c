@@ -25,9 +25,6 @@ const struct perf_event_attr sideband_attr = {
     .wakeup_watermark = 1,
 };
 
-static struct perf_buffer *buffers;
-static perf_consumer *observer;
-
 struct mmap2_record {
     struct perf_event_header header;
     uint32_t pid, tid;
@@ -38,7 +35,7 @@ struct mmap2_record {
     char path[];
 };
 
-static void on_mmap(const struct mmap2_record *record, uint64_t time)
+static void on_mmap(struct sideband *sideband, const struct mmap2_record *record, uint64_t time)
 {
     struct tracked_mapping mapping = {
         .time = time,
@@ -50,112 +47,114 @@ static void on_mmap(const struct mmap2_record *record, uint64_t time)
                  .inode = record->inode,
                  .path = record->path},
     };
-    tracker_on_mapping(&mapping);
+    tracker_on_mapping(sideband->capturer->tracker, &mapping);
 }
 
-void sideband_report_throttle(uint64_t time)
+void sideband_report_throttle(struct sideband *sideband, uint64_t time)
 {
-    static bool explained;
-    if (!explained)
-        feed_note("the kernel throttled a timer, so samples are missing; lower the rate, or raise "
-                  "kernel.perf_event_max_sample_rate");
-    explained = true;
-    feed_lost(time, 1, "throttled");
+    feed_note_once(sideband->capturer,
+                   "the kernel throttled a timer, so samples are missing; lower the rate, or raise "
+                   "kernel.perf_event_max_sample_rate");
+    feed_lost(sideband->capturer, time, 1, "throttled");
 }
 
-static void act_on(const struct perf_event_header *record, uint64_t time, int cpu)
+static void act_on(void *user, const struct perf_event_header *record, uint64_t time, int cpu)
 {
+    struct sideband *sideband = user;
     const struct perf_task_record *task = (const struct perf_task_record *)record;
-    if (observer)
-        observer(record, time, cpu);
+    if (sideband->observer.call)
+        sideband->observer.call(sideband->observer.user, record, time, cpu);
     switch (record->type) {
     case PERF_RECORD_FORK:
         if (task->pid != task->parent_pid && task->pid != 0)
-            tracker_on_fork(time, (pid_t)task->parent_pid, (pid_t)task->pid);
+            tracker_on_fork(sideband->capturer->tracker, time, (pid_t)task->parent_pid,
+                            (pid_t)task->pid);
         break;
     case PERF_RECORD_COMM:
         if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-            tracker_on_exec(time, (pid_t)task->pid);
+            tracker_on_exec(sideband->capturer->tracker, time, (pid_t)task->pid);
         break;
     case PERF_RECORD_MMAP2:
-        on_mmap((const struct mmap2_record *)record, time);
+        on_mmap(sideband, (const struct mmap2_record *)record, time);
         break;
     case PERF_RECORD_EXIT:
-        tracker_on_thread_exit(time, (pid_t)task->pid, (pid_t)task->tid);
+        tracker_on_thread_exit(sideband->capturer->tracker, time, (pid_t)task->pid,
+                               (pid_t)task->tid);
         break;
     case PERF_RECORD_LOST:
-        feed_lost(time, ((const struct perf_lost_record *)record)->count, "process_events");
-        tracker_rescan(time);
+        feed_lost(sideband->capturer, time, ((const struct perf_lost_record *)record)->count,
+                  "process_events");
+        tracker_rescan(sideband->capturer->tracker, time);
         break;
     case PERF_RECORD_THROTTLE:
-        sideband_report_throttle(time);
+        sideband_report_throttle(sideband, time);
         break;
     default:
         break;
     }
 }
 
-static int open_buffer(int cpu, const struct perf_event_attr *attr, pid_t pid, size_t n_pages,
-                       struct error *error)
+static int open_buffer(struct sideband *sideband, int cpu, const struct perf_event_attr *attr,
+                       pid_t pid, size_t n_pages, struct error *error)
 {
-    perf_buffer_close(&buffers[cpu]);
+    perf_buffer_close(sideband->capturer->buffers, &sideband->by_cpu[cpu]);
     AUTO_CLOSE int fd = perf_open(attr, pid, cpu, error);
     for (; fd >= 0 && n_pages >= BUFFER_PAGES_MIN; n_pages /= 2)
-        if (perf_buffer_open(&buffers[cpu], cpu, &fd, n_pages, act_on, error) == 0)
+        if (perf_buffer_open(sideband->capturer->buffers, &sideband->by_cpu[cpu], cpu, &fd, n_pages,
+                             (struct perf_consumer){act_on, sideband}, error) == 0)
             return 0;
     return error_code(error);
 }
 
-static int watch_cpu(int cpu, void *unused, struct error *error)
+static int watch_cpu(int cpu, void *user, struct error *error)
 {
-    int result = open_buffer(cpu, &sideband_attr, -1, BUFFER_PAGES, error);
+    struct sideband *sideband = user;
+    int result = open_buffer(sideband, cpu, &sideband_attr, -1, BUFFER_PAGES, error);
     /* This CPU has just come online, and what processes did on it until now went unseen. */
-    if (capturer.running)
-        tracker_rescan(perf_buffers_drain());
+    if (sideband->capturer->running)
+        tracker_rescan(sideband->capturer->tracker,
+                       perf_buffers_drain(sideband->capturer->buffers));
     return result;
 }
 
 /* The buffer's own event is on this process, since one on a target would hang up when that exits.
  */
-static int open_empty(int cpu, void *unused, struct error *error)
+static int open_empty(int cpu, void *user, struct error *error)
 {
+    struct sideband *sideband = user;
     static const struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
                                                 .config = PERF_COUNT_SW_DUMMY,
                                                 .exclude_kernel = 1,
                                                 .exclude_hv = 1,
                                                 .watermark = 1,
                                                 .wakeup_watermark = 1};
-    return open_buffer(cpu, &attr, 0, EMPTY_BUFFER_PAGES, error);
+    return open_buffer(sideband, cpu, &attr, 0, EMPTY_BUFFER_PAGES, error);
 }
 
-int sideband_start(struct error *error)
+int sideband_start(struct sideband *sideband, struct error *error)
 {
-    buffers = xcalloc(cpus_possible(), sizeof(*buffers));
-    return cpus_add(watch_cpu, NULL, error);
+    sideband->by_cpu = xcalloc(cpus_possible(), sizeof(*sideband->by_cpu));
+    return cpus_add(sideband->capturer->cpus, watch_cpu, sideband, error);
 }
 
-int sideband_start_empty(perf_consumer *observe, struct error *error)
+int sideband_start_empty(struct sideband *sideband, struct perf_consumer observe,
+                         struct error *error)
 {
-    buffers = xcalloc(cpus_possible(), sizeof(*buffers));
-    observer = observe;
-    int result = cpus_add(open_empty, NULL, error);
+    sideband->by_cpu = xcalloc(cpus_possible(), sizeof(*sideband->by_cpu));
+    sideband->observer = observe;
+    int result = cpus_add(sideband->capturer->cpus, open_empty, sideband, error);
     /* An event on a thread outlasts its CPU's being unplugged. */
-    cpus_remove(open_empty, NULL);
+    cpus_remove(sideband->capturer->cpus, open_empty, sideband);
     return result;
 }
 
-int sideband_share(int event_fd, int cpu)
+int sideband_share(struct sideband *sideband, int event_fd, int cpu)
 {
-    return buffers ? perf_buffer_share(&buffers[cpu], event_fd) : -ENODEV;
+    return sideband->by_cpu ? perf_buffer_share(&sideband->by_cpu[cpu], event_fd) : -ENODEV;
 }
 
-uint64_t sideband_drain(void)
+void sideband_stop(struct sideband *sideband)
 {
-    return perf_buffers_drain();
-}
-
-void sideband_stop(void)
-{
-    cpus_remove(watch_cpu, NULL);
-    perf_buffers_stop();
+    cpus_remove(sideband->capturer->cpus, watch_cpu, sideband);
+    perf_buffers_stop(sideband->capturer->buffers);
 }

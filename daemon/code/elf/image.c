@@ -2,13 +2,13 @@
 
 #include "proto/base/memory.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+/* Process-wide: a signal's handler counts these, for each thread. */
 static __thread volatile unsigned n_faults;
 
 /* The read is tried again when this returns, and then finds a page of zeros. */
@@ -22,12 +22,6 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
         signal(SIGBUS, SIG_DFL);
 }
 
-static void catch_bus_errors(void)
-{
-    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
-              NULL);
-}
-
 static struct image map(size_t size, int flags, int fd)
 {
     void *bytes =
@@ -37,8 +31,8 @@ static struct image map(size_t size, int flags, int fd)
 
 struct image image_map(int fd)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, catch_bus_errors);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+              NULL);
     struct stat status;
     return fstat(fd, &status) < 0 ? (struct image){0} : map(status.st_size, 0, fd);
 }

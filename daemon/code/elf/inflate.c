@@ -39,8 +39,6 @@ struct front {
     char names[1 + KIND_COUNT][NAME_SIZE];
 };
 
-static size_t total_loaded;
-
 static struct packed_section read_header(Elf *elf, const struct section *section)
 {
     struct bytes bytes = section_bytes(elf, section);
@@ -135,7 +133,7 @@ static bool fill_file(struct front *front, const struct packed_section sections[
     return true;
 }
 
-int inflated_load(struct inflated *inflated, Elf *elf)
+int inflated_load(struct inflated *inflated, Elf *elf, size_t *total)
 {
     struct packed_section sections[KIND_COUNT] = {0};
     if (!find_sections(elf, sections))
@@ -143,7 +141,7 @@ int inflated_load(struct inflated *inflated, Elf *elf)
     size_t size = sizeof(struct front);
     ARRAY_FOREACH (section, sections, KIND_COUNT)
         size += MIN(section->size, INFLATED_FILE_MAX);
-    if (size > INFLATED_FILE_MAX || total_loaded + size > INFLATED_TOTAL_MAX)
+    if (size > INFLATED_FILE_MAX || *total + size > INFLATED_TOTAL_MAX)
         return -EFBIG;
     if (!budget_has_room(size))
         return -ENOMEM;
@@ -152,18 +150,18 @@ int inflated_load(struct inflated *inflated, Elf *elf)
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (file == MAP_FAILED)
         return -EFBIG;
-    total_loaded += size;
+    *total += size;
     inflated->image = (struct image){file, size};
     if (fill_file(file, sections) && (inflated->elf = image_open(&inflated->image)))
         return 0;
-    inflated_unload(inflated);
+    inflated_unload(inflated, total);
     return -EINVAL;
 }
 
-void inflated_unload(struct inflated *inflated)
+void inflated_unload(struct inflated *inflated, size_t *total)
 {
     elf_end(TAKE(inflated->elf));
-    total_loaded -= inflated->image.size;
+    *total -= inflated->image.size;
     image_unmap(&inflated->image);
 }
 

@@ -17,9 +17,10 @@ struct inflated {
     struct image image;
 };
 
-/* Returns -EFBIG beyond a limit, -ENOMEM beyond the budget, or -EINVAL if the data is damaged. */
-int inflated_load(struct inflated *inflated, Elf *elf);
-void inflated_unload(struct inflated *inflated);
+/* TOTAL counts the bytes of all that are loaded. Returns -EFBIG beyond a limit, -ENOMEM beyond the
+ * budget, or -EINVAL if the data is damaged. */
+int inflated_load(struct inflated *inflated, Elf *elf, size_t *total);
+void inflated_unload(struct inflated *inflated, size_t *total);
 
 /* Unpacks the small ELF file of symbols that ELF has in .gnu_debugdata; -ENOENT if it has none. */
 int inflate_mini_debug_info(Elf *elf, struct buffer *contents);

@@ -1,7 +1,6 @@
 #include "daemon/code/elf/symbols.h"
 
 #include "daemon/code/elf/sections.h"
-#include "daemon/code/notes.h"
 #include "daemon/host/budget.h"
 #include "proto/base/text.h"
 
@@ -38,12 +37,8 @@ static uint64_t code_end(Elf *elf, const GElf_Sym *symbol)
 /* Sorting takes as much again. */
 static bool has_room_for_more(const struct symbols *symbols)
 {
-    if (symbols->count % SYMBOLS_PER_MEMORY_CHECK != 0 || symbols->count == 0 ||
-        budget_has_room((symbols->count + 2 * SYMBOLS_PER_MEMORY_CHECK) * sizeof(struct symbol)))
-        return true;
-    notes_add("the session is short of memory, so large symbol tables are read only in "
-              "part; " BUDGET_ADVICE);
-    return false;
+    return symbols->count % SYMBOLS_PER_MEMORY_CHECK != 0 || symbols->count == 0 ||
+           budget_has_room((symbols->count + 2 * SYMBOLS_PER_MEMORY_CHECK) * sizeof(struct symbol));
 }
 
 static int add_table(struct symbols *symbols, Elf *elf, const struct section *table)
@@ -58,7 +53,7 @@ static int add_table(struct symbols *symbols, Elf *elf, const struct section *ta
         if (end <= symbol.st_value || symbol.st_name == 0)
             continue;
         if (symbols->count >= SYMBOLS_MAX || !has_room_for_more(symbols))
-            return -EFBIG;
+            return symbols->count >= SYMBOLS_MAX ? -EFBIG : -ENOMEM;
         const char *name = elf_strptr(elf, table->header.sh_link, symbol.st_name);
         if (!name) {
             result = -EINVAL;

@@ -24,8 +24,9 @@ struct symbols {
 };
 
 void symbols_add(struct symbols *symbols, struct symbol symbol);
-/* Adds the functions of ELF's symbol tables, whose names last as long as ELF. Returns -EFBIG if a
- * limit was reached, or -EINVAL if a table is damaged; what could be read is added all the same. */
+/* Adds the functions of ELF's symbol tables, whose names last as long as ELF. Returns -EFBIG at a
+ * limit, -ENOMEM at the budget, or -EINVAL if a table is damaged; what could be read is added all
+ * the same. */
 int symbols_add_elf(struct symbols *symbols, Elf *elf);
 /* Call it after adding and before finding. */
 void symbols_sort(struct symbols *symbols);

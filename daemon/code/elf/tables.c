@@ -7,18 +7,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-struct unwind_tables *tables_of(struct module *module)
+void tables_open(struct unwind_tables *tables)
 {
-    static struct unwind_tables none;
-    if (module->kind != MODULE_FILE || module->rewritten)
-        return &none;
-    if (module->tables)
-        return module->tables;
-    struct unwind_tables *tables = module->tables = xcalloc(1, sizeof(*tables));
-    tables->elf = image_open(&module->unwind_image);
+    tables->elf = image_open(&tables->image);
     GElf_Ehdr file;
     if (!tables->elf || !gelf_getehdr(tables->elf, &file))
-        return tables;
+        return;
 
     size_t capacity = 0;
     GElf_Phdr header;
@@ -29,28 +23,23 @@ struct unwind_tables *tables_of(struct module *module)
     tables->is_32bit = file.e_machine == ARCH_ELF_MACHINE_32;
     if (tables->is_32bit || file.e_machine == ARCH_ELF_MACHINE)
         tables->cfi = dwarf_getcfi_elf(tables->elf);
-    return tables;
 }
 
-void tables_close(struct module *module)
+void tables_done(struct unwind_tables *tables)
 {
-    struct unwind_tables *tables = TAKE(module->tables);
-    if (!tables)
-        return;
-    free(tables->go);
     fde_index_done(&tables->functions);
     dwarf_end(tables->debug);
     dwarf_cfi_end(tables->cfi);
     elf_end(tables->elf);
     free(tables->loads);
-    free(tables);
+    image_unmap(&tables->image);
+    *tables = (struct unwind_tables){0};
 }
 
 /* lld and mold let segments share a page of the file, so the offset alone can point into the
  * segment before the code. */
-uint64_t tables_address_of_offset(struct module *module, uint64_t offset, uint64_t length)
+uint64_t tables_address_of_offset(struct unwind_tables *tables, uint64_t offset, uint64_t length)
 {
-    const struct unwind_tables *tables = tables_of(module);
     ARRAY_FOREACH (load, tables->loads, tables->n_loads)
         if ((load->p_flags & PF_X) && load->p_offset < offset + length &&
             offset < load->p_offset + load->p_filesz)
@@ -58,10 +47,9 @@ uint64_t tables_address_of_offset(struct module *module, uint64_t offset, uint64
     return offset;
 }
 
-const uint8_t *tables_bytes(struct module *module, uint64_t address, size_t *size)
+const uint8_t *tables_bytes(struct unwind_tables *tables, uint64_t address, size_t *size)
 {
-    const struct unwind_tables *tables = tables_of(module);
-    const struct image *image = &module->unwind_image;
+    const struct image *image = &tables->image;
     ARRAY_FOREACH (load, tables->loads, tables->n_loads) {
         uint64_t into = address - load->p_vaddr;
         uint64_t offset = into + load->p_offset;
@@ -73,10 +61,10 @@ const uint8_t *tables_bytes(struct module *module, uint64_t address, size_t *siz
     return NULL;
 }
 
-bool tables_read(struct module *module, uint64_t address, void *value, size_t size)
+bool tables_read(struct unwind_tables *tables, uint64_t address, void *value, size_t size)
 {
     size_t available = 0;
-    const uint8_t *bytes = tables_bytes(module, address, &available);
+    const uint8_t *bytes = tables_bytes(tables, address, &available);
     if (!bytes)
         return false;
     /* A pattern is read whole, and may reach past the end of a segment. */
@@ -100,24 +88,22 @@ static Dwarf *open_debug_frame(Elf *elf)
     return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 
-Dwarf_Frame *tables_find_row(struct module *module, uint64_t address)
+Dwarf_Frame *tables_find_row(struct unwind_tables *tables, uint64_t address)
 {
-    struct unwind_tables *tables = tables_of(module);
-    if (!tables_find_function(module, address) || tables->functions.is_damaged)
+    if (!tables_find_function(tables, address) || tables->functions.is_damaged)
         return NULL;
     Dwarf_Frame *row = NULL;
     if (tables->cfi && dwarf_cfi_addrframe(tables->cfi, address, &row) == 0)
         return row;
-    if (!tables->tried_debug && !tables->go)
+    if (!tables->tried_debug)
         tables->debug = open_debug_frame(tables->elf);
     tables->tried_debug = true;
     Dwarf_CFI *cfi = tables->debug ? dwarf_getcfi(tables->debug) : NULL;
     return cfi && dwarf_cfi_addrframe(cfi, address, &row) == 0 ? row : NULL;
 }
 
-const struct fde *tables_find_function(struct module *module, uint64_t address)
+const struct fde *tables_find_function(struct unwind_tables *tables, uint64_t address)
 {
-    struct unwind_tables *tables = tables_of(module);
     if (!tables->tried_functions)
         fde_index_init(&tables->functions, tables->elf);
     tables->tried_functions = true;

@@ -23,3 +23,7 @@ static inline size_t callchain_size(size_t n_locations)
 {
     return sizeof(struct callchain) + n_locations * sizeof(struct location);
 }
+
+/* A copy of CHAIN, which may be null, that keeps its modules in use until it is freed. */
+struct callchain *callchain_keep(const struct callchain *chain);
+void callchain_free(struct callchain *chain);

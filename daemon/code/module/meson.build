@@ -1,1 +1,1 @@
-code_sources += files('capture.c', 'module.c', 'space.c')
+code_sources += files('callchain.c', 'capture.c', 'module.c', 'runtime.c', 'space.c')

@@ -1,11 +1,15 @@
 /* A module is something that holds code: a mapped file, the vDSO, a process's generated code or
  * the kernel. Both threads may point to one.
  *
- * The analysis thread creates a module, and retires it when nothing uses it any more. The
- * publishing thread takes it over once every record that could mention it has been published. */
+ * The analysis thread creates a module, and retires it when no mapping or call chain uses it any
+ * more. Word of that follows the last record that mentions it down the stream, and the publishing
+ * thread then takes it over. */
 #pragma once
 
 #include "daemon/code/elf/image.h"
+#include "daemon/code/elf/tables.h"
+#include "daemon/code/module/runtime.h"
+#include "proto/base/table.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -32,12 +36,14 @@ struct module {
     atomic_bool rewritten; /* the file changed under the images, so they must not be read */
 
     /* The analysis thread's. */
+    struct modules *owner;
     uint32_t serial; /* never used again, unlike the module's address */
     uint32_t n_users;
-    bool seen; /* an address was looked up in it, so a record may mention it */
-    struct image unwind_image;
-    struct unwind_tables *tables;
-    uint64_t retired_at;
+    struct unwind_tables tables;
+    bool has_tables;
+    /* A file's is set with its tables. That of a process's module is there from the start, for
+     * both threads. */
+    struct runtime_binding runtime;
     STAILQ_ENTRY(module) retired;
 
     /* The publishing thread's. */
@@ -46,30 +52,41 @@ struct module {
     struct module_names *names;
 };
 
-extern struct module kernel_module;
-/* For an address that no known mapping holds. */
-extern struct module unknown_module;
+STAILQ_HEAD(module_queue, module);
 
-/* The analysis thread's side. */
+/* The analysis thread's. */
+struct modules {
+    const struct runtime *const *runtimes;
+    struct module kernel;
+    struct module unknown; /* for an address that no known mapping holds */
+    struct table by_file;
+    struct table by_path;
+    uint32_t last_serial;
+    struct module_queue retired;
+};
+
+void modules_init(struct modules *modules, const struct runtime *const *runtimes);
 
 /* Maps the announced file. FD stays the caller's. */
-void module_add_file(uint32_t file, const char *path, int fd);
-void module_forget_file(uint32_t file);
+void module_add_file(struct modules *modules, uint32_t file, const char *path, int fd);
+void module_forget_file(struct modules *modules, uint32_t file);
 /* The module of an announced file, or null. */
-struct module *module_of_file(uint32_t file);
+struct module *module_of_file(struct modules *modules, uint32_t file);
 /* The module for a mapping: its announced FILE if there is one, else what PATH stands for. Null
  * if the mapping holds generated code. */
-struct module *module_of_mapping(uint32_t file, const char *path);
+struct module *module_of_mapping(struct modules *modules, uint32_t file, const char *path);
 /* The caller is its first user. */
-struct module *module_new_generated(uint32_t pid);
+struct module *module_new_generated(struct modules *modules, uint32_t pid);
 struct module *module_use(struct module *module);
 void module_unuse(struct module *module);
+/* Empty if it is no file, or has been rewritten. */
+struct unwind_tables *tables_of(struct module *module);
+void module_mark_rewritten(struct module *module);
+/* The one that was retired longest ago, or null. */
+struct module *modules_take_retired(struct modules *modules);
 
-/* The publishing thread's side. */
+/* The publishing thread's side. It holds each module once from the start, until it is retired. */
 
-/* A retired module that no record later than PUBLISHED, a time in the stream, mentions; or null.
- * The caller frees its names and unmaps its name_image, and then releases it. */
-struct module *module_take_retired(uint64_t published);
 /* Keeps the structure and its strings, though not its images, past retirement. */
 void module_hold(struct module *module);
 void module_release(struct module *module);

@@ -14,7 +14,6 @@ const struct mapping *space_find(const struct address_space *space, uint64_t add
     size_t index = first_ending_after(space, address);
     if (index == space->count || space->mappings[index].start > address)
         return NULL;
-    space->mappings[index].module->seen = true;
     return &space->mappings[index];
 }
 
@@ -53,6 +52,7 @@ void space_map(struct address_space *space, const struct mapping *mapping)
 void space_copy(struct address_space *empty, const struct address_space *source)
 {
     empty->mappings = xcopy(source->mappings, source->count * sizeof(struct mapping));
+    empty->runtime = source->runtime ? module_use(source->runtime) : NULL;
     empty->count = source->count;
     empty->capacity = source->count;
     ARRAY_FOREACH (mapping, empty->mappings, empty->count)
@@ -63,6 +63,8 @@ void space_done(struct address_space *space)
 {
     ARRAY_FOREACH (mapping, space->mappings, space->count)
         module_unuse(mapping->module);
+    if (space->runtime)
+        module_unuse(space->runtime);
     free(space->mappings);
     *space = (struct address_space){0};
 }

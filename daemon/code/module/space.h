@@ -14,6 +14,7 @@ struct address_space {
     struct mapping *mappings;
     size_t count;
     size_t capacity;
+    struct module *runtime; /* of the one that is attached to the process, or null */
 };
 
 /* Adds MAPPING in place of whatever it overlaps. */

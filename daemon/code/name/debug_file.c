@@ -1,8 +1,8 @@
 #include "daemon/code/name/debug_file.h"
 
 #include "daemon/code/elf/sections.h"
-#include "daemon/code/name/ask.h"
 #include "daemon/code/name/fetch.h"
+#include "daemon/code/name/naming.h"
 #include "daemon/code/name/source.h"
 #include "daemon/code/notes.h"
 #include "proto/base/text.h"
@@ -15,6 +15,7 @@
 #define CHECKSUMMED_FILE_MAX (1024 * MIB)
 
 struct wanted {
+    struct naming *naming;
     const struct module *module;
     const char *build_id;
     const char *link; /* a name or a path */
@@ -46,7 +47,8 @@ static const char *find_fault(const struct debug_file *file, const struct wanted
 
 static void report(const struct wanted *wanted, const char *path, const char *fault)
 {
-    notes_add("the debug file %s of %s %s and was ignored", path, wanted->module->path, fault);
+    notes_add(&wanted->naming->notes, "the debug file %s of %s %s and was ignored", path,
+              wanted->module->path, fault);
 }
 
 static struct debug_file check(int fd, const char *path, const struct wanted *wanted)
@@ -68,13 +70,14 @@ static struct debug_file look_up(const struct wanted *wanted, enum lookup_place 
         return (struct debug_file){0};
     AUTO_CLOSE int fd = -1;
     const struct lookup_result *result =
-        ask_capturer(place, wanted->module->file, name, in_host, &fd);
+        naming_ask(wanted->naming, place, wanted->module->file, name, in_host, &fd);
     if (result->status == LOOKUP_FORBIDDEN)
         report(wanted, result->text, "may not be read by this user");
     if (result->status == LOOKUP_WRONG_KIND)
         report(wanted, result->text, "is damaged");
     if (result->status == LOOKUP_UNKNOWN)
-        notes_add("no debug file could be sought for %s, because the session was overloaded",
+        notes_add(&wanted->naming->notes,
+                  "no debug file could be sought for %s, because the capturer had gone",
                   wanted->module->path);
     return fd >= 0 ? check(fd, result->text, wanted) : (struct debug_file){0};
 }
@@ -85,7 +88,8 @@ static bool fetch(const struct wanted *wanted, struct debug_file *file, enum deb
     *stage = MAX(*stage, DEBUG_SEARCHED);
     if (*stage == DEBUG_FETCHED || !wanted->build_id || wanted->module->path[0] != '/')
         return true;
-    AUTO_CLOSE int fd = fetch_debug_file(wanted->build_id, wanted->module->name);
+    AUTO_CLOSE int fd =
+        fetch_debug_file(&wanted->naming->fetcher, wanted->build_id, wanted->module->name);
     if (fd < 0)
         return fd != -EINPROGRESS;
     *stage = DEBUG_FETCHED;
@@ -104,10 +108,11 @@ static void keep(struct debug_files *files, struct debug_file file)
         debug_file_done(&file);
 }
 
-static bool seek_dwarf(struct debug_files *files, const struct module *module, Elf *elf)
+static bool seek_dwarf(struct naming *naming, struct debug_files *files,
+                       const struct module *module, Elf *elf)
 {
     AUTO_FREE char *build_id = build_id_of(elf);
-    struct wanted wanted = {.module = module, .build_id = build_id};
+    struct wanted wanted = {naming, module, .build_id = build_id};
     wanted.link = dwelf_elf_gnu_debuglink(elf, &wanted.checksum);
     wanted.has_checksum = wanted.link != NULL;
     for (int in_host = 0; in_host <= 1 && files->dwarf_stage == DEBUG_UNSOUGHT; in_host++)
@@ -121,8 +126,8 @@ static bool seek_dwarf(struct debug_files *files, const struct module *module, E
 }
 
 /* The link holds a path, which may be relative to the file that has it, and then a build id. */
-static bool seek_alternate(struct debug_files *files, const struct module *module, Elf *holder,
-                           const char *holder_path)
+static bool seek_alternate(struct naming *naming, struct debug_files *files,
+                           const struct module *module, Elf *holder, const char *holder_path)
 {
     struct section section = section_named(holder, ".gnu_debugaltlink");
     struct bytes link = section_bytes(holder, &section);
@@ -133,7 +138,7 @@ static bool seek_alternate(struct debug_files *files, const struct module *modul
     int folder_length = name[0] == '/' ? 0 : (int)(basename(holder_path) - holder_path);
     AUTO_FREE char *path = xasprintf("%.*s%.4096s", folder_length, holder_path, name);
     AUTO_FREE char *build_id = build_id_format(end + 1, link.data + link.size - (end + 1));
-    struct wanted wanted = {.module = module, .build_id = build_id, .link = path};
+    struct wanted wanted = {naming, module, .build_id = build_id, .link = path};
 
     struct debug_file *file = &files->alternate;
     for (int attempt = 0; attempt < 4 && files->alternate_stage == DEBUG_UNSOUGHT && !file->elf;
@@ -142,18 +147,20 @@ static bool seek_alternate(struct debug_files *files, const struct module *modul
     if (!file->elf && !fetch(&wanted, file, &files->alternate_stage))
         return false;
     if (!file->elf)
-        notes_add("part of the debug information of %s is in %s, which was not found, so inlined "
+        notes_add(&naming->notes,
+                  "part of the debug information of %s is in %s, which was not found, so inlined "
                   "calls are missing",
                   module->path, path);
     return true;
 }
 
-bool debug_files_seek(struct debug_files *files, const struct module *module, Elf *elf)
+bool debug_files_seek(struct naming *naming, struct debug_files *files, const struct module *module,
+                      Elf *elf)
 {
     if (source_is_in(elf))
-        return seek_alternate(files, module, elf, module->path);
-    return seek_dwarf(files, module, elf) &&
-           seek_alternate(files, module, files->dwarf.elf, files->dwarf.path);
+        return seek_alternate(naming, files, module, elf, module->path);
+    return seek_dwarf(naming, files, module, elf) &&
+           seek_alternate(naming, files, module, files->dwarf.elf, files->dwarf.path);
 }
 
 void debug_files_done(struct debug_files *files)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/code/module/module.h"
+#include "daemon/code/name/naming.h"
 
 struct debug_file {
     struct image image;
@@ -25,5 +26,6 @@ struct debug_files {
 
 /* Looks for what ELF, the module's own image, lacks. Returns false while a file is being fetched.
  * It may be called again, and then only asks the client. */
-bool debug_files_seek(struct debug_files *files, const struct module *module, Elf *elf);
+bool debug_files_seek(struct naming *naming, struct debug_files *files, const struct module *module,
+                      Elf *elf);
 void debug_files_done(struct debug_files *files);

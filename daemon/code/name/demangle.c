@@ -27,6 +27,7 @@ struct job {
     sigjmp_buf exit;
 };
 
+/* Process-wide: a signal's handler leaves this job, on its own thread. */
 static __thread struct job *volatile interruptible;
 
 /* Back references let a short name grow exponentially, so the demangler is left at the limit. */

@@ -1,120 +1,119 @@
 #include "daemon/code/name/fetch.h"
 
-#include "daemon/code/notes.h"
-#include "daemon/worker/handoff/handoff.h"
 #include "proto/base/descriptor.h"
 #include "proto/base/table.h"
 #include "proto/wire/fetching.h"
 
 #include <poll.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #define WAIT_SLICE_MS 20
 #define ANSWERS_KEPT_MAX 4096
 
-static int client = -1;
-static struct table answers; /* by build id, an int: what fetch_debug_file() is to return */
-static size_t n_due;
-static bool has_news;
-
-static void detach(void)
+static void detach(struct fetcher *fetcher)
 {
-    close_fd(&client);
-    TABLE_FOREACH (int, answer, &answers) {
+    close_fd(&fetcher->client);
+    TABLE_FOREACH (int, answer, &fetcher->answers) {
         close_fd(answer);
-        table_remove(&answers, answer);
+        table_remove(&fetcher->answers, answer);
     }
-    n_due = 0;
+    fetcher->n_due = 0;
 }
 
-void fetch_attach(int socket)
+void fetch_attach(struct fetcher *fetcher, int socket)
 {
-    detach();
-    client = socket;
-    has_news = true;
+    detach(fetcher);
+    fetcher->client = socket;
+    fetcher->has_news = true;
 }
 
-static void give_up(void)
+static void give_up(struct fetcher *fetcher)
 {
-    TABLE_FOREACH (int, answer, &answers)
+    TABLE_FOREACH (int, answer, &fetcher->answers)
         if (*answer == -EINPROGRESS)
             *answer = -ENOENT;
-    if (n_due > 0)
-        notes_add("%zu debug files had not been fetched in time, so names or lines are missing; "
+    if (fetcher->n_due > 0)
+        notes_add(fetcher->notes,
+                  "%zu debug files had not been fetched in time, so names or lines are missing; "
                   "those that were are cached, so record again",
-                  n_due);
-    has_news |= n_due > 0;
-    n_due = 0;
-    close_fd(&client);
+                  fetcher->n_due);
+    fetcher->has_news |= fetcher->n_due > 0;
+    fetcher->n_due = 0;
+    close_fd(&fetcher->client);
 }
 
-static void receive_answers(void)
+static void receive_answers(struct fetcher *fetcher)
 {
-    while (client >= 0) {
+    while (fetcher->client >= 0) {
         char build_id[FETCH_MESSAGE_MAX];
         AUTO_CLOSE int fd = -1;
-        ssize_t size = descriptor_receive(client, build_id, sizeof(build_id), &fd, MSG_DONTWAIT);
+        ssize_t size =
+            descriptor_receive(fetcher->client, build_id, sizeof(build_id), &fd, MSG_DONTWAIT);
         if (size == -EAGAIN)
             return;
-        int *answer = size > 0 ? table_find(&answers, build_id, size) : NULL;
+        int *answer = size > 0 ? table_find(&fetcher->answers, build_id, size) : NULL;
         if (!answer || *answer != -EINPROGRESS) {
-            give_up();
+            give_up(fetcher);
             return;
         }
         *answer = fd >= 0 ? take_fd(&fd) : -ENOENT;
-        n_due--;
-        has_news = true;
+        fetcher->n_due--;
+        fetcher->has_news = true;
     }
 }
 
 /* Waits a moment for answers, unless the time is used up or records are piling up. */
-static bool wait_briefly(void)
+static bool wait_briefly(struct fetcher *fetcher)
 {
-    static uint64_t waited[2];
-    bool has_ended = handoff_is_finished();
-    if (has_ended && waited[has_ended] >= FETCH_WAIT_ENDED)
-        give_up();
-    if (client < 0 || (!has_ended && (waited[has_ended] >= FETCH_WAIT_RUNNING ||
-                                      handoff_queued() > HANDOFF_BYTES_MAX / 2)))
+    enum backlog backlog = fetcher->backlog(fetcher->user);
+    bool has_ended = backlog == BACKLOG_LAST;
+    if (has_ended && fetcher->waited[has_ended] >= FETCH_WAIT_ENDED)
+        give_up(fetcher);
+    if (fetcher->client < 0 || (!has_ended && (fetcher->waited[has_ended] >= FETCH_WAIT_RUNNING ||
+                                               backlog == BACKLOG_LARGE)))
         return false;
     uint64_t start = clock_now();
-    poll(&(struct pollfd){client, POLLIN, 0}, 1, WAIT_SLICE_MS);
-    waited[has_ended] += clock_now() - start;
-    receive_answers();
+    poll(&(struct pollfd){fetcher->client, POLLIN, 0}, 1, WAIT_SLICE_MS);
+    fetcher->waited[has_ended] += clock_now() - start;
+    receive_answers(fetcher);
     return true;
 }
 
-static int *send_request(const char *build_id, const char *name)
+static int *send_request(struct fetcher *fetcher, const char *build_id, const char *name)
 {
     char request[FETCH_MESSAGE_MAX];
     snprintf(request, sizeof(request), "%s %s", build_id, name);
-    if (client < 0 || descriptor_send(client, request, strlen(request), -1, MSG_DONTWAIT) < 0)
+    if (fetcher->client < 0 ||
+        descriptor_send(fetcher->client, request, strlen(request), -1, MSG_DONTWAIT) < 0)
         return NULL;
-    int *answer = table_insert(&answers, build_id, strlen(build_id), sizeof(int), NULL);
+    int *answer = table_insert(&fetcher->answers, build_id, strlen(build_id), sizeof(int), NULL);
     *answer = -EINPROGRESS;
-    n_due++;
+    fetcher->n_due++;
     return answer;
 }
 
-int fetch_debug_file(const char *build_id, const char *name)
+int fetch_debug_file(struct fetcher *fetcher, const char *build_id, const char *name)
 {
-    int *answer = table_find(&answers, build_id, strlen(build_id)) ?: send_request(build_id, name);
+    int *answer = table_find(&fetcher->answers, build_id, strlen(build_id))
+                      ?: send_request(fetcher, build_id, name);
     if (!answer)
         return -ENOENT;
-    while (*answer == -EINPROGRESS && wait_briefly())
+    while (*answer == -EINPROGRESS && wait_briefly(fetcher))
         continue;
     int result = *answer;
-    if (result >= 0 || (result == -ENOENT && table_count(&answers) > ANSWERS_KEPT_MAX))
-        table_remove(&answers, answer);
+    if (result >= 0 || (result == -ENOENT && table_count(&fetcher->answers) > ANSWERS_KEPT_MAX))
+        table_remove(&fetcher->answers, answer);
     return result;
 }
 
-bool fetch_has_news(void)
+bool fetch_has_news(struct fetcher *fetcher)
 {
-    receive_answers();
-    while (!has_news && n_due > 0 && handoff_is_finished() && wait_briefly())
+    receive_answers(fetcher);
+    while (!fetcher->has_news && fetcher->n_due > 0 &&
+           fetcher->backlog(fetcher->user) == BACKLOG_LAST && wait_briefly(fetcher))
         continue;
-    bool result = has_news;
-    has_news = false;
+    bool result = fetcher->has_news;
+    fetcher->has_news = false;
     return result;
 }

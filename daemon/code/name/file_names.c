@@ -3,6 +3,7 @@
 #include "daemon/code/elf/inflate.h"
 #include "daemon/code/elf/plt.h"
 #include "daemon/code/notes.h"
+#include "daemon/host/budget.h"
 #include "proto/base/text.h"
 
 #include <errno.h>
@@ -12,8 +13,8 @@ static void open_mini_debug_info(struct file_names *names)
     int result = inflate_mini_debug_info(names->elf, &names->mini_image);
     names->mini = image_open(&(struct image){names->mini_image.data, names->mini_image.length});
     if (!names->mini && result != -ENOENT)
-        notes_add("the MiniDebugInfo of %s is %s and was ignored", names->module->path,
-                  result == -EFBIG ? "too large" : "damaged");
+        notes_add(&names->naming->notes, "the MiniDebugInfo of %s is %s and was ignored",
+                  names->module->path, result == -EFBIG ? "too large" : "damaged");
 }
 
 const struct fde_index *file_names_unwind_table(struct file_names *names)
@@ -48,9 +49,14 @@ static void index_symbols(struct file_names *names)
     names->symbols.count = 0;
     ARRAY_FOREACH (elf, files, ARRAY_LENGTH(files))
         result = symbols_add_elf(&names->symbols, *elf) ?: result;
+    if (result == -ENOMEM)
+        notes_add(&names->naming->notes,
+                  "the session is short of memory, so large symbol tables are read only in "
+                  "part; " BUDGET_ADVICE);
     if (result < 0)
-        notes_add("the symbol table of %s is %s, so some of its functions have no names",
-                  names->module->path, result == -EFBIG ? "too large" : "damaged");
+        notes_add(&names->naming->notes,
+                  "the symbol table of %s is %s, so some of its functions have no names",
+                  names->module->path, result == -EINVAL ? "damaged" : "too large");
     if (text_equal(names->module->name, "[vdso]") && !names->debug.dwarf.elf)
         add_jump_targets(names);
     symbols_sort(&names->symbols);
@@ -58,41 +64,30 @@ static void index_symbols(struct file_names *names)
 
 static void seek_source(struct file_names *names)
 {
-    if (!debug_files_seek(&names->debug, names->module, names->elf))
+    if (!debug_files_seek(names->naming, &names->debug, names->module, names->elf))
         return;
     Elf *holder = names->debug.dwarf.elf ?: names->elf;
     if (source_is_in(holder))
-        names->source = source_new(holder, names->debug.alternate.elf, names->module->path);
+        names->source =
+            source_new(names->naming, holder, names->debug.alternate.elf, names->module->path);
 }
 
-static void open_go_table(struct file_names *names)
+struct file_names *file_names_new(struct naming *naming, const struct module *module)
 {
-    names->go = go_table_open(names->elf);
-    if (!names->go && go_built(names->elf))
-        notes_add("%s has Go's table of functions in a layout that kperfd does not know, so its "
-                  "stacks may be cut and its names missing; build it with Go 1.18 to 1.27, or "
-                  "upgrade kperfd",
-                  names->module->path);
-    else if (names->go && !go_table_has_inlined_calls(names->go))
-        notes_add("%s has Go's inlined calls in a layout that kperfd does not know, so they count "
-                  "as their callers, with no lines; upgrade kperfd",
-                  names->module->path);
-}
-
-struct file_names *file_names_new(const struct module *module)
-{
-    struct file_names *names = xmalloc(sizeof(*names));
-    *names = (struct file_names){.module = module, .elf = image_open(&module->name_image)};
+    struct file_names *names =
+        XNEW(struct file_names, naming, module, image_open(&module->name_image));
     if (!names->elf) {
-        notes_add("%s is not an ELF file, or is damaged, so its frames have no names",
+        notes_add(&naming->notes,
+                  "%s is not an ELF file, or is damaged, so its frames have no names",
                   module->path);
         return names;
     }
     if (!sections_are_whole(names->elf))
-        notes_add("the section table of %s is missing or damaged, so names may be missing",
+        notes_add(&naming->notes,
+                  "the section table of %s is missing or damaged, so names may be missing",
                   module->path);
     names->build_id = build_id_of(names->elf);
-    open_go_table(names);
+    names->runtime = runtime_detect(naming->runtimes, names->elf, module->path, &naming->notes);
     seek_source(names);
     if (!names->debug.dwarf.elf)
         open_mini_debug_info(names);
@@ -106,7 +101,7 @@ void file_names_free(struct file_names *names)
         return;
     source_free(names->source);
     fde_index_done(&names->functions);
-    free(names->go);
+    runtime_unbind(&names->runtime);
     free(names->symbols.items);
     elf_end(names->mini);
     buffer_done(&names->mini_image);
@@ -153,7 +148,7 @@ static bool find_stub(const struct file_names *names, uint64_t address, struct f
 struct function_name file_names_function(struct file_names *names, uint64_t address)
 {
     struct function_name found = {.start = address};
-    found.name = go_table_function(names->go, address, &found.start);
+    found.name = runtime_find_function(names->runtime, address, &found.start);
     found.is_verbatim = found.name != NULL;
     if (found.name || find_stub(names, address, &found))
         return found;
@@ -167,7 +162,7 @@ struct function_name file_names_function(struct file_names *names, uint64_t addr
 size_t file_names_places(struct file_names *names, uint64_t address,
                          struct source_place places[INLINE_DEPTH_MAX + 1])
 {
-    size_t count = go_table_find(names->go, address, places);
+    size_t count = runtime_find_places(names->runtime, address, places);
     if (count > 0 || plt_holds(names->elf, address))
         return count;
     return source_find(names->source, address, places);

@@ -1,14 +1,16 @@
-/* Everything that can name the code of one ELF file, in the order of trust: Go's own table, the
- * PLT, symbol tables, DWARF, and last the unwind table, which only says where functions start. */
+/* Everything that can name the code of one ELF file, in the order of trust: its runtime's own
+ * table, the PLT, symbol tables, DWARF, and last the unwind table, which only says where functions
+ * start. */
 #pragma once
 
 #include "daemon/code/elf/fde.h"
 #include "daemon/code/elf/symbols.h"
 #include "daemon/code/name/debug_file.h"
-#include "daemon/code/runtime/go/table.h"
+#include "daemon/code/name/source.h"
 #include "proto/base/buffer.h"
 
 struct file_names {
+    struct naming *naming;
     const struct module *module;
     Elf *elf; /* null if the module is not ELF */
     char *build_id;
@@ -16,7 +18,7 @@ struct file_names {
     struct buffer mini_image; /* MiniDebugInfo */
     Elf *mini;
     struct symbols symbols;
-    struct go_table *go;
+    struct runtime_binding runtime;
     struct source *source;
     struct fde_index functions;
     bool has_functions;
@@ -29,7 +31,7 @@ struct function_name {
     bool is_verbatim; /* NAME is not to be demangled */
 };
 
-struct file_names *file_names_new(const struct module *module);
+struct file_names *file_names_new(struct naming *naming, const struct module *module);
 void file_names_free(struct file_names *names);
 /* Tries again for debug files that the client fetches. Returns whether there are new names. */
 bool file_names_update(struct file_names *names);

@@ -1,6 +1,6 @@
 #include "daemon/code/name/jit_names.h"
 
-#include "daemon/code/name/ask.h"
+#include "daemon/code/name/naming.h"
 #include "daemon/code/notes.h"
 #include "daemon/host/perf_map_site.h"
 #include "proto/base/duration.h"
@@ -16,19 +16,16 @@
 #define POLL_INTERVAL_MAX (2 * SECOND)
 #define HINT_DELAY (2 * SECOND)
 
-static size_t total_bytes;
-
-struct jit_names *jit_names_new(const struct module *module)
+struct jit_names *jit_names_new(struct naming *naming, const struct module *module)
 {
-    struct jit_names *names = xmalloc(sizeof(*names));
-    *names = (struct jit_names){.module = module, .status = LOOKUP_UNKNOWN};
-    names->created_at = names->changed_at = clock_now();
-    return names;
+    uint64_t now = clock_now();
+    return XNEW(struct jit_names, naming, module, .status = LOOKUP_UNKNOWN, .created_at = now,
+                .changed_at = now);
 }
 
 static void forget_all(struct jit_names *names)
 {
-    total_bytes -= names->map.bytes;
+    names->naming->jit_bytes -= names->map.bytes;
     perf_map_done(&names->map);
     names->offset = 0;
 }
@@ -49,9 +46,9 @@ void jit_names_sleep(struct jit_names *names)
     names->is_final = false;
 }
 
-bool jit_names_are_crowded(void)
+bool jit_names_are_crowded(struct naming *naming)
 {
-    return total_bytes > JIT_NAMES_BYTES_MAX / 2;
+    return naming->jit_bytes > JIT_NAMES_BYTES_MAX / 2;
 }
 
 static void read_tail(int fd, size_t offset, char tail[JIT_TAIL_SIZE])
@@ -64,16 +61,16 @@ static void read_tail(int fd, size_t offset, char tail[JIT_TAIL_SIZE])
 
 static size_t parse(struct jit_names *names, const char *text, size_t size)
 {
-    size_t others = total_bytes - names->map.bytes;
+    size_t others = names->naming->jit_bytes - names->map.bytes;
     size_t used = perf_map_parse(&names->map, text, size, JIT_NAMES_BYTES_MAX - others);
-    total_bytes = others + names->map.bytes;
+    names->naming->jit_bytes = others + names->map.bytes;
     return used;
 }
 
 /* A line without its newline may still be growing, unless the process has ended. */
 static void read_lines(struct jit_names *names, int fd, size_t file_size)
 {
-    static char chunk[CHUNK_BYTES + 1];
+    AUTO_FREE char *chunk = xmalloc(CHUNK_BYTES + 1);
     while (names->offset < file_size) {
         ssize_t size = pread(fd, chunk, CHUNK_BYTES, (off_t)names->offset);
         if (size > 0 && names->is_final && names->offset + size >= file_size)
@@ -97,17 +94,20 @@ static void read_map(struct jit_names *names, int fd, const char *path)
     if (fstat(fd, &status) < 0)
         return;
     if ((size_t)status.st_size > names->offset + JIT_UNREAD_BYTES_MAX) {
-        notes_add("the perf map %s is too large, at over %zu MiB, and was ignored", path,
+        notes_add(&names->naming->notes,
+                  "the perf map %s is too large, at over %zu MiB, and was ignored", path,
                   JIT_UNREAD_BYTES_MAX / MIB);
         return;
     }
     read_lines(names, fd, status.st_size);
     read_tail(fd, names->offset, names->tail);
     if (names->map.n_bad_lines > 0)
-        notes_add("the perf map %s is damaged: lines that are not \"START SIZE NAME\" were ignored",
+        notes_add(&names->naming->notes,
+                  "the perf map %s is damaged: lines that are not \"START SIZE NAME\" were ignored",
                   path);
     if (names->map.n_dropped > 0)
-        notes_add("the perf map %s is too large for the %zu MiB that such names may take, so some "
+        notes_add(&names->naming->notes,
+                  "the perf map %s is too large for the %zu MiB that such names may take, so some "
                   "were ignored",
                   path, JIT_NAMES_BYTES_MAX / MIB);
 }
@@ -120,7 +120,7 @@ static void refresh(struct jit_names *names)
     names->is_asleep = false;
     AUTO_CLOSE int fd = -1;
     const struct lookup_result *result =
-        ask_capturer(LOOKUP_PERF_MAP, names->module->pid, NULL, false, &fd);
+        naming_ask(names->naming, LOOKUP_PERF_MAP, names->module->pid, NULL, false, &fd);
     uint64_t started = names->process.start_ticks;
     if (result->status != LOOKUP_UNKNOWN && (!started || started == result->process.start_ticks)) {
         names->process = result->process;
@@ -159,16 +159,16 @@ static const char *why_no_map(enum lookup_status status)
 static void give_hints(const struct jit_names *names, bool last)
 {
     const char *program = names->process.program;
-    const struct runtime *runtime = runtime_of(program);
+    const struct jit_advice *advice = jit_advice_for(program);
     if (names->process.lacks_stack_flag)
-        notes_add("stacks may break in the JIT code of %s; start it with %s", program,
-                  runtime->stack_flag);
+        notes_add(&names->naming->notes, "stacks may break in the JIT code of %s; start it with %s",
+                  program, advice->stack_flag);
     bool is_due =
         last || names->is_final ||
         (!names->process.writes_map_at_exit && clock_now() - names->created_at > HINT_DELAY);
     if (is_due && names->has_missed && names->offset == 0 && why_no_map(names->status))
-        notes_add("the JIT frames of %s have no names, because %s; %s", program,
-                  why_no_map(names->status), runtime->map_advice);
+        notes_add(&names->naming->notes, "the JIT frames of %s have no names, because %s; %s",
+                  program, why_no_map(names->status), advice->map_advice);
 }
 
 bool jit_names_update(struct jit_names *names, bool last)

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "daemon/code/module/module.h"
+#include "daemon/code/name/naming.h"
 #include "daemon/code/name/perf_map.h"
-#include "daemon/ipc/lookup.h"
 
 /* For the maps of all processes together, and for what is read from one at a time. */
 #define JIT_NAMES_BYTES_MAX (24 * MIB)
@@ -12,6 +12,7 @@
 #define JIT_TAIL_SIZE 64
 
 struct jit_names {
+    struct naming *naming;
     const struct module *module;
     struct perf_map map;
     struct jit_process process; /* zero until the capturer has described it */
@@ -27,7 +28,7 @@ struct jit_names {
     bool is_final; /* the process has ended, and all that it wrote has been read */
 };
 
-struct jit_names *jit_names_new(const struct module *module);
+struct jit_names *jit_names_new(struct naming *naming, const struct module *module);
 void jit_names_free(struct jit_names *names);
 /* As perf_map_find(), having read what is new. */
 const char *jit_names_find(struct jit_names *names, uint64_t address, uint64_t *start);
@@ -36,6 +37,6 @@ const char *jit_names_find(struct jit_names *names, uint64_t address, uint64_t *
 bool jit_names_update(struct jit_names *names, bool last);
 
 /* Whether the maps take so much memory that idle ones should sleep. */
-bool jit_names_are_crowded(void);
+bool jit_names_are_crowded(struct naming *naming);
 /* Frees the names; they are read again when one is needed. */
 void jit_names_sleep(struct jit_names *names);

@@ -4,11 +4,24 @@
 
 #include "daemon/code/elf/symbols.h"
 #include "daemon/code/module/callchain.h"
+#include "daemon/code/name/naming.h"
+#include "proto/base/buffer.h"
 
-/* Takes over FD, which is kallsyms. The analysis thread calls it before it hands over a record. */
-void kernel_symbols_set_source(int fd);
-const struct symbol *kernel_symbols_find(uint64_t address);
+/* Set the first member, and leave the rest zeroed. */
+struct kernel_symbols {
+    struct naming *naming;
+    bool has_base; /* and so `source`, which is kallsyms or -1 */
+    uint64_t base;
+    int source;
+    struct buffer kallsyms;
+    bool has_list;
+    struct symbols listed;
+    struct table asked; /* by address, a struct symbol; one without a name if there is none */
+    struct table names;
+};
+
+const struct symbol *kernel_symbols_find(struct kernel_symbols *kernel, uint64_t address);
 /* The start of the kernel's code. Addresses are given relative to it, which hides its place. */
-uint64_t kernel_symbols_base(void);
+uint64_t kernel_symbols_base(struct kernel_symbols *kernel);
 /* How many of the innermost frames of STACK, taken in a tracepoint, are the profiler's own. */
-size_t kernel_count_own_frames(const struct callchain *stack);
+size_t kernel_count_own_frames(struct kernel_symbols *kernel, const struct callchain *stack);

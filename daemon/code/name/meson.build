@@ -1,4 +1,4 @@
 code_sources += files(
-  'ask.c', 'debug_file.c', 'demangle.c', 'fetch.c', 'file_names.c', 'jit_names.c', 'kernel.c',
-  'namer.c', 'perf_map.c', 'shorten.c', 'source.c',
+  'debug_file.c', 'demangle.c', 'fetch.c', 'file_names.c', 'jit_names.c', 'kernel.c', 'namer.c',
+  'naming.c', 'perf_map.c', 'shorten.c', 'source.c',
 )

@@ -4,10 +4,8 @@
 #include "daemon/code/name/fetch.h"
 #include "daemon/code/name/file_names.h"
 #include "daemon/code/name/jit_names.h"
-#include "daemon/code/name/kernel.h"
 #include "daemon/code/notes.h"
 #include "daemon/host/budget.h"
-#include "daemon/worker/worker.h"
 #include "proto/base/text.h"
 
 #include <malloc.h>
@@ -21,75 +19,96 @@ struct module_names {
     bool has_news;
 };
 
-static LIST_HEAD(, module_names) all_names;
+struct namer *namer_new(const struct runtime *const *runtimes, int lookups, bool hides_kernel)
+{
+    struct namer *made = xcalloc(1, sizeof(*made));
+    naming_init(&made->naming, runtimes, lookups);
+    made->kernel.naming = &made->naming;
+    made->hides_kernel = hides_kernel;
+    return made;
+}
 
-static bool is_readable(const struct module *module)
+static bool is_runtimes(const struct module *module)
+{
+    return module->kind == MODULE_ANONYMOUS && module->runtime.hooks;
+}
+
+static bool is_readable(struct namer *namer, const struct module *module)
 {
     if (module->kind == MODULE_MISSING)
-        notes_add("%s was gone before it could be opened, so its frames have no names",
+        notes_add(&namer->naming.notes,
+                  "%s was gone before it could be opened, so its frames have no names",
                   module->path);
     if (module->rewritten)
-        notes_add("%s was overwritten while in use, so some of its frames have no names",
+        notes_add(&namer->naming.notes,
+                  "%s was overwritten while in use, so some of its frames have no names",
                   module->path);
     return module->pid != 0 || (module->name_image.bytes && !module->rewritten);
 }
 
 /* Debug information is the largest thing that a session can do without. Once it has been let go it
  * stays so for a while, or each location would read it again. */
-static bool may_read_source(void)
+static bool may_read_source(struct namer *namer)
 {
-    static uint64_t paused_until;
-    if (clock_now() < paused_until)
+    if (clock_now() < namer->paused_until)
         return false;
     if (budget_has_room(0))
         return true;
-    paused_until = clock_now() + NAMES_IDLE_TIME;
-    notes_add("the session is short of memory, so source lines and inlined calls are "
+    namer->paused_until = clock_now() + NAMES_IDLE_TIME;
+    notes_add(&namer->naming.notes,
+              "the session is short of memory, so source lines and inlined calls are "
               "missing; " BUDGET_ADVICE);
     struct module_names *names;
-    LIST_FOREACH (names, &all_names, link)
+    LIST_FOREACH (names, &namer->all_names, link)
         if (names->file && names->file->source)
             source_sleep(names->file->source);
     malloc_trim(0);
     return false;
 }
 
-static bool has_room_for(const struct module *module)
+static bool has_room_for(struct namer *namer, const struct module *module)
 {
     if (module->names || budget_has_room(0))
         return true;
-    notes_add("the session is short of memory, so frames in %s have no names; " BUDGET_ADVICE,
+    notes_add(&namer->naming.notes,
+              "the session is short of memory, so frames in %s have no names; " BUDGET_ADVICE,
               module->name);
     return false;
 }
 
-static const struct module_names *names_of(struct module *module)
+static const struct module_names *names_of(struct namer *namer, struct module *module)
 {
     static const struct module_names none;
-    if (!is_readable(module) || !has_room_for(module))
+    if (is_runtimes(module) || !is_readable(namer, module) || !has_room_for(namer, module))
         return &none;
     if (!module->names) {
         struct module_names *names = module->names = xcalloc(1, sizeof(*names));
         names->module = module;
         module_hold(module);
-        LIST_INSERT_HEAD(&all_names, names, link);
+        LIST_INSERT_HEAD(&namer->all_names, names, link);
         if (module->pid != 0)
-            names->jit = jit_names_new(module);
+            names->jit = jit_names_new(&namer->naming, module);
         else
-            names->file = file_names_new(module);
+            names->file = file_names_new(&namer->naming, module);
     }
     module->names->used_at = clock_now();
     return module->names;
 }
 
-static struct function_name find_function(struct location location)
+static struct function_name find_function(struct namer *namer, struct location location)
 {
     struct function_name found = {.start = location.address};
     if (location.module->kind == MODULE_KERNEL) {
-        const struct symbol *symbol = kernel_symbols_find(location.address);
+        const struct symbol *symbol = kernel_symbols_find(&namer->kernel, location.address);
         return symbol ? (struct function_name){symbol->name, symbol->start} : found;
     }
-    const struct module_names *names = names_of(location.module);
+    if (is_runtimes(location.module)) {
+        found.name =
+            runtime_find_function(location.module->runtime, location.address, &found.start);
+        found.is_verbatim = true;
+        return found;
+    }
+    const struct module_names *names = names_of(namer, location.module);
     if (names->file)
         return file_names_function(names->file, location.address);
     if (names->jit)
@@ -116,11 +135,13 @@ static void append_function(const struct module *module, const struct function_n
 }
 
 /* A suffix may have taken the name, which OUT has from START on, over the limit again. */
-static void finish_name(const struct module *module, struct buffer *out, size_t start)
+static void finish_name(struct namer *namer, const struct module *module, struct buffer *out,
+                        size_t start)
 {
     shorten(out, start, NAME_BYTES_MAX, buffer_string(out) + start, out->length - start);
     if (shorten_has_cut(buffer_string(out) + start))
         notes_add(
+            &namer->naming.notes,
             "names in %s that are longer than %zu KiB were cut, and end in \"...#\" and a hash",
             module->name, NAME_BYTES_MAX / KIB);
 }
@@ -131,10 +152,11 @@ bool namer_is_placeholder(const struct module *module, const char *function)
     return rest && text_after(rest, "+0x");
 }
 
-void namer_append_symbol(struct location location, bool with_offset, struct buffer *out)
+void namer_append_symbol(struct namer *namer, struct location location, bool with_offset,
+                         struct buffer *out)
 {
     size_t start = out->length;
-    struct function_name function = find_function(location);
+    struct function_name function = find_function(namer, location);
     if (!function.name && with_offset)
         function.start = location.address;
     append_function(location.module, &function, out);
@@ -142,13 +164,13 @@ void namer_append_symbol(struct location location, bool with_offset, struct buff
         buffer_append_char(out, '+');
         buffer_append_hex(out, location.address - function.start);
     }
-    finish_name(location.module, out, start);
+    finish_name(namer, location.module, out, start);
 }
 
-static void set_address(struct stream_frame *frame, struct location location)
+static void set_address(struct namer *namer, struct stream_frame *frame, struct location location)
 {
     bool is_kernel = location.module->kind == MODULE_KERNEL;
-    uint64_t base = is_kernel && !worker_setup.restricted ? kernel_symbols_base() : 0;
+    uint64_t base = is_kernel && !namer->hides_kernel ? kernel_symbols_base(&namer->kernel) : 0;
     frame->has_address = !is_kernel || base != 0;
     frame->address = frame->has_address ? location.address - base : 0;
 }
@@ -162,83 +184,88 @@ static void append_path(const struct source_place *place, struct buffer *out)
     shorten_append(out, place->file, strlen(place->file), NAME_BYTES_MAX);
 }
 
-static void put_frame(struct location location, const struct function_name *function,
-                      const struct source_place *place, bool inlined, frame_consumer *consume,
-                      void *user)
+static void put_frame(struct namer *namer, struct location location,
+                      const struct function_name *function, const struct source_place *place,
+                      bool inlined, frame_consumer *consume, void *user)
 {
     AUTO_BUFFER struct buffer name = {0};
     append_function(location.module, function, &name);
-    finish_name(location.module, &name, 0);
+    finish_name(namer, location.module, &name, 0);
     AUTO_BUFFER struct buffer path = {0};
     if (place->file)
         append_path(place, &path);
-    finish_name(location.module, &path, 0);
+    finish_name(namer, location.module, &path, 0);
     struct stream_frame frame = {.function = buffer_string(&name),
                                  .file = place->file ? buffer_string(&path) : NULL,
                                  .line = place->line,
                                  .inlined = inlined};
-    set_address(&frame, location);
+    set_address(namer, &frame, location);
     consume(&frame, user);
 }
 
-void namer_name(struct location location, frame_consumer *consume, void *user)
+void namer_name(struct namer *namer, struct location location, frame_consumer *consume, void *user)
 {
     unsigned n_faults = image_count_faults();
     struct source_place places[INLINE_DEPTH_MAX + 1] = {0};
-    bool reads_source = may_read_source();
-    struct file_names *file = names_of(location.module)->file;
-    bool has_places = file && (reads_source || file->go);
-    size_t n_inlined =
-        has_places ? (file_names_places(file, location.address, places) ?: 1) - 1 : 0;
-    struct function_name function = find_function(location);
+    bool reads_source = may_read_source(namer);
+    struct file_names *file = names_of(namer, location.module)->file;
+    size_t n_places = 0;
+    if (is_runtimes(location.module))
+        n_places = runtime_find_places(location.module->runtime, location.address, places);
+    else if (file && (reads_source || file->runtime.hooks))
+        n_places = file_names_places(file, location.address, places);
+    size_t n_inlined = n_places - (n_places > 0);
+    struct function_name function = find_function(namer, location);
     for (size_t i = 0; i < n_inlined; i++) {
         struct function_name call = {places[i].function, function.start,
                                      .is_verbatim = function.is_verbatim};
-        put_frame(location, &call, &places[i], true, consume, user);
+        put_frame(namer, location, &call, &places[i], true, consume, user);
     }
     function.name = function.name ?: places[n_inlined].function;
-    put_frame(location, &function, &places[n_inlined], false, consume, user);
+    put_frame(namer, location, &function, &places[n_inlined], false, consume, user);
     if (image_count_faults() != n_faults)
-        notes_add("%s or its debug file was cut short while in use, so names are missing",
+        notes_add(&namer->naming.notes,
+                  "%s or its debug file was cut short while in use, so names are missing",
                   location.module->path);
 }
 
-const char *namer_build_id(struct module *module)
+const char *namer_build_id(struct namer *namer, struct module *module)
 {
-    const struct file_names *file = names_of(module)->file;
+    const struct file_names *file = names_of(namer, module)->file;
     return file ? file->build_id : NULL;
 }
 
-static void sleep_if_idle(const struct module_names *names)
+static void sleep_if_idle(struct namer *namer, const struct module_names *names)
 {
     uint64_t idle = clock_now() - names->used_at;
     if (names->file && names->file->source && idle > NAMES_IDLE_TIME)
         source_sleep(names->file->source);
-    if (names->jit && !names->has_news && idle > NAMES_CROWDED_IDLE_TIME && jit_names_are_crowded())
+    if (names->jit && !names->has_news && idle > NAMES_CROWDED_IDLE_TIME &&
+        jit_names_are_crowded(&namer->naming))
         jit_names_sleep(names->jit);
 }
 
-static bool take_fetched_files(void)
+static bool take_fetched_files(struct namer *namer)
 {
     bool any = false;
     struct module_names *names;
-    LIST_FOREACH (names, &all_names, link)
+    LIST_FOREACH (names, &namer->all_names, link)
         if (names->file && !names->module->rewritten && file_names_update(names->file))
             any = names->has_news = true;
     return any;
 }
 
-bool namer_update(bool last)
+bool namer_update(struct namer *namer, bool last)
 {
     bool any = false;
     struct module_names *names;
-    LIST_FOREACH (names, &all_names, link) {
+    LIST_FOREACH (names, &namer->all_names, link) {
         names->has_news = names->jit && jit_names_update(names->jit, last);
         any |= names->has_news;
-        sleep_if_idle(names);
+        sleep_if_idle(namer, names);
     }
-    while (fetch_has_news())
-        any |= take_fetched_files();
+    while (fetch_has_news(&namer->naming.fetcher))
+        any |= take_fetched_files(namer);
     return any;
 }
 

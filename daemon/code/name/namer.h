@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/code/module/callchain.h"
+#include "daemon/code/name/kernel.h"
 #include "proto/base/duration.h"
 #include "proto/query/stream/decoder.h"
 
@@ -13,18 +14,30 @@
 /* FRAME and its strings last only for the call, and its module is not set. */
 typedef void frame_consumer(const struct stream_frame *frame, void *user);
 
+struct namer {
+    struct naming naming;
+    struct kernel_symbols kernel;
+    bool hides_kernel; /* frames in it get no address */
+    LIST_HEAD(, module_names) all_names;
+    uint64_t paused_until; /* debug information is not read before then */
+};
+
+/* LOOKUPS is the channel to the capturer. */
+struct namer *namer_new(const struct runtime *const *runtimes, int lookups, bool hides_kernel);
+
 /* Calls CONSUME at least once: for each inlined call, innermost first, then the real function. */
-void namer_name(struct location location, frame_consumer *consume, void *user);
+void namer_name(struct namer *namer, struct location location, frame_consumer *consume, void *user);
 /* Appends "function", or with WITH_OFFSET "function+0x1c". */
-void namer_append_symbol(struct location location, bool with_offset, struct buffer *out);
+void namer_append_symbol(struct namer *namer, struct location location, bool with_offset,
+                         struct buffer *out);
 /* Whether FUNCTION only stands in for a name in MODULE, as "libfoo.so+0x1130" does. */
 bool namer_is_placeholder(const struct module *module, const char *function);
 /* Null if it has none. It lasts until the module is forgotten. */
-const char *namer_build_id(struct module *module);
+const char *namer_build_id(struct namer *namer, struct module *module);
 
 /* Takes in the names that have come late, and returns whether any module now has news. With LAST
  * it looks once more for all of them. */
-bool namer_update(bool last);
+bool namer_update(struct namer *namer, bool last);
 /* The same for one module, which will not be used again. */
 bool namer_conclude(struct module *module);
 /* Whether its names changed in the latest update. */

@@ -33,6 +33,7 @@ struct dwarf_file {
  * address. So units are indexed here if an address is not in that table, and a unit's functions
  * when it is first used. */
 struct source {
+    struct naming *naming;
     const char *path;
     struct dwarf_file main;
     struct dwarf_file alternate;
@@ -87,33 +88,32 @@ bool source_is_in(Elf *elf)
     return section_named(elf, ".debug_info").handle || section_named(elf, ".zdebug_info").handle;
 }
 
-struct source *source_new(Elf *elf, Elf *alternate, const char *path)
+struct source *source_new(struct naming *naming, Elf *elf, Elf *alternate, const char *path)
 {
-    struct source *source = xmalloc(sizeof(*source));
-    *source = (struct source){.path = path, .main.elf = elf, .alternate.elf = alternate};
-    return source;
+    return XNEW(struct source, naming, path, .main.elf = elf, .alternate.elf = alternate);
 }
 
 static void report_damage(struct source *source)
 {
     source->is_damaged = true;
-    notes_add("the debug information of %s is damaged, so lines and inlined calls are missing; "
+    notes_add(&source->naming->notes,
+              "the debug information of %s is damaged, so lines and inlined calls are missing; "
               "rebuild or reinstall it",
               source->path);
 }
 
-static int open_file(struct dwarf_file *file)
+static int open_file(struct naming *naming, struct dwarf_file *file)
 {
-    int result = inflated_load(&file->inflated, file->elf);
+    int result = inflated_load(&file->inflated, file->elf, &naming->inflated_bytes);
     if (result == 0)
         file->dwarf = dwarf_begin_elf(file->inflated.elf ?: file->elf, DWARF_C_READ, NULL);
     return result ?: file->dwarf ? 0 : -EINVAL;
 }
 
-static void shut_file(struct dwarf_file *file)
+static void shut_file(struct naming *naming, struct dwarf_file *file)
 {
     dwarf_end(TAKE(file->dwarf));
-    inflated_unload(&file->inflated);
+    inflated_unload(&file->inflated, &naming->inflated_bytes);
 }
 
 void source_sleep(struct source *source)
@@ -124,8 +124,8 @@ void source_sleep(struct source *source)
     free(source->units.items);
     source->units = (struct ranges){0};
     source->has_units = false;
-    shut_file(&source->main);
-    shut_file(&source->alternate);
+    shut_file(source->naming, &source->main);
+    shut_file(source->naming, &source->alternate);
 }
 
 void source_free(struct source *source)
@@ -138,10 +138,11 @@ void source_free(struct source *source)
 
 static void attach_alternate(struct source *source)
 {
-    if (open_file(&source->alternate) == 0)
+    if (open_file(source->naming, &source->alternate) == 0)
         dwarf_setalt(source->main.dwarf, source->alternate.dwarf);
     else
-        notes_add("the dwz file of %s is damaged or too large, so inlined calls are missing",
+        notes_add(&source->naming->notes,
+                  "the dwz file of %s is damaged or too large, so inlined calls are missing",
                   source->path);
 }
 
@@ -149,7 +150,7 @@ static bool wake(struct source *source)
 {
     if (source->main.dwarf || source->is_unusable)
         return !source->is_unusable;
-    int result = open_file(&source->main);
+    int result = open_file(source->naming, &source->main);
     if (result == 0 && source->alternate.elf)
         attach_alternate(source);
     if (result == 0)
@@ -157,11 +158,13 @@ static bool wake(struct source *source)
     source_sleep(source);
     source->is_unusable = true;
     if (result == -EFBIG)
-        notes_add("the compressed debug information of %s is too large to unpack, so it has no "
+        notes_add(&source->naming->notes,
+                  "the compressed debug information of %s is too large to unpack, so it has no "
                   "lines; run `objcopy --decompress-debug-sections` on it",
                   source->path);
     else if (result == -ENOMEM)
-        notes_add("the session is short of memory, so %s has no lines; " BUDGET_ADVICE,
+        notes_add(&source->naming->notes,
+                  "the session is short of memory, so %s has no lines; " BUDGET_ADVICE,
                   source->path);
     else
         report_damage(source);

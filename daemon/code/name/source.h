@@ -5,20 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define INLINE_DEPTH_MAX 32
-
-/* Its strings last until the source sleeps. Any of them may be null. */
-struct source_place {
-    const char *function; /* mangled, where DWARF has that form */
-    const char *folder;   /* what a relative file is relative to */
-    const char *file;
-    uint32_t line;
-};
+#include "daemon/code/name/naming.h"
 
 bool source_is_in(Elf *elf);
 /* ALTERNATE is the file that dwz moved shared parts to, or null. Nothing is read yet. PATH, which
  * must last, is for notes. */
-struct source *source_new(Elf *elf, Elf *alternate, const char *path);
+struct source *source_new(struct naming *naming, Elf *elf, Elf *alternate, const char *path);
 void source_free(struct source *source);
 /* Fills PLACES, innermost call first, and returns how many. The last is the real function. SOURCE
  * may be null. */

@@ -1,7 +1,6 @@
 #include "daemon/code/probe/calls.h"
 
 #include "daemon/arch/patterns.h"
-#include "daemon/worker/handoff/outbox.h"
 #include "proto/base/text.h"
 
 static size_t add_safe_places(const struct call_probe *probe, const struct flow *flow,
@@ -73,10 +72,11 @@ static int add_ends(const struct call_probe *probe, const struct flow *flow, str
                          "file, and this file never calls it by name, so its return cannot be "
                          "seen without changing the program; add :start, or probe what it jumps "
                          "to");
-    outbox_note("%.200s can end by jumping to code that is chosen as it runs, or is in another "
-                "file; such a call has an end only if this file made it by name, and is "
-                "otherwise counted as unfinished",
-                probe->name);
+    notes_add(probe->notes,
+              "%.200s can end by jumping to code that is chosen as it runs, or is in another "
+              "file; such a call has an end only if this file made it by name, and is "
+              "otherwise counted as unfinished",
+              probe->name);
     return 0;
 }
 

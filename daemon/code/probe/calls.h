@@ -2,6 +2,7 @@
  * address replaced. */
 #pragma once
 
+#include "daemon/code/notes.h"
 #include "daemon/code/probe/flow.h"
 #include "daemon/ipc/kdebug.h"
 
@@ -11,6 +12,7 @@ struct call_probe {
     bool wants_end;
     void (*add_place)(uint64_t address, enum probe_role role, void *user);
     void *user;
+    struct notes *notes;
 };
 
 /* Gives the places for the function at ADDRESS, or says why it cannot be probed safely. */

@@ -4,19 +4,18 @@
 #include "daemon/arch/operands.h"
 #include "daemon/code/elf/image.h"
 #include "daemon/code/probe/calls.h"
-#include "daemon/code/runtime/go/table.h"
-#include "daemon/worker/handoff/outbox.h"
 #include "proto/base/text.h"
 #include "proto/config/events/nearest.h"
 
 #define KPERF_KDEBUG_CONSTANTS_ONLY
-#include "daemon/ipc/probes.h"
 #include "kperf/kdebug.h"
 
 #define NOTE_TYPE_USDT 3
 #define USDT_ADDRESSES 3 /* of the probe, of the section .stapsdt.base, and of the semaphore */
 
 struct search {
+    const struct runtime *const *runtimes;
+    struct notes *notes;
     Elf *elf;
     const struct probe_query *query;
     struct probe_answer *answer;
@@ -102,13 +101,15 @@ static void consider_function(struct search *search, const GElf_Sym *symbol, con
 static int add_function_places(struct search *search, struct error *error)
 {
     struct code_file file = {.elf = search->elf};
-    struct call_probe probe = {&file, search->query->name,
-                               search->query->question == QUESTION_RETURN, add_call_place, search};
+    struct call_probe probe = {
+        &file,  search->query->name, search->query->question == QUESTION_RETURN, add_call_place,
+        search, search->notes};
     fde_index_init(&file.functions, file.elf);
     symbols_add_elf(&file.symbols, file.elf);
     symbols_sort(&file.symbols);
-    /* A program in Go has C functions too, and their names have no package. */
-    search->answer->convention = go_built(file.elf) && strchr(search->query->name, '.');
+    for (const struct runtime *const *each = search->runtimes; *each; each++)
+        if ((*each)->convention_of && search->answer->convention == CONVENTION_C)
+            search->answer->convention = (*each)->convention_of(file.elf, search->query->name);
     int result = 0;
     TABLE_FOREACH (uint64_t, address, &search->functions)
         result = result ?: calls_find_places(&probe, *address, error);
@@ -201,9 +202,10 @@ static void consider_note(struct search *search, const char *at, const char *end
     place->semaphore = addresses[2] ? file_offset(search->elf, addresses[2] + shift, PF_W) : 0;
     struct operand_context context = {addresses[0] + shift, find_variable, search};
     if (!operands_parse(operands, &context, place->arguments))
-        outbox_note("the USDT probe %.200s has an argument that cannot be read (%.200s), so that "
-                    "one is 0",
-                    name, operands);
+        notes_add(search->notes,
+                  "the USDT probe %.200s has an argument that cannot be read (%.200s), so that "
+                  "one is 0",
+                  name, operands);
 }
 
 static void visit_notes(struct search *search)
@@ -248,28 +250,19 @@ static int find_places(struct search *search, struct error *error)
     return 0;
 }
 
-void places_on_message(struct message *message)
+void places_find(const struct runtime *const *runtimes, struct notes *notes, int fd,
+                 const struct probe_query *query, struct probe_answer *answer)
 {
-    static int answers = -1;
-    static struct probe_answer answer;
-    const struct probe_query *query = MESSAGE_BODY(message, struct probe_query);
-    if (message->type == MESSAGE_PROBE_SOCKET)
-        answers = take_fd(&message->fd);
-    if (message->type != MESSAGE_PROBE_QUERY || !query)
-        return;
-    answer = (struct probe_answer){.ticket = query->ticket};
-    struct image image = image_map(message->fd);
-    struct search search = {.elf = image_open(&image), .query = query, .answer = &answer};
+    *answer = (struct probe_answer){.ticket = query->ticket};
+    struct image image = image_map(fd);
+    struct search search = {runtimes, notes, image_open(&image), query, answer};
     struct error error;
     unsigned n_faults = image_count_faults();
     if (find_places(&search, &error) < 0)
-        answer.error = error;
+        answer->error = error;
     if (image_count_faults() != n_faults)
-        error_format(&answer.error, ERROR_BUSY, "the file shrank while it was read; try again");
+        error_format(&answer->error, ERROR_BUSY, "the file shrank while it was read; try again");
     table_done(&search.functions);
     elf_end(search.elf);
     image_unmap(&image);
-    channel_send(answers, MESSAGE_PROBE_ANSWER, &answer,
-                 offsetof(struct probe_answer, places) + answer.n_places * sizeof(answer.places[0]),
-                 -1);
 }

@@ -1,7 +1,8 @@
 /* Finds in an ELF file the places where a probe must be set, for the capturer. */
 #pragma once
 
-#include "daemon/ipc/channel.h"
+#include "daemon/code/module/runtime.h"
+#include "daemon/ipc/probes.h"
 
-/* Acts on the messages of daemon/ipc/probes.h, and ignores any other. */
-void places_on_message(struct message *message);
+void places_find(const struct runtime *const *runtimes, struct notes *notes, int fd,
+                 const struct probe_query *query, struct probe_answer *answer);

@@ -1,2 +1,3 @@
+code_sources += files('runtimes.c')
 subdir('go')
 subdir('swift')

@@ -9,38 +9,37 @@
 #define ENTRY_CODE_MAX 128
 #define FUNCTION_ALIGNMENT 16
 
-bool code_follows_call(struct module *module, uint64_t address)
+bool code_follows_call(struct unwind_tables *tables, uint64_t address)
 {
     uint8_t bytes[ARCH_CALL_SIZE_MAX + 1];
-    return tables_read(module, address - ARCH_CALL_SIZE_MAX, bytes, sizeof(bytes)) &&
+    return tables_read(tables, address - ARCH_CALL_SIZE_MAX, bytes, sizeof(bytes)) &&
            arch_follows_call(bytes + ARCH_CALL_SIZE_MAX);
 }
 
-uint64_t code_called_before(struct module *module, uint64_t address)
+uint64_t code_called_before(struct unwind_tables *tables, uint64_t address)
 {
     uint8_t bytes[ARCH_DIRECT_CALL_SIZE];
     uint64_t call = address - sizeof(bytes);
-    return tables_read(module, call, bytes, sizeof(bytes)) ? arch_direct_call_target(bytes, call)
+    return tables_read(tables, call, bytes, sizeof(bytes)) ? arch_direct_call_target(bytes, call)
                                                            : 0;
 }
 
-int code_find_signal_context(struct module *module, uint64_t address)
+int code_find_signal_context(struct unwind_tables *tables, uint64_t address)
 {
     uint8_t bytes[ARCH_RESTORER_SIZE_MAX];
-    if (!tables_read(module, address, bytes, sizeof(bytes)))
+    if (!tables_read(tables, address, bytes, sizeof(bytes)))
         return 0;
-    return arch_find_signal_context(bytes, tables_of(module)->is_32bit);
+    return arch_find_signal_context(bytes, tables->is_32bit);
 }
 
 /* It runs straight on from the entry point, through calls, until another function may begin. */
-bool code_is_entry(struct module *module, uint64_t address)
+bool code_is_entry(struct unwind_tables *tables, uint64_t address)
 {
-    const struct unwind_tables *tables = tables_of(module);
     if (tables->entry == 0 || address - tables->entry >= ENTRY_CODE_MAX)
         return false;
     for (uint64_t at = tables->entry;;) {
         size_t size = 0;
-        const uint8_t *bytes = tables_bytes(module, at, &size);
+        const uint8_t *bytes = tables_bytes(tables, at, &size);
         struct effect effect = effect_of(bytes, size, tables->is_32bit);
         at += effect.length;
         if (at > address)
@@ -51,14 +50,13 @@ bool code_is_entry(struct module *module, uint64_t address)
     }
 }
 
-static bool view_segment(struct module *module, uint64_t ip, struct code_view *code)
+static bool view_segment(struct unwind_tables *tables, uint64_t ip, struct code_view *code)
 {
-    const struct unwind_tables *tables = tables_of(module);
     ARRAY_FOREACH (load, tables->loads, tables->n_loads) {
         if (ip - load->p_vaddr >= load->p_filesz)
             continue;
         *code = (struct code_view){.address = load->p_vaddr, .is_32bit = tables->is_32bit};
-        code->bytes = tables_bytes(module, load->p_vaddr, &code->size);
+        code->bytes = tables_bytes(tables, load->p_vaddr, &code->size);
         return code->bytes != NULL;
     }
     return false;
@@ -74,16 +72,16 @@ static bool find_exit(const struct code_view *code, uint64_t ip, bool after_call
     return trace_from_entry(code, ip - 1, ip, rule);
 }
 
-bool code_find_exit(struct module *module, uint64_t ip, bool after_call, struct rule *rule)
+bool code_find_exit(struct unwind_tables *tables, uint64_t ip, bool after_call, struct rule *rule)
 {
     struct code_view code;
-    return view_segment(module, ip, &code) && find_exit(&code, ip, after_call, rule);
+    return view_segment(tables, ip, &code) && find_exit(&code, ip, after_call, rule);
 }
 
-bool code_find_way_in(struct module *module, uint64_t entry, uint64_t ip, struct rule *rule)
+bool code_find_way_in(struct unwind_tables *tables, uint64_t entry, uint64_t ip, struct rule *rule)
 {
     struct code_view code;
-    return view_segment(module, ip, &code) && trace_from_entry(&code, entry, ip, rule);
+    return view_segment(tables, ip, &code) && trace_from_entry(&code, entry, ip, rule);
 }
 
 bool code_find_exit_in_capture(const struct raw_capture *capture, struct rule *rule)

@@ -5,6 +5,7 @@
 #include "daemon/code/module/space.h"
 
 struct cursor {
+    struct rules *rules;
     const struct address_space *space;
     const struct capture *capture;
     const struct raw_segment *segment; /* the last one read, or null */
@@ -14,13 +15,6 @@ struct cursor {
     bool interrupted; /* the ip is the next instruction to run, not a return address */
     bool inferred;    /* no table vouches for the step that led here */
     uint16_t flags;   /* of the stack */
-};
-
-enum step {
-    STEP_DONE,
-    STEP_ROOT,
-    STEP_NO_MEMORY,
-    STEP_NO_INFO,
 };
 
 static inline uint64_t cursor_code_address(const struct cursor *cursor)

@@ -181,7 +181,7 @@ static bool restore(struct machine *machine, Dwarf_Frame *row, int reg, uint64_t
 enum step expression_step(struct cursor *cursor, struct location location)
 {
     struct machine machine = {.cursor = cursor, .tables = tables_of(location.module)};
-    AUTO_FREE Dwarf_Frame *row = tables_find_row(location.module, location.address);
+    AUTO_FREE Dwarf_Frame *row = tables_find_row(tables_of(location.module), location.address);
     Dwarf_Op *operations = NULL;
     size_t count = 0;
     uint64_t registers[REGISTER_COUNT];

@@ -2,26 +2,16 @@
 
 #include "daemon/arch/patterns.h"
 #include "daemon/code/elf/tables.h"
-#include "daemon/code/runtime/go/go.h"
 #include "daemon/code/unwind/code.h"
 #include "proto/base/memory.h"
 
 #include <dwarf.h>
-
-/* Direct-mapped: its size is fixed, and a miss costs only a few microseconds. */
-#define CACHE_BITS 15
 
 enum question {
     QUESTION_INTERRUPTED = 1,
     QUESTION_BY_CODE = 2,
     QUESTION_BITS = 2,
 };
-
-static struct remembered {
-    uint64_t key; /* the address, then the question */
-    uint32_t serial;
-    struct rule rule;
-} cache[1 << CACHE_BITS];
 
 static enum rule_kind read_frame_address(const struct unwind_tables *tables, Dwarf_Frame *row,
                                          struct rule *rule)
@@ -83,63 +73,66 @@ static bool returns_to_start(struct location location, Dwarf_Frame *row)
     Dwarf_Addr end = target;
     if (row)
         dwarf_frame_info(row, NULL, &end, NULL);
-    if (end != target || code_follows_call(location.module, target))
+    if (end != target || code_follows_call(tables_of(location.module), target))
         return false;
-    const struct fde *function = tables_find_function(location.module, target);
+    const struct fde *function = tables_find_function(tables_of(location.module), target);
     return function && function->start == target;
 }
 
 static enum rule_kind infer(struct location location, bool interrupted, struct rule *rule)
 {
-    return code_find_exit(location.module, location.address + !interrupted, !interrupted, rule)
+    return code_find_exit(tables_of(location.module), location.address + !interrupted, !interrupted,
+                          rule)
                ? RULE_INFERRED
                : RULE_NONE;
 }
 
 static enum rule_kind work_out(struct location location, bool interrupted, struct rule *rule)
 {
-    enum rule_kind kind = go_find_rule(location, rule);
-    if (kind != RULE_NONE)
-        return kind;
-    AUTO_FREE Dwarf_Frame *row = tables_find_row(location.module, location.address);
+    struct unwind_tables *tables = tables_of(location.module);
+    struct runtime_binding runtime = location.module->runtime;
+    if (runtime.hooks && runtime.hooks->find_rule &&
+        runtime.hooks->find_rule(runtime.state, location.address, rule))
+        return rule->kind;
+    enum rule_kind kind = RULE_NONE;
+    AUTO_FREE Dwarf_Frame *row = tables_find_row(tables, location.address);
     if (row)
-        kind = read_row(tables_of(location.module), row, rule);
+        kind = read_row(tables, row, rule);
     bool is_planted = kind != RULE_SIGNAL && !interrupted && returns_to_start(location, row);
     if (kind != RULE_NONE && !is_planted)
         return kind;
-    rule->frame_offset = code_find_signal_context(location.module, location.address + !interrupted);
+    rule->frame_offset = code_find_signal_context(tables, location.address + !interrupted);
     if (rule->frame_offset != 0)
         return RULE_RESTORER;
     if (is_planted)
         return RULE_PLANTED;
-    return code_is_entry(location.module, location.address) ? RULE_ROOT : RULE_NONE;
+    return code_is_entry(tables, location.address) ? RULE_ROOT : RULE_NONE;
 }
 
-static inline struct rule *look_up(struct location location, unsigned question)
+static inline struct rule *look_up(struct rules *rules, struct location location, unsigned question)
 {
-    static struct rule none;
     if (location.module->kind != MODULE_FILE)
-        return &none;
+        return &rules->none;
     uint64_t key = location.address << QUESTION_BITS | question;
     uint32_t serial = location.module->serial;
     uint64_t hash = (key ^ (uint64_t)serial << 36) * 0x9e3779b97f4a7c15U;
-    struct remembered *slot = &cache[hash >> (64 - CACHE_BITS)];
+    struct remembered_rule *slot = &rules->cache[hash >> (64 - RULES_CACHE_BITS)];
     if (__builtin_expect(slot->serial == serial && slot->key == key, true))
         return &slot->rule;
 
-    *slot = (struct remembered){key, serial};
+    *slot = (struct remembered_rule){key, serial};
     bool interrupted = question & QUESTION_INTERRUPTED;
     slot->rule.kind = question & QUESTION_BY_CODE ? infer(location, interrupted, &slot->rule)
                                                   : work_out(location, interrupted, &slot->rule);
     return &slot->rule;
 }
 
-const struct rule *rule_at(struct location location, bool interrupted)
+const struct rule *rule_at(struct rules *rules, struct location location, bool interrupted)
 {
-    return look_up(location, interrupted ? QUESTION_INTERRUPTED : 0);
+    return look_up(rules, location, interrupted ? QUESTION_INTERRUPTED : 0);
 }
 
-struct rule *rule_by_code(struct location location, bool interrupted)
+struct rule *rule_by_code(struct rules *rules, struct location location, bool interrupted)
 {
-    return look_up(location, QUESTION_BY_CODE | (interrupted ? QUESTION_INTERRUPTED : 0));
+    return look_up(rules, location, QUESTION_BY_CODE | (interrupted ? QUESTION_INTERRUPTED : 0));
 }

@@ -24,10 +24,11 @@ static bool may_return_to(const struct cursor *cursor, uint64_t address)
     struct location location;
     if (!locate(cursor, address, &location))
         return false;
-    if (!tables_of(location.module)->elf || code_follows_call(location.module, location.address))
+    if (!tables_of(location.module)->elf ||
+        code_follows_call(tables_of(location.module), location.address))
         return true;
     location.address--;
-    enum rule_kind kind = rule_at(location, false)->kind;
+    enum rule_kind kind = rule_at(cursor->rules, location, false)->kind;
     return kind == RULE_SIGNAL || kind == RULE_RESTORER;
 }
 
@@ -104,9 +105,10 @@ static bool proves_caller(const struct cursor *cursor, struct location here, uin
     struct location call;
     if (!locate(cursor, address, &call) || call.module != here.module)
         return false;
-    uint64_t entry = code_called_before(call.module, call.address);
+    uint64_t entry = code_called_before(tables_of(call.module), call.address);
     return entry != 0 &&
-           code_find_way_in(here.module, entry, here.address + !cursor->interrupted, rule) &&
+           code_find_way_in(tables_of(here.module), entry, here.address + !cursor->interrupted,
+                            rule) &&
            step_caller_sp(cursor, rule) == slot + cursor->word_size;
 }
 
@@ -129,7 +131,7 @@ static enum step step_by_search(struct cursor *cursor, struct location here)
         if (!proves_caller(cursor, here, slot, address, &rule))
             continue;
         rule.kind = RULE_INFERRED;
-        *rule_by_code(here, cursor->interrupted) = rule;
+        *rule_by_code(cursor->rules, here, cursor->interrupted) = rule;
         return step_by_inferred_rule(cursor, &rule);
     }
     return STEP_NO_INFO;
@@ -138,7 +140,7 @@ static enum step step_by_search(struct cursor *cursor, struct location here)
 static enum step step_by_code(struct cursor *cursor, struct location location, bool is_leaf)
 {
     if (tables_of(location.module)->elf) {
-        const struct rule *rule = rule_by_code(location, cursor->interrupted);
+        const struct rule *rule = rule_by_code(cursor->rules, location, cursor->interrupted);
         return rule->kind == RULE_INFERRED ? step_by_inferred_rule(cursor, rule) : STEP_NO_INFO;
     }
     struct rule rule;

@@ -180,16 +180,15 @@ static bool search(struct trace *trace, uint64_t ip, bool after_call, struct pat
     return false;
 }
 
-static struct trace *trace_begin(const struct code_view *code, uint64_t goal)
+/* The branches are many, and are left as they are. */
+static void trace_init(struct trace *trace, const struct code_view *code, uint64_t goal)
 {
-    static struct trace trace;
-    trace.code = code;
-    trace.word = code->is_32bit ? sizeof(uint32_t) : sizeof(uint64_t);
-    trace.goal = goal;
-    trace.n_instructions = 0;
-    trace.n_branches = 0;
-    trace.saw_prologue = false;
-    return &trace;
+    trace->code = code;
+    trace->word = code->is_32bit ? sizeof(uint32_t) : sizeof(uint64_t);
+    trace->goal = goal;
+    trace->n_instructions = 0;
+    trace->n_branches = 0;
+    trace->saw_prologue = false;
 }
 
 static void set_saved(struct rule *rule, size_t index, int64_t offset)
@@ -200,14 +199,15 @@ static void set_saved(struct rule *rule, size_t index, int64_t offset)
 
 bool trace_to_exit(const struct code_view *code, uint64_t ip, bool after_call, struct rule *rule)
 {
-    struct trace *trace = trace_begin(code, 0);
+    struct trace trace;
+    trace_init(&trace, code, 0);
     struct path path = {0};
-    bool returns = search(trace, ip, after_call, &path);
-    if (!returns && (after_call || !trace->saw_prologue))
+    bool returns = search(&trace, ip, after_call, &path);
+    if (!returns && (after_call || !trace.saw_prologue))
         return false;
 
-    *rule = (struct rule){.frame_register = REGISTER_SP, .frame_offset = trace->word};
-    set_saved(rule, RULE_SAVED_IP, -trace->word);
+    *rule = (struct rule){.frame_register = REGISTER_SP, .frame_offset = trace.word};
+    set_saved(rule, RULE_SAVED_IP, -trace.word);
     if (!returns)
         return true;
     rule->frame_register = path.sp.base;
@@ -220,18 +220,19 @@ bool trace_to_exit(const struct code_view *code, uint64_t ip, bool after_call, s
 
 bool trace_from_entry(const struct code_view *code, uint64_t entry, uint64_t ip, struct rule *rule)
 {
-    struct trace *trace = trace_begin(code, ip);
+    struct trace trace;
+    trace_init(&trace, code, ip);
     struct path path = {0};
-    if (!search(trace, entry, false, &path))
+    if (!search(&trace, entry, false, &path))
         return false;
     bool by_sp = path.sp.base == REGISTER_SP;
     struct value frame = by_sp ? path.sp : path.fp;
     if (frame.base != REGISTER_SP || frame.offset > 0)
         return false;
     *rule = (struct rule){.frame_register = by_sp ? REGISTER_SP : REGISTER_FP,
-                          .frame_offset = trace->word - frame.offset};
-    set_saved(rule, RULE_SAVED_IP, -trace->word);
+                          .frame_offset = trace.word - frame.offset};
+    set_saved(rule, RULE_SAVED_IP, -trace.word);
     if (path.pushed_fp.base == REGISTER_SP && !is_same(path.fp, REGISTER_FP, 0))
-        set_saved(rule, RULE_SAVED_FP, path.pushed_fp.offset - trace->word);
+        set_saved(rule, RULE_SAVED_FP, path.pushed_fp.offset - trace.word);
     return true;
 }

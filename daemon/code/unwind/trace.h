@@ -1,7 +1,10 @@
 /* Follows machine code along its branches, keeping account of the stack and frame pointers. */
 #pragma once
 
-#include "daemon/code/unwind/rules.h"
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "daemon/code/unwind/rule.h"
 
 struct code_view {
     const uint8_t *bytes;

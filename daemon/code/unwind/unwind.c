@@ -1,7 +1,6 @@
 #include "daemon/code/unwind/unwind.h"
 
 #include "daemon/code/elf/tables.h"
-#include "daemon/code/runtime/go/go.h"
 #include "daemon/code/unwind/expression.h"
 #include "daemon/code/unwind/step.h"
 #include "proto/base/memory.h"
@@ -33,13 +32,26 @@ static enum step step_by_kind(struct cursor *cursor, struct location location,
     }
 }
 
+static enum step step_in_runtime(struct cursor *cursor, struct location *location)
+{
+    const struct module *runtime = cursor->space->runtime;
+    if (!runtime || location->module->kind != MODULE_ANONYMOUS ||
+        !runtime->runtime.hooks->step_generated)
+        return STEP_NO_INFO;
+    return runtime->runtime.hooks->step_generated(runtime->runtime.state, cursor, location);
+}
+
 /* Every frame but a plain one. */
-static enum step step_slowly(struct cursor *cursor, const struct mapping *mapping,
-                             struct location *location, const struct rule *rule)
+static enum step step_slowly(struct cursor *cursor, struct location *location,
+                             const struct rule *rule)
 {
     enum rule_kind kind = rule->kind;
-    if (kind >= RULE_GO_FOR_GOROUTINE)
-        return go_step(cursor, rule);
+    if (kind >= RULE_RUNTIME) {
+        const struct runtime *hooks = location->module->runtime.hooks;
+        return hooks ? hooks->step(cursor, rule) : STEP_NO_INFO;
+    }
+    if (step_in_runtime(cursor, location) == STEP_DONE)
+        return STEP_DONE;
     bool is_signal = kind == RULE_SIGNAL || kind == RULE_RESTORER;
     enum step result = step_by_kind(cursor, *location, rule);
     /* No call comes before these, so the byte before them belongs to some other function. */
@@ -58,12 +70,11 @@ static bool is_end_of_fiber(const struct cursor *cursor)
            raw->signal_top == 0 && cursor->registers[REGISTER_SP] % ARCH_STACK_ALIGNMENT == 0;
 }
 
-static enum step step(struct cursor *cursor, const struct mapping *mapping,
-                      struct location *location)
+static enum step step(struct cursor *cursor, struct location *location)
 {
-    const struct rule *rule = rule_at(*location, cursor->interrupted);
+    const struct rule *rule = rule_at(cursor->rules, *location, cursor->interrupted);
     if (rule->kind != RULE_SIMPLE)
-        return step_slowly(cursor, mapping, location, rule);
+        return step_slowly(cursor, location, rule);
     cursor->interrupted = false;
     cursor->inferred = false;
     return step_by_rule(cursor, rule);
@@ -79,9 +90,10 @@ static enum stack_end end_of(const struct cursor *cursor, enum step result)
                                                          : STACK_END_UNREADABLE;
 }
 
-static enum stack_end walk(struct cursor *cursor, struct callchain *chain,
+static enum stack_end walk(struct unwinder *unwinder, struct cursor *cursor,
                            struct interruption *last)
 {
+    struct callchain *chain = unwinder->walk.chain;
     const struct mapping *mapping = NULL;
     while (chain->n_locations < USER_DEPTH_MAX) {
         uint64_t address = cursor_code_address(cursor);
@@ -91,12 +103,13 @@ static enum stack_end walk(struct cursor *cursor, struct callchain *chain,
         if (!mapping && !cursor->interrupted)
             return is_end_of_fiber(cursor) ? STACK_END_ROOT : STACK_END_NO_UNWIND_INFO;
 
+        unwinder->walk.stack_pointers[chain->n_locations] = cursor->registers[REGISTER_SP];
         struct location *location = &chain->locations[chain->n_locations++];
         *location = mapping ? (struct location){mapping->module, address - mapping->bias}
-                            : (struct location){&unknown_module, address};
+                            : (struct location){&unwinder->modules->unknown, address};
         if (cursor->interrupted)
             *last = (struct interruption){*cursor, chain->n_locations};
-        enum step result = step(cursor, mapping, location);
+        enum step result = step(cursor, location);
         if (result != STEP_DONE)
             return end_of(cursor, result);
         cursor->registers[REGISTER_FP] &= ~ASYNC_FRAME_BIT;
@@ -104,11 +117,12 @@ static enum stack_end walk(struct cursor *cursor, struct callchain *chain,
     return STACK_END_DEPTH;
 }
 
-static struct cursor cursor_at_leaf(const struct address_space *space,
-                                    const struct capture *capture)
+static struct cursor cursor_at_leaf(struct unwinder *unwinder)
 {
+    const struct capture *capture = unwinder->walk.capture;
     bool is_32bit = capture->raw->flags & CAPTURE_32BIT;
-    struct cursor cursor = {.space = space,
+    struct cursor cursor = {.rules = &unwinder->rules,
+                            .space = unwinder->walk.space,
                             .capture = capture,
                             .word_mask = is_32bit ? UINT32_MAX : UINT64_MAX,
                             .word_size = is_32bit ? sizeof(uint32_t) : sizeof(uint64_t),
@@ -120,9 +134,10 @@ static struct cursor cursor_at_leaf(const struct address_space *space,
 }
 
 /* Assembly often has a table that says nothing of its pushes. */
-static void walk_despite_table(struct cursor *cursor, struct callchain *chain,
+static void walk_despite_table(struct unwinder *unwinder, struct cursor *cursor,
                                struct interruption *last)
 {
+    struct callchain *chain = unwinder->walk.chain;
     *cursor = last->cursor;
     enum step result = step_without_table(cursor, chain->locations[last->n_locations - 1]);
     if (result != STEP_DONE) {
@@ -131,14 +146,15 @@ static void walk_despite_table(struct cursor *cursor, struct callchain *chain,
     }
     cursor->interrupted = false;
     cursor->inferred = true;
-    chain->end = walk(cursor, chain, last);
+    chain->end = walk(unwinder, cursor, last);
 }
 
 /* A thread that has just hit a probe is one byte past the breakpoint, which its file does not have.
  * So is one that has run a probed instruction of one byte, and then this walk soon fails. */
-static bool walk_from_breakpoint(struct cursor *cursor, struct callchain *chain,
+static bool walk_from_breakpoint(struct unwinder *unwinder, struct cursor *cursor,
                                  struct interruption *last)
 {
+    struct callchain *chain = unwinder->walk.chain;
     const struct raw_capture *raw = cursor->capture->raw;
     uint64_t address = cursor->registers[REGISTER_IP] - 1;
     if (!(raw->flags & CAPTURE_HAS_CODE) || raw->code_before == 0 ||
@@ -146,33 +162,45 @@ static bool walk_from_breakpoint(struct cursor *cursor, struct callchain *chain,
         return false;
     const struct mapping *mapping = space_find(cursor->space, address);
     uint8_t original = ARCH_BREAKPOINT;
-    if (!mapping || !tables_read(mapping->module, address - mapping->bias, &original, 1) ||
+    if (!mapping ||
+        !tables_read(tables_of(mapping->module), address - mapping->bias, &original, 1) ||
         original == ARCH_BREAKPOINT)
         return false;
     cursor->registers[REGISTER_IP] = address;
-    chain->end = walk(cursor, chain, last);
+    chain->end = walk(unwinder, cursor, last);
     if (chain->end != STACK_END_NO_UNWIND_INFO)
         return true;
     chain->n_locations = 0;
-    *cursor = cursor_at_leaf(cursor->space, cursor->capture);
+    *cursor = cursor_at_leaf(unwinder);
     return false;
 }
 
-const struct callchain *unwind(const struct address_space *space, const struct capture *capture)
+struct unwinder *unwinder_new(struct modules *modules, struct notes *notes)
 {
-    static struct callchain *chain;
-    if (!chain)
-        chain = xmalloc(callchain_size(2 * (size_t)USER_DEPTH_MAX));
-    *chain = (struct callchain){0};
+    struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
+    unwinder->modules = modules;
+    unwinder->walk.chain = xmalloc(callchain_size(WALK_LOCATIONS_MAX));
+    unwinder->walk.notes = notes;
+    return unwinder;
+}
 
-    go_check_layout(capture->raw);
-    struct cursor cursor = cursor_at_leaf(space, capture);
+const struct callchain *unwind(struct unwinder *unwinder, const struct address_space *space,
+                               const struct capture *capture)
+{
+    struct callchain *chain = unwinder->walk.chain;
+    *chain = (struct callchain){0};
+    unwinder->walk.space = space;
+    unwinder->walk.capture = capture;
+    struct cursor cursor = cursor_at_leaf(unwinder);
     struct interruption last = {0};
-    if (!walk_from_breakpoint(&cursor, chain, &last))
-        chain->end = walk(&cursor, chain, &last);
+    if (!walk_from_breakpoint(unwinder, &cursor, &last))
+        chain->end = walk(unwinder, &cursor, &last);
     if (chain->end == STACK_END_NO_UNWIND_INFO && chain->n_locations == last.n_locations &&
         !cursor.inferred)
-        walk_despite_table(&cursor, chain, &last);
+        walk_despite_table(unwinder, &cursor, &last);
     chain->flags = cursor.flags;
+    for (const struct runtime *const *each = unwinder->modules->runtimes; *each; each++)
+        if ((*each)->splice)
+            (*each)->splice(&unwinder->walk);
     return chain;
 }

@@ -1,13 +1,10 @@
 #include "daemon/server/access/access.h"
 
+#include <errno.h>
+
 #include "daemon/host/proc.h"
-#include "daemon/server/access/policy.h"
-#include "daemon/server/daemon.h"
-#include "daemon/server/session/session.h"
 
 #define HOW_TO_GET_MORE "run as root, or ask to be added to group kperf"
-
-struct policy policy;
 
 static bool is_member(const struct identity *user, gid_t group)
 {
@@ -17,17 +14,18 @@ static bool is_member(const struct identity *user, gid_t group)
     return user->gid == group;
 }
 
-bool access_is_privileged(const struct peer *peer)
+bool access_is_privileged(const struct policy *policy, const struct peer *peer)
 {
     return peer->user.uid == 0 || peer->user.uid == geteuid() ||
-           (policy.has_group && is_member(&peer->user, policy.group));
+           (policy->has_group && is_member(&peer->user, policy->group));
 }
 
-int access_check_peer(const struct peer *peer, struct error *error)
+int access_check_peer(const struct policy *policy, const struct peer *peer,
+                      enum backend_kind backend, struct error *error)
 {
     /* Only the BPF backend applies the rule in the kernel, and checking takes the user's ids. */
-    if (access_is_privileged(peer) ||
-        (daemon_backend == BACKEND_BPF && identity_has_capability(CAP_SETUID) &&
+    if (access_is_privileged(policy, peer) ||
+        (backend == BACKEND_BPF && identity_has_capability(CAP_SETUID) &&
          identity_has_capability(CAP_SETGID)))
         return 0;
     return error_set(error, ERROR_PERMISSION_DENIED,
@@ -36,15 +34,15 @@ int access_check_peer(const struct peer *peer, struct error *error)
                      geteuid());
 }
 
-int access_check_session(const struct peer *peer, const struct session *session,
+int access_check_session(const struct policy *policy, const struct peer *peer,
+                         const struct identity *creator, bool restricted, const char *id,
                          struct error *error)
 {
-    const struct identity *creator = &session->creator.user;
-    if (access_is_privileged(peer) ||
-        (session->restricted && creator->uid == peer->user.uid && creator->gid == peer->user.gid))
+    if (access_is_privileged(policy, peer) ||
+        (restricted && creator->uid == peer->user.uid && creator->gid == peer->user.gid))
         return 0;
     return error_set(error, ERROR_PERMISSION_DENIED,
-                     "session %s belongs to another user; " HOW_TO_GET_MORE, session->id);
+                     "session %s belongs to another user; " HOW_TO_GET_MORE, id);
 }
 
 int access_check_config(const struct config *config, struct error *error)
@@ -56,13 +54,12 @@ int access_check_config(const struct config *config, struct error *error)
     return 0;
 }
 
-int access_check_process(const struct peer *creator, const struct held_target *held, uint32_t pid,
+int access_check_process(const struct peer *creator, pid_t ours, int pidfd, uint32_t pid,
                          struct error *error)
 {
-    AUTO_CLOSE int proc = proc_open_pidfd(held->pidfd);
+    AUTO_CLOSE int proc = proc_open_pidfd(pidfd);
     /* The kernel lets any process read itself, whatever its ids. */
-    int result =
-        (pid_t)held->pid == getpid() ? -EACCES : identity_may_read_process(&creator->user, proc);
+    int result = ours == getpid() ? -EACCES : identity_may_read_process(&creator->user, proc);
     if (result == -ESRCH)
         return error_set(error, ERROR_NOT_FOUND, "process %u has exited", pid);
     if (result < 0)

@@ -1,1 +1,1 @@
-server_sources += files('access.c', 'quota.c')
+server_sources += files('access.c', 'peer.c', 'quota.c')

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define CONNECTIONS_MAX 256
+#define SESSIONS_MAX 64
 /* A session is not started with less memory than this to grow into. */
 #define SESSION_MEMORY_MIN (32 * MIB)
 
@@ -25,6 +27,3 @@ struct policy {
     struct user_limits limits;
     uint64_t session_memory_bytes; /* for each session, whoever made it */
 };
-
-/* The one in force. */
-extern struct policy policy;

@@ -1,6 +1,5 @@
 #include "daemon/server/loop/errand.h"
 
-#include "daemon/server/daemon.h"
 #include "proto/base/duration.h"
 
 #include <fcntl.h>
@@ -14,6 +13,7 @@
 #define DESCRIPTORS_EXPECTED 16384
 
 struct errand {
+    struct errands *all;
     TAILQ_ENTRY(errand) link;
     struct lane *lane; /* while it waits there */
     const struct errand_kind *kind;
@@ -25,6 +25,7 @@ TAILQ_HEAD(errand_queue, errand);
 
 /* It lasts, with its thread, for as long as it has errands. */
 struct lane {
+    struct errands *all;
     LIST_ENTRY(lane) link;
     const struct errand_kind *kind;
     uid_t uid;
@@ -32,15 +33,17 @@ struct lane {
     bool has_thread;
 };
 
-/* The lock guards the lanes, their queues, and the queue of errands whose work is over. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, lane) lanes;
-static struct errand_queue worked = TAILQ_HEAD_INITIALIZER(worked);
+struct errands {
+    /* The lock guards the lanes, their queues, and the queue of errands whose work is over. */
+    pthread_mutex_t lock;
+    LIST_HEAD(, lane) lanes;
+    struct errand_queue worked;
 
-static int bell = -1;
-static struct event *listener;
-static struct event *retry_timer;
-static size_t n_unfinished;
+    int bell;
+    struct event *listener;
+    struct event *retry_timer;
+    size_t n_unfinished;
+};
 
 static void leave_lane(struct errand *errand)
 {
@@ -50,24 +53,25 @@ static void leave_lane(struct errand *errand)
 
 static void hand_back(struct errand *errand)
 {
-    TAILQ_INSERT_TAIL(&worked, errand, link);
-    eventfd_write(bell, 1);
+    TAILQ_INSERT_TAIL(&errand->all->worked, errand, link);
+    eventfd_write(errand->all->bell, 1);
 }
 
 static void *serve_lane(void *user)
 {
     struct lane *lane = user;
-    pthread_mutex_lock(&lock);
+    struct errands *errands = lane->all;
+    pthread_mutex_lock(&errands->lock);
     for (struct errand *errand; (errand = TAILQ_FIRST(&lane->waiting));) {
         leave_lane(errand);
-        pthread_mutex_unlock(&lock);
+        pthread_mutex_unlock(&errands->lock);
         errand->kind->work(errand->data);
-        pthread_mutex_lock(&lock);
+        pthread_mutex_lock(&errands->lock);
         hand_back(errand);
     }
     LIST_REMOVE(lane, link);
     free(lane);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&errands->lock);
     return NULL;
 }
 
@@ -85,49 +89,51 @@ static void give_thread(struct lane *lane)
     lane->has_thread = pthread_create(&thread, &attributes, serve_lane, lane) == 0;
     pthread_attr_destroy(&attributes);
     struct timeval period = duration_to_timeval(RETRY_PERIOD);
-    if (!lane->has_thread && !evtimer_pending(retry_timer, NULL))
-        evtimer_add(retry_timer, &period);
+    if (!lane->has_thread && !evtimer_pending(lane->all->retry_timer, NULL))
+        evtimer_add(lane->all->retry_timer, &period);
 }
 
-static void on_retry(evutil_socket_t fd, short events, void *unused)
+static void on_retry(evutil_socket_t fd, short events, void *user)
 {
-    pthread_mutex_lock(&lock);
+    struct errands *errands = user;
+    pthread_mutex_lock(&errands->lock);
     struct lane *lane;
-    LIST_FOREACH (lane, &lanes, link)
+    LIST_FOREACH (lane, &errands->lanes, link)
         give_thread(lane);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&errands->lock);
 }
 
-static struct lane *lane_of(const struct errand_kind *kind, uid_t uid)
+static struct lane *lane_of(struct errands *errands, const struct errand_kind *kind, uid_t uid)
 {
     struct lane *lane;
-    LIST_FOREACH (lane, &lanes, link)
+    LIST_FOREACH (lane, &errands->lanes, link)
         if (lane->kind == kind && lane->uid == uid)
             return lane;
-    lane = xmalloc(sizeof(*lane));
-    *lane = (struct lane){.kind = kind, .uid = uid};
+    lane = XNEW(struct lane, errands, .kind = kind, .uid = uid);
     TAILQ_INIT(&lane->waiting);
-    LIST_INSERT_HEAD(&lanes, lane, link);
+    LIST_INSERT_HEAD(&errands->lanes, lane, link);
     return lane;
 }
 
-struct errand *errand_begin(const struct errand_kind *kind, uid_t uid, void *data)
+struct errand *errand_begin(struct errands *errands, const struct errand_kind *kind, uid_t uid,
+                            void *data)
 {
     struct errand *errand = xmalloc(sizeof(*errand));
-    n_unfinished++;
-    pthread_mutex_lock(&lock);
-    *errand = (struct errand){.lane = lane_of(kind, uid), .kind = kind, .data = data};
+    errands->n_unfinished++;
+    pthread_mutex_lock(&errands->lock);
+    *errand =
+        (struct errand){errands, .lane = lane_of(errands, kind, uid), .kind = kind, .data = data};
     TAILQ_INSERT_TAIL(&errand->lane->waiting, errand, link);
     give_thread(errand->lane);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&errands->lock);
     return errand;
 }
 
-struct errand *errand_begin_unless(bool is_short, const struct errand_kind *kind, uid_t uid,
-                                   void *data)
+struct errand *errand_begin_unless(struct errands *errands, bool is_short,
+                                   const struct errand_kind *kind, uid_t uid, void *data)
 {
     if (!is_short)
-        return errand_begin(kind, uid, data);
+        return errand_begin(errands, kind, uid, data);
     kind->work(data);
     kind->finish(data, false);
     return NULL;
@@ -138,50 +144,64 @@ void errand_abandon(struct errand *errand)
     if (!errand)
         return;
     errand->is_abandoned = true;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&errand->all->lock);
     if (errand->lane) {
         leave_lane(errand);
         hand_back(errand);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&errand->all->lock);
 }
 
-static void on_bell(evutil_socket_t fd, short events, void *unused)
+static void on_bell(evutil_socket_t fd, short events, void *user)
 {
+    struct errands *errands = user;
     eventfd_t count;
-    eventfd_read(bell, &count);
+    eventfd_read(errands->bell, &count);
     struct errand_queue batch = TAILQ_HEAD_INITIALIZER(batch);
-    pthread_mutex_lock(&lock);
-    TAILQ_CONCAT(&batch, &worked, link);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&errands->lock);
+    TAILQ_CONCAT(&batch, &errands->worked, link);
+    pthread_mutex_unlock(&errands->lock);
     for (struct errand *errand = TAILQ_FIRST(&batch), *next; errand; errand = next) {
         next = TAILQ_NEXT(errand, link);
         errand->kind->finish(errand->data, errand->is_abandoned);
-        n_unfinished--;
+        errands->n_unfinished--;
         free(errand);
     }
 }
 
-int errands_start(struct error *error)
+int errands_new(struct event_base *loop, struct errands **result, struct error *error)
 {
-    bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (bell < 0)
         return error_from_errno(error, errno, "cannot create an eventfd");
     /* Once threads share the table of descriptors, each growth of it waits for all CPUs. */
     AUTO_CLOSE int highest = fcntl(bell, F_DUPFD_CLOEXEC, DESCRIPTORS_EXPECTED - 1);
-    listener = event_new(daemon_loop, bell, EV_READ | EV_PERSIST, on_bell, NULL);
-    retry_timer = evtimer_new(daemon_loop, on_retry, NULL);
-    event_add(listener, NULL);
+    struct errands *errands = *result =
+        XNEW(struct errands, PTHREAD_MUTEX_INITIALIZER, .bell = bell);
+    TAILQ_INIT(&errands->worked);
+    errands->listener = event_new(loop, bell, EV_READ | EV_PERSIST, on_bell, errands);
+    errands->retry_timer = evtimer_new(loop, on_retry, errands);
+    event_add(errands->listener, NULL);
     return 0;
 }
 
-/* The bell stays open, for a thread that hangs and then wakes. */
-void errands_stop(void)
+void errands_finish(struct errands *errands)
 {
-    for (uint64_t end = clock_now() + STOP_PATIENCE; n_unfinished > 0 && clock_now() < end;) {
-        poll(&(struct pollfd){.fd = bell, .events = POLLIN}, 1, RETRY_PERIOD / MILLISECOND);
-        on_bell(bell, 0, NULL);
+    for (uint64_t end = clock_now() + STOP_PATIENCE;
+         errands->n_unfinished > 0 && clock_now() < end;) {
+        poll(&(struct pollfd){.fd = errands->bell, .events = POLLIN}, 1,
+             RETRY_PERIOD / MILLISECOND);
+        on_bell(errands->bell, 0, errands);
     }
-    event_free(TAKE(listener));
-    event_free(TAKE(retry_timer));
+}
+
+void errands_free(struct errands *errands)
+{
+    event_free(errands->listener);
+    event_free(errands->retry_timer);
+    /* A thread that hangs may yet wake, and needs the rest. */
+    if (errands->n_unfinished > 0)
+        return;
+    close(errands->bell);
+    free(errands);
 }

@@ -1,6 +1,5 @@
 #include "daemon/server/loop/log.h"
 
-#include "daemon/server/daemon.h"
 #include "daemon/server/loop/errand.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
@@ -23,6 +22,8 @@ struct entry {
     char *text;
 };
 
+/* Process-wide: there is one standard error. */
+static struct errands *writers;
 static size_t n_waiting;
 static size_t n_dropped;
 static int lowest_priority = LOG_WARNING;
@@ -42,6 +43,11 @@ void log_init(bool quiet)
 {
     lowest_priority = quiet ? LOG_WARNING : LOG_INFO;
     has_journal = writes_to_journal();
+}
+
+void log_use_errands(struct errands *errands)
+{
+    writers = errands;
 }
 
 static int send_to_journal(int priority, uid_t uid, const char *session, const char *message)
@@ -92,8 +98,8 @@ static void submit(struct entry *entry)
 {
     static const struct errand_kind logging = {write_now, finish_entry};
     n_waiting++;
-    if (daemon_loop) {
-        errand_begin(&logging, NO_USER, entry);
+    if (writers) {
+        errand_begin(writers, &logging, NO_USER, entry);
         return;
     }
     write_now(entry);

@@ -1,1 +1,1 @@
-server_sources += files('errand.c', 'log.c', 'turn.c')
+server_sources += files('errand.c', 'log.c', 'notify.c', 'turn.c')

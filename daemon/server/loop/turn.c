@@ -1,7 +1,7 @@
 #include "daemon/server/loop/turn.h"
 
-#include "daemon/server/daemon.h"
 #include "proto/base/duration.h"
+#include "proto/base/memory.h"
 
 #include <sys/param.h>
 
@@ -11,6 +11,7 @@
 #define HEAD_START (2 * MILLISECOND)
 
 struct account {
+    struct turns *all;
     LIST_ENTRY(account) link;
     size_t n_references;
     uid_t uid;
@@ -19,21 +20,15 @@ struct account {
     TAILQ_HEAD(, turn) waiting;
 };
 
-static LIST_HEAD(, account) accounts;
-static uint64_t least_used = HEAD_START;
-static struct turn *running;
-static struct event *next_round;
-
-static struct account *account_of(uid_t uid)
+static struct account *account_of(struct turns *turns, uid_t uid)
 {
     struct account *account;
-    LIST_FOREACH (account, &accounts, link)
+    LIST_FOREACH (account, &turns->accounts, link)
         if (account->uid == uid)
             return account;
-    account = xmalloc(sizeof(*account));
-    *account = (struct account){.uid = uid, .least_used = HEAD_START};
+    account = XNEW(struct account, turns, .uid = uid, .least_used = HEAD_START);
     TAILQ_INIT(&account->waiting);
-    LIST_INSERT_HEAD(&accounts, account, link);
+    LIST_INSERT_HEAD(&turns->accounts, account, link);
     return account;
 }
 
@@ -45,9 +40,10 @@ static void account_unref(struct account *account)
     free(account);
 }
 
-void turn_init(struct turn *turn, uid_t uid, void (*step)(void *user), void *user)
+void turn_init(struct turn *turn, struct turns *turns, uid_t uid, void (*step)(void *user),
+               void *user)
 {
-    *turn = (struct turn){.account = account_of(uid), .step = step, .user = user};
+    *turn = (struct turn){.account = account_of(turns, uid), .step = step, .user = user};
     turn->account->n_references++;
 }
 
@@ -56,13 +52,13 @@ void turn_request(struct turn *turn)
     struct account *account = turn->account;
     if (!account || turn->is_waiting)
         return;
-    account->used = MAX(account->used, least_used - HEAD_START);
+    account->used = MAX(account->used, account->all->least_used - HEAD_START);
     turn->used = MAX(turn->used, account->least_used - HEAD_START);
     turn->is_waiting = true;
     TAILQ_INSERT_TAIL(&account->waiting, turn, link);
     /* A timer, because an event that is made active would run again before the loop polls. */
-    if (!evtimer_pending(next_round, NULL))
-        evtimer_add(next_round, &(struct timeval){0});
+    if (!evtimer_pending(account->all->next_round, NULL))
+        evtimer_add(account->all->next_round, &(struct timeval){0});
 }
 
 static void stop_waiting(struct turn *turn)
@@ -76,17 +72,17 @@ void turn_done(struct turn *turn)
 {
     if (!turn->account)
         return;
-    if (running == turn)
-        running = NULL;
+    if (turn->account->all->running == turn)
+        turn->account->all->running = NULL;
     stop_waiting(turn);
     account_unref(TAKE(turn->account));
 }
 
-static struct turn *choose(void)
+static struct turn *choose(struct turns *turns)
 {
     struct account *poorest = NULL;
     struct account *account;
-    LIST_FOREACH (account, &accounts, link)
+    LIST_FOREACH (account, &turns->accounts, link)
         if (!TAILQ_EMPTY(&account->waiting) && (!poorest || account->used < poorest->used))
             poorest = account;
     if (!poorest)
@@ -99,42 +95,44 @@ static struct turn *choose(void)
     return chosen;
 }
 
-static void take(struct turn *turn)
+static void take(struct turns *turns, struct turn *turn)
 {
     struct account *account = turn->account;
-    least_used = MAX(least_used, account->used);
+    turns->least_used = MAX(turns->least_used, account->used);
     account->least_used = MAX(account->least_used, turn->used);
     stop_waiting(turn);
     account->n_references++;
-    running = turn;
+    turns->running = turn;
 
     uint64_t start = clock_now();
     turn->step(turn->user);
     uint64_t spent = clock_now() - start;
-    if (running)
-        TAKE(running)->used += spent;
+    if (turns->running)
+        TAKE(turns->running)->used += spent;
     account->used += spent;
     account_unref(account);
 }
 
-static void on_round(evutil_socket_t fd, short events, void *unused)
+static void on_round(evutil_socket_t fd, short events, void *user)
 {
+    struct turns *turns = user;
     uint64_t end = clock_now() + ROUND_LENGTH;
     struct turn *turn;
-    while ((turn = choose()) && clock_now() < end)
-        take(turn);
+    while ((turn = choose(turns)) && clock_now() < end)
+        take(turns, turn);
     if (turn)
-        evtimer_add(next_round, &(struct timeval){0});
+        evtimer_add(turns->next_round, &(struct timeval){0});
     else
-        evtimer_del(next_round);
+        evtimer_del(turns->next_round);
 }
 
-void turns_start(void)
+void turns_init(struct turns *turns, struct event_base *loop)
 {
-    next_round = evtimer_new(daemon_loop, on_round, NULL);
+    *turns =
+        (struct turns){.least_used = HEAD_START, .next_round = evtimer_new(loop, on_round, turns)};
 }
 
-void turns_stop(void)
+void turns_done(struct turns *turns)
 {
-    event_free(TAKE(next_round));
+    event_free(TAKE(turns->next_round));
 }

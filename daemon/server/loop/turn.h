@@ -3,6 +3,7 @@
  * user's work to what has had the least, so more connections bring a user no more time. */
 #pragma once
 
+#include <event2/event.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/queue.h>
@@ -20,11 +21,19 @@ struct turn {
     void *user;
 };
 
+struct turns {
+    LIST_HEAD(, account) accounts;
+    uint64_t least_used;
+    struct turn *running;
+    struct event *next_round;
+};
+
 /* STEP may request another turn, or call turn_done(). */
-void turn_init(struct turn *turn, uid_t uid, void (*step)(void *user), void *user);
+void turn_init(struct turn *turn, struct turns *turns, uid_t uid, void (*step)(void *user),
+               void *user);
 /* Has the step run once, later, however often this is called until then. */
 void turn_request(struct turn *turn);
 void turn_done(struct turn *turn);
 
-void turns_start(void);
-void turns_stop(void);
+void turns_init(struct turns *turns, struct event_base *loop);
+void turns_done(struct turns *turns);

@@ -21,7 +21,7 @@ int method_debug_attach(struct call *call, struct session *session, struct error
 {
     int socket = take_fd(&call->connection->passed_fd);
     int result = attach(socket, session, error);
-    passing_close(socket, call->connection->peer.user.uid);
+    passing_close(call->connection->server->errands, socket, call->connection->peer.user.uid);
     if (result == 0)
         call_answer(call, json_object_new_object());
     return result;

@@ -1,12 +1,12 @@
 /* daemon.info and rpc.discover */
 #include "build_config.h"
 #include "daemon/server/access/policy.h"
-#include "daemon/server/daemon.h"
 #include "daemon/server/methods/methods.h"
+#include "daemon/server/server.h"
 #include "proto/wire/names.h"
 #include "proto/wire/schema/schema.h"
 
-static json_object *limits_new(void)
+static json_object *limits_new(struct server *server)
 {
     static const struct {
         const char *name;
@@ -23,12 +23,12 @@ static json_object *limits_new(void)
     json_object *tree = json_object_new_object();
     ARRAY_FOREACH (limit, limits, ARRAY_LENGTH(limits))
         tree_set_uint(tree, limit->name, limit->value);
-    tree_set_uint(tree, "user_connections", policy.limits.connections);
-    tree_set_uint(tree, "user_sessions", policy.limits.sessions);
-    tree_set_uint(tree, "user_timer_hz", policy.limits.timer_hz);
-    tree_set_uint(tree, "user_buffer_bytes", policy.limits.buffer_bytes);
-    tree_set_uint(tree, "user_memory_bytes", policy.limits.memory_bytes);
-    tree_set_uint(tree, "session_memory_bytes", policy.session_memory_bytes);
+    tree_set_uint(tree, "user_connections", server->policy.limits.connections);
+    tree_set_uint(tree, "user_sessions", server->policy.limits.sessions);
+    tree_set_uint(tree, "user_timer_hz", server->policy.limits.timer_hz);
+    tree_set_uint(tree, "user_buffer_bytes", server->policy.limits.buffer_bytes);
+    tree_set_uint(tree, "user_memory_bytes", server->policy.limits.memory_bytes);
+    tree_set_uint(tree, "session_memory_bytes", server->policy.session_memory_bytes);
     return tree;
 }
 
@@ -39,14 +39,14 @@ static void add_names(json_object *list, const char *const *names, size_t count)
 }
 
 /* What the backend can do. A machine may still lack the hardware counters that `inscyc` needs. */
-static json_object *features_new(void)
+static json_object *features_new(struct server *server)
 {
     static const char *const basic[] = {"timers", "ustack"};
     static const char *const full[] = {"timers",   "pending", "pet",         "lazy",   "trace",
                                        "triggers", "probes",  "breakpoints", "stalls", "latency",
                                        "ring",     "unit",    "cgroup",      "all"};
     json_object *list = json_object_new_array();
-    if (daemon_backend == BACKEND_BPF) {
+    if (server->backend == BACKEND_BPF) {
         add_names(list, full, ARRAY_LENGTH(full));
         add_names(list, sampler_names, SAMPLER_COUNT);
     } else {
@@ -60,9 +60,9 @@ int method_daemon_info(struct call *call, struct session *session, struct error 
     json_object *info = json_object_new_object();
     tree_set_string(info, "version", KPERF_VERSION);
     tree_set_uint(info, "protocol", PROTOCOL_VERSION);
-    tree_set_string(info, "backend", backend_name(daemon_backend));
-    json_object_object_add(info, "features", features_new());
-    json_object_object_add(info, "limits", limits_new());
+    tree_set_string(info, "backend", backend_name(call->connection->server->backend));
+    json_object_object_add(info, "features", features_new(call->connection->server));
+    json_object_object_add(info, "limits", limits_new(call->connection->server));
     call_answer(call, info);
     return 0;
 }
@@ -70,12 +70,12 @@ int method_daemon_info(struct call *call, struct session *session, struct error 
 /* The schema is made into one line once. */
 int method_discover(struct call *call, struct session *session, struct error *error)
 {
-    static char *line;
+    char *line = call->connection->server->schema;
     if (!line) {
         AUTO_TREE json_object *schema = NULL;
         if (tree_parse(openrpc_schema, strlen(openrpc_schema), TREE_STRICT, &schema, error) < 0)
             return error_code(error);
-        line = xstrdup(tree_text(schema));
+        line = call->connection->server->schema = xstrdup(tree_text(schema));
     }
     call_answer_text(call, (struct span){line, strlen(line)});
     return 0;

@@ -2,6 +2,7 @@
 
 #include "daemon/server/access/access.h"
 #include "daemon/server/loop/log.h"
+#include "daemon/server/session/lifecycle.h"
 #include "daemon/server/session/relay.h"
 #include "daemon/server/session/subscription.h"
 #include "proto/base/text.h"
@@ -71,11 +72,11 @@ static int find_session(const struct call *call, struct session **session, struc
     if (!id)
         return error_set(error, ERROR_INVALID_CONFIG,
                          "\"session\" is missing; pass the one that session.create returned");
-    *session = session_find(id, call->connection->peer.user.uid);
+    *session = session_find(call->connection->server, id, call->connection->peer.user.uid);
     if (!*session)
         return error_set(error, ERROR_NOT_FOUND,
                          "there is no session \"%.80s\"; `kperfctl sessions` lists them", id);
-    return access_check_session(&call->connection->peer, *session, error);
+    return session_check_access(*session, &call->connection->peer, error);
 }
 
 static int invoke(const struct method *method, struct call *call, struct error *error)
@@ -83,7 +84,8 @@ static int invoke(const struct method *method, struct call *call, struct error *
     if (call->connection->closed)
         return error_set(error, ERROR_NOT_FOUND, "the connection has closed");
     struct session *session = NULL;
-    if (access_check_peer(&call->connection->peer, error) < 0 ||
+    if (access_check_peer(&call->connection->server->policy, &call->connection->peer,
+                          call->connection->server->backend, error) < 0 ||
         check_params(method, call->params, error) < 0 ||
         (method->scope != ON_DAEMON && find_session(call, &session, error) < 0))
         return error_code(error);
@@ -95,12 +97,12 @@ static int invoke(const struct method *method, struct call *call, struct error *
 }
 
 /* The journal limits the whole service's rate, so one user must not use that up. */
-static void log_refusal(uid_t uid, const char *method, const struct error *error)
+static void log_refusal(struct server *server, uid_t uid, const char *method,
+                        const struct error *error)
 {
-    static uint64_t quiet_until;
-    if (clock_now() < quiet_until)
+    if (clock_now() < server->refusals_quiet_until)
         return;
-    quiet_until = clock_now() + REFUSAL_LOG_PERIOD;
+    server->refusals_quiet_until = clock_now() + REFUSAL_LOG_PERIOD;
     log_about(LOG_NOTICE, uid, NULL, "refused %s to user %u: %s", method, uid, error->message);
 }
 
@@ -108,7 +110,7 @@ static void refuse(struct call *call, const struct error *error)
 {
     uid_t uid = call->connection->peer.user.uid;
     if (error->kind == ERROR_PERMISSION_DENIED || error->kind == ERROR_LIMIT_EXCEEDED)
-        log_refusal(uid, call->method, error);
+        log_refusal(call->connection->server, uid, call->method, error);
     call_fail(call, error);
 }
 
@@ -131,18 +133,19 @@ static void on_closed(struct connection *connection)
 {
     subscriptions_forget_connection(connection);
     queries_forget_connection(connection);
-    for (struct session *session = TAILQ_FIRST(&sessions), *next; session; session = next) {
+    for (struct session *session = TAILQ_FIRST(&connection->server->sessions), *next; session;
+         session = next) {
         next = TAILQ_NEXT(session, link);
         if (session->owner == connection)
             session_free(session);
     }
-    subscriptions_settle();
+    subscriptions_settle(connection->server);
 }
 
 const struct connection_handler methods_handler = {on_call, on_drained, on_closed};
 
-void methods_shut_down(void)
+void methods_shut_down(struct server *server)
 {
-    while (!TAILQ_EMPTY(&sessions))
-        session_free(TAILQ_FIRST(&sessions));
+    while (!TAILQ_EMPTY(&server->sessions))
+        session_free(TAILQ_FIRST(&server->sessions));
 }

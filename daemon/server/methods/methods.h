@@ -9,7 +9,7 @@ typedef int method_handler(struct call *call, struct session *session, struct er
 
 extern const struct connection_handler methods_handler;
 /* Destroys the sessions that outlived their connections. */
-void methods_shut_down(void);
+void methods_shut_down(struct server *server);
 
 method_handler method_discover;
 method_handler method_daemon_info;

@@ -15,8 +15,6 @@ struct query {
     uint64_t sequence;
 };
 
-static LIST_HEAD(, query) queries;
-
 static void read_failure(struct evbuffer *line, const struct run *run, struct error *error)
 {
     AUTO_TREE json_object *answer = NULL;
@@ -74,7 +72,7 @@ static int ask_worker(struct call *call, struct session *session, enum output_ki
         relay_new(&request, &query->relay, error) < 0)
         return error_code(error);
     struct query *kept = TAKE(query);
-    LIST_INSERT_HEAD(&queries, kept, link);
+    LIST_INSERT_HEAD(&call->connection->server->queries, kept, link);
     return 0;
 }
 
@@ -110,7 +108,8 @@ int method_latency_get(struct call *call, struct session *session, struct error 
 
 void queries_forget_connection(const struct connection *connection)
 {
-    for (struct query *query = LIST_FIRST(&queries), *next; query; query = next) {
+    for (struct query *query = LIST_FIRST(&connection->server->queries), *next; query;
+         query = next) {
         next = LIST_NEXT(query, link);
         if (query->call->connection == connection)
             on_end(RELAY_CUT_SHORT, NULL, query);

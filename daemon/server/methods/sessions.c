@@ -1,6 +1,6 @@
 /* session.* and stream.* */
-#include "daemon/server/access/access.h"
 #include "daemon/server/methods/methods.h"
+#include "daemon/server/session/lifecycle.h"
 #include "daemon/server/session/subscription.h"
 
 int method_session_create(struct call *call, struct session *session, struct error *error)
@@ -12,8 +12,8 @@ int method_session_create(struct call *call, struct session *session, struct err
         tree_get_bool(call->params, "persistent", &persistent, error) < 0 ||
         config_new(tree, &config, error) < 0)
         return error_code(error);
-    return session_new(config, &call->connection->peer, persistent ? NULL : call->connection, call,
-                       &session, error);
+    return session_new(call->connection->server, config, &call->connection->peer,
+                       persistent ? NULL : call->connection, call, &session, error);
 }
 
 int method_session_get(struct call *call, struct session *session, struct error *error)
@@ -26,9 +26,9 @@ int method_session_list(struct call *call, struct session *session, struct error
 {
     json_object *result = json_object_new_object();
     json_object *list = tree_array(result, "sessions");
-    TAILQ_FOREACH (session, &sessions, link)
+    TAILQ_FOREACH (session, &call->connection->server->sessions, link)
         if (session_exists(session) &&
-            access_check_session(&call->connection->peer, session, error) == 0)
+            session_check_access(session, &call->connection->peer, error) == 0)
             json_object_array_add(list, session_describe(session));
     call_answer(call, result);
     return 0;

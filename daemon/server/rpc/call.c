@@ -182,14 +182,13 @@ void call_drop_unbegun(struct connection *connection)
 
 void call_begin_next(struct connection *connection)
 {
-    static uint64_t last_serial;
     struct exchange *exchange = connection->exchange;
     const char *id = exchange->requests.ids.data + exchange->next_id;
     struct call *call = xmalloc(sizeof(*call));
     *call = (struct call){
         .connection = connection,
         .exchange = exchange,
-        .serial = ++last_serial,
+        .serial = ++connection->server->last_call,
         .id = {id, strlen(id)},
         .request = json_object_get(
             json_object_array_get_idx(exchange->requests.trees, exchange->n_begun++)),
@@ -251,6 +250,7 @@ void call_receive(struct connection *connection, struct span message)
     struct parsing *parsing = xcalloc(1, sizeof(*parsing));
     parsing->connection = connection;
     buffer_append(&parsing->message, message.text, message.length);
-    connection->errand = errand_begin_unless(message.length <= SHORT_MESSAGE_MAX, &kind,
-                                             connection->peer.user.uid, parsing);
+    connection->errand =
+        errand_begin_unless(connection->server->errands, message.length <= SHORT_MESSAGE_MAX, &kind,
+                            connection->peer.user.uid, parsing);
 }

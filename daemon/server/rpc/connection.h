@@ -1,15 +1,14 @@
-/* One client's connection: framing and flow control, in turns. It knows nothing of methods. */
+/* One client's connection, and what is sent to it. It knows nothing of methods. */
 #pragma once
 
-#include "daemon/server/loop/turn.h"
-#include "daemon/server/rpc/peer.h"
+#include "daemon/server/access/peer.h"
+#include "daemon/server/server.h"
 #include "proto/base/json/tree.h"
 #include "proto/wire/framing.h"
 
 #include <event2/buffer.h>
 #include <sys/queue.h>
 
-#define CONNECTIONS_MAX 256
 /* With this many requests unanswered, this much memory in them, or this much unsent, no more are
  * read. */
 #define CONNECTION_CALLS_MAX 64
@@ -34,6 +33,7 @@ struct connection_handler {
 };
 
 struct connection {
+    struct server *server;
     LIST_ENTRY(connection) link;
     size_t n_references;
     struct peer peer;
@@ -66,16 +66,7 @@ static inline void evbuffer_release(struct evbuffer **buffer)
 }
 #define AUTO_EVBUFFER CLEANUP(evbuffer_release)
 
-LIST_HEAD(connection_list, connection);
-extern struct connection_list connections;
-
-/* Takes over the descriptors, which may be the same. It lives until it closes. */
-struct connection *connection_new(int input_fd, int output_fd, const struct peer *peer,
-                                  const struct connection_handler *handler);
-/* Reads nothing until the peer's pid namespace is known. */
-void connection_identify(struct connection *connection);
-void connection_close(struct connection *connection);
-
+void connection_unref(struct connection *connection);
 void connection_begin_call(struct connection *connection);
 void connection_end_call(struct connection *connection);
 

@@ -1,10 +1,11 @@
 #include "daemon/server/rpc/listener.h"
 
+#include "daemon/server/access/access.h"
 #include "daemon/server/access/quota.h"
-#include "daemon/server/daemon.h"
 #include "daemon/server/loop/log.h"
 #include "daemon/server/rpc/call.h"
 #include "daemon/server/rpc/passing.h"
+#include "daemon/server/rpc/serve.h"
 
 #include <libgen.h>
 #include <sys/socket.h>
@@ -18,17 +19,23 @@
 /* A newcomer waits behind at most this many. kperfd.socket has the same. */
 #define BACKLOG 512
 
-static int listener = -1;
-static struct event *watcher;
-static struct event *resume_timer;
-static struct turn turn;
-static const char *socket_path; /* null if the socket is not ours to remove */
-static const struct connection_handler *serving_handler;
-static bool accept_is_failing;
+static const struct connection_handler refusing_handler;
+
+static int check_quota(struct server *server, const struct peer *peer, struct error *error)
+{
+    struct quota_count count = {0};
+    const struct connection *each;
+    LIST_FOREACH (each, &server->connections, link) {
+        count.total += each->handler != &refusing_handler;
+        count.own += each->handler != &refusing_handler && each->peer.user.uid == peer->user.uid;
+    }
+    return quota_check_connection(&server->policy, !access_is_privileged(&server->policy, peer),
+                                  count, error);
+}
 
 static void explain_refusal(const struct connection *connection, struct error *error)
 {
-    if (quota_check_connection(&connection->peer, serving_handler, error) == 0)
+    if (check_quota(connection->server, &connection->peer, error) == 0)
         error_format(error, ERROR_LIMIT_EXCEEDED,
                      "there were too many connections when this one was made; connect again");
 }
@@ -49,12 +56,12 @@ static void ignore_connection(struct connection *connection)
 static const struct connection_handler refusing_handler = {refuse_call, ignore_connection,
                                                            ignore_connection};
 
-static void make_room_for_refusal(void)
+static void make_room_for_refusal(struct listener *listener)
 {
     size_t count = 0;
     struct connection *oldest = NULL;
     struct connection *connection;
-    LIST_FOREACH (connection, &connections, link) {
+    LIST_FOREACH (connection, &listener->server->connections, link) {
         if (connection->handler == &refusing_handler) {
             count++;
             oldest = connection;
@@ -69,49 +76,51 @@ static void make_room_for_refusal(void)
     connection_close(oldest);
 }
 
-static void admit(int fd)
+static void admit(struct listener *listener, int fd)
 {
     /* Otherwise a read would drop a byte sent out of band, and close the descriptors with it. */
     setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &(int){1}, sizeof(int));
     struct peer peer;
     struct error error;
     if (peer_of_socket(fd, &peer) < 0) {
-        passing_hang_up(fd, TURN_NO_USER);
-    } else if (quota_check_connection(&peer, serving_handler, &error) < 0) {
-        make_room_for_refusal();
-        connection_new(fd, fd, &peer, &refusing_handler);
+        passing_hang_up(listener->server->errands, fd, TURN_NO_USER);
+    } else if (check_quota(listener->server, &peer, &error) < 0) {
+        make_room_for_refusal(listener);
+        connection_new(listener->server, fd, fd, &peer, &refusing_handler);
     } else {
-        connection_identify(connection_new(fd, fd, &peer, serving_handler));
+        connection_identify(connection_new(listener->server, fd, fd, &peer, listener->handler));
     }
 }
 
 /* Without descriptors the socket stays readable, and the loop would spin. */
-static void pause_accepting(void)
+static void pause_accepting(struct listener *listener)
 {
-    if (!accept_is_failing)
+    if (!listener->accept_is_failing)
         log_message(LOG_WARNING, "new clients must wait: %s", strerror(errno));
-    accept_is_failing = true;
+    listener->accept_is_failing = true;
     struct timeval pause = duration_to_timeval(ACCEPT_PAUSE);
-    event_add(resume_timer, &pause);
+    event_add(listener->resume_timer, &pause);
 }
 
-static void accept_one(void *unused)
+static void accept_one(void *user)
 {
-    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    struct listener *listener = user;
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd >= 0) {
-        accept_is_failing = false;
-        admit(fd);
-        turn_request(&turn);
+        listener->accept_is_failing = false;
+        admit(listener, fd);
+        turn_request(&listener->turn);
     } else if (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED) {
-        event_add(watcher, NULL);
+        event_add(listener->watcher, NULL);
     } else {
-        pause_accepting();
+        pause_accepting(listener);
     }
 }
 
-static void on_ready(evutil_socket_t fd, short events, void *unused)
+static void on_ready(evutil_socket_t fd, short events, void *user)
 {
-    turn_request(&turn);
+    struct listener *listener = user;
+    turn_request(&listener->turn);
 }
 
 /* A socket that nobody answers was left by a daemon that was killed. */
@@ -125,7 +134,7 @@ static void remove_if_stale(const struct sockaddr_un *address)
         unlink(address->sun_path);
 }
 
-static int listen_on_path(const char *path, struct error *error)
+static int listen_on_path(struct listener *listener, const char *path, struct error *error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (strlen(path) >= sizeof(address.sun_path))
@@ -143,61 +152,61 @@ static int listen_on_path(const char *path, struct error *error)
     umask(mask);
     if (!is_bound || listen(fd, BACKLOG) < 0)
         return error_from_errno(error, errno, "cannot listen on %s", path);
-    listener = take_fd(&fd);
-    socket_path = path;
+    listener->fd = take_fd(&fd);
+    listener->socket_path = path;
     return 0;
 }
 
-static int adopt_systemds_socket(int n_passed, struct error *error)
+static int adopt_systemds_socket(struct listener *listener, int n_passed, struct error *error)
 {
     int fd = SD_LISTEN_FDS_START;
     if (n_passed != 1 || sd_is_socket_unix(fd, SOCK_STREAM, true, NULL, 0) <= 0)
         return error_set(error, ERROR_INVALID_CONFIG,
                          "kperfd.socket must have one ListenStream= with a path, and Accept=no");
     evutil_make_socket_nonblocking(fd);
-    listener = fd;
+    listener->fd = fd;
     return 0;
 }
 
-int listener_start(const char *path, const struct connection_handler *handler, struct error *error)
+int listener_start(struct listener *listener, const char *path, struct error *error)
 {
     int n_passed = path ? 0 : sd_listen_fds(true);
-    int result = n_passed > 0 ? adopt_systemds_socket(n_passed, error)
-                              : listen_on_path(path ?: PROTOCOL_DEFAULT_SOCKET, error);
+    int result = n_passed > 0 ? adopt_systemds_socket(listener, n_passed, error)
+                              : listen_on_path(listener, path ?: PROTOCOL_DEFAULT_SOCKET, error);
     if (result < 0)
         return result;
-    serving_handler = handler;
-    turn_init(&turn, TURN_NO_USER, accept_one, NULL);
-    watcher = event_new(daemon_loop, listener, EV_READ, on_ready, NULL);
-    resume_timer = evtimer_new(daemon_loop, on_ready, NULL);
-    event_add(watcher, NULL);
+    turn_init(&listener->turn, &listener->server->turns, TURN_NO_USER, accept_one, listener);
+    listener->watcher =
+        event_new(listener->server->loop, listener->fd, EV_READ, on_ready, listener);
+    listener->resume_timer = evtimer_new(listener->server->loop, on_ready, listener);
+    event_add(listener->watcher, NULL);
     return 0;
 }
 
-int listener_serve_stdio(const struct connection_handler *handler)
+void listener_serve_stdio(struct listener *listener)
 {
     struct peer peer = peer_like_us(getppid());
     /* A terminal's flags are shared with the shell, so it is left blocking. */
     if (!isatty(STDOUT_FILENO))
         evutil_make_socket_nonblocking(STDOUT_FILENO);
-    connection_new(STDIN_FILENO, STDOUT_FILENO, &peer, handler)->ends_daemon = true;
-    return 0;
+    connection_new(listener->server, STDIN_FILENO, STDOUT_FILENO, &peer, listener->handler)
+        ->ends_daemon = true;
 }
 
-void listener_stop(void)
+void listener_stop(struct listener *listener)
 {
-    if (listener < 0)
+    if (!listener->watcher)
         return;
-    turn_done(&turn);
-    event_free(TAKE(watcher));
-    event_free(TAKE(resume_timer));
-    close_fd(&listener);
-    if (socket_path)
-        unlink(TAKE(socket_path));
+    turn_done(&listener->turn);
+    event_free(TAKE(listener->watcher));
+    event_free(TAKE(listener->resume_timer));
+    close_fd(&listener->fd);
+    if (listener->socket_path)
+        unlink(TAKE(listener->socket_path));
 }
 
-void listener_close_connections(void)
+void listener_close_connections(struct listener *listener)
 {
-    while (!LIST_EMPTY(&connections))
-        connection_close(LIST_FIRST(&connections));
+    while (!LIST_EMPTY(&listener->server->connections))
+        connection_close(LIST_FIRST(&listener->server->connections));
 }

@@ -1,3 +1,3 @@
 server_sources += files(
-  'call.c', 'connection.c', 'listener.c', 'passing.c', 'peer.c', 'requests.c',
+  'call.c', 'connection.c', 'listener.c', 'passing.c', 'requests.c', 'serve.c',
 )

@@ -12,6 +12,7 @@
 #define LINGER_MAX (100 * MICROSECOND)
 
 struct receipt {
+    struct errands *errands;
     int socket;
     uid_t uid;
     int passed;
@@ -61,24 +62,22 @@ static void receive(void *data)
 static void finish_receipt(void *data, bool is_abandoned)
 {
     AUTO_FREE struct receipt *receipt = data;
-    passing_close(receipt->socket, receipt->uid);
+    struct errands *errands = receipt->errands;
+    passing_close(errands, receipt->socket, receipt->uid);
     if (is_abandoned)
-        passing_close(receipt->passed, receipt->uid);
+        passing_close(errands, receipt->passed, receipt->uid);
     else
         receipt->callback((struct span){receipt->bytes, MAX(receipt->size, 0)}, receipt->passed,
                           receipt->user);
 }
 
-struct errand *passing_receive(int socket, uid_t uid, passing_callback *callback, void *user)
+struct errand *passing_receive(struct errands *errands, int socket, uid_t uid,
+                               passing_callback *callback, void *user)
 {
     static const struct errand_kind receiving = {receive, finish_receipt};
-    struct receipt *receipt = xcalloc(1, sizeof(*receipt));
-    receipt->socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
-    receipt->uid = uid;
-    receipt->passed = -1;
-    receipt->callback = callback;
-    receipt->user = user;
-    return errand_begin(&receiving, uid, receipt);
+    struct receipt *receipt = XNEW(struct receipt, errands, fcntl(socket, F_DUPFD_CLOEXEC, 0), uid,
+                                   -1, .callback = callback, .user = user);
+    return errand_begin(errands, &receiving, uid, receipt);
 }
 
 static void close_now(void *socket)
@@ -93,19 +92,19 @@ static void finish_closing(void *socket, bool is_abandoned)
     free(socket);
 }
 
-void passing_close(int socket, uid_t uid)
+void passing_close(struct errands *errands, int socket, uid_t uid)
 {
     static const struct errand_kind closing = {close_now, finish_closing};
     if (socket >= 0)
-        errand_begin(&closing, uid, xcopy(&socket, sizeof(socket)));
+        errand_begin(errands, &closing, uid, xcopy(&socket, sizeof(socket)));
 }
 
-void passing_hang_up(int socket, uid_t uid)
+void passing_hang_up(struct errands *errands, int socket, uid_t uid)
 {
     int n_unread = 0;
     if (shutdown(socket, SHUT_RDWR) == 0 && ioctl(socket, FIONREAD, &n_unread) == 0 &&
         n_unread == 0)
         close(socket);
     else
-        passing_close(socket, uid);
+        passing_close(errands, socket, uid);
 }

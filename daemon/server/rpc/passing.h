@@ -16,9 +16,10 @@ ssize_t passing_read(int fd, char *bytes);
 /* BYTES is empty at the end of input. PASSED, which the callback owns, is a SOCK_SEQPACKET socket,
  * or -1 in place of anything else. */
 typedef void passing_callback(struct span bytes, int passed, void *user);
-struct errand *passing_receive(int socket, uid_t uid, passing_callback *callback, void *user);
+struct errand *passing_receive(struct errands *errands, int socket, uid_t uid,
+                               passing_callback *callback, void *user);
 
 /* Closes SOCKET, which user UID sent or can send to. It may be -1. */
-void passing_close(int socket, uid_t uid);
+void passing_close(struct errands *errands, int socket, uid_t uid);
 /* The same for a connection, whose peer sees the end at once. */
-void passing_hang_up(int socket, uid_t uid);
+void passing_hang_up(struct errands *errands, int socket, uid_t uid);

@@ -1,1 +1,1 @@
-server_sources += files('notify.c', 'reload.c', 'settings.c', 'shutdown.c', 'standing.c')
+server_sources += files('reload.c', 'settings.c', 'shutdown.c', 'standing.c')

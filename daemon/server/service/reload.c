@@ -2,10 +2,10 @@
 
 #include "daemon/server/loop/errand.h"
 #include "daemon/server/loop/log.h"
-#include "daemon/server/service/notify.h"
-#include "daemon/server/service/standing.h"
+#include "daemon/server/loop/notify.h"
 
 struct reading {
+    struct reloader *reloader;
     const char *path;
     bool optional;
     struct settings settings;
@@ -13,14 +13,11 @@ struct reading {
     struct error error;
 };
 
-static struct errand *latest;
-static bool has_stopped;
-
-void reload_apply(const struct settings *settings)
+void reload_apply(struct reloader *reloader, const struct settings *settings)
 {
-    policy = settings->policy;
-    standing_apply(settings->sessions);
-    notify_ready(NULL);
+    reloader->standing.server->policy = settings->policy;
+    standing_apply(&reloader->standing, settings->sessions);
+    notify_ready(&reloader->standing.server->notifier, NULL);
 }
 
 static void read_settings(void *data)
@@ -32,13 +29,13 @@ static void read_settings(void *data)
 
 static void conclude(const struct reading *reading)
 {
-    latest = NULL;
+    reading->reloader->latest = NULL;
     if (reading->result < 0) {
         log_message(LOG_ERR, "the old configuration stays: %s", reading->error.message);
-        notify_ready(reading->error.message);
+        notify_ready(&reading->reloader->standing.server->notifier, reading->error.message);
         return;
     }
-    reload_apply(&reading->settings);
+    reload_apply(reading->reloader, &reading->settings);
     log_message(LOG_INFO, "reloaded the configuration");
 }
 
@@ -50,19 +47,21 @@ static void finish_reading(void *data, bool is_abandoned)
     settings_done(&reading->settings);
 }
 
-void reload_begin(const char *path, bool optional)
+void reload_begin(struct reloader *reloader, const char *path, bool optional)
 {
     static const struct errand_kind reloading = {read_settings, finish_reading};
-    if (has_stopped)
+    if (reloader->has_stopped)
         return;
-    notify_reloading();
-    errand_abandon(latest);
-    struct reading reading = {.path = path, .optional = optional};
-    latest = errand_begin(&reloading, geteuid(), xcopy(&reading, sizeof(reading)));
+    notify_reloading(&reloader->standing.server->notifier);
+    errand_abandon(reloader->latest);
+    struct reading reading = {reloader, .path = path, .optional = optional};
+    reloader->latest = errand_begin(reloader->standing.server->errands, &reloading, geteuid(),
+                                    xcopy(&reading, sizeof(reading)));
 }
 
-void reload_stop(void)
+void reload_stop(struct reloader *reloader)
 {
-    has_stopped = true;
-    errand_abandon(TAKE(latest));
+    reloader->has_stopped = true;
+    errand_abandon(TAKE(reloader->latest));
+    standing_done(&reloader->standing);
 }

@@ -1,18 +1,17 @@
 #include "daemon/server/service/standing.h"
 
-#include "daemon/server/daemon.h"
 #include "daemon/server/loop/log.h"
+#include "daemon/server/server.h"
+#include "daemon/server/session/lifecycle.h"
 #include "daemon/server/session/session.h"
 
 /* A session that could not start, perhaps because its unit is not up yet, is tried this often. */
 #define RETRY_PERIOD (5 * SECOND)
 
-static struct event *retry_timer;
-
-static struct session *find_standing(json_object *config)
+static struct session *find_standing(struct standing *standing, json_object *config)
 {
     struct session *session;
-    TAILQ_FOREACH (session, &sessions, link)
+    TAILQ_FOREACH (session, &standing->server->sessions, link)
         if (session->standing && json_object_equal(session->standing, config))
             return session;
     return NULL;
@@ -33,14 +32,14 @@ static void start(struct session *session)
         session_note_failure(session, &error);
 }
 
-static void create(json_object *tree)
+static void create(struct standing *standing, json_object *tree)
 {
     struct peer creator = peer_like_us(getpid());
     struct config *config = NULL;
     struct session *session = NULL;
     struct error error;
     if (config_new(tree, &config, &error) < 0 ||
-        session_new(config, &creator, NULL, NULL, &session, &error) < 0) {
+        session_new(standing->server, config, &creator, NULL, NULL, &session, &error) < 0) {
         log_message(LOG_ERR, "cannot create the standing session %s: %s",
                     tree_text(json_object_object_get(tree, "name")), error.message);
         return;
@@ -57,36 +56,38 @@ static bool has_failed(const struct session *session)
 }
 
 /* One that somebody stopped stays stopped until the next reload. */
-static void on_retry(evutil_socket_t fd, short events, void *unused)
+static void on_retry(evutil_socket_t fd, short events, void *user)
 {
+    struct standing *standing = user;
     struct session *session;
-    TAILQ_FOREACH (session, &sessions, link)
+    TAILQ_FOREACH (session, &standing->server->sessions, link)
         if (session->standing && has_failed(session))
             start(session);
 }
 
-void standing_apply(json_object *configs)
+void standing_apply(struct standing *standing, json_object *configs)
 {
-    for (struct session *session = TAILQ_FIRST(&sessions), *next; session; session = next) {
+    for (struct session *session = TAILQ_FIRST(&standing->server->sessions), *next; session;
+         session = next) {
         next = TAILQ_NEXT(session, link);
         if (session->standing &&
             (!is_listed(session->standing, configs) || !session->run ||
              session->run->phase == RUN_STOPPING || session->run->phase == RUN_FINISHED))
             session_free(session);
     }
-    standing_done();
+    standing_done(standing);
     if (!configs || json_object_array_length(configs) == 0)
         return;
     for (size_t i = 0; i < json_object_array_length(configs); i++)
-        if (!find_standing(json_object_array_get_idx(configs, i)))
-            create(json_object_array_get_idx(configs, i));
+        if (!find_standing(standing, json_object_array_get_idx(configs, i)))
+            create(standing, json_object_array_get_idx(configs, i));
     struct timeval period = duration_to_timeval(RETRY_PERIOD);
-    retry_timer = event_new(daemon_loop, -1, EV_PERSIST, on_retry, NULL);
-    event_add(retry_timer, &period);
+    standing->retry_timer = event_new(standing->server->loop, -1, EV_PERSIST, on_retry, standing);
+    event_add(standing->retry_timer, &period);
 }
 
-void standing_done(void)
+void standing_done(struct standing *standing)
 {
-    if (retry_timer)
-        event_free(TAKE(retry_timer));
+    if (standing->retry_timer)
+        event_free(TAKE(standing->retry_timer));
 }

@@ -2,9 +2,9 @@
 
 #include "build_config.h"
 #include "daemon/host/proc.h"
-#include "daemon/server/daemon.h"
 #include "daemon/server/loop/errand.h"
 #include "daemon/server/loop/log.h"
+#include "daemon/server/server.h"
 #include "proto/base/duration.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
@@ -23,6 +23,7 @@ struct process {
 };
 
 struct helper {
+    struct server *server;
     LIST_ENTRY(helper) link; /* once it is dismissed */
     struct helper_request request;
     struct errand *launching;
@@ -39,11 +40,9 @@ struct launch {
     struct error error;
 };
 
-static LIST_HEAD(, helper) dismissed;
-
 static void on_readable(evutil_socket_t fd, short events, void *user)
 {
-    static struct message message;
+    struct message message;
     struct helper *helper = user;
     int received = channel_receive(fd, &message, false);
     if (received > 0)
@@ -139,7 +138,8 @@ static void finish_launch(void *data, bool is_abandoned)
                                 helper->request.user);
 }
 
-int helper_spawn(const struct helper_request *request, struct helper **result, struct error *error)
+int helper_spawn(struct server *server, const struct helper_request *request,
+                 struct helper **result, struct error *error)
 {
     static const struct errand_kind launching = {launch_now, finish_launch};
     int ends[2];
@@ -150,10 +150,11 @@ int helper_spawn(const struct helper_request *request, struct helper **result, s
     evutil_make_socket_nonblocking(ends[0]);
     struct helper *helper = xmalloc(sizeof(*helper));
     *helper = (struct helper){
+        .server = server,
         .request = *request,
         .process = {.pidfd = -1, .status = -1},
         .channel = ends[0],
-        .reader = event_new(daemon_loop, ends[0], EV_READ | EV_PERSIST, on_readable, helper),
+        .reader = event_new(server->loop, ends[0], EV_READ | EV_PERSIST, on_readable, helper),
     };
 
     struct launch launch = {.helper = helper,
@@ -163,7 +164,8 @@ int helper_spawn(const struct helper_request *request, struct helper **result, s
     ARRAY_FOREACH (fd, launch.fds, ARRAY_LENGTH(launch.fds))
         if ((*fd = fcntl(*fd, F_DUPFD_CLOEXEC, HELPER_FD_END)) < 0)
             error_format_errno(&launch.error, errno, "cannot start %s", request->program);
-    helper->launching = errand_begin(&launching, request->uid, xcopy(&launch, sizeof(launch)));
+    helper->launching =
+        errand_begin(server->errands, &launching, request->uid, xcopy(&launch, sizeof(launch)));
     *result = helper;
     return 0;
 }
@@ -195,10 +197,11 @@ void helper_dismiss(struct helper *helper)
     pidfd_send_signal(helper->process.pidfd, SIGTERM, NULL, 0);
     pidfd_send_signal(helper->process.pidfd, SIGCONT, NULL, 0);
     event_free(helper->reader);
-    helper->reader = event_new(daemon_loop, helper->process.pidfd, EV_READ, on_grace_over, helper);
+    helper->reader =
+        event_new(helper->server->loop, helper->process.pidfd, EV_READ, on_grace_over, helper);
     struct timeval grace = duration_to_timeval(HELPER_GRACE);
     event_add(helper->reader, &grace);
-    LIST_INSERT_HEAD(&dismissed, helper, link);
+    LIST_INSERT_HEAD(&helper->server->dismissed, helper, link);
 }
 
 int helper_channel(const struct helper *helper)
@@ -229,9 +232,9 @@ void helpers_reap(void)
     reap(WNOHANG);
 }
 
-void helpers_wait(void)
+void helpers_wait(struct server *server)
 {
-    while (!LIST_EMPTY(&dismissed))
-        event_base_loop(daemon_loop, EVLOOP_ONCE);
+    while (!LIST_EMPTY(&server->dismissed))
+        event_base_loop(server->loop, EVLOOP_ONCE);
     reap(0);
 }

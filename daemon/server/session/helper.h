@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/ipc/channel.h"
+#include "daemon/server/server.h"
 
 #define HELPER_GRACE (10 * SECOND)
 
@@ -22,7 +23,8 @@ struct helper_request {
 };
 
 /* Launches it as an errand, since that waits for an exec. Its channel takes messages at once. */
-int helper_spawn(const struct helper_request *request, struct helper **helper, struct error *error);
+int helper_spawn(struct server *server, const struct helper_request *request,
+                 struct helper **helper, struct error *error);
 /* Kills it. */
 void helper_free(struct helper *helper);
 /* The same, once it has had HELPER_GRACE to take what it made out of the kernel. */
@@ -37,4 +39,4 @@ uint64_t helper_memory(const struct helper *helper);
 
 void helpers_reap(void);
 /* At exit: waits for the children that were killed or dismissed. */
-void helpers_wait(void);
+void helpers_wait(struct server *server);

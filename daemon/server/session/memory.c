@@ -1,8 +1,8 @@
 #include "daemon/server/session/memory.h"
 
 #include "daemon/server/access/policy.h"
-#include "daemon/server/daemon.h"
 #include "daemon/server/loop/log.h"
+#include "daemon/server/server.h"
 #include "daemon/server/session/relay.h"
 
 #include <inttypes.h>
@@ -10,8 +10,6 @@
 
 /* A worker is not told of a change that is smaller than this part of what it has. */
 #define GRANT_STEP_DIVISOR 16
-
-static struct event *timer;
 
 static uint64_t less(uint64_t amount, uint64_t part)
 {
@@ -28,7 +26,7 @@ static uint64_t left_by_others(const struct run *run)
 {
     uint64_t left = run->memory.user_max;
     const struct run *other;
-    LIST_FOREACH (other, &runs, link)
+    LIST_FOREACH (other, &run->server->runs, link)
         if (share_a_limit(run, other))
             left = less(left, other->memory.used);
     return left;
@@ -70,58 +68,60 @@ static void end(struct run *run)
 }
 
 /* The largest goes first, which may leave enough for its user's others. */
-static struct run *find_largest_over(void)
+static struct run *find_largest_over(struct server *server)
 {
     struct run *largest = NULL;
     struct run *run;
-    LIST_FOREACH (run, &runs, link)
+    LIST_FOREACH (run, &server->runs, link)
         if (run->worker && run->memory.used > allowance_of(run) &&
             (!largest || run->memory.used > largest->memory.used))
             largest = run;
     return largest;
 }
 
-void memory_measure(void)
+void memory_measure(struct server *server)
 {
     struct run *run;
-    LIST_FOREACH (run, &runs, link)
+    LIST_FOREACH (run, &server->runs, link)
         run->memory.relayed = 0;
-    relays_count_memory();
-    LIST_FOREACH (run, &runs, link) {
+    relays_count_memory(server);
+    LIST_FOREACH (run, &server->runs, link) {
         uint64_t helpers = helper_memory(run->worker) + helper_memory(run->capturer);
         run->memory.used = less(helpers, run->cost.flight_bytes) + run->memory.relayed;
     }
 }
 
-static void on_check(evutil_socket_t fd, short events, void *unused)
+static void on_check(evutil_socket_t fd, short events, void *user)
 {
-    memory_measure();
+    struct server *server = user;
+    memory_measure(server);
     struct run *run;
-    while ((run = find_largest_over()))
+    while ((run = find_largest_over(server)))
         end(run);
-    LIST_FOREACH (run, &runs, link)
+    LIST_FOREACH (run, &server->runs, link)
         if (run->worker)
             update_grant(run);
-    if (LIST_EMPTY(&runs))
-        memory_done();
+    if (LIST_EMPTY(&server->runs))
+        memory_done(server);
 }
 
-void memory_watch(struct run *run)
+struct run_memory memory_admit(struct server *server, uid_t uid, bool restricted,
+                               struct run_cost cost)
 {
-    run->memory = (struct run_memory){
-        .session_max = policy.session_memory_bytes,
-        .user_max = run->restricted ? policy.limits.memory_bytes : UINT64_MAX,
-    };
-    run->memory.granted = grant_for(run);
-    if (timer)
-        return;
-    struct timeval period = duration_to_timeval(MEMORY_CHECK_PERIOD);
-    timer = event_new(daemon_loop, -1, EV_PERSIST, on_check, NULL);
-    event_add(timer, &period);
+    struct run coming = {server, .uid = uid, .restricted = restricted, .cost = cost};
+    coming.memory.session_max = server->policy.session_memory_bytes;
+    coming.memory.user_max = restricted ? server->policy.limits.memory_bytes : UINT64_MAX;
+    coming.memory.granted = grant_for(&coming);
+    if (!server->memory_timer) {
+        struct timeval period = duration_to_timeval(MEMORY_CHECK_PERIOD);
+        server->memory_timer = event_new(server->loop, -1, EV_PERSIST, on_check, server);
+        event_add(server->memory_timer, &period);
+    }
+    return coming.memory;
 }
 
-void memory_done(void)
+void memory_done(struct server *server)
 {
-    if (timer)
-        event_free(TAKE(timer));
+    if (server->memory_timer)
+        event_free(TAKE(server->memory_timer));
 }

@@ -3,23 +3,14 @@
  * it may have, so that it can make do with less; a run that goes over all the same is ended. */
 #pragma once
 
+#include "daemon/server/session/run.h"
 #include "proto/base/duration.h"
 
 #define MEMORY_CHECK_PERIOD (100 * MILLISECOND)
 
-struct run;
-
-/* The limits are those at the run's start, so that a reload ends nothing. */
-struct run_memory {
-    uint64_t used;    /* in all, less the flight recorder's share of buffer_bytes */
-    uint64_t relayed; /* the part of that which is in the daemon */
-    uint64_t session_max;
-    uint64_t user_max;
-    uint64_t granted; /* what the worker was last told */
-};
-
-/* Fills in RUN's memory, and watches it for as long as it is among the runs. */
-void memory_watch(struct run *run);
+/* The limits and the first grant for a run that is about to begin. It is watched from then on. */
+struct run_memory memory_admit(struct server *server, uid_t uid, bool restricted,
+                               struct run_cost cost);
 /* Brings each run's use up to date. */
-void memory_measure(void);
-void memory_done(void);
+void memory_measure(struct server *server);
+void memory_done(struct server *server);

@@ -1,3 +1,4 @@
 server_sources += files(
-  'helper.c', 'memory.c', 'relay.c', 'run.c', 'session.c', 'subscription.c', 'targets.c', 'unit.c',
+  'helper.c', 'lifecycle.c', 'memory.c', 'relay.c', 'run.c', 'session.c', 'subscription.c',
+  'targets.c', 'unit.c',
 )

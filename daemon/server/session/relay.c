@@ -1,7 +1,7 @@
 #include "daemon/server/session/relay.h"
 
-#include "daemon/server/daemon.h"
 #include "daemon/server/loop/log.h"
+#include "daemon/server/server.h"
 #include "proto/base/text.h"
 
 #include <inttypes.h>
@@ -37,8 +37,6 @@ struct piece {
     enum relay_end end;
     struct span kept; /* the part of the bytes that goes on */
 };
-
-static LIST_HEAD(, relay) relays;
 
 /* Joins the lines in place with commas. */
 static enum relay_end check_records(struct piece *piece)
@@ -128,9 +126,9 @@ static void begin_check(struct relay *relay, size_t length, bool is_last)
     relay->input = (struct buffer){0};
     buffer_append(&relay->input, piece.bytes.data + length, piece.bytes.length - length);
     piece.bytes.length = relay->latest_length = length;
-    relay->errand =
-        errand_begin_unless(length <= SHORT_PIECE_MAX, &checking,
-                            relay->request.connection->peer.user.uid, xcopy(&piece, sizeof(piece)));
+    relay->errand = errand_begin_unless(
+        relay->request.connection->server->errands, length <= SHORT_PIECE_MAX, &checking,
+        relay->request.connection->peer.user.uid, xcopy(&piece, sizeof(piece)));
 }
 
 static void take_input(struct relay *relay, size_t n_new)
@@ -186,12 +184,13 @@ int relay_new(const struct relay_request *request, struct relay **result, struct
         .fd = fd,
         .end = RELAY_CUT_SHORT,
         .answer = evbuffer_new(),
-        .reader = event_new(daemon_loop, fd, EV_READ, on_readable, relay),
+        .reader = event_new(request->connection->server->loop, fd, EV_READ, on_readable, relay),
     };
-    turn_init(&relay->turn, request->connection->peer.user.uid, step, relay);
+    turn_init(&relay->turn, &request->connection->server->turns, request->connection->peer.user.uid,
+              step, relay);
     run_ref(request->run);
     event_add(relay->reader, NULL);
-    LIST_INSERT_HEAD(&relays, relay, link);
+    LIST_INSERT_HEAD(&request->connection->server->relays, relay, link);
     *result = relay;
     return 0;
 }
@@ -211,10 +210,10 @@ void relay_free(struct relay *relay)
     free(relay);
 }
 
-void relays_count_memory(void)
+void relays_count_memory(struct server *server)
 {
     const struct relay *relay;
-    LIST_FOREACH (relay, &relays, link) {
+    LIST_FOREACH (relay, &server->relays, link) {
         size_t unsent = evbuffer_get_length(relay->request.connection->output);
         relay->request.run->memory.relayed +=
             relay->input.length + MIN(relay->latest_length, unsent);
@@ -224,7 +223,7 @@ void relays_count_memory(void)
 void relays_resume(const struct connection *connection)
 {
     struct relay *relay;
-    LIST_FOREACH (relay, &relays, link) {
+    LIST_FOREACH (relay, &connection->server->relays, link) {
         if (relay->paused && relay->request.connection == connection) {
             relay->paused = false;
             turn_request(&relay->turn);

@@ -32,6 +32,6 @@ struct relay_request {
 int relay_new(const struct relay_request *request, struct relay **relay, struct error *error);
 void relay_free(struct relay *relay);
 /* Adds to each run's `memory.relayed` what the daemon holds of its outputs. */
-void relays_count_memory(void);
+void relays_count_memory(struct server *server);
 /* The connection has room again. */
 void relays_resume(const struct connection *connection);

@@ -1,16 +1,11 @@
 #include "daemon/server/session/run.h"
 
-#include "daemon/server/daemon.h"
 #include "daemon/server/loop/log.h"
+#include "daemon/server/server.h"
 
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <time.h>
-
-/* At worst: the kernel's, the flight recorder's, four saves set aside and two being sent. */
-#define BUFFERS_WITH_RING 8
-
-struct run_list runs;
 
 const char *end_reason_name(enum end_reason reason)
 {
@@ -21,17 +16,6 @@ const char *end_reason_name(enum end_reason reason)
         [END_PERMISSION_LOST] = "permission_lost",
     };
     return names[reason];
-}
-
-struct run_cost run_cost_of(const struct config *config)
-{
-    uint64_t n_buffers = config->ring.enabled ? BUFFERS_WITH_RING : 1;
-    struct run_cost cost = {.buffer_bytes = n_buffers * config->buffer_bytes,
-                            .flight_bytes = (n_buffers - 1) * config->buffer_bytes};
-    ARRAY_FOREACH (timer, config->sampling.timers, config->sampling.n_timers)
-        if (timer->action != 0)
-            cost.timer_hz += (SECOND + timer->period / 2) / timer->period;
-    return cost;
 }
 
 struct run *run_ref(struct run *run)
@@ -170,7 +154,7 @@ static void on_worker(const struct message *message, void *user)
     } else if (message->type == MESSAGE_FINISHED && tally && run->phase != RUN_FINISHED) {
         run->tally = *tally;
         /* The capturer's reason was sent first, but may not have been read yet. */
-        static struct message pending;
+        struct message pending;
         while (run->phase != RUN_STOPPING && run->capturer) {
             bool received = channel_receive(helper_channel(run->capturer), &pending, false) > 0;
             on_capturer(received ? &pending : NULL, run);
@@ -195,7 +179,7 @@ static int send_setup(struct run *run, const struct run_request *request)
         .start = clock_now(),
         .wall_start = wall.tv_sec * SECOND + wall.tv_nsec,
         .memory_bytes = run->memory.granted,
-        .backend = daemon_backend,
+        .backend = run->server->backend,
         .creator = request->creator->user,
         .creator_pid = request->creator->pid,
         .creator_namespace = request->creator->pid_namespace,
@@ -250,7 +234,8 @@ static void on_unit_found(const char *cgroup, const struct error *failure, void 
 
 static int arm(struct run *run, struct error *error)
 {
-    return run->unit ? unit_lookup_new(run->unit, on_unit_found, run, &run->lookup, error)
+    return run->unit ? unit_lookup_new(run->server->loop, run->unit, on_unit_found, run,
+                                       &run->lookup, error)
                      : send_start(run, run->cgroup, error);
 }
 
@@ -277,8 +262,8 @@ static int spawn_helpers(struct run *run, struct error *error)
     if (result < 0)
         error_format_errno(error, result, "cannot start the session");
     else
-        result = helper_spawn(&capturer, &run->capturer, error)
-                     ?: helper_spawn(&worker, &run->worker, error);
+        result = helper_spawn(run->server, &capturer, &run->capturer, error)
+                     ?: helper_spawn(run->server, &worker, &run->worker, error);
     for (int i = 0; i < 2; i++) {
         close_fd(&capture[i]);
         close_fd(&files[i]);
@@ -297,19 +282,21 @@ static int begin(struct run *run, const struct run_request *request, struct erro
     return result < 0 ? error_from_errno(error, result, "cannot set up the session's helpers") : 0;
 }
 
-int run_new(const struct run_request *request, struct run **result, struct error *error)
+int run_new(struct server *server, const struct run_request *request, struct run **result,
+            struct error *error)
 {
     struct run *run = xmalloc(sizeof(*run));
-    *run = (struct run){.n_references = 1,
+    *run = (struct run){.server = server,
+                        .n_references = 1,
+                        .memory = request->memory,
                         .uid = request->creator->user.uid,
                         .creator_pid = request->creator->pid,
                         .restricted = request->restricted,
                         .cost = run_cost_of(request->config),
-                        .deadline = evtimer_new(daemon_loop, on_deadline, run),
+                        .deadline = evtimer_new(server->loop, on_deadline, run),
                         .callback = request->callback,
                         .user = request->user};
-    LIST_INSERT_HEAD(&runs, run, link);
-    memory_watch(run);
+    LIST_INSERT_HEAD(&server->runs, run, link);
     int code = begin(run, request, error);
     if (code < 0) {
         run_unref(run);

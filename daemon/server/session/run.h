@@ -2,8 +2,9 @@
  * The worker outlives the capture, because it holds the queues and answers queries. */
 #pragma once
 
+#include "daemon/server/access/quota.h"
+#include "daemon/server/server.h"
 #include "daemon/server/session/helper.h"
-#include "daemon/server/session/memory.h"
 #include "daemon/server/session/targets.h"
 #include "daemon/server/session/unit.h"
 
@@ -25,14 +26,17 @@ enum run_phase {
 struct run;
 typedef void run_callback(struct run *run, const struct error *outcome);
 
-/* What a run takes from the machine. */
-struct run_cost {
-    uint64_t timer_hz;
-    uint64_t buffer_bytes;
-    uint64_t flight_bytes; /* the part of that which is in the worker */
+/* The limits are those at the run's start, so that a reload ends nothing. */
+struct run_memory {
+    uint64_t used;    /* in all, less the flight recorder's share of buffer_bytes */
+    uint64_t relayed; /* the part of that which is in the daemon */
+    uint64_t session_max;
+    uint64_t user_max;
+    uint64_t granted; /* what the worker was last told */
 };
 
 struct run {
+    struct server *server;
     LIST_ENTRY(run) link;
     size_t n_references;
     uid_t uid; /* the creator's */
@@ -56,22 +60,19 @@ struct run {
     void *user; /* the owner may clear it */
 };
 
-LIST_HEAD(run_list, run);
-extern struct run_list runs;
-
 struct run_request {
     const struct config *config;
     const char *config_text;
     const struct targets *targets;
     const struct peer *creator;
     bool restricted;
+    struct run_memory memory;
     run_callback *callback;
     void *user;
 };
 
-struct run_cost run_cost_of(const struct config *config);
-
-int run_new(const struct run_request *request, struct run **run, struct error *error);
+int run_new(struct server *server, const struct run_request *request, struct run **run,
+            struct error *error);
 struct run *run_ref(struct run *run);
 void run_unref(struct run *run);
 

@@ -15,17 +15,15 @@ struct subscription {
     enum relay_end end;  /* how it did that */
 };
 
-static LIST_HEAD(, subscription) subscriptions;
-
-#define FOREACH_SUBSCRIPTION(each)                                              \
-    for (struct subscription *each = LIST_FIRST(&subscriptions), *next_ = NULL; \
+#define FOREACH_SUBSCRIPTION(each, list)                              \
+    for (struct subscription *each = LIST_FIRST(list), *next_ = NULL; \
          each && (next_ = LIST_NEXT(each, link), true); each = next_)
 
 static struct subscription *find(const struct session *session, const struct connection *connection)
 {
-    FOREACH_SUBSCRIPTION(subscription)
-    if (subscription->session == session && subscription->connection == connection)
-        return subscription;
+    FOREACH_SUBSCRIPTION (subscription, &session->server->subscriptions)
+        if (subscription->session == session && subscription->connection == connection)
+            return subscription;
     return NULL;
 }
 
@@ -42,7 +40,7 @@ static void on_relay_end(enum relay_end end, struct evbuffer *answer, void *user
     struct subscription *subscription = user;
     subscription->end = end;
     relay_free(TAKE(subscription->relay));
-    subscriptions_settle();
+    subscriptions_settle(subscription->connection->server);
 }
 
 static int begin_stream(struct subscription *subscription, struct error *error)
@@ -79,7 +77,7 @@ int subscription_add(struct session *session, struct connection *connection, boo
     *subscription =
         (struct subscription){.session = session, .connection = connection, .resolved = resolved};
     memcpy(subscription->session_id, session->id, sizeof(session->id));
-    LIST_INSERT_HEAD(&subscriptions, subscription, link);
+    LIST_INSERT_HEAD(&session->server->subscriptions, subscription, link);
     int result = begin_stream(subscription, error);
     if (result < 0)
         subscription_free(subscription);
@@ -99,10 +97,10 @@ bool subscription_is_streaming(const struct session *session, const struct conne
     return subscription && subscription->run;
 }
 
-bool subscriptions_are_streaming(void)
+bool subscriptions_are_streaming(struct server *server)
 {
     const struct subscription *subscription;
-    LIST_FOREACH (subscription, &subscriptions, link)
+    LIST_FOREACH (subscription, &server->subscriptions, link)
         if (subscription->run)
             return true;
     return false;
@@ -151,19 +149,18 @@ static void settle(struct subscription *subscription)
         subscription_free(subscription);
 }
 
-void subscriptions_settle(void)
+void subscriptions_settle(struct server *server)
 {
-    FOREACH_SUBSCRIPTION(subscription)
-    settle(subscription);
+    FOREACH_SUBSCRIPTION (subscription, &server->subscriptions)
+        settle(subscription);
     struct session *session;
-    TAILQ_FOREACH (session, &sessions, link)
+    TAILQ_FOREACH (session, &server->sessions, link)
         session_retry_deferred(session);
 }
 
 void subscriptions_forget_session(const struct session *session)
 {
-    FOREACH_SUBSCRIPTION(subscription)
-    {
+    FOREACH_SUBSCRIPTION (subscription, &session->server->subscriptions) {
         if (subscription->session != session)
             continue;
         subscription->session = NULL;
@@ -174,7 +171,7 @@ void subscriptions_forget_session(const struct session *session)
 
 void subscriptions_forget_connection(const struct connection *connection)
 {
-    FOREACH_SUBSCRIPTION(subscription)
-    if (subscription->connection == connection)
-        subscription_free(subscription);
+    FOREACH_SUBSCRIPTION (subscription, &connection->server->subscriptions)
+        if (subscription->connection == connection)
+            subscription_free(subscription);
 }

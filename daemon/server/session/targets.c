@@ -3,7 +3,7 @@
 #include "daemon/host/privilege.h"
 #include "daemon/host/proc.h"
 #include "daemon/server/access/access.h"
-#include "daemon/server/daemon.h"
+#include "daemon/server/server.h"
 
 #include <fcntl.h>
 #include <sys/pidfd.h>
@@ -76,8 +76,8 @@ static int complete(struct targets *targets, const struct target_config *target,
     for (size_t i = 0; i < targets->count; i++) {
         if (pidfd_has_exited(targets->items[i].pidfd))
             return no_such_process(target->pids[i], error);
-        if (restricted &&
-            access_check_process(creator, &targets->items[i], target->pids[i], error) < 0)
+        if (restricted && access_check_process(creator, (pid_t)targets->items[i].pid,
+                                               targets->items[i].pidfd, target->pids[i], error) < 0)
             return error_code(error);
     }
     return 0;
@@ -137,19 +137,20 @@ static void on_deadline(evutil_socket_t fd, short events, void *turn)
     turn_request(turn);
 }
 
-struct targets_search *targets_search_new(const struct targets_request *request, struct turn *turn)
+struct targets_search *targets_search_new(struct server *server,
+                                          const struct targets_request *request, struct turn *turn)
 {
     static const struct errand_kind searching = {search_now, finish_search};
     struct targets_search *search = xmalloc(sizeof(*search));
     *search = (struct targets_search){.target = *request->target,
                                       .creator = *request->creator,
                                       .restricted = request->restricted,
-                                      .deadline = evtimer_new(daemon_loop, on_deadline, turn),
+                                      .deadline = evtimer_new(server->loop, on_deadline, turn),
                                       .turn = turn};
     copy_held(&search->targets, request, &search->error);
     struct timeval deadline = duration_to_timeval(TARGETS_DEADLINE);
     evtimer_add(search->deadline, &deadline);
-    search->errand = errand_begin(&searching, request->creator->user.uid, search);
+    search->errand = errand_begin(server->errands, &searching, request->creator->user.uid, search);
     return search;
 }
 

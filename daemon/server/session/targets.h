@@ -1,8 +1,9 @@
 /* The processes that a configuration names, held by pidfd so that pid reuse cannot change them. */
 #pragma once
 
+#include "daemon/server/access/peer.h"
 #include "daemon/server/loop/turn.h"
-#include "daemon/server/rpc/peer.h"
+#include "daemon/server/server.h"
 #include "proto/config/config.h"
 
 struct held_target {
@@ -32,7 +33,8 @@ int targets_hold(struct targets *targets, const struct targets_request *request,
 
 /* The same as an errand. It requests TURN when it is over, or has taken TARGETS_DEADLINE. */
 #define TARGETS_DEADLINE (30 * SECOND)
-struct targets_search *targets_search_new(const struct targets_request *request, struct turn *turn);
+struct targets_search *targets_search_new(struct server *server,
+                                          const struct targets_request *request, struct turn *turn);
 bool targets_search_is_over(const struct targets_search *search);
 int targets_search_take(struct targets_search *search, struct targets *targets,
                         struct error *error);

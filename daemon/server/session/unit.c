@@ -1,6 +1,5 @@
 #include "daemon/server/session/unit.h"
 
-#include "daemon/server/daemon.h"
 #include "proto/base/duration.h"
 #include "proto/base/text.h"
 
@@ -12,6 +11,7 @@
 #define LOOKUP_DEADLINE (25 * SECOND)
 
 struct unit_lookup {
+    struct event_base *loop;
     char *name;
     sd_bus *bus;
     struct event *watcher;
@@ -73,7 +73,7 @@ static void watch(struct unit_lookup *lookup, uint64_t timeout)
     short events = sd_bus_get_events(lookup->bus) & POLLOUT ? EV_READ | EV_WRITE : EV_READ;
     if (lookup->watcher)
         event_free(lookup->watcher);
-    lookup->watcher = event_new(daemon_loop, sd_bus_get_fd(lookup->bus), events, on_ready, lookup);
+    lookup->watcher = event_new(lookup->loop, sd_bus_get_fd(lookup->bus), events, on_ready, lookup);
     struct timeval wait = duration_to_timeval(timeout);
     event_add(lookup->watcher, &wait);
 }
@@ -111,7 +111,7 @@ static int send_request(struct unit_lookup *lookup)
                                     "ss", find_type(lookup->name)->interface, "ControlGroup");
 }
 
-int unit_lookup_new(const char *name, unit_callback *callback, void *user,
+int unit_lookup_new(struct event_base *loop, const char *name, unit_callback *callback, void *user,
                     struct unit_lookup **result, struct error *error)
 {
     if (name[0] == '\0' || strlen(name) > UNIT_NAME_MAX)
@@ -119,6 +119,7 @@ int unit_lookup_new(const char *name, unit_callback *callback, void *user,
                          UNIT_NAME_MAX);
     struct unit_lookup *lookup = xmalloc(sizeof(*lookup));
     *lookup = (struct unit_lookup){
+        .loop = loop,
         .name = xasprintf("%s%s", name, find_type(name) ? "" : types[0].suffix),
         .deadline = clock_now() + LOOKUP_DEADLINE,
         .callback = callback,

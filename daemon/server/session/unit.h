@@ -1,6 +1,8 @@
 /* Asks systemd for a unit's cgroup, over D-Bus and without blocking the loop. */
 #pragma once
 
+#include <event2/event.h>
+
 #include "proto/base/error.h"
 
 struct unit_lookup;
@@ -9,6 +11,6 @@ struct unit_lookup;
 typedef void unit_callback(const char *cgroup, const struct error *failure, void *user);
 
 /* A NAME with no type is a service's. */
-int unit_lookup_new(const char *name, unit_callback *callback, void *user,
+int unit_lookup_new(struct event_base *loop, const char *name, unit_callback *callback, void *user,
                     struct unit_lookup **lookup, struct error *error);
 void unit_lookup_free(struct unit_lookup *lookup);

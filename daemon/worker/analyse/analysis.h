@@ -1,26 +1,39 @@
-/* The analysis thread: takes raw records in order of time and passes each to its stage. */
+/* What the analysers share. An analyser turns some kinds of raw record into records of the stream.
+ */
 #pragma once
 
-#include "daemon/ipc/raw.h"
-#include "daemon/worker/worker.h"
+#include "daemon/ipc/channel.h"
+#include "daemon/worker/analyse/state.h"
+#include "daemon/worker/join/join.h"
+#include "proto/config/config.h"
 
-/* The configuration in force. For the analysis thread only. */
-extern struct config *analysis_config;
-
-/* The thread's function. It takes over CONFIG. */
-void *analysis_run(void *config);
-
-/* An optional part of the analysis. Any hook may be null. */
-struct analyser {
-    /* Sees every raw record but captures, in order, before the standard stages. */
-    void (*on_record)(const struct raw_header *record, size_t size);
-    /* Every record up to TIME has been seen. TIME is UINT64_MAX at the end. */
-    void (*on_watermark)(uint64_t time);
-    /* A message from the capturer that the analysis does not know, as soon as it arrives. */
-    void (*on_message)(struct message *message);
+struct analysis {
+    int capturer;          /* the channel to it */
+    struct config *config; /* the one in force */
+    struct modules modules;
+    struct tracker tracker;
+    struct join join;
+    struct outbox outbox;
+    struct samplers samplers;
+    struct table probe_names; /* by event id */
 };
 
-extern const struct analyser sampling_analyser;
-extern const struct analyser kdebug_analyser;
-extern const struct analyser stalls_analyser;
-extern const struct analyser latency_analyser;
+/* The probe, counter or breakpoint with this id, as the configuration names it; null if none. */
+static inline const char *analysis_probe_name(const struct analysis *analysis, uint32_t debugid)
+{
+    uint32_t id = debugid & DEBUGID_EVENT_MASK;
+    char **name = TABLE_FIND(&analysis->probe_names, id);
+    return name ? *name : NULL;
+}
+
+/* Any hook may be null. Each gets the analyser's own state, of SIZE bytes, which starts zeroed but
+ * for its first member, a pointer to the analysis. With no SIZE it gets the analysis itself. */
+struct analyser {
+    size_t size;
+    /* Sees every raw record but captures, in order, before the tracker does. */
+    void (*on_record)(void *state, const struct raw_header *record, size_t size);
+    /* Every record up to TIME has been seen. TIME is UINT64_MAX at the end. */
+    void (*on_watermark)(void *state, uint64_t time);
+    /* A message from the capturer that the thread does not know, as soon as it arrives. */
+    void (*on_message)(void *state, struct message *message);
+};

@@ -1,6 +1,5 @@
 #include "daemon/worker/analyse/details.h"
 
-#include "daemon/worker/track/track.h"
 #include "proto/base/duration.h"
 #include "proto/config/events/catalog.h"
 
@@ -36,17 +35,19 @@ static void put_callback(struct record *record, uint64_t address)
 {
     if (address != 0)
         record_put_symbol(record, "callback", HOLE_SYMBOL,
-                          (struct location){&kernel_module, address});
+                          (struct location){record->kernel, address});
 }
 
-static void put_interrupt(struct record *record, const struct raw_event *event)
+static void put_interrupt(struct record *record, const struct raw_event *event,
+                          const struct tracker *tracker)
 {
     json_put_string(&record->text, "handler", vector_names[event->vector]);
     put_text(record, "handler", event, SIZE_MAX);
     uint64_t ip = event->args[2];
-    struct location place = {&kernel_module, ip};
+    struct location place = {record->kernel, ip};
     if (event->args[3]) {
-        const struct mapping *mapping = space_find(track_space(event->header.thread.pid), ip);
+        const struct mapping *mapping =
+            space_find(track_space(tracker, event->header.thread.pid), ip);
         place =
             mapping ? (struct location){mapping->module, ip - mapping->bias} : (struct location){0};
     }
@@ -54,12 +55,13 @@ static void put_interrupt(struct record *record, const struct raw_event *event)
         record_put_symbol(record, "at", HOLE_SYMBOL_OFFSET, place);
 }
 
-static void put_kernel_details(struct record *record, const struct raw_event *event)
+static void put_kernel_details(struct record *record, const struct raw_event *event,
+                               const struct tracker *tracker)
 {
     const __u64 *arguments = event->args;
     switch (event->debugid & DEBUGID_EVENT_MASK) {
     case EVENT_IRQ:
-        put_interrupt(record, event);
+        put_interrupt(record, event, tracker);
         break;
     case EVENT_SOFT_IRQ:
         json_put_string(&record->text, "handler", soft_irq_name(arguments[0]));
@@ -94,7 +96,8 @@ static void put_kernel_details(struct record *record, const struct raw_event *ev
     }
 }
 
-void details_put(struct record *record, const struct raw_event *event)
+void details_put(struct record *record, const struct raw_event *event,
+                 const struct tracker *tracker)
 {
     bool is_syscall = (event->debugid & SUBCLASS_SYSCALL_MASK) == SUBCLASS_SYSCALL;
     if (event->flags & EVENT_FROM_PROGRAM)
@@ -102,5 +105,5 @@ void details_put(struct record *record, const struct raw_event *event)
     else if (event->flags & EVENT_HAS_RESULT)
         put_signed(record, "ret", event->args[is_syscall ? 1 : 0]);
     else
-        put_kernel_details(record, event);
+        put_kernel_details(record, event, tracker);
 }

@@ -1,6 +1,4 @@
-#include "daemon/worker/analyse/events.h"
-
-#include "daemon/code/probe/places.h"
+/* Turns raw events into `event` records. */
 #include "daemon/ipc/kdebug.h"
 #include "daemon/worker/analyse/analysis.h"
 #include "daemon/worker/analyse/details.h"
@@ -8,29 +6,25 @@
 #include "proto/base/table.h"
 #include "proto/config/events/catalog.h"
 
-static struct table probe_names;     /* by event id */
-static struct table syscall_threads; /* by tid, for the brief events */
+struct events {
+    struct analysis *analysis;
+    struct table syscall_threads; /* by tid, for the brief events */
+    uint32_t losses_seen;
+    struct buffer name;
+};
 
-const char *event_probe_name(uint32_t debugid)
+static void put_name(struct events *events, struct buffer *out, const struct raw_event *event)
 {
-    uint32_t id = debugid & DEBUGID_EVENT_MASK;
-    char **name = TABLE_FIND(&probe_names, id);
-    return name ? *name : NULL;
-}
-
-static void put_name(struct buffer *out, const struct raw_event *event)
-{
-    static struct buffer name;
     uint32_t id = event->debugid & DEBUGID_EVENT_MASK;
     bool is_probe = (id & DEBUGID_CLASS_MASK) == CLASS_PROBE;
-    buffer_clear(&name);
+    buffer_clear(&events->name);
     if ((event->flags & EVENT_FROM_PROGRAM) && id != EVENT_SIGNPOST)
-        buffer_printf(&name, "0x%08x", id);
-    else if (is_probe && event_probe_name(id))
-        buffer_append_string(&name, event_probe_name(id));
+        buffer_printf(&events->name, "0x%08x", id);
+    else if (is_probe && analysis_probe_name(events->analysis, id))
+        buffer_append_string(&events->name, analysis_probe_name(events->analysis, id));
     else
-        catalog_append_name(&name, id);
-    json_put_text(out, "name", name.data, name.length);
+        catalog_append_name(&events->name, id);
+    json_put_text(out, "name", events->name.data, events->name.length);
 }
 
 static void put_flag(struct buffer *out, const char *key, bool is_set)
@@ -47,9 +41,9 @@ static void put_other(struct record *record, const struct raw_paired_event *pair
     json_close(&record->text, '}');
 }
 
-static void emit(const struct raw_event *event, bool after_gap)
+static void emit(struct events *events, const struct raw_event *event, bool after_gap)
 {
-    struct record *record = outbox_begin(RECORD_EVENT);
+    struct record *record = outbox_begin(&events->analysis->outbox, RECORD_EVENT);
     struct buffer *out = &record->text;
     /* A program may set both bits, which means nothing. */
     uint32_t function = (event->debugid & DEBUGID_FUNCTION_MASK) % EVENT_FUNCTION_COUNT;
@@ -57,7 +51,7 @@ static void emit(const struct raw_event *event, bool after_gap)
     json_put_uint(out, "cpu", event->header.cpu);
     record_put_thread(record, &event->header.thread);
     json_put_uint(out, "debugid", event->debugid);
-    put_name(out, event);
+    put_name(events, out, event);
     json_put_string(out, "func", event_function_names[function]);
     json_open(out, "args", '[');
     ARRAY_FOREACH (argument, event->args, EVENT_ARGUMENTS)
@@ -69,34 +63,35 @@ static void emit(const struct raw_event *event, bool after_gap)
         json_put_uint(out, "duration", event->duration);
     if (flags & EVENT_HAS_OTHER)
         put_other(record, (const struct raw_paired_event *)event);
-    details_put(record, event);
+    details_put(record, event, &events->analysis->tracker);
     put_flag(out, "bystander", !(flags & EVENT_ON_TARGET));
-    put_flag(out, "context", analysis_config->latency.enabled && !(flags & EVENT_MEASURED));
+    put_flag(out, "context",
+             events->analysis->config->latency.enabled && !(flags & EVENT_MEASURED));
     put_flag(out, "save_on", flags & EVENT_SAVE_ON);
     put_flag(out, "after_gap", after_gap);
-    outbox_emit(record);
+    outbox_emit(&events->analysis->outbox, record);
 }
 
-static void on_event(const struct raw_event *event)
+static void on_event(struct events *events, const struct raw_event *event)
 {
-    static uint32_t losses_seen;
     if (!(event->flags & EVENT_WRITTEN))
         return;
     uint32_t tid = event->header.thread.tid;
     if ((event->debugid & SUBCLASS_SYSCALL_MASK) == SUBCLASS_SYSCALL && tid != 0)
-        *TABLE_INSERT(&syscall_threads, tid, struct raw_thread, NULL) = event->header.thread;
+        *TABLE_INSERT(&events->syscall_threads, tid, struct raw_thread, NULL) =
+            event->header.thread;
     /* Two CPUs may read the count in either order. */
-    bool after_gap = (int32_t)(event->losses - losses_seen) > 0;
+    bool after_gap = (int32_t)(event->losses - events->losses_seen) > 0;
     if (after_gap)
-        losses_seen = event->losses;
-    emit(event, after_gap);
+        events->losses_seen = event->losses;
+    emit(events, event, after_gap);
 }
 
-static void on_brief_event(const struct raw_brief_event *brief)
+static void on_brief_event(struct events *events, const struct raw_brief_event *brief)
 {
-    const struct raw_thread *thread = TABLE_FIND(&syscall_threads, brief->tid);
+    const struct raw_thread *thread = TABLE_FIND(&events->syscall_threads, brief->tid);
     if (!thread) {
-        outbox_lost(1, "unknown_thread");
+        outbox_lost(&events->analysis->outbox, 1, "unknown_thread");
         return;
     }
     struct raw_event event = {.header = {.cpu = brief->cpu, .thread = *thread},
@@ -110,69 +105,70 @@ static void on_brief_event(const struct raw_brief_event *brief)
     } else {
         memcpy(event.args, brief->values, sizeof(event.args));
     }
-    emit(&event, false);
+    emit(events, &event, false);
 }
 
-static void on_skipped(const struct raw_skipped *skipped)
+static void on_skipped(struct events *events, const struct raw_skipped *skipped)
 {
-    struct record *record = outbox_begin(RECORD_LOST);
+    struct record *record = outbox_begin(&events->analysis->outbox, RECORD_LOST);
     record->facts.weight = skipped->count;
     json_put_uint(&record->text, "count", skipped->count);
     json_put_string(&record->text, "reason", "rate_limit");
     json_put_uint(&record->text, "trigger_index", skipped->trigger);
-    outbox_emit(record);
+    outbox_emit(&events->analysis->outbox, record);
 }
 
-static void on_unfinished(const struct raw_unfinished *calls)
+static void on_unfinished(struct events *events, const struct raw_unfinished *calls)
 {
-    AUTO_FREE char *message =
-        xasprintf("%llu unfinished calls of %.300s have a start and no end: an exception or a jump "
-                  "left them, or they were still running",
-                  calls->count, event_probe_name(calls->debugid) ?: "a function");
-    struct record *record = outbox_begin(RECORD_NOTE);
+    AUTO_FREE char *message = xasprintf(
+        "%llu unfinished calls of %.300s have a start and no end: an exception or a jump "
+        "left them, or they were still running",
+        calls->count, analysis_probe_name(events->analysis, calls->debugid) ?: "a function");
+    struct record *record = outbox_begin(&events->analysis->outbox, RECORD_NOTE);
     record->facts.weight = calls->count;
     json_put_string(&record->text, "message", message);
-    outbox_emit(record);
+    outbox_emit(&events->analysis->outbox, record);
 }
 
-static void on_probe_name(const struct raw_probe_name *probe)
+static void on_probe_name(struct events *events, const struct raw_probe_name *probe)
 {
-    char **name = TABLE_INSERT(&probe_names, probe->debugid, char *, NULL);
+    char **name = TABLE_INSERT(&events->analysis->probe_names, probe->debugid, char *, NULL);
     free(*name);
     *name = xstrdup(probe->name);
 }
 
-static void forget_thread(uint32_t tid)
+static void forget_thread(struct events *events, uint32_t tid)
 {
-    struct raw_thread *thread = TABLE_FIND(&syscall_threads, tid);
+    struct raw_thread *thread = TABLE_FIND(&events->syscall_threads, tid);
     if (thread)
-        table_remove(&syscall_threads, thread);
+        table_remove(&events->syscall_threads, thread);
 }
 
-static void on_record(const struct raw_header *record, size_t size)
+static void on_record(void *user, const struct raw_header *record, size_t size)
 {
+    struct events *events = user;
     switch (record->kind) {
     case RAW_EVENT:
-        on_event((const struct raw_event *)record);
+        on_event(events, (const struct raw_event *)record);
         break;
     case RAW_BRIEF_EVENT:
-        on_brief_event((const struct raw_brief_event *)record);
+        on_brief_event(events, (const struct raw_brief_event *)record);
         break;
     case RAW_SKIPPED:
-        on_skipped((const struct raw_skipped *)record);
+        on_skipped(events, (const struct raw_skipped *)record);
         break;
     case RAW_UNFINISHED:
-        on_unfinished((const struct raw_unfinished *)record);
+        on_unfinished(events, (const struct raw_unfinished *)record);
         break;
     case RAW_PROBE_NAME:
-        on_probe_name((const struct raw_probe_name *)record);
+        on_probe_name(events, (const struct raw_probe_name *)record);
         break;
     case RAW_THREAD_EXIT:
-        forget_thread(record->thread.tid);
+        forget_thread(events, record->thread.tid);
         break;
     default:
         break;
     }
 }
 
-const struct analyser kdebug_analyser = {.on_record = on_record, .on_message = places_on_message};
+const struct analyser events_analyser = {sizeof(struct events), .on_record = on_record};

@@ -1,4 +1,4 @@
 worker_sources += files(
-  'analysis.c', 'details.c', 'events.c', 'latency.c', 'pet.c', 'queue_file.c', 'queue_sources.c',
-  'run_state.c', 'sample.c', 'sampling.c', 'stall.c', 'state.c',
+  'details.c', 'events.c', 'latency.c', 'pet.c', 'probes.c', 'queue_file.c', 'queue_sources.c',
+  'run_state.c', 'sample.c', 'stall.c', 'state.c', 'thread.c',
 )

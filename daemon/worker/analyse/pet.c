@@ -1,5 +1,6 @@
-#include "daemon/worker/analyse/pet.h"
-
+/* Turns PET's sightings of waiting threads into samples. A wait is written when it is first seen,
+ * at ever longer intervals while it lasts, and when it ends, each time with the weight since the
+ * time before. So the stream grows with what changes, and not with threads times rounds. */
 #include "daemon/ipc/sampling.h"
 #include "daemon/worker/analyse/analysis.h"
 #include "daemon/worker/analyse/sample.h"
@@ -16,60 +17,58 @@
 /* A thread's latest wait. It is kept after it ends, for the weight that the thread's exit adds. */
 struct wait {
     struct raw_sample *sample;
-    struct callchain *stack; /* it uses its modules, which may outlast their mappings */
+    struct callchain *stack;
     struct raw_queue queue;
     struct user_side user;
     uint64_t unwritten;
     uint64_t interval;
 };
 
-static struct table waits;
+struct pet {
+    struct analysis *analysis;
+    struct table waits; /* by task */
+};
 
-static void write_weight(struct wait *wait)
+static void write_weight(struct pet *pet, struct wait *wait)
 {
     if (wait->unwritten == 0)
         return;
     wait->sample->weight = wait->unwritten;
     wait->unwritten = 0;
-    sample_emit(&wait->sample->header, &wait->user);
+    sample_emit(pet->analysis, &wait->sample->header, &wait->user);
 }
 
-static uint64_t longest_interval(void)
+static uint64_t longest_interval(struct pet *pet)
 {
-    const struct ring_config *ring = &analysis_config->ring;
+    const struct ring_config *ring = &pet->analysis->config->ring;
     return ring->enabled ? MIN(ring->keep / INTERVALS_PER_RING, INTERVAL_MAX) : INTERVAL_MAX;
 }
 
-static void add_weight(struct wait *wait, uint64_t weight)
+static void add_weight(struct pet *pet, struct wait *wait, uint64_t weight)
 {
     wait->unwritten += weight;
     if (wait->unwritten < wait->interval)
         return;
-    write_weight(wait);
-    wait->interval = MIN(MAX(wait->interval * INTERVAL_GROWTH, INTERVAL_FIRST), longest_interval());
+    write_weight(pet, wait);
+    wait->interval =
+        MIN(MAX(wait->interval * INTERVAL_GROWTH, INTERVAL_FIRST), longest_interval(pet));
 }
 
-static void wait_done(struct wait *wait)
+static void wait_done(struct pet *pet, struct wait *wait)
 {
-    write_weight(wait);
-    for (size_t i = 0; wait->stack && i < wait->stack->n_locations; i++)
-        module_unuse(wait->stack->locations[i].module);
-    free(wait->stack);
+    write_weight(pet, wait);
+    callchain_free(wait->stack);
     free(wait->sample);
 }
 
-static void wait_begin(struct wait *wait, const struct user_side *user)
+static void wait_begin(struct wait *wait, const struct user_side *side)
 {
-    *wait = (struct wait){.user = *user};
-    if (user->queue) {
-        wait->queue = *user->queue;
+    *wait = (struct wait){.user = *side};
+    if (side->queue) {
+        wait->queue = *side->queue;
         wait->user.queue = &wait->queue;
     }
-    if (!user->stack)
-        return;
-    wait->user.stack = wait->stack = xcopy(user->stack, callchain_size(user->stack->n_locations));
-    ARRAY_FOREACH (location, wait->stack->locations, wait->stack->n_locations)
-        module_use(location->module);
+    wait->user.stack = wait->stack = callchain_keep(side->stack);
 }
 
 static bool same_user_side(const struct user_side *left, const struct user_side *right)
@@ -91,46 +90,56 @@ static bool same_shape(const struct raw_sample *left, const struct raw_sample *r
            strncmp(left->header.thread.comm, right->header.thread.comm, THREAD_NAME_SIZE) == 0;
 }
 
-static void on_walk(const struct raw_header *record, const struct user_side *user)
+static void on_walk(void *user, const struct raw_header *record, const struct user_side *side)
 {
+    struct pet *pet = user;
     const struct raw_sample *sample = (const struct raw_sample *)record;
     bool is_new = false;
-    struct wait *wait = TABLE_INSERT(&waits, record->task, struct wait, &is_new);
+    struct wait *wait = TABLE_INSERT(&pet->waits, record->task, struct wait, &is_new);
     if (is_new || !(sample->flags & SAMPLE_SAME_WAIT) || !same_shape(wait->sample, sample) ||
-        !same_user_side(&wait->user, user)) {
-        wait_done(wait);
-        wait_begin(wait, user);
+        !same_user_side(&wait->user, side)) {
+        wait_done(pet, wait);
+        wait_begin(wait, side);
     }
     size_t size = sample_size(sample);
     wait->sample = memcpy(xrealloc(wait->sample, size), sample, size);
-    add_weight(wait, sample->weight);
+    add_weight(pet, wait, sample->weight);
 }
 
-static void on_weight(const struct raw_pet_weight *record)
+static void on_weight(struct pet *pet, const struct raw_pet_weight *record)
 {
-    struct wait *wait = TABLE_FIND(&waits, record->header.task);
+    struct wait *wait = TABLE_FIND(&pet->waits, record->header.task);
     if (!wait)
         return;
-    add_weight(wait, record->weight);
+    add_weight(pet, wait, record->weight);
     if (record->news == PET_WAIT_OVER)
-        write_weight(wait);
+        write_weight(pet, wait);
     if (record->news == PET_THREAD_OVER) {
-        wait_done(wait);
-        table_remove(&waits, wait);
+        wait_done(pet, wait);
+        table_remove(&pet->waits, wait);
     }
 }
 
-void pet_on_record(const struct raw_header *record)
+static void on_record(void *user, const struct raw_header *record, size_t size)
 {
+    struct pet *pet = user;
     if (record->kind == RAW_PET_WALK)
-        sample_join((const struct raw_sample *)record, on_walk);
+        sample_join(pet->analysis, (const struct raw_sample *)record,
+                    (struct joiner){on_walk, pet});
     else if (record->kind == RAW_PET_WEIGHT)
-        on_weight((const struct raw_pet_weight *)record);
+        on_weight(pet, (const struct raw_pet_weight *)record);
 }
 
-void pet_finish(void)
+/* At the end, writes the weight that is still held. */
+static void on_watermark(void *user, uint64_t time)
 {
-    TABLE_FOREACH (struct wait, wait, &waits)
-        wait_done(wait);
-    table_done(&waits);
+    struct pet *pet = user;
+    if (time != UINT64_MAX)
+        return;
+    TABLE_FOREACH (struct wait, wait, &pet->waits)
+        wait_done(pet, wait);
+    table_done(&pet->waits);
 }
+
+const struct analyser pet_analyser = {sizeof(struct pet), .on_record = on_record,
+                                      .on_watermark = on_watermark};

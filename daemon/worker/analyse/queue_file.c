@@ -2,7 +2,6 @@
 
 #include "daemon/code/elf/sections.h"
 #include "daemon/code/elf/tables.h"
-#include "daemon/worker/handoff/outbox.h"
 #include "proto/base/text.h"
 
 /* Only the layout is wanted here. */
@@ -60,18 +59,19 @@ static uint64_t find_module_id(Elf *elf)
     return 0;
 }
 
-static struct queue_source inspect_libdispatch(struct module *module, Elf *elf)
+static struct queue_source inspect_libdispatch(struct notes *notes, struct module *module, Elf *elf)
 {
     uint64_t table = find_export(elf, OFFSETS_SYMBOL);
     struct dispatch_offsets offsets;
     if (table == 0)
         return (struct queue_source){0};
     uint64_t module_id = find_module_id(elf);
-    if (module_id == 0 || !tables_read(module, table, &offsets, sizeof(offsets)) ||
+    if (module_id == 0 || !tables_read(tables_of(module), table, &offsets, sizeof(offsets)) ||
         offsets.label.size != sizeof(uint64_t) || offsets.serial.size != sizeof(uint64_t)) {
-        outbox_note("%s is a libdispatch whose queues cannot be read; use a shared build with "
-                    "thread-local storage, or name the work with <kperf/queue.h>",
-                    module->name);
+        notes_add(notes,
+                  "%s is a libdispatch whose queues cannot be read; use a shared build with "
+                  "thread-local storage, or name the work with <kperf/queue.h>",
+                  module->name);
         return (struct queue_source){0};
     }
     return (struct queue_source){.kind = QUEUE_SOURCE_LIBDISPATCH,
@@ -80,7 +80,7 @@ static struct queue_source inspect_libdispatch(struct module *module, Elf *elf)
                                  .label_offset = offsets.label.offset};
 }
 
-struct queue_source queue_file_inspect(struct module *module)
+struct queue_source queue_file_inspect(struct notes *notes, struct module *module)
 {
     Elf *elf = tables_of(module)->elf;
     if (!elf || gelf_getclass(elf) != ELFCLASS64)
@@ -93,5 +93,5 @@ struct queue_source queue_file_inspect(struct module *module)
                                          .serial_offset = offsetof(struct kperf_queue_slot, serial),
                                          .label_offset = offsetof(struct kperf_queue_slot, label)};
     }
-    return inspect_libdispatch(module, elf);
+    return inspect_libdispatch(notes, module, elf);
 }

@@ -6,4 +6,4 @@
 #include "daemon/ipc/sampling.h"
 
 /* The address is the module's own. The kind is QUEUE_SOURCE_NONE for any other file. */
-struct queue_source queue_file_inspect(struct module *module);
+struct queue_source queue_file_inspect(struct notes *notes, struct module *module);

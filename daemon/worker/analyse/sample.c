@@ -1,6 +1,5 @@
 #include "daemon/worker/analyse/sample.h"
 
-#include "daemon/worker/analyse/events.h"
 #include "daemon/worker/analyse/state.h"
 #include "daemon/worker/handoff/outbox.h"
 #include "daemon/worker/join/queue.h"
@@ -13,10 +12,11 @@ static uint16_t kernel_stack_flags(const struct raw_sample *sample)
     return is_lone_frame && (sample->flags & SAMPLE_OFF_CPU) ? STACK_CONTINUATION : 0;
 }
 
-void sample_emit(const struct raw_header *header, const struct user_side *user)
+void sample_emit(void *user, const struct raw_header *header, const struct user_side *side)
 {
+    struct analysis *analysis = user;
     const struct raw_sample *sample = (const struct raw_sample *)header;
-    struct record *record = outbox_begin(RECORD_SAMPLE);
+    struct record *record = outbox_begin(&analysis->outbox, RECORD_SAMPLE);
     record->facts.weight = sample->weight;
     record->facts.trigger = sample->trigger;
     json_put_uint(&record->text, "cpu", header->cpu);
@@ -28,22 +28,22 @@ void sample_emit(const struct raw_header *header, const struct user_side *user)
     if (sample->trigger == TRIGGER_KDEBUG)
         json_put_uint(&record->text, "debugid", sample->debugid);
     if (sample->trigger == TRIGGER_COUNTER)
-        json_put_string(&record->text, "event", event_probe_name(sample->debugid));
+        json_put_string(&record->text, "event", analysis_probe_name(analysis, sample->debugid));
     if (sample->flags & SAMPLE_OFF_CPU)
         json_put_bool(&record->text, "off_cpu", true);
     if (sample->state_offset != 0)
-        state_put(&record->text, sample, user->queue);
-    if (user->stack && (sample->samplers & SAMPLER_BIT(SAMPLER_DISPATCH)))
-        queue_put(&record->text, user->queue);
+        state_put(&analysis->samplers, &record->text, sample, side->queue);
+    if (side->stack && (sample->samplers & SAMPLER_BIT(SAMPLER_DISPATCH)))
+        queue_put(&record->text, side->queue);
 
-    if (user->stack && (sample->samplers & SAMPLER_BIT(SAMPLER_USTACK)))
-        record_put_stack(record, "ustack", HOLE_USER_STACK, user->stack, sample->user_depth,
-                         user->flags);
-    json_put_string(&record->text, "no_ustack", no_user_names[user->absence]);
+    if (side->stack && (sample->samplers & SAMPLER_BIT(SAMPLER_USTACK)))
+        record_put_stack(record, "ustack", HOLE_USER_STACK, side->stack, sample->user_depth,
+                         side->flags);
+    json_put_string(&record->text, "no_ustack", no_user_names[side->absence]);
     if (sample->kernel_offset != 0)
         record_put_kernel_stack(record, sample_kernel_frames(sample), sample->n_kernel_frames,
                                 sample->kernel_depth, kernel_stack_flags(sample));
-    outbox_emit(record);
+    outbox_emit(&analysis->outbox, record);
 }
 
 size_t sample_size(const struct raw_sample *sample)
@@ -55,19 +55,24 @@ size_t sample_size(const struct raw_sample *sample)
     return sizeof(*sample);
 }
 
-void sample_join(const struct raw_sample *sample, join_callback *done)
+void sample_join(struct analysis *analysis, const struct raw_sample *sample, struct joiner done)
 {
     size_t size = sample_size(sample);
     AUTO_FREE struct raw_sample *completed = NULL;
     if (sample->state_offset != 0) {
         sample = completed = xcopy(sample, size);
-        state_complete(completed);
+        state_complete(&analysis->samplers, completed);
     }
-    join_user(&sample->header, size, &sample->user, done);
+    join_user(&analysis->join, &sample->header, size, &sample->user, done);
 }
 
-void sample_take(const struct raw_sample *sample, size_t size)
+static void on_record(void *user, const struct raw_header *record, size_t size)
 {
-    if (size >= sample_size(sample))
-        sample_join(sample, sample_emit);
+    struct analysis *analysis = user;
+    const struct raw_sample *sample = (const struct raw_sample *)record;
+    state_on_record(&analysis->samplers, record);
+    if (record->kind == RAW_SAMPLE && size >= sample_size(sample))
+        sample_join(analysis, sample, (struct joiner){sample_emit, analysis});
 }
+
+const struct analyser samples_analyser = {.on_record = on_record};

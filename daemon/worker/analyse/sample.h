@@ -1,13 +1,11 @@
 /* Turns a raw sample into a `sample` record. */
 #pragma once
 
-#include "daemon/worker/join/join.h"
+#include "daemon/worker/analyse/analysis.h"
 
-void sample_take(const struct raw_sample *sample, size_t size);
-
-/* Its two halves, for a stage that stands between them. */
-void sample_join(const struct raw_sample *sample, join_callback *done);
-void sample_emit(const struct raw_header *header, const struct user_side *user);
+/* The two halves of that, for an analyser that stands between them. USER is the analysis. */
+void sample_join(struct analysis *analysis, const struct raw_sample *sample, struct joiner done);
+void sample_emit(void *user, const struct raw_header *header, const struct user_side *side);
 
 /* Without the room that it reserved and did not use. */
 size_t sample_size(const struct raw_sample *sample);

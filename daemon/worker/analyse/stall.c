@@ -47,44 +47,35 @@ struct kept_stacks {
     struct kept_stack by_role[STALL_ROLE_COUNT];
 };
 
-static struct table waiters;
+struct stalls {
+    struct analysis *analysis;
+    struct table waiters; /* struct kept_stacks, by tid */
+};
 
-static void drop_stack(struct kept_stack *kept)
+static void keep_stack(void *user, const struct raw_header *header, const struct user_side *side)
 {
-    for (size_t i = 0; kept->stack && i < kept->stack->n_locations; i++)
-        module_unuse(kept->stack->locations[i].module);
-    free(kept->stack);
-    *kept = (struct kept_stack){0};
-}
-
-/* The waker may exit before the stall ends, so the stack keeps its modules in use. */
-static void keep_stack(const struct raw_header *header, const struct user_side *user)
-{
+    struct stalls *stalls = user;
     const struct raw_stall_stack *raw = (const struct raw_stall_stack *)header;
     struct kept_stack *kept =
-        &TABLE_INSERT(&waiters, raw->waiter, struct kept_stacks, NULL)->by_role[raw->role];
-    drop_stack(kept);
-    kept->time = header->time;
-    if (!user->stack)
-        return;
-    kept->stack = xcopy(user->stack, callchain_size(user->stack->n_locations));
-    for (size_t i = 0; i < kept->stack->n_locations; i++)
-        module_use(kept->stack->locations[i].module);
+        &TABLE_INSERT(&stalls->waiters, raw->waiter, struct kept_stacks, NULL)->by_role[raw->role];
+    callchain_free(kept->stack);
+    *kept = (struct kept_stack){header->time, callchain_keep(side->stack)};
 }
 
-static void forget_waiter(uint32_t tid)
+static void forget_waiter(struct stalls *stalls, uint32_t tid)
 {
-    struct kept_stacks *stacks = TABLE_FIND(&waiters, tid);
+    struct kept_stacks *stacks = TABLE_FIND(&stalls->waiters, tid);
     if (!stacks)
         return;
     ARRAY_FOREACH (kept, stacks->by_role, STALL_ROLE_COUNT)
-        drop_stack(kept);
-    table_remove(&waiters, stacks);
+        callchain_free(kept->stack);
+    table_remove(&stalls->waiters, stacks);
 }
 
-static const struct callchain *find_stack(const struct raw_stall *stall, enum stall_role role)
+static const struct callchain *find_stack(struct stalls *stalls, const struct raw_stall *stall,
+                                          enum stall_role role)
 {
-    const struct kept_stacks *stacks = TABLE_FIND(&waiters, stall->header.thread.tid);
+    const struct kept_stacks *stacks = TABLE_FIND(&stalls->waiters, stall->header.thread.tid);
     const struct kept_stack *kept = stacks ? &stacks->by_role[role] : NULL;
     return kept && kept->time == stall->stack_times[role] ? kept->stack : NULL;
 }
@@ -103,10 +94,10 @@ static void open_party(struct record *record, const char *key, const struct raw_
                       strnlen(party->interrupt, sizeof(party->interrupt)));
 }
 
-static void put_parties(struct record *record, const struct raw_stall *stall)
+static void put_parties(struct stalls *stalls, struct record *record, const struct raw_stall *stall)
 {
     if (stall->waker.kind != PARTY_NONE) {
-        const struct callchain *stack = find_stack(stall, STALL_ROLE_WAKER);
+        const struct callchain *stack = find_stack(stalls, stall, STALL_ROLE_WAKER);
         open_party(record, "waker", &stall->waker);
         if (stack)
             record_put_stack(record, "ustack", HOLE_OTHER_STACK, stack, USER_DEPTH_DEFAULT, 0);
@@ -132,16 +123,16 @@ static void put_times(struct record *record, const struct raw_stall *stall)
     json_put_uint(&record->text, "waits", stall->n_waits);
 }
 
-static bool is_idle(const struct raw_stall *stall, const char *syscall)
+static bool is_idle(struct stalls *stalls, const struct raw_stall *stall, const char *syscall)
 {
-    if (stall->runnable >= MIN(stall->blocked, analysis_config->stalls.threshold))
+    if (stall->runnable >= MIN(stall->blocked, stalls->analysis->config->stalls.threshold))
         return false;
     if (stall->user.no_user == NO_USER_KERNEL_THREAD)
         return !(stall->flags & STALL_UNINTERRUPTIBLE);
     return syscall && text_find(syscall, idle_syscalls, ARRAY_LENGTH(idle_syscalls)) >= 0;
 }
 
-static void put_kind(struct record *record, const struct raw_stall *stall)
+static void put_kind(struct stalls *stalls, struct record *record, const struct raw_stall *stall)
 {
     char number[sizeof("-2147483648")];
     snprintf(number, sizeof(number), "%d", stall->syscall);
@@ -149,7 +140,7 @@ static void put_kind(struct record *record, const struct raw_stall *stall)
     if (stall->syscall != NO_SYSCALL)
         syscall = syscall_name(stall->syscall, stall->flags & STALL_32BIT) ?: number;
     json_put_string(&record->text, "syscall", syscall);
-    if (is_idle(stall, syscall))
+    if (is_idle(stalls, stall, syscall))
         json_put_bool(&record->text, "idle", true);
     if (stall->flags & STALL_BEGAN_EARLIER)
         json_put_bool(&record->text, "began_earlier", true);
@@ -157,35 +148,40 @@ static void put_kind(struct record *record, const struct raw_stall *stall)
         json_put_bool(&record->text, "unfinished", true);
 }
 
-static void emit(const struct raw_header *header, const struct user_side *user)
+static void emit(void *user, const struct raw_header *header, const struct user_side *side)
 {
+    struct stalls *stalls = user;
     const struct raw_stall *stall = (const struct raw_stall *)header;
-    const struct callchain *stack = user->stack ?: find_stack(stall, STALL_ROLE_WAITER);
-    struct record *record = outbox_begin(RECORD_STALL);
+    const struct callchain *stack = side->stack ?: find_stack(stalls, stall, STALL_ROLE_WAITER);
+    struct record *record = outbox_begin(&stalls->analysis->outbox, RECORD_STALL);
     json_put_uint(&record->text, "cpu", header->cpu);
     record_put_thread(record, &header->thread);
     json_put_text(&record->text, "process", stall->process_name,
                   strnlen(stall->process_name, sizeof(stall->process_name)));
     put_times(record, stall);
-    put_kind(record, stall);
+    put_kind(stalls, record, stall);
     if (stack)
         record_put_stack(record, "ustack", HOLE_USER_STACK, stack, USER_DEPTH_DEFAULT, 0);
-    json_put_string(&record->text, "no_ustack", no_user_names[user->absence]);
+    json_put_string(&record->text, "no_ustack", no_user_names[side->absence]);
     record_put_kernel_stack(record, stall->kernel_frames, stall->n_kernel_frames, KERNEL_DEPTH_MAX,
                             0);
-    put_parties(record, stall);
-    outbox_emit(record);
+    put_parties(stalls, record, stall);
+    outbox_emit(&stalls->analysis->outbox, record);
 }
 
 /* None of these stacks is pended, so each join is answered at once. */
-static void on_record(const struct raw_header *record, size_t size)
+static void on_record(void *user, const struct raw_header *record, size_t size)
 {
+    struct stalls *stalls = user;
     if (record->kind == RAW_STALL)
-        join_user(record, size, &((const struct raw_stall *)record)->user, emit);
+        join_user(&stalls->analysis->join, record, size, &((const struct raw_stall *)record)->user,
+                  (struct joiner){emit, stalls});
     else if (record->kind == RAW_STALL_STACK)
-        join_user(record, size, &(struct raw_user){.mode = RAW_USER_CAPTURED}, keep_stack);
+        join_user(&stalls->analysis->join, record, size,
+                  &(struct raw_user){.mode = RAW_USER_CAPTURED},
+                  (struct joiner){keep_stack, stalls});
     else if (record->kind == RAW_THREAD_EXIT)
-        forget_waiter(record->thread.tid);
+        forget_waiter(stalls, record->thread.tid);
 }
 
-const struct analyser stalls_analyser = {.on_record = on_record};
+const struct analyser stalls_analyser = {sizeof(struct stalls), .on_record = on_record};

@@ -1,7 +1,6 @@
 #include "daemon/worker/analyse/state.h"
 
 #include "daemon/worker/analyse/run_state.h"
-#include "daemon/worker/worker.h"
 #include "proto/base/json/write.h"
 #include "proto/base/table.h"
 #include "proto/wire/names.h"
@@ -10,68 +9,58 @@
 
 #define SIGNAL_STOP_STOPPED 0x1
 #define RUN_MODE_COMPLEMENT_SHIFT 16
-#define EXITS_REMEMBERED 256
 
-static struct system_memory system_memory;
-static struct table cpu_times; /* each thread's last, by tid */
-static struct {
-    char *name;
-    enum counter_source source;
-} counter_slots[COUNTER_SLOTS];
-
-static void on_counter_slot(const struct raw_counter_slot *raw)
+static void on_counter_slot(struct samplers *samplers, const struct raw_counter_slot *raw)
 {
-    counter_slots[raw->slot].name = xstrdup(raw->name);
-    counter_slots[raw->slot].source = raw->source;
+    samplers->counter_slots[raw->slot].name = xstrdup(raw->name);
+    samplers->counter_slots[raw->slot].source = raw->source;
 }
 
 /* A thread runs on for a moment after its exit is reported, so it is forgotten a few exits later.
  */
-static void forget_thread(uint32_t tid)
+static void forget_thread(struct samplers *samplers, uint32_t tid)
 {
-    static uint32_t exited[EXITS_REMEMBERED];
-    static size_t oldest;
-    struct cpu_time *time = TABLE_FIND(&cpu_times, exited[oldest]);
+    struct cpu_time *time = TABLE_FIND(&samplers->cpu_times, samplers->exited[samplers->oldest]);
     if (time)
-        table_remove(&cpu_times, time);
-    exited[oldest] = tid;
-    oldest = (oldest + 1) % EXITS_REMEMBERED;
+        table_remove(&samplers->cpu_times, time);
+    samplers->exited[samplers->oldest] = tid;
+    samplers->oldest = (samplers->oldest + 1) % EXITS_REMEMBERED;
 }
 
-void state_on_record(const struct raw_header *record)
+void state_on_record(struct samplers *samplers, const struct raw_header *record)
 {
     if (record->kind == RAW_SYSTEM)
-        system_memory = ((const struct raw_system *)record)->memory;
+        samplers->system_memory = ((const struct raw_system *)record)->memory;
     else if (record->kind == RAW_COUNTER_SLOT)
-        on_counter_slot((const struct raw_counter_slot *)record);
+        on_counter_slot(samplers, (const struct raw_counter_slot *)record);
     else if (record->kind == RAW_THREAD_EXIT)
-        forget_thread(record->thread.tid);
+        forget_thread(samplers, record->thread.tid);
 }
 
-void state_complete(struct raw_sample *sample)
+void state_complete(struct samplers *samplers, struct raw_sample *sample)
 {
     struct raw_state *state = (struct raw_state *)((char *)sample + sample->state_offset);
-    state->system = system_memory;
+    state->system = samplers->system_memory;
     if (!(sample->samplers & SAMPLER_BIT(SAMPLER_SCHED)))
         return;
     /* Nothing would remove an entry for a thread that is unseen, or whose exit has passed. */
     uint32_t tid = sample->header.thread.tid;
-    struct cpu_time *earlier = TABLE_FIND(&cpu_times, tid);
+    struct cpu_time *earlier = TABLE_FIND(&samplers->cpu_times, tid);
     if (!earlier && tid != 0 && !(run_state_mode(state) & RUN_MODE_TERMINATING))
-        earlier = TABLE_INSERT(&cpu_times, tid, struct cpu_time, NULL);
+        earlier = TABLE_INSERT(&samplers->cpu_times, tid, struct cpu_time, NULL);
     state->cpu_time = cpu_time_scale(&state->cpu_time, earlier ?: &(struct cpu_time){0});
     if (earlier)
         *earlier = state->cpu_time;
 }
 
-static void put_thread(struct buffer *out, const struct raw_state *state)
+static void put_thread(struct samplers *samplers, struct buffer *out, const struct raw_state *state)
 {
     uint32_t mode = run_state_mode(state);
     json_put_flags(out, "run_mode", mode, run_mode_names, RUN_MODE_BITS);
     json_put_uint(out, "run_mode_word", ~mode << RUN_MODE_COMPLEMENT_SHIFT | mode);
 }
 
-static void put_sched(struct buffer *out, const struct raw_state *state)
+static void put_sched(struct samplers *samplers, struct buffer *out, const struct raw_state *state)
 {
     json_put_uint(out, "user_time", state->cpu_time.user);
     json_put_uint(out, "system_time", state->cpu_time.system);
@@ -87,10 +76,11 @@ static void put_sched(struct buffer *out, const struct raw_state *state)
     json_put_int(out, "nice", run_state_nice(state));
 }
 
-static void put_snapshot(struct buffer *out, const struct raw_state *state)
+static void put_snapshot(struct samplers *samplers, struct buffer *out,
+                         const struct raw_state *state)
 {
-    if (state->woken_at > worker_setup.start)
-        json_put_uint(out, "last_made_runnable", state->woken_at - worker_setup.start);
+    if (state->woken_at > samplers->start)
+        json_put_uint(out, "last_made_runnable", state->woken_at - samplers->start);
     json_put_uint(out, "suspend_count", (run_state_mode(state) & RUN_MODE_SUSPENDED) != 0);
     json_put_uint(out, "io_tier", run_state_io_tier(state));
     json_open(out, "flags", '[');
@@ -101,7 +91,7 @@ static void put_snapshot(struct buffer *out, const struct raw_state *state)
     json_close(out, ']');
 }
 
-static void put_task(struct buffer *out, const struct raw_state *state)
+static void put_task(struct samplers *samplers, struct buffer *out, const struct raw_state *state)
 {
     struct cpu_time ended = cpu_time_scale(&state->ended_threads, &(struct cpu_time){0});
     json_put_uint(out, "suspend_count",
@@ -118,7 +108,7 @@ static uint64_t bytes_of(const struct raw_state *state, enum page_kind kind)
     return MAX(state->pages[kind], 0) * page_size();
 }
 
-static void put_memory(struct buffer *out, const struct raw_state *state)
+static void put_memory(struct samplers *samplers, struct buffer *out, const struct raw_state *state)
 {
     json_put_uint(out, "footprint",
                   bytes_of(state, PAGES_ANONYMOUS) + bytes_of(state, PAGES_SHARED) +
@@ -130,7 +120,7 @@ static void put_memory(struct buffer *out, const struct raw_state *state)
     json_put_uint(out, "page_tables", state->page_table_bytes);
 }
 
-static void put_system(struct buffer *out, const struct raw_state *state)
+static void put_system(struct samplers *samplers, struct buffer *out, const struct raw_state *state)
 {
     static const char *const names[SYSTEM_FIELD_COUNT] = {
         [SYSTEM_FREE] = "free",
@@ -144,7 +134,8 @@ static void put_system(struct buffer *out, const struct raw_state *state)
             json_put_uint(out, names[field], state->system.bytes[field]);
 }
 
-static void put_counter_slots(struct buffer *out, const struct raw_state *state, uint32_t slots)
+static void put_counter_slots(struct samplers *samplers, struct buffer *out,
+                              const struct raw_state *state, uint32_t slots)
 {
     const uint64_t kept[] = {
         [COUNTER_FROM_FAULTS] = state->minor_faults + state->major_faults,
@@ -156,34 +147,38 @@ static void put_counter_slots(struct buffer *out, const struct raw_state *state,
     };
     for (int slot = 0; slot < COUNTER_SLOTS; slot++) {
         /* A name has passed counter_parse(), so it needs no escaping. */
-        const char *name = counter_slots[slot].name;
+        const char *name = samplers->counter_slots[slot].name;
         if (!(slots >> slot & 1) || !name)
             continue;
-        if (counter_slots[slot].source != COUNTER_FROM_PERF)
-            json_put_uint(out, name, kept[counter_slots[slot].source]);
+        if (samplers->counter_slots[slot].source != COUNTER_FROM_PERF)
+            json_put_uint(out, name, kept[samplers->counter_slots[slot].source]);
         else if (state->counters.valid >> slot & 1)
             json_put_uint(out, name, state->counters.totals[slot]);
     }
 }
 
-static void put_inscyc(struct buffer *out, const struct raw_state *state)
+static void put_inscyc(struct samplers *samplers, struct buffer *out, const struct raw_state *state)
 {
-    put_counter_slots(out, state, 1U << COUNTER_SLOT_INSTRUCTIONS | 1U << COUNTER_SLOT_CYCLES);
+    put_counter_slots(samplers, out, state,
+                      1U << COUNTER_SLOT_INSTRUCTIONS | 1U << COUNTER_SLOT_CYCLES);
 }
 
-static void put_counters(struct buffer *out, const struct raw_state *state)
+static void put_counters(struct samplers *samplers, struct buffer *out,
+                         const struct raw_state *state)
 {
-    put_counter_slots(out, state, state->counters.named);
+    put_counter_slots(samplers, out, state, state->counters.named);
 }
 
-static void (*const writers[SAMPLER_COUNT])(struct buffer *, const struct raw_state *) = {
+static void (*const writers[SAMPLER_COUNT])(struct samplers *, struct buffer *,
+                                            const struct raw_state *) = {
     [SAMPLER_THREAD] = put_thread,     [SAMPLER_SCHED] = put_sched,
     [SAMPLER_SNAPSHOT] = put_snapshot, [SAMPLER_INSCYC] = put_inscyc,
     [SAMPLER_TASK] = put_task,         [SAMPLER_MEMORY] = put_memory,
     [SAMPLER_SYSTEM] = put_system,     [SAMPLER_COUNTERS] = put_counters,
 };
 
-void state_put(struct buffer *out, const struct raw_sample *sample, const struct raw_queue *queue)
+void state_put(struct samplers *samplers, struct buffer *out, const struct raw_sample *sample,
+               const struct raw_queue *queue)
 {
     const struct raw_state *state = (const void *)((const char *)sample + sample->state_offset);
     for (int sampler = 0; sampler < SAMPLER_COUNT; sampler++) {
@@ -191,7 +186,7 @@ void state_put(struct buffer *out, const struct raw_sample *sample, const struct
             (sampler == SAMPLER_MEMORY && !state->has_memory))
             continue;
         json_open(out, sampler_names[sampler], '{');
-        writers[sampler](out, state);
+        writers[sampler](samplers, out, state);
         if (sampler == SAMPLER_THREAD && queue && queue->slot != 0)
             json_put_hex(out, "queue_slot", queue->slot);
         json_close(out, '}');

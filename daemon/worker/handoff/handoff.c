@@ -1,29 +1,22 @@
 #include "daemon/worker/handoff/handoff.h"
 
-#include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/queue.h>
 
 struct batch {
     STAILQ_ENTRY(batch) link;
     struct buffer records;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t has_room = PTHREAD_COND_INITIALIZER;
-static STAILQ_HEAD(, batch) batches = STAILQ_HEAD_INITIALIZER(batches);
-static size_t queued_bytes;
-static bool finished;
-/* A semaphore that counts the batches, and then the end. */
-static int ready = -1;
-
-int handoff_init(struct error *error)
+int handoff_init(struct handoff *handoff, struct error *error)
 {
-    ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE);
-    return ready < 0 ? error_from_errno(error, errno, "cannot create an eventfd") : 0;
+    *handoff =
+        (struct handoff){.lock = PTHREAD_MUTEX_INITIALIZER, .has_room = PTHREAD_COND_INITIALIZER};
+    STAILQ_INIT(&handoff->batches);
+    handoff->ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE);
+    return handoff->ready < 0 ? error_from_errno(error, errno, "cannot create an eventfd") : 0;
 }
 
-void handoff_give(struct buffer *records)
+void handoff_give(struct handoff *handoff, struct buffer *records)
 {
     if (records->length == 0)
         return;
@@ -32,61 +25,70 @@ void handoff_give(struct buffer *records)
         (struct buffer){xcopy(records->data, records->length), records->length, records->length};
     buffer_clear(records);
 
-    pthread_mutex_lock(&lock);
-    while (queued_bytes >= HANDOFF_BYTES_MAX)
-        pthread_cond_wait(&has_room, &lock);
-    queued_bytes += batch->records.length;
-    STAILQ_INSERT_TAIL(&batches, batch, link);
-    pthread_mutex_unlock(&lock);
-    eventfd_write(ready, 1);
+    pthread_mutex_lock(&handoff->lock);
+    while (handoff->queued_bytes >= HANDOFF_BYTES_MAX)
+        pthread_cond_wait(&handoff->has_room, &handoff->lock);
+    handoff->queued_bytes += batch->records.length;
+    STAILQ_INSERT_TAIL(&handoff->batches, batch, link);
+    pthread_mutex_unlock(&handoff->lock);
+    eventfd_write(handoff->ready, 1);
 }
 
-void handoff_finish(void)
+void handoff_finish(struct handoff *handoff)
 {
-    pthread_mutex_lock(&lock);
-    finished = true;
-    pthread_mutex_unlock(&lock);
-    eventfd_write(ready, 1);
+    pthread_mutex_lock(&handoff->lock);
+    handoff->finished = true;
+    pthread_mutex_unlock(&handoff->lock);
+    eventfd_write(handoff->ready, 1);
 }
 
-int handoff_fd(void)
-{
-    return ready;
-}
-
-bool handoff_take(struct buffer *records)
+bool handoff_take(struct handoff *handoff, struct buffer *records)
 {
     buffer_done(records);
     eventfd_t ignored;
-    if (eventfd_read(ready, &ignored) < 0)
+    if (eventfd_read(handoff->ready, &ignored) < 0)
         return true;
 
-    pthread_mutex_lock(&lock);
-    struct batch *batch = STAILQ_FIRST(&batches);
-    bool more = batch || !finished;
+    pthread_mutex_lock(&handoff->lock);
+    struct batch *batch = STAILQ_FIRST(&handoff->batches);
+    bool more = batch || !handoff->finished;
     if (batch) {
-        STAILQ_REMOVE_HEAD(&batches, link);
+        STAILQ_REMOVE_HEAD(&handoff->batches, link);
         *records = batch->records;
-        queued_bytes -= records->length;
-        pthread_cond_signal(&has_room);
+        handoff->queued_bytes -= records->length;
+        pthread_cond_signal(&handoff->has_room);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&handoff->lock);
     free(batch);
     return more;
 }
 
-size_t handoff_queued(void)
+size_t handoff_queued(struct handoff *handoff)
 {
-    pthread_mutex_lock(&lock);
-    size_t bytes = queued_bytes;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&handoff->lock);
+    size_t bytes = handoff->queued_bytes;
+    pthread_mutex_unlock(&handoff->lock);
     return bytes;
 }
 
-bool handoff_is_finished(void)
+bool handoff_is_finished(struct handoff *handoff)
 {
-    pthread_mutex_lock(&lock);
-    bool result = finished;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&handoff->lock);
+    bool result = handoff->finished;
+    pthread_mutex_unlock(&handoff->lock);
     return result;
+}
+
+void handoff_put_latency(struct handoff *handoff, const struct latency_figures *figures)
+{
+    pthread_mutex_lock(&handoff->lock);
+    latency_figures_copy(&handoff->latency, figures);
+    pthread_mutex_unlock(&handoff->lock);
+}
+
+void handoff_get_latency(struct handoff *handoff, struct latency_figures *copy)
+{
+    pthread_mutex_lock(&handoff->lock);
+    latency_figures_copy(copy, &handoff->latency);
+    pthread_mutex_unlock(&handoff->lock);
 }

@@ -1,9 +1,5 @@
 #include "daemon/worker/handoff/outbox.h"
 
-#include "daemon/worker/handoff/handoff.h"
-#include "daemon/worker/worker.h"
-
-#include <stdarg.h>
 #include <sys/param.h>
 #include <sys/queue.h>
 
@@ -17,111 +13,119 @@ struct outbox_place {
     struct buffer followers; /* what was emitted after it and before the next place */
 };
 
-static STAILQ_HEAD(, outbox_place) places = STAILQ_HEAD_INITIALIZER(places);
-static struct outbox_place *last_place;
-static struct outbox_place *entered;
-static struct buffer ready;
-static size_t waiting_bytes;
-static uint64_t now;
-static uint32_t n_captures;
-
-void outbox_advance(uint64_t time)
+void outbox_init(struct outbox *outbox, struct handoff *handoff, struct modules *modules,
+                 uint64_t start)
 {
-    if (time > worker_setup.start)
-        now = MAX(now, time - worker_setup.start);
+    *outbox = (struct outbox){handoff, modules, start, .record.kernel = &modules->kernel};
+    STAILQ_INIT(&outbox->places);
 }
 
-struct record *outbox_begin(enum record_type type)
+void outbox_advance(struct outbox *outbox, uint64_t time)
 {
-    static struct record record;
-    record_reset(&record, type, entered ? entered->time : now);
-    return &record;
+    if (time > outbox->start)
+        outbox->now = MAX(outbox->now, time - outbox->start);
 }
 
-void outbox_emit(struct record *record)
+struct record *outbox_begin(struct outbox *outbox, enum record_type type)
 {
-    record->facts.captures = n_captures;
-    n_captures = 0;
-    if (!last_place) {
-        record_pack(record, &ready);
-        if (ready.length >= BATCH_BYTES)
-            handoff_give(&ready);
+    record_reset(&outbox->record, type, outbox->entered ? outbox->entered->time : outbox->now);
+    return &outbox->record;
+}
+
+void outbox_emit(struct outbox *outbox, struct record *record)
+{
+    record->facts.captures = outbox->n_captures;
+    outbox->n_captures = 0;
+    if (!outbox->last_place) {
+        record_pack(record, &outbox->ready);
+        if (outbox->ready.length >= BATCH_BYTES)
+            handoff_give(outbox->handoff, &outbox->ready);
         return;
     }
-    struct buffer *out = entered ? &entered->records : &last_place->followers;
-    waiting_bytes -= out->length;
+    struct buffer *out =
+        outbox->entered ? &outbox->entered->records : &outbox->last_place->followers;
+    outbox->waiting_bytes -= out->length;
     record_pack(record, out);
-    waiting_bytes += out->length;
+    outbox->waiting_bytes += out->length;
 }
 
-void outbox_lost(uint64_t count, const char *reason)
+void outbox_lost(struct outbox *outbox, uint64_t count, const char *reason)
 {
-    struct record *record = outbox_begin(RECORD_LOST);
+    struct record *record = outbox_begin(outbox, RECORD_LOST);
     record->facts.weight = count;
     json_put_uint(&record->text, "count", count);
     json_put_string(&record->text, "reason", reason);
-    outbox_emit(record);
+    outbox_emit(outbox, record);
 }
 
-void outbox_note(const char *format, ...)
+void outbox_note(struct outbox *outbox, const char *message)
 {
-    char message[ERROR_MESSAGE_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof(message), format, arguments);
-    va_end(arguments);
-    struct record *record = outbox_begin(RECORD_NOTE);
+    struct record *record = outbox_begin(outbox, RECORD_NOTE);
     json_put_string(&record->text, "message", message);
-    outbox_emit(record);
+    outbox_emit(outbox, record);
 }
 
-void outbox_count_capture(void)
+void outbox_count_capture(struct outbox *outbox)
 {
-    n_captures++;
+    outbox->n_captures++;
 }
 
-struct outbox_place *outbox_hold_place(void)
+struct outbox_place *outbox_hold_place(struct outbox *outbox)
 {
-    last_place = xcalloc(1, sizeof(*last_place));
-    last_place->time = now;
-    last_place->held = true;
-    STAILQ_INSERT_TAIL(&places, last_place, link);
-    return last_place;
+    outbox->last_place = xcalloc(1, sizeof(*outbox->last_place));
+    outbox->last_place->time = outbox->now;
+    outbox->last_place->held = true;
+    STAILQ_INSERT_TAIL(&outbox->places, outbox->last_place, link);
+    return outbox->last_place;
 }
 
-void outbox_enter_place(struct outbox_place *place)
+void outbox_enter_place(struct outbox *outbox, struct outbox_place *place)
 {
-    entered = place;
+    outbox->entered = place;
 }
 
-static void move_to_ready(struct buffer *records)
+static void move_to_ready(struct outbox *outbox, struct buffer *records)
 {
-    waiting_bytes -= records->length;
-    buffer_append(&ready, records->data, records->length);
+    outbox->waiting_bytes -= records->length;
+    buffer_append(&outbox->ready, records->data, records->length);
     buffer_done(records);
-    if (ready.length >= BATCH_BYTES)
-        handoff_give(&ready);
+    if (outbox->ready.length >= BATCH_BYTES)
+        handoff_give(outbox->handoff, &outbox->ready);
 }
 
-void outbox_leave_place(void)
+void outbox_leave_place(struct outbox *outbox)
 {
-    TAKE(entered)->held = false;
-    for (struct outbox_place *place; (place = STAILQ_FIRST(&places)) && !place->held;) {
-        STAILQ_REMOVE_HEAD(&places, link);
-        move_to_ready(&place->records);
-        move_to_ready(&place->followers);
-        if (place == last_place)
-            last_place = NULL;
+    TAKE(outbox->entered)->held = false;
+    for (struct outbox_place *place; (place = STAILQ_FIRST(&outbox->places)) && !place->held;) {
+        STAILQ_REMOVE_HEAD(&outbox->places, link);
+        move_to_ready(outbox, &place->records);
+        move_to_ready(outbox, &place->followers);
+        if (place == outbox->last_place)
+            outbox->last_place = NULL;
         free(place);
     }
 }
 
-bool outbox_is_crowded(void)
+bool outbox_is_crowded(struct outbox *outbox)
 {
-    return waiting_bytes >= OUTBOX_CROWDED_BYTES;
+    return outbox->waiting_bytes >= OUTBOX_CROWDED_BYTES;
 }
 
-void outbox_flush(void)
+/* It goes behind everything so far. A place that is still held can only get a stack that uses its
+ * modules, and so none that has been retired. */
+static void put_retirement(struct outbox *outbox, struct module *module)
 {
-    handoff_give(&ready);
+    struct packed_retirement packed = {{{.type = RECORD_RETIREMENT}, sizeof(packed)}, module};
+    buffer_append(outbox->last_place ? &outbox->last_place->followers : &outbox->ready, &packed,
+                  sizeof(packed));
+    outbox->waiting_bytes += outbox->last_place ? sizeof(packed) : 0;
+}
+
+void outbox_flush(struct outbox *outbox)
+{
+    for (const char *message; (message = notes_take(&outbox->notes));)
+        outbox_note(outbox, message);
+    for (struct module *module; (module = modules_take_retired(outbox->modules));)
+        put_retirement(outbox, module);
+    handoff_give(outbox->handoff, &outbox->ready);
 }

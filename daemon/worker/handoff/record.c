@@ -75,7 +75,7 @@ void record_put_kernel_stack(struct record *record, const __u64 *addresses, size
         add_stack(record, "kstack", HOLE_KERNEL_STACK, n_addresses, end, flags);
     ((struct packed_hole *)stack - 1)->depth = depth;
     for (size_t i = 0; i < n_addresses; i++)
-        stack->locations[i] = (struct location){&kernel_module, addresses[i] - (i > 0)};
+        stack->locations[i] = (struct location){record->kernel, addresses[i] - (i > 0)};
 }
 
 void record_put_symbol(struct record *record, const char *key, enum hole_kind kind,

@@ -46,7 +46,15 @@ struct packed_hole {
     char contents[];
 };
 
+/* In place of a record: no later one mentions the module. */
+#define RECORD_RETIREMENT (RECORD_UNKNOWN + 1)
+struct packed_retirement {
+    struct packed_record header;
+    struct module *module;
+};
+
 struct record {
+    struct module *kernel; /* its owner sets this once */
     struct record_facts facts;
     struct buffer text; /* add plain members with json_put_*() */
     struct buffer holes;

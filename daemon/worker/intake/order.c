@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-struct entry {
+struct order_entry {
     uint64_t time;
     const struct raw_header *record;
     struct capture *capture;
@@ -13,19 +13,8 @@ struct entry {
     uint32_t task;
 };
 
-/* Each source is nearly in order already, so each has a queue kept by insertion, and they merge. */
-struct queue {
-    struct entry *entries;
-    size_t count;
-    size_t capacity;
-    size_t released;
-};
-
-static struct queue from_ring;
-static struct queue from_socket;
-
 /* Records of one thread at one time keep their order, with no other thread's between them. */
-static bool is_before(const struct entry *left, const struct entry *right)
+static bool is_before(const struct order_entry *left, const struct order_entry *right)
 {
     return left->time != right->time ? left->time < right->time : left->task < right->task;
 }
@@ -36,10 +25,10 @@ static bool is_whole(const struct capture *capture)
 }
 
 /* A segment whose capture was discarded finds none. */
-static bool attach_segment(struct queue *queue, const struct raw_segment *segment)
+static bool attach_segment(struct order_queue *queue, const struct raw_segment *segment)
 {
     for (size_t i = queue->count; i-- > 0 && queue->entries[i].time >= segment->header.time;) {
-        const struct entry *entry = &queue->entries[i];
+        const struct order_entry *entry = &queue->entries[i];
         if (entry->time == segment->header.time && entry->task == segment->header.task &&
             !is_whole(entry->capture)) {
             entry->capture->segments[entry->capture->n_segments++] = segment;
@@ -58,29 +47,29 @@ static struct capture *capture_new(const struct raw_capture *raw)
     return capture;
 }
 
-void order_add(const struct raw_header *record, size_t size, uint64_t position)
+void order_add(struct order *order, const struct raw_header *record, size_t size, uint64_t position)
 {
-    struct queue *queue = position == ORDER_ON_HEAP ? &from_socket : &from_ring;
+    struct order_queue *queue = position == ORDER_ON_HEAP ? &order->from_socket : &order->from_ring;
     if (record->kind == RAW_SEGMENT) {
         if (!attach_segment(queue, (const struct raw_segment *)record) && position == ORDER_ON_HEAP)
             free((void *)record);
         return;
     }
 
-    struct entry entry = {.time = record->time,
-                          .record = record,
-                          .position = position,
-                          .size = size,
-                          .task = record->task};
+    struct order_entry entry = {.time = record->time,
+                                .record = record,
+                                .position = position,
+                                .size = size,
+                                .task = record->task};
     if (record->kind == RAW_CAPTURE)
         entry.capture = capture_new((const struct raw_capture *)record);
-    struct entry *slot = ARRAY_PUSH(queue->entries, queue->count, queue->capacity);
+    struct order_entry *slot = ARRAY_PUSH(queue->entries, queue->count, queue->capacity);
     for (; slot > queue->entries && is_before(&entry, slot - 1); slot--)
         *slot = slot[-1];
     *slot = entry;
 }
 
-static void entry_done(const struct entry *entry)
+static void entry_done(const struct order_entry *entry)
 {
     if (entry->position == ORDER_ON_HEAP) {
         for (size_t i = 0; entry->capture && i < entry->capture->n_segments; i++)
@@ -90,44 +79,45 @@ static void entry_done(const struct entry *entry)
     free(entry->capture);
 }
 
-static struct queue *queue_with_oldest(void)
+static struct order_queue *queue_with_oldest(struct order *order)
 {
-    if (from_socket.released == from_socket.count)
-        return from_ring.released == from_ring.count ? NULL : &from_ring;
-    if (from_ring.released == from_ring.count)
-        return &from_socket;
-    return is_before(&from_ring.entries[from_ring.released],
-                     &from_socket.entries[from_socket.released])
-               ? &from_ring
-               : &from_socket;
+    if (order->from_socket.released == order->from_socket.count)
+        return order->from_ring.released == order->from_ring.count ? NULL : &order->from_ring;
+    if (order->from_ring.released == order->from_ring.count)
+        return &order->from_socket;
+    return is_before(&order->from_ring.entries[order->from_ring.released],
+                     &order->from_socket.entries[order->from_socket.released])
+               ? &order->from_ring
+               : &order->from_socket;
 }
 
-static void drop_released(struct queue *queue)
+static void drop_released(struct order_queue *queue)
 {
     if (queue->released == 0)
         return;
     queue->count -= queue->released;
-    memmove(queue->entries, queue->entries + queue->released, queue->count * sizeof(struct entry));
+    memmove(queue->entries, queue->entries + queue->released,
+            queue->count * sizeof(struct order_entry));
     queue->released = 0;
 }
 
-void order_release(uint64_t watermark, order_consumer *consume)
+void order_release(struct order *order, uint64_t watermark, order_consumer *consume, void *user)
 {
-    for (struct queue *queue; (queue = queue_with_oldest()); queue->released++) {
-        const struct entry *entry = &queue->entries[queue->released];
+    for (struct order_queue *queue; (queue = queue_with_oldest(order)); queue->released++) {
+        const struct order_entry *entry = &queue->entries[queue->released];
         if (entry->time > watermark || (!is_whole(entry->capture) && watermark != UINT64_MAX))
             break;
-        consume(entry->record, entry->size, entry->capture);
+        consume(user, entry->record, entry->size, entry->capture);
         entry_done(entry);
     }
-    drop_released(&from_ring);
-    drop_released(&from_socket);
+    drop_released(&order->from_ring);
+    drop_released(&order->from_socket);
 }
 
-uint64_t order_oldest_position(void)
+uint64_t order_oldest_position(struct order *order)
 {
     uint64_t oldest = ORDER_ON_HEAP;
-    ARRAY_FOREACH (entry, from_ring.entries, from_ring.count)
+    ARRAY_FOREACH (entry, order->from_ring.entries, order->from_ring.count)
         oldest = MIN(oldest, entry->position);
     return oldest;
 }

@@ -11,16 +11,7 @@
 #define SCAN_FRACTION 16
 #define FINAL_WAIT_MS 1000
 
-static struct {
-    uint64_t *consumer;
-    const uint64_t *producer;
-    const char *data;
-    size_t size;
-    uint64_t scanned;
-    uint64_t newest;
-} ring;
-
-int ring_open(int fd, size_t size)
+int ring_open(struct ring *ring, int fd, size_t size)
 {
     void *consumer = mmap(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (consumer == MAP_FAILED)
@@ -29,45 +20,44 @@ int ring_open(int fd, size_t size)
     char *producer = mmap(NULL, page_size() + 2 * size, PROT_READ, MAP_SHARED, fd, page_size());
     if (producer == MAP_FAILED)
         return -errno;
-    ring.consumer = consumer;
-    ring.producer = (const uint64_t *)producer;
-    ring.data = producer + page_size();
-    ring.size = size;
+    ring->consumer = consumer;
+    ring->producer = (const uint64_t *)producer;
+    ring->data = producer + page_size();
+    ring->size = size;
     return 0;
 }
 
-enum ring_progress ring_scan(uint64_t *newest)
+enum ring_progress ring_scan(struct ring *ring, uint64_t *newest)
 {
-    uint64_t end = ring.data ? __atomic_load_n(ring.producer, __ATOMIC_ACQUIRE) : 0;
-    uint64_t pause = ring.scanned + ring.size / SCAN_FRACTION;
-    *newest = ring.newest;
-    while (ring.scanned < end) {
-        if (ring.scanned >= pause)
+    uint64_t end = ring->data ? __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE) : 0;
+    uint64_t pause = ring->scanned + ring->size / SCAN_FRACTION;
+    *newest = ring->newest;
+    while (ring->scanned < end) {
+        if (ring->scanned >= pause)
             return RING_MORE;
-        const char *slot = ring.data + (ring.scanned & (ring.size - 1));
+        const char *slot = ring->data + (ring->scanned & (ring->size - 1));
         uint32_t word = __atomic_load_n((const uint32_t *)slot, __ATOMIC_ACQUIRE);
         if (word & BPF_RINGBUF_BUSY_BIT)
             return RING_BUSY;
         size_t size = word & ~BPF_RINGBUF_DISCARD_BIT;
         if (!(word & BPF_RINGBUF_DISCARD_BIT)) {
             const struct raw_header *record = (const void *)(slot + BPF_RINGBUF_HDR_SZ);
-            *newest = ring.newest = record->time;
-            order_add(record, size, ring.scanned);
+            *newest = ring->newest = record->time;
+            order_add(ring->order, record, size, ring->scanned);
         }
-        ring.scanned += roundup(size + BPF_RINGBUF_HDR_SZ, sizeof(uint64_t));
+        ring->scanned += roundup(size + BPF_RINGBUF_HDR_SZ, sizeof(uint64_t));
     }
     return RING_DRAINED;
 }
 
-void ring_free_until(uint64_t position)
+void ring_free_until(struct ring *ring, uint64_t position)
 {
-    if (ring.consumer)
-        __atomic_store_n(ring.consumer, MIN(position, ring.scanned), __ATOMIC_RELEASE);
+    if (ring->consumer)
+        __atomic_store_n(ring->consumer, MIN(position, ring->scanned), __ATOMIC_RELEASE);
 }
 
-bool ring_wait(void)
+bool ring_wait(struct ring *ring)
 {
-    static int n_waits;
     usleep(1000);
-    return ++n_waits < FINAL_WAIT_MS;
+    return ++ring->n_waits < FINAL_WAIT_MS;
 }

@@ -37,7 +37,7 @@ static void read_label_from_file(struct raw_queue *queue, const struct address_s
         if (!is_constant(mapping->module, address))
             continue;
         while (queue->label_length <= RAW_QUEUE_LABEL_MAX && !label_is_whole(queue) &&
-               tables_read(mapping->module, address + queue->label_length,
+               tables_read(tables_of(mapping->module), address + queue->label_length,
                            &queue->label[queue->label_length], 1)) {
             queue->label_length++;
             queue->status = QUEUE_READ;

@@ -1,8 +1,6 @@
 #include "daemon/worker/name/dictionary.h"
 
-#include "daemon/code/name/namer.h"
 #include "daemon/code/name/shorten.h"
-#include "daemon/code/notes.h"
 #include "daemon/host/budget.h"
 #include "proto/base/text.h"
 #include "proto/query/stream/resolve.h"
@@ -12,9 +10,9 @@ struct frame_range {
     uint32_t count;
 };
 
-struct dictionary *dictionary_new(void)
+struct dictionary *dictionary_new(struct namer *namer)
 {
-    struct dictionary *dictionary = xcalloc(1, sizeof(*dictionary));
+    struct dictionary *dictionary = XNEW(struct dictionary, namer);
     *ARRAY_PUSH(dictionary->nodes, dictionary->n_nodes, dictionary->nodes_capacity) =
         (struct stack_node){0};
     dictionary->n_frames = 1;
@@ -44,6 +42,7 @@ void dictionary_unref(struct dictionary *dictionary)
     table_done(&dictionary->stack_ids);
     table_done(&dictionary->thread_ids);
     table_done(&dictionary->strings);
+    buffer_done(&dictionary->json);
     free(dictionary);
 }
 
@@ -77,7 +76,8 @@ static const char *add_name(struct dictionary *dictionary, const char *name)
         dictionary->string_bytes <= 2 * DICTIONARY_STRING_BYTES_MAX;
     if (!name || has_room || strlen(name) <= SHORT_NAME_BYTES)
         return dictionary_add_string(dictionary, name);
-    notes_add("too many long names came at once, so some were cut to %d bytes, and end in \"...#\" "
+    notes_add(&dictionary->namer->naming.notes,
+              "too many long names came at once, so some were cut to %d bytes, and end in \"...#\" "
               "and a hash",
               SHORT_NAME_BYTES);
     AUTO_BUFFER struct buffer text = {0};
@@ -87,11 +87,11 @@ static const char *add_name(struct dictionary *dictionary, const char *name)
 
 static void measure_frame(struct dictionary *dictionary, struct known_frame *known)
 {
-    static struct buffer json;
-    buffer_clear(&json);
-    resolve_put_frame(&json, &known->frame);
-    dictionary->frame_bytes = dictionary->frame_bytes - known->json_length + json.length;
-    known->json_length = json.length;
+    buffer_clear(&dictionary->json);
+    resolve_put_frame(&dictionary->json, &known->frame);
+    dictionary->frame_bytes =
+        dictionary->frame_bytes - known->json_length + dictionary->json.length;
+    known->json_length = dictionary->json.length;
 }
 
 static const struct known_module *add_module(struct dictionary *dictionary, struct module *module)
@@ -102,27 +102,28 @@ static const struct known_module *add_module(struct dictionary *dictionary, stru
     if (!created)
         return known;
     module_hold(module);
-    const char *build_id = dictionary_add_string(dictionary, namer_build_id(module));
+    const char *build_id =
+        dictionary_add_string(dictionary, namer_build_id(dictionary->namer, module));
     *known = (struct known_module){
         {module->name, module->path, build_id}, table_count(&dictionary->modules), module};
     return known;
 }
 
-struct naming {
+struct visit {
     struct dictionary *dictionary;
     struct location location;
 };
 
 static void add_frame(const struct stream_frame *frame, void *user)
 {
-    const struct naming *naming = user;
-    struct dictionary *dictionary = naming->dictionary;
+    const struct visit *visit = user;
+    struct dictionary *dictionary = visit->dictionary;
     struct known_frame *known =
         ARRAY_PUSH(dictionary->frames, dictionary->n_frames, dictionary->frames_capacity);
-    *known = (struct known_frame){*frame, naming->location};
+    *known = (struct known_frame){*frame, visit->location};
     known->frame.function = add_name(dictionary, frame->function);
     known->frame.file = add_name(dictionary, frame->file);
-    known->frame.module = &add_module(dictionary, naming->location.module)->module;
+    known->frame.module = &add_module(dictionary, visit->location.module)->module;
     measure_frame(dictionary, known);
 }
 
@@ -133,7 +134,7 @@ static struct frame_range add_location(struct dictionary *dictionary, struct loc
         TABLE_INSERT(&dictionary->frame_ranges, location, struct frame_range, &created);
     if (created) {
         range->first = dictionary->n_frames;
-        namer_name(location, add_frame, &(struct naming){dictionary, location});
+        namer_name(dictionary->namer, location, add_frame, &(struct visit){dictionary, location});
         range->count = dictionary->n_frames - range->first;
     }
     return *range;
@@ -156,14 +157,14 @@ static void keep_outermost(const struct stream_frame *frame, void *user)
 
 /* Returns whether later stacks need new frames for the location. */
 static bool refresh_range(struct dictionary *dictionary, struct frame_range range,
-                          void (*on_rename)(uint32_t frame))
+                          rename_consumer *on_rename, void *user)
 {
     uint32_t id = range.first + range.count - 1;
     struct stream_frame *frame = &dictionary->frames[id].frame;
     struct location location = dictionary->frames[id].location;
     struct renaming renaming = {dictionary};
     dictionary->frame_bytes_before = dictionary->frame_bytes;
-    namer_name(location, keep_outermost, &renaming);
+    namer_name(dictionary->namer, location, keep_outermost, &renaming);
     const struct stream_frame *fresh = &renaming.outermost;
     if (namer_is_placeholder(location.module, fresh->function) ||
         (text_equal(fresh->function, frame->function) && fresh->line == frame->line))
@@ -174,17 +175,17 @@ static bool refresh_range(struct dictionary *dictionary, struct frame_range rang
     frame->file = fresh->file;
     frame->line = fresh->line;
     measure_frame(dictionary, &dictionary->frames[id]);
-    on_rename(id);
+    on_rename(user, id);
     return renaming.count != range.count;
 }
 
-void dictionary_refresh(struct dictionary *dictionary, void (*on_rename)(uint32_t frame))
+void dictionary_refresh(struct dictionary *dictionary, rename_consumer *on_rename, void *user)
 {
     bool any_superseded = false;
     TABLE_FOREACH (struct frame_range, range, &dictionary->frame_ranges) {
         struct known_frame *first = &dictionary->frames[range->first];
         if (!namer_has_news(first->location.module) ||
-            !refresh_range(dictionary, *range, on_rename))
+            !refresh_range(dictionary, *range, on_rename, user))
             continue;
         any_superseded = first->is_superseded = true;
         table_remove(&dictionary->frame_ranges, range);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/code/module/callchain.h"
+#include "daemon/code/name/namer.h"
 #include "daemon/ipc/raw.h"
 #include "proto/base/table.h"
 #include "proto/query/stream/decoder.h"
@@ -49,6 +50,7 @@ struct known_stack {
 
 /* Each array is indexed by id, so its first item is unused. */
 struct dictionary {
+    struct namer *namer;
     size_t n_references;
     struct known_frame *frames;
     size_t n_frames, frames_capacity;
@@ -63,12 +65,13 @@ struct dictionary {
     struct table stack_ids;
     struct table thread_ids;
     struct table strings;
+    struct buffer json;
     size_t string_bytes;
     size_t frame_bytes;
     size_t frame_bytes_before; /* when the latest stack or renaming began */
 };
 
-struct dictionary *dictionary_new(void);
+struct dictionary *dictionary_new(struct namer *namer);
 struct dictionary *dictionary_ref(struct dictionary *dictionary);
 void dictionary_unref(struct dictionary *dictionary);
 bool dictionary_is_full(const struct dictionary *dictionary);
@@ -77,10 +80,11 @@ uint32_t dictionary_add_stack(struct dictionary *dictionary, const struct callch
 uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct raw_thread *thread);
 const char *dictionary_add_string(struct dictionary *dictionary, const char *text);
 
+typedef void rename_consumer(void *user, uint32_t frame);
 /* Names again the frames of the modules that have news. A frame that had no name, or only a symbol,
  * is changed, and ON_RENAME is told. Where generated code has been replaced, the old frame stays.
  */
-void dictionary_refresh(struct dictionary *dictionary, void (*on_rename)(uint32_t frame));
+void dictionary_refresh(struct dictionary *dictionary, rename_consumer *on_rename, void *user);
 
 /* Yields the frame ids from NODE towards the root, and 0 at node END. */
 struct frame_walk {

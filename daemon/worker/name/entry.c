@@ -9,15 +9,14 @@
 static uint32_t add_kernel_stack(const struct packed_hole *packed, enum trigger trigger,
                                  struct dictionary *dictionary)
 {
-    static struct buffer storage;
     const struct callchain *stack = (const void *)packed->contents;
     bool interrupts = trigger == TRIGGER_TIMER || trigger == TRIGGER_COUNTER;
-    size_t n_own = interrupts ? 0 : kernel_count_own_frames(stack);
+    size_t n_own = interrupts ? 0 : kernel_count_own_frames(&dictionary->namer->kernel, stack);
     size_t n_kept = MIN(stack->n_locations - n_own, packed->depth);
     if (n_kept == stack->n_locations)
         return dictionary_add_stack(dictionary, stack);
 
-    struct callchain *trimmed = (void *)buffer_reserve(&storage, callchain_size(n_kept));
+    AUTO_FREE struct callchain *trimmed = xmalloc(callchain_size(n_kept));
     *trimmed = *stack;
     trimmed->n_locations = n_kept;
     memcpy(trimmed->locations, stack->locations + n_own, n_kept * sizeof(struct location));
@@ -37,8 +36,8 @@ static struct entry_hole look_up(const struct packed_hole *packed, enum trigger 
         hole.id = dictionary_add_thread(dictionary, contents);
     } else if (hole.kind == HOLE_SYMBOL || hole.kind == HOLE_SYMBOL_OFFSET) {
         AUTO_BUFFER struct buffer name = {0};
-        namer_append_symbol(*(const struct location *)contents, hole.kind == HOLE_SYMBOL_OFFSET,
-                            &name);
+        namer_append_symbol(dictionary->namer, *(const struct location *)contents,
+                            hole.kind == HOLE_SYMBOL_OFFSET, &name);
         hole.symbol = dictionary_add_string(dictionary, buffer_string(&name));
     } else if (hole.kind == HOLE_KERNEL_STACK && packed->depth > 0) {
         hole.id = add_kernel_stack(packed, trigger, dictionary);

@@ -6,57 +6,57 @@
 
 #define UPDATE_INTERVAL (100 * MILLISECOND)
 
-static uint64_t published;
+struct late_names {
+    struct publisher *publisher;
+    uint64_t next_update;
+};
 
-static void on_rename(uint32_t frame)
+static void on_rename(void *user, uint32_t frame)
 {
+    struct late_names *late = user;
     struct output *output;
-    LIST_FOREACH (output, &outputs, link)
+    LIST_FOREACH (output, &late->publisher->outputs.list, link)
         if (output->subscribed)
-            output_put_rename(output, publisher_dictionary, frame);
+            output_put_rename(output, late->publisher->dictionary, frame);
 }
 
-static void forget_retired_modules(void)
+static void forget_retired_modules(struct late_names *late)
 {
-    for (struct module *module; (module = module_take_retired(published));) {
+    for (struct module *module; (module = STAILQ_FIRST(&late->publisher->retired));) {
+        STAILQ_REMOVE_HEAD(&late->publisher->retired, retired);
         if (namer_conclude(module))
-            dictionary_refresh(publisher_dictionary, on_rename);
+            dictionary_refresh(late->publisher->dictionary, on_rename, late);
         namer_forget(module);
         image_unmap(&module->name_image);
         module_release(module);
     }
 }
 
-static void on_entry(const struct entry *entry)
+static void on_tick(void *user)
 {
-    published = entry->facts.time;
-}
-
-static void on_tick(void)
-{
-    static uint64_t next_update;
-    if (clock_now() < next_update)
+    struct late_names *late = user;
+    if (clock_now() < late->next_update)
         return;
-    if (namer_update(false))
-        dictionary_refresh(publisher_dictionary, on_rename);
-    forget_retired_modules();
-    next_update = clock_now() + UPDATE_INTERVAL;
+    if (namer_update(late->publisher->namer, false))
+        dictionary_refresh(late->publisher->dictionary, on_rename, late);
+    forget_retired_modules(late);
+    late->next_update = clock_now() + UPDATE_INTERVAL;
 }
 
-static void on_finish(void)
+static void on_finish(void *user)
 {
-    if (namer_update(true))
-        dictionary_refresh(publisher_dictionary, on_rename);
+    struct late_names *late = user;
+    if (namer_update(late->publisher->namer, true))
+        dictionary_refresh(late->publisher->dictionary, on_rename, late);
 }
 
-static bool on_request(const struct output_request *request, struct output *output)
+static void on_request(void *user, const char *text, struct output *output)
 {
-    if (request->kind != OUTPUT_DEBUG)
-        return false;
-    fetch_attach(take_fd(&output->fd));
+    struct late_names *late = user;
+    fetch_attach(&late->publisher->namer->naming.fetcher, take_fd(&output->fd));
     output_free(output);
-    return true;
 }
 
-const struct observer late_names_observer = {
-    .on_entry = on_entry, .on_tick = on_tick, .on_finish = on_finish, .on_request = on_request};
+const struct observer late_names_observer = {sizeof(struct late_names), .on_tick = on_tick,
+                                             .on_finish = on_finish, .serves = OUTPUT_DEBUG,
+                                             .on_request = on_request};

@@ -2,7 +2,6 @@
 
 #include "daemon/host/budget.h"
 #include "daemon/ipc/tally.h"
-#include "daemon/worker/worker.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -14,17 +13,12 @@
 /* Enough for the definitions that a record usually needs. */
 #define USUAL_ROOM (64 * KIB)
 
-struct output_list outputs;
-static size_t n_outputs;
-
-struct output *output_new(int fd, bool resolved)
+struct output *output_new(struct outputs *outputs, int fd, bool resolved)
 {
-    struct output *output = xcalloc(1, sizeof(*output));
-    output->fd = fd;
-    output->encoder.resolved = resolved;
-    output->last_progress = clock_now();
-    LIST_INSERT_HEAD(&outputs, output, link);
-    n_outputs++;
+    struct output *output = XNEW(struct output, .all = outputs, .fd = fd,
+                                 .encoder.resolved = resolved, .last_progress = clock_now());
+    LIST_INSERT_HEAD(&outputs->list, output, link);
+    outputs->count++;
     return output;
 }
 
@@ -33,7 +27,7 @@ void output_free(struct output *output)
     if (output->release)
         output->release(output);
     LIST_REMOVE(output, link);
-    n_outputs--;
+    output->all->count--;
     close(output->fd);
     encoder_done(&output->encoder);
     buffer_done(&output->filling);
@@ -42,14 +36,14 @@ void output_free(struct output *output)
 }
 
 /* RFC 3339 in UTC. gmtime_r() would try to open the time zone's file; the sandbox just refuses. */
-static void put_wall_start(struct buffer *out)
+static void put_wall_start(struct outputs *outputs, struct buffer *out)
 {
-    time_t seconds = (time_t)(worker_setup.wall_start / SECOND);
+    time_t seconds = (time_t)(outputs->setup.wall_start / SECOND);
     struct tm parts;
     char text[32];
     strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
     json_put_key(out, "wall_start");
-    buffer_printf(out, "\"%s.%09" PRIu64 "Z\"", text, worker_setup.wall_start % SECOND);
+    buffer_printf(out, "\"%s.%09" PRIu64 "Z\"", text, outputs->setup.wall_start % SECOND);
 }
 
 void output_begin_stream(struct output *output, const char *config)
@@ -58,10 +52,10 @@ void output_begin_stream(struct output *output, const char *config)
     encoder_open_line(out, RECORD_SESSION);
     json_put_uint(out, "format", STREAM_FORMAT);
     json_put_key(out, "start");
-    buffer_printf(out, "\"%" PRIu64 "\"", worker_setup.start);
-    put_wall_start(out);
+    buffer_printf(out, "\"%" PRIu64 "\"", output->all->setup.start);
+    put_wall_start(output->all, out);
     json_put_string(out, "arch", ARCH_NAME);
-    json_put_string(out, "backend", backend_name(worker_setup.backend));
+    json_put_string(out, "backend", backend_name(output->all->setup.backend));
     json_put_raw(out, "config", config, strlen(config));
     encoder_close_line(out);
 }
@@ -71,19 +65,19 @@ size_t output_queued(const struct output *output)
     return output->filling.length + output->sending.length - output->sent;
 }
 
-static size_t room_in_all(bool with_subscribers)
+static size_t room_in_all(struct outputs *outputs, bool with_subscribers)
 {
     size_t room = budget_share(OUTPUTS_QUEUE_MAX);
     const struct output *output;
-    LIST_FOREACH (output, &outputs, link)
+    LIST_FOREACH (output, &outputs->list, link)
         if (with_subscribers || !output->subscribed)
             room -= MIN(room, output_queued(output));
     return room;
 }
 
-bool outputs_have_answer_room(void)
+bool outputs_have_answer_room(struct outputs *outputs)
 {
-    return room_in_all(false) > 0;
+    return room_in_all(outputs, false) > 0;
 }
 
 /* How much OUTPUT may add now. The other queues are looked at only if its share lacks WANTED. */
@@ -96,9 +90,9 @@ static size_t room_of(const struct output *output, size_t wanted)
     size_t queued = output_queued(output) * (output->n_dropped[DROP_SLOW_READER] > 0 ? 2 : 1);
     if (queued >= OUTPUT_QUEUE_MAX)
         return 0;
-    size_t share = budget_share(OUTPUTS_QUEUE_MAX) / n_outputs;
+    size_t share = budget_share(OUTPUTS_QUEUE_MAX) / output->all->count;
     size_t own = share - MIN(share, queued);
-    size_t shared = own < MAX(wanted, USUAL_ROOM) ? room_in_all(true) : 0;
+    size_t shared = own < MAX(wanted, USUAL_ROOM) ? room_in_all(output->all, true) : 0;
     return MAX(own, shared);
 }
 

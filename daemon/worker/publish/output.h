@@ -20,6 +20,7 @@ enum drop_reason {
 
 struct output {
     LIST_ENTRY(output) link;
+    struct outputs *all;
     int fd;
     struct encoder encoder;
     struct tally tally;
@@ -39,11 +40,15 @@ struct output {
     void *user;
 };
 
-LIST_HEAD(output_list, output);
-extern struct output_list outputs;
+/* Set the first member, and leave the rest zeroed. */
+struct outputs {
+    struct setup setup;
+    LIST_HEAD(, output) list;
+    size_t count;
+};
 
 /* Takes over FD. */
-struct output *output_new(int fd, bool resolved);
+struct output *output_new(struct outputs *outputs, int fd, bool resolved);
 /* Writes the `session` record. CONFIG is JSON text. */
 void output_begin_stream(struct output *output, const char *config);
 void output_put(struct output *output, const struct entry *entry);
@@ -58,7 +63,7 @@ void output_end_stream(struct output *output);
 
 size_t output_queued(const struct output *output);
 /* Whether the queues that are not subscribers' are, by themselves, below the limit for all. */
-bool outputs_have_answer_room(void);
+bool outputs_have_answer_room(struct outputs *outputs);
 /* Sends what the socket will take. Frees OUTPUT if it is finished or its reader has gone. */
 void output_send(struct output *output);
 void output_free(struct output *output);

@@ -23,17 +23,20 @@ struct count {
     uint64_t weight;
 };
 
-static struct dictionary *dictionary;
-static struct table counts;
-static struct table traits;
-static uint64_t since;
+struct counting {
+    struct publisher *publisher;
+    struct dictionary *dictionary;
+    struct table counts;
+    struct table traits;
+    uint64_t since;
+    struct buffer text;
+};
 
-static const char *traits_of(const struct entry *entry)
+static const char *traits_of(struct counting *counting, const struct entry *entry)
 {
     static const char *const wanted[] = {"action",  "trigger",  "event",
                                          "off_cpu", "dispatch", "no_ustack"};
-    static struct buffer text;
-    buffer_clear(&text);
+    buffer_clear(&counting->text);
     struct span key = {0};
     struct span value;
     struct span_cursor cursor = span_enter((struct span){entry->text, entry->text_length});
@@ -41,27 +44,28 @@ static const char *traits_of(const struct entry *entry)
     while (span_next_member(&cursor, &key, &value) || span_next_element(&cursor, &value)) {
         ARRAY_FOREACH (name, wanted, ARRAY_LENGTH(wanted))
             if (span_is(key, *name))
-                json_put_raw(&text, *name, value.text, value.length);
+                json_put_raw(&counting->text, *name, value.text, value.length);
         key = (struct span){0};
     }
-    return table_intern(&traits, buffer_string(&text), text.length);
+    return table_intern(&counting->traits, buffer_string(&counting->text), counting->text.length);
 }
 
-static void on_entry(const struct entry *entry)
+static void on_entry(void *user, const struct entry *entry)
 {
+    struct counting *counting = user;
     if (entry->facts.type != RECORD_SAMPLE)
         return;
-    if (entry->dictionary != dictionary || table_count(&counts) >= COUNTS_MAX) {
-        since = dictionary ? entry->facts.time : 0;
-        table_done(&counts);
-        table_done(&traits);
-        dictionary_unref(dictionary);
-        dictionary = dictionary_ref(entry->dictionary);
+    if (entry->dictionary != counting->dictionary || table_count(&counting->counts) >= COUNTS_MAX) {
+        counting->since = counting->dictionary ? entry->facts.time : 0;
+        table_done(&counting->counts);
+        table_done(&counting->traits);
+        dictionary_unref(counting->dictionary);
+        counting->dictionary = dictionary_ref(entry->dictionary);
     }
-    struct count_key key = {traits_of(entry), entry_find(entry, HOLE_THREAD),
+    struct count_key key = {traits_of(counting, entry), entry_find(entry, HOLE_THREAD),
                             entry_find(entry, HOLE_USER_STACK),
                             entry_find(entry, HOLE_KERNEL_STACK)};
-    struct count *count = TABLE_INSERT(&counts, key, struct count, NULL);
+    struct count *count = TABLE_INSERT(&counting->counts, key, struct count, NULL);
     count->samples++;
     count->weight += entry->facts.weight;
 }
@@ -77,10 +81,11 @@ static void add_hole(struct entry *entry, struct buffer *text, const char *key, 
     buffer_append_char(text, '0');
 }
 
-static void encode_count(struct encoder *encoder, const struct count *count, struct buffer *lines)
+static void encode_count(struct counting *counting, struct encoder *encoder,
+                         const struct count *count, struct buffer *lines)
 {
     const struct count_key *key = table_key(count);
-    struct entry entry = {.dictionary = dictionary};
+    struct entry entry = {.dictionary = counting->dictionary};
     AUTO_BUFFER struct buffer text = {0};
     encoder_open_line(&text, RECORD_SAMPLE);
     json_put_raw(&text, NULL, key->traits, strlen(key->traits));
@@ -94,14 +99,15 @@ static void encode_count(struct encoder *encoder, const struct count *count, str
     encoder_put_entry(encoder, &entry, SIZE_MAX, lines);
 }
 
-static int build_profile(struct decoder *decoder, struct profile *profile, struct error *error)
+static int build_profile(struct counting *counting, struct decoder *decoder,
+                         struct profile *profile, struct error *error)
 {
     CLEANUP(encoder_done) struct encoder encoder = {0};
     AUTO_BUFFER struct buffer lines = {0};
     encoder_open_line(&lines, RECORD_SESSION);
     encoder_close_line(&lines);
-    TABLE_FOREACH (struct count, count, &counts) {
-        encode_count(&encoder, count, &lines);
+    TABLE_FOREACH (struct count, count, &counting->counts) {
+        encode_count(counting, &encoder, count, &lines);
         struct stream_record record = {0};
         for (const char *line = buffer_string(&lines); *line; line = strchr(line, '\n') + 1)
             if (decoder_feed(decoder, (struct span){line, strcspn(line, "\n")}, &record, error) < 0)
@@ -114,19 +120,20 @@ static int build_profile(struct decoder *decoder, struct profile *profile, struc
     return 0;
 }
 
-static int check_room(struct error *error)
+static int check_room(struct counting *counting, struct error *error)
 {
-    if (!outputs_have_answer_room())
+    if (!outputs_have_answer_room(&counting->publisher->outputs))
         return error_set(error, ERROR_BUSY,
                          "too many answers of this session are unread; read them, and try again");
-    if (dictionary && !budget_has_room(FRAME_COPIES * dictionary->frame_bytes))
+    if (counting->dictionary && !budget_has_room(FRAME_COPIES * counting->dictionary->frame_bytes))
         return error_set(
             error, ERROR_LIMIT_EXCEEDED,
             "the session has too little memory left to build its profile; " BUDGET_ADVICE);
     return 0;
 }
 
-static int answer(const char *parameters, struct buffer *out, struct error *error)
+static int answer(struct counting *counting, const char *parameters, struct buffer *out,
+                  struct error *error)
 {
     AUTO_TREE json_object *tree = NULL;
     int by = ROWS_BY_FUNCTION;
@@ -136,7 +143,7 @@ static int answer(const char *parameters, struct buffer *out, struct error *erro
     if (tree_parse(parameters, strlen(parameters), TREE_STRICT, &tree, error) < 0 ||
         tree_get_choice(tree, "by", rows_by_names, ROWS_BY_COUNT, &by, error) < 0 ||
         tree_get_u64(tree, "limit", 1, PROFILE_ROWS_MAX, &limit, error) < 0 ||
-        check_room(error) < 0 || build_profile(decoder, &profile, error) < 0)
+        check_room(counting, error) < 0 || build_profile(counting, decoder, &profile, error) < 0)
         return error_code(error);
 
     AUTO_ROWS struct rows rows = {0};
@@ -144,7 +151,7 @@ static int answer(const char *parameters, struct buffer *out, struct error *erro
     json_open(out, NULL, '{');
     json_open(out, "result", '{');
     rows_put(out, &profile, &rows, limit);
-    json_put_uint(out, "since", since);
+    json_put_uint(out, "since", counting->since);
     json_close(out, '}');
     encoder_close_line(out);
     if (out->length > WORKER_LINE_MAX)
@@ -154,15 +161,14 @@ static int answer(const char *parameters, struct buffer *out, struct error *erro
     return 0;
 }
 
-static bool on_request(const struct output_request *request, struct output *output)
+static void on_request(void *user, const char *text, struct output *output)
 {
-    if (request->kind != OUTPUT_PROFILE)
-        return false;
+    struct counting *counting = user;
     struct error error;
-    if (answer(request->text, &output->filling, &error) < 0)
+    if (answer(counting, text, &output->filling, &error) < 0)
         output_fail(output, &error);
     output->closing = true;
-    return true;
 }
 
-const struct observer profile_observer = {.on_entry = on_entry, .on_request = on_request};
+const struct observer profile_observer = {sizeof(struct counting), .on_entry = on_entry,
+                                          .serves = OUTPUT_PROFILE, .on_request = on_request};

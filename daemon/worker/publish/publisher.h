@@ -1,30 +1,30 @@
-/* The publishing thread: takes records from the handoff, names them, and gives them to each output
- * and observer. It also serves the daemon's requests. */
+/* What the observers share. An observer keeps its own view of the stream, to answer requests. */
 #pragma once
 
+#include "daemon/worker/handoff/handoff.h"
 #include "daemon/worker/publish/output.h"
-#include "daemon/worker/worker.h"
+#include "proto/config/config.h"
 
-/* The configuration that the run started with, and the dictionary that new records go to. */
-extern const struct config *publisher_config;
-extern struct dictionary *publisher_dictionary;
-
-/* Returns when the daemon closes the control channel. */
-void publisher_run(const struct config *config);
-
-/* Something that keeps its own view of the stream. Any hook may be null. */
-struct observer {
-    /* ENTRY lasts for the call; take a reference to keep its dictionary. */
-    void (*on_entry)(const struct entry *entry);
-    /* After each batch, and at least ten times a second until the stream ends. */
-    void (*on_tick)(void);
-    /* There are no more entries, and the summaries are about to be written. */
-    void (*on_finish)(void);
-    /* Returns whether it has taken the request, and so the care of OUTPUT. */
-    bool (*on_request)(const struct output_request *request, struct output *output);
+struct publisher {
+    const struct config *config; /* the one that the run started with */
+    struct handoff *handoff;
+    struct namer *namer;
+    struct outputs outputs;
+    struct dictionary *dictionary; /* the one that new records go to */
+    struct module_queue retired;   /* until their last names have been read */
 };
 
-extern const struct observer flight_observer;
-extern const struct observer latency_observer;
-extern const struct observer profile_observer;
-extern const struct observer late_names_observer;
+/* Any hook may be null. Each gets the observer's own state, of SIZE bytes, which starts zeroed but
+ * for its first member, a pointer to the publisher. With no SIZE it gets the publisher itself. */
+struct observer {
+    size_t size;
+    /* ENTRY lasts for the call; take a reference to keep its dictionary. */
+    void (*on_entry)(void *state, const struct entry *entry);
+    /* After each batch, and at least ten times a second until the stream ends. */
+    void (*on_tick)(void *state);
+    /* There are no more entries, and the summaries are about to be written. */
+    void (*on_finish)(void *state);
+    /* Takes a request of its kind, with the TEXT that came with it, and the care of OUTPUT. */
+    enum output_kind serves;
+    void (*on_request)(void *state, const char *text, struct output *output);
+};

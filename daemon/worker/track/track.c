@@ -10,18 +10,16 @@ struct process {
     struct module *generated; /* null until it maps code that is no ELF file */
 };
 
-static struct table processes;
-
-const struct address_space *track_space(uint32_t pid)
+const struct address_space *track_space(const struct tracker *tracker, uint32_t pid)
 {
     static const struct address_space empty;
-    const struct process *process = TABLE_FIND(&processes, pid);
+    const struct process *process = TABLE_FIND(&tracker->processes, pid);
     return process ? &process->space : &empty;
 }
 
-static void forget_process(uint32_t pid)
+static void forget_process(struct tracker *tracker, uint32_t pid)
 {
-    struct process *process = TABLE_FIND(&processes, pid);
+    struct process *process = TABLE_FIND(&tracker->processes, pid);
     if (!process)
         return;
     space_done(&process->space);
@@ -29,58 +27,73 @@ static void forget_process(uint32_t pid)
         process->generated->ended = true;
         module_unuse(process->generated);
     }
-    table_remove(&processes, process);
+    table_remove(&tracker->processes, process);
 }
 
-static void on_mapping(const struct raw_mapping *raw)
+static void attach_runtime(struct tracker *tracker, struct address_space *space, uint32_t pid,
+                           const struct mapping *mapping)
+{
+    struct runtime_binding file = mapping->module->runtime;
+    void *state = !space->runtime && file.hooks && file.hooks->attach
+                      ? file.hooks->attach(file.state, pid, mapping)
+                      : NULL;
+    if (!state)
+        return;
+    space->runtime = module_new_generated(tracker->modules, pid);
+    space->runtime->runtime = (struct runtime_binding){file.hooks, state};
+}
+
+static void on_mapping(struct tracker *tracker, const struct raw_mapping *raw)
 {
     uint32_t pid = raw->header.thread.pid;
-    struct process *process = TABLE_INSERT(&processes, pid, struct process, NULL);
-    struct mapping mapping = {
-        .start = raw->start, .end = raw->end, .module = module_of_mapping(raw->file, raw->path)};
+    struct process *process = TABLE_INSERT(&tracker->processes, pid, struct process, NULL);
+    struct mapping mapping = {.start = raw->start,
+                              .end = raw->end,
+                              .module = module_of_mapping(tracker->modules, raw->file, raw->path)};
     if (!mapping.module) {
-        process->generated = process->generated ?: module_new_generated(pid);
+        process->generated = process->generated ?: module_new_generated(tracker->modules, pid);
         mapping.module = process->generated;
     }
     if (mapping.module->kind != MODULE_ANONYMOUS)
-        mapping.bias = raw->start -
-                       tables_address_of_offset(mapping.module, raw->offset, raw->end - raw->start);
+        mapping.bias = raw->start - tables_address_of_offset(tables_of(mapping.module), raw->offset,
+                                                             raw->end - raw->start);
     space_map(&process->space, &mapping);
+    attach_runtime(tracker, &process->space, pid, &mapping);
 }
 
-static void on_fork(const struct raw_fork *raw)
+static void on_fork(struct tracker *tracker, const struct raw_fork *raw)
 {
     uint32_t pid = raw->header.thread.pid;
-    forget_process(pid);
-    struct process *child = TABLE_INSERT(&processes, pid, struct process, NULL);
-    space_copy(&child->space, track_space(raw->parent));
+    forget_process(tracker, pid);
+    struct process *child = TABLE_INSERT(&tracker->processes, pid, struct process, NULL);
+    space_copy(&child->space, track_space(tracker, raw->parent));
 }
 
-static void on_rewritten(const struct raw_file *raw)
+static void on_rewritten(struct tracker *tracker, const struct raw_file *raw)
 {
-    struct module *module = module_of_file(raw->file);
+    struct module *module = module_of_file(tracker->modules, raw->file);
     if (module)
-        module->rewritten = true;
+        module_mark_rewritten(module);
 }
 
-void track_record(const struct raw_header *record)
+void track_record(struct tracker *tracker, const struct raw_header *record)
 {
     switch (record->kind) {
     case RAW_MAPPING:
-        on_mapping((const struct raw_mapping *)record);
+        on_mapping(tracker, (const struct raw_mapping *)record);
         break;
     case RAW_FORK:
-        on_fork((const struct raw_fork *)record);
+        on_fork(tracker, (const struct raw_fork *)record);
         break;
     case RAW_EXEC:
     case RAW_PROCESS_EXIT:
-        forget_process(record->thread.pid);
+        forget_process(tracker, record->thread.pid);
         break;
     case RAW_FILE_FORGOTTEN:
-        module_forget_file(((const struct raw_file *)record)->file);
+        module_forget_file(tracker->modules, ((const struct raw_file *)record)->file);
         break;
     case RAW_FILE_REWRITTEN:
-        on_rewritten((const struct raw_file *)record);
+        on_rewritten(tracker, (const struct raw_file *)record);
         break;
     default:
         break;

@@ -4,7 +4,13 @@
 #include "daemon/code/module/space.h"
 #include "daemon/ipc/raw.h"
 
+/* Set the first member, and leave the rest zeroed. */
+struct tracker {
+    struct modules *modules;
+    struct table processes;
+};
+
 /* Acts on a mapping, fork, exec, process exit or news of a file, and ignores other kinds. */
-void track_record(const struct raw_header *record);
+void track_record(struct tracker *tracker, const struct raw_header *record);
 /* An unknown process has an empty space. */
-const struct address_space *track_space(uint32_t pid);
+const struct address_space *track_space(const struct tracker *tracker, uint32_t pid);

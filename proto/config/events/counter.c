@@ -49,6 +49,8 @@ static const char *const outcomes[][2] = {
     [PERF_COUNT_HW_CACHE_OP_PREFETCH] = {"prefetches", "prefetch-misses"},
 };
 
+/* Process-wide: a constant table, made on first use. */
+static pthread_once_t once = PTHREAD_ONCE_INIT;
 static struct counter_name
     names[ARRAY_LENGTH(plain) + ARRAY_LENGTH(caches) * ARRAY_LENGTH(outcomes) * 2];
 
@@ -70,7 +72,6 @@ static void fill_names(void)
 
 const struct counter_name *counter_names(size_t *count)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_names);
     *count = ARRAY_LENGTH(names);
     return names;

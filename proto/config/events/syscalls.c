@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <seccomp.h>
 
+/* Process-wide: a constant table, made on first use. */
+static pthread_once_t once = PTHREAD_ONCE_INIT;
 static const char *names[2][SYSCALL_NAMED_MAX + 1];
 
 static void fill_names(void)
@@ -19,7 +21,6 @@ static void fill_names(void)
 
 static const char *const *names_of(bool is_32bit)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_names);
     return names[is_32bit];
 }

@@ -1,6 +1,7 @@
 /* Walks made-up stacks through damaged copies of a library. Every walk must end. */
 #include "daemon/code/elf/sections.h"
 #include "daemon/code/elf/tables.h"
+#include "daemon/code/runtime/runtimes.h"
 #include "daemon/code/unwind/unwind.h"
 #include "proto/base/file.h"
 #include "tests/unit/unit.h"
@@ -14,6 +15,8 @@
 #define STACK 0x7ffd00000000
 #define STACK_WORDS 256
 
+static struct modules modules;
+static struct unwinder *unwinder;
 static uint64_t seed = 1;
 
 static struct module *module_from(const void *bytes, size_t size)
@@ -21,8 +24,8 @@ static struct module *module_from(const void *bytes, size_t size)
     static uint32_t last_file;
     AUTO_CLOSE int fd = memfd_create("library", 0);
     assert_int_equal(file_write_all(fd, bytes, size), 0);
-    module_add_file(++last_file, LIBRARY, fd);
-    return module_of_file(last_file);
+    module_add_file(&modules, ++last_file, LIBRARY, fd);
+    return module_of_file(&modules, last_file);
 }
 
 static uint64_t random_code(const struct fde_index *functions)
@@ -49,7 +52,7 @@ static void walk_once(const struct address_space *space, const struct fde_index 
     AUTO_FREE struct capture *capture = xmalloc(sizeof(*capture) + sizeof(struct raw_segment *));
     *capture = (struct capture){.raw = &raw, .n_segments = 1};
     capture->segments[0] = segment;
-    const struct callchain *chain = unwind(space, capture);
+    const struct callchain *chain = unwind(unwinder, space, capture);
     assert_in_range(chain->n_locations, 1, USER_DEPTH_MAX);
     assert_int_equal(chain->locations[0].address, raw.registers[REGISTER_IP] - BASE);
 }
@@ -88,7 +91,7 @@ static void test_damaged_copies(void **state)
         struct module *module = module_from(bytes, size);
         struct address_space space = {0};
         space_map(&space, &(struct mapping){BASE, BASE + original.length, BASE, module});
-        module_forget_file(module->file);
+        module_forget_file(&modules, module->file);
         for (int walk = 0; walk < WALKS; walk++)
             walk_once(&space, &functions);
         space_done(&space);
@@ -99,6 +102,8 @@ static void test_damaged_copies(void **state)
 int main(void)
 {
     elf_version(EV_CURRENT);
+    modules_init(&modules, runtimes);
+    unwinder = unwinder_new(&modules, NULL);
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_damaged_copies)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

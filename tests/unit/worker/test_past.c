@@ -48,8 +48,8 @@ static void assert_holds(struct window *window, uint64_t from, uint64_t to)
 
 static void test_a_window_stays_as_it_was_while_the_past_moves_on(void **state)
 {
-    struct past past = {.bytes_max = ROOM, .chunks = TAILQ_HEAD_INITIALIZER(past.chunks)};
-    struct dictionary *dictionary = dictionary_new();
+    struct past past = {.bytes_max = ROOM};
+    struct dictionary *dictionary = dictionary_new(NULL);
     struct window early;
     struct window late;
     add_range(&past, 1, 100, dictionary);
@@ -69,8 +69,9 @@ static void test_a_window_stays_as_it_was_while_the_past_moves_on(void **state)
 
 static void test_a_third_dictionary_lets_the_first_go(void **state)
 {
-    struct past past = {.bytes_max = ROOM, .chunks = TAILQ_HEAD_INITIALIZER(past.chunks)};
-    struct dictionary *dictionaries[] = {dictionary_new(), dictionary_new(), dictionary_new()};
+    struct past past = {.bytes_max = ROOM};
+    struct dictionary *dictionaries[] = {dictionary_new(NULL), dictionary_new(NULL),
+                                         dictionary_new(NULL)};
     for (size_t i = 0; i < ARRAY_LENGTH(dictionaries); i++)
         add_range(&past, 10 * i + 1, 10 * i + 11, dictionaries[i]);
     assert_int_equal(dictionaries[0]->n_references, 1);

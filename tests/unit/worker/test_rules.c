@@ -1,4 +1,5 @@
 /* Stops real programs at random, and compares our walk of each stack with plain libunwind's. */
+#include "daemon/code/runtime/runtimes.h"
 #include "daemon/code/unwind/unwind.h"
 #include "daemon/worker/track/track.h"
 #include "proto/base/memory.h"
@@ -15,6 +16,10 @@
 #define STOPS 60
 #define STACK_BYTES_MAX (2 * MIB)
 
+static struct modules modules;
+static struct unwinder *unwinder;
+static struct tracker tracker = {&modules};
+
 struct target {
     pid_t pid;
     uint64_t stack_end;
@@ -30,9 +35,9 @@ static void add_mapping(struct target *target, const struct raw_mapping *line, c
     raw->header = (struct raw_header){.kind = RAW_MAPPING, .thread.pid = target->pid};
     AUTO_CLOSE int fd = open(path, O_RDONLY);
     if (fd >= 0)
-        module_add_file(raw->file = ++last_file, path, fd);
-    track_record(&raw->header);
-    module_forget_file(raw->file);
+        module_add_file(&modules, raw->file = ++last_file, path, fd);
+    track_record(&tracker, &raw->header);
+    module_forget_file(&modules, raw->file);
 }
 
 static void read_maps(struct target *target)
@@ -48,7 +53,7 @@ static void read_maps(struct target *target)
                            permissions, &raw.offset, path) >= 4);
         if (strcmp(path, "[stack]") == 0)
             target->stack_end = raw.end;
-        if (permissions[2] == 'x' && !space_find(track_space(target->pid), raw.start))
+        if (permissions[2] == 'x' && !space_find(track_space(&tracker, target->pid), raw.start))
             add_mapping(target, &raw, path);
     }
 }
@@ -71,7 +76,7 @@ static const struct callchain *walk_by_rules(const struct target *target)
     AUTO_FREE struct capture *capture = xmalloc(sizeof(*capture) + sizeof(struct raw_segment *));
     *capture = (struct capture){.raw = &raw, .n_segments = 1};
     capture->segments[0] = segment;
-    return unwind(track_space(target->pid), capture);
+    return unwind(unwinder, track_space(&tracker, target->pid), capture);
 }
 
 /* libunwind guesses where there is no table, so the comparison ends at such a frame. */
@@ -91,7 +96,7 @@ static void compare_stacks(struct target *target, unw_addr_space_t space, void *
         unw_word_t address = 0;
         assert_int_equal(unw_get_reg(&cursor, UNW_REG_IP, &address), 0);
         address -= i > 0;
-        const struct mapping *mapping = space_find(track_space(target->pid), address);
+        const struct mapping *mapping = space_find(track_space(&tracker, target->pid), address);
         assert_non_null(mapping);
         assert_true(i < chain->n_locations);
         assert_ptr_equal(chain->locations[i].module, mapping->module);
@@ -148,7 +153,8 @@ static void compare_program(const char *command, size_t least)
     waitpid(target.pid, NULL, 0);
     _UPT_destroy(context);
     unw_destroy_addr_space(space);
-    track_record(&(struct raw_header){.kind = RAW_PROCESS_EXIT, .thread.pid = target.pid});
+    track_record(&tracker,
+                 &(struct raw_header){.kind = RAW_PROCESS_EXIT, .thread.pid = target.pid});
 }
 
 static void test_xz(void **state)
@@ -176,6 +182,8 @@ static void test_gcc(void **state)
 int main(void)
 {
     elf_version(EV_CURRENT);
+    modules_init(&modules, runtimes);
+    unwinder = unwinder_new(&modules, NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_xz),
         cmocka_unit_test(test_python_recursion),

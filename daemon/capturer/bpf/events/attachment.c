@@ -34,21 +34,19 @@ struct attachment {
     size_t n_needed;
 };
 
-static LIST_HEAD(, attachment) inherited;
-static bool kernel_trades; /* threads' inherited events; see bpf/programs/event/heirs.h */
-
-void attachments_want(void)
+void attachments_want(struct attachments *attachments)
 {
-    programs_want("list_target_threads");
-    programs_want("list_unprobed_threads");
-    programs_want("probes_pass_on");
-    programs_want("probes_follow_exec");
-    programs_want("probes_follow_exit");
+    programs_want(attachments->capturer->programs, "list_target_threads");
+    programs_want(attachments->capturer->programs, "list_unprobed_threads");
+    programs_want(attachments->capturer->programs, "probes_pass_on");
+    programs_want(attachments->capturer->programs, "probes_follow_exec");
+    programs_want(attachments->capturer->programs, "probes_follow_exit");
 }
 
-bool attachments_follow_threads(void)
+bool attachments_follow_threads(struct attachments *attachments)
 {
-    return capturer.setup.restricted || capturer.config->target.kind == TARGET_PIDS;
+    return attachments->capturer->setup.restricted ||
+           attachments->capturer->config->target.kind == TARGET_PIDS;
 }
 
 static void events_done(struct events *events)
@@ -60,11 +58,12 @@ static void events_done(struct events *events)
 }
 
 /* Returns a descriptor that holds both the program and the event. */
-static int attach_program(int event, const char *program, uint64_t cookie)
+static int attach_program(struct attachments *attachments, int event, const char *program,
+                          uint64_t cookie)
 {
     LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
-    return bpf_link_create(bpf_program__fd(programs_find(program)), event, BPF_PERF_EVENT,
-                           &options);
+    return bpf_link_create(bpf_program__fd(programs_find(attachments->capturer->programs, program)),
+                           event, BPF_PERF_EVENT, &options);
 }
 
 static void keep(struct events *events, int fd)
@@ -73,23 +72,25 @@ static void keep(struct events *events, int fd)
 }
 
 /* A thread that has exited meanwhile is no error. */
-static int open_on(struct attachment *attachment, pid_t tid, int cpu, struct error *error)
+static int open_on(struct attachments *attachments, struct attachment *attachment, pid_t tid,
+                   int cpu, struct error *error)
 {
     AUTO_CLOSE int fd = perf_open(&attachment->attr, tid, cpu, error);
     if (fd < 0)
         return errno == ESRCH ? 0 : fd;
-    int kept = attachment->program ? attach_program(fd, attachment->program, attachment->cookie)
-                                   : take_fd(&fd);
+    int kept = attachment->program
+                   ? attach_program(attachments, fd, attachment->program, attachment->cookie)
+                   : take_fd(&fd);
     if (kept < 0)
         return kept == -ENODEV ? 0 : error_from_errno(error, kept, "cannot attach to it");
     keep(&attachment->events, kept);
     return 0;
 }
 
-static int list_threads(const char *program, struct buffer *output,
+static int list_threads(struct attachments *attachments, const char *program, struct buffer *output,
                         const struct listed_thread **threads, size_t *count, struct error *error)
 {
-    int result = programs_iterate(program, output, error);
+    int result = programs_iterate(attachments->capturer->programs, program, output, error);
     *threads = (const struct listed_thread *)output->data;
     *count = output->length / sizeof(**threads);
     return result;
@@ -97,92 +98,97 @@ static int list_threads(const char *program, struct buffer *output,
 
 /* From Linux 6.12 an inherited event whose samples hold its count is never traded. Before that, an
  * event that is not inherited keeps at least its thread and that one's children from trading. */
-static int open_uprobe_on(struct attachment *attachment, pid_t tid, struct error *error)
+static int open_uprobe_on(struct attachments *attachments, struct attachment *attachment, pid_t tid,
+                          struct error *error)
 {
     attachment->attr.inherit = 1;
-    attachment->attr.inherit_thread = !capturer.config->target.descendants;
-    attachment->attr.sample_type = kernel_trades ? 0 : PERF_SAMPLE_READ | PERF_SAMPLE_TID;
-    int result = open_on(attachment, tid, -1, error);
-    if (result < 0 && errno == EINVAL && !kernel_trades) {
-        kernel_trades = true;
-        return open_uprobe_on(attachment, tid, error);
+    attachment->attr.inherit_thread = !attachments->capturer->config->target.descendants;
+    attachment->attr.sample_type =
+        attachments->kernel_trades ? 0 : PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+    int result = open_on(attachments, attachment, tid, -1, error);
+    if (result < 0 && errno == EINVAL && !attachments->kernel_trades) {
+        attachments->kernel_trades = true;
+        return open_uprobe_on(attachments, attachment, tid, error);
     }
-    if (result < 0 || !kernel_trades)
+    if (result < 0 || !attachments->kernel_trades)
         return result;
     attachment->attr.inherit = 0;
     attachment->attr.inherit_thread = 0;
-    return open_on(attachment, tid, -1, error);
+    return open_on(attachments, attachment, tid, -1, error);
 }
 
 /* Returns how many threads lacked a uprobe. */
-static int open_missing_uprobes(struct error *error)
+static int open_missing_uprobes(struct attachments *attachments, struct error *error)
 {
     AUTO_BUFFER struct buffer output = {0};
     const struct listed_thread *threads = NULL;
     size_t count = 0;
-    if (list_threads("list_unprobed_threads", &output, &threads, &count, error) < 0)
+    if (list_threads(attachments, "list_unprobed_threads", &output, &threads, &count, error) < 0)
         return error_code(error);
     struct attachment *attachment;
     ARRAY_FOREACH (thread, threads, count)
-        LIST_FOREACH (attachment, &inherited, link)
+        LIST_FOREACH (attachment, &attachments->inherited, link)
             if (attachment->serial > thread->probes_held &&
-                open_uprobe_on(attachment, (pid_t)thread->tid, error) < 0)
+                open_uprobe_on(attachments, attachment, (pid_t)thread->tid, error) < 0)
                 return error_code(error);
     return (int)count;
 }
 
-static int spread_uprobes(struct error *error)
+static int spread_uprobes(struct attachments *attachments, struct error *error)
 {
     int n_lacking = 1;
     for (int pass = 0; n_lacking > 0 && pass < PASSES_MAX; pass++)
-        n_lacking = open_missing_uprobes(error);
+        n_lacking = open_missing_uprobes(attachments, error);
     /* Those that are left are found at the next flush. */
     if (n_lacking > 0)
-        kernel_side->bss->event_settings.has_unprobed = true;
+        attachments->capturer->kernel_side->bss->event_settings.has_unprobed = true;
     return MIN(n_lacking, 0);
 }
 
-static int open_on_all_threads(struct attachment *attachment, struct error *error)
+static int open_on_all_threads(struct attachments *attachments, struct attachment *attachment,
+                               struct error *error)
 {
     CLEANUP(events_done) struct events old = attachment->events;
     attachment->events = (struct events){0};
-    attachment->serial = ++kernel_side->bss->event_settings.latest_probe;
-    int result = spread_uprobes(error);
+    attachment->serial = ++attachments->capturer->kernel_side->bss->event_settings.latest_probe;
+    int result = spread_uprobes(attachments, error);
     attachment->n_needed = attachment->events.count;
     return result;
 }
 
-static bool target_is_cgroup(void)
+static bool target_is_cgroup(struct attachments *attachments)
 {
-    return capturer.config->target.kind == TARGET_UNIT ||
-           capturer.config->target.kind == TARGET_CGROUP;
+    return attachments->capturer->config->target.kind == TARGET_UNIT ||
+           attachments->capturer->config->target.kind == TARGET_CGROUP;
 }
 
-static int spread_uprobe(struct attachment *attachment, struct error *error)
+static int spread_uprobe(struct attachments *attachments, struct attachment *attachment,
+                         struct error *error)
 {
-    static bool explained;
-    const struct config *config = capturer.config;
+    const struct config *config = attachments->capturer->config;
     if (config->target.kind == TARGET_ALL || config->events.probes_everywhere)
-        return open_on(attachment, -1, sched_getcpu(), error);
-    if (target_is_cgroup() && !explained)
-        feed_note("a process that enters the target from outside gets its probes up to 40 ms "
-                  "late, so its first calls are missed; --probe-everywhere "
-                  "(\"probe_everywhere\") misses none, but slows every process that runs the file");
-    explained = true;
-    LIST_INSERT_HEAD(&inherited, attachment, link);
-    return open_on_all_threads(attachment, error);
+        return open_on(attachments, attachment, -1, sched_getcpu(), error);
+    if (target_is_cgroup(attachments))
+        feed_note_once(
+            attachments->capturer,
+            "a process that enters the target from outside gets its probes up to 40 ms "
+            "late, so its first calls are missed; --probe-everywhere "
+            "(\"probe_everywhere\") misses none, but slows every process that runs the file");
+    LIST_INSERT_HEAD(&attachments->inherited, attachment, link);
+    return open_on_all_threads(attachments, attachment, error);
 }
 
-static int open_on_threads(struct attachment *attachment, struct error *error)
+static int open_on_threads(struct attachments *attachments, struct attachment *attachment,
+                           struct error *error)
 {
     AUTO_BUFFER struct buffer output = {0};
     const struct listed_thread *threads = NULL;
     size_t count = 0;
-    if (list_threads("list_target_threads", &output, &threads, &count, error) < 0)
+    if (list_threads(attachments, "list_target_threads", &output, &threads, &count, error) < 0)
         return error_code(error);
     attachment->attr.inherit = 1;
     ARRAY_FOREACH (thread, threads, count)
-        if (open_on(attachment, (pid_t)thread->tid, -1, error) < 0)
+        if (open_on(attachments, attachment, (pid_t)thread->tid, -1, error) < 0)
             return error_code(error);
     return 0;
 }
@@ -196,9 +202,9 @@ static int hand_over(struct attachment *attachment, int result, struct attachmen
     return result;
 }
 
-int attachment_new_uprobe(int file, const struct probe_place *places, size_t count,
-                          const char *program, uint64_t cookie, struct attachment **result,
-                          struct error *error)
+int attachment_new_uprobe(struct attachments *attachments, int file,
+                          const struct probe_place *places, size_t count, const char *program,
+                          uint64_t cookie, struct attachment **result, struct error *error)
 {
     struct uprobe uprobe;
     if (uprobe_define(file, places, count, &uprobe, error) < 0)
@@ -209,27 +215,29 @@ int attachment_new_uprobe(int file, const struct probe_place *places, size_t cou
                             .uprobe = xcopy(&uprobe, sizeof(uprobe))};
     if (program) {
         AUTO_CLOSE int event = uprobe.fd;
-        attachment->uprobe->fd = attach_program(event, program, cookie);
+        attachment->uprobe->fd = attach_program(attachments, event, program, cookie);
     }
     int outcome = attachment->uprobe->fd < 0
                       ? error_from_errno(error, attachment->uprobe->fd, "cannot attach to it")
-                      : spread_uprobe(attachment, error);
+                      : spread_uprobe(attachments, attachment, error);
     return hand_over(attachment, outcome, result);
 }
 
-int attachment_new(const struct perf_event_attr *attr, const char *program, uint64_t cookie,
-                   struct attachment **result, struct error *error)
+int attachment_new(struct attachments *attachments, const struct perf_event_attr *attr,
+                   const char *program, uint64_t cookie, struct attachment **result,
+                   struct error *error)
 {
     struct attachment *attachment = xmalloc(sizeof(*attachment));
     *attachment = (struct attachment){.attr = *attr, .program = program, .cookie = cookie};
     int outcome = 0;
     /* A tracepoint runs its program for every thread, wherever its event is opened. */
     if (attr->type == PERF_TYPE_TRACEPOINT)
-        outcome = open_on(attachment, 0, -1, error);
-    else if (attachments_follow_threads())
-        outcome = open_on_threads(attachment, error);
+        outcome = open_on(attachments, attachment, 0, -1, error);
+    else if (attachments_follow_threads(attachments))
+        outcome = open_on_threads(attachments, attachment, error);
     else
-        outcome = percpu_event_new(attr, program, cookie, &attachment->on_cpus, error);
+        outcome = percpu_event_new(attachments->capturer, attr, program, cookie,
+                                   &attachment->on_cpus, error);
     return hand_over(attachment, outcome, result);
 }
 
@@ -247,48 +255,47 @@ void attachment_free(struct attachment *attachment)
     free(attachment);
 }
 
-static int follow(bool afresh, struct error *error)
+static int follow(struct attachments *attachments, bool afresh, struct error *error)
 {
     struct attachment *attachment;
-    LIST_FOREACH (attachment, &inherited, link)
+    LIST_FOREACH (attachment, &attachments->inherited, link)
         if ((afresh || attachment->events.count > 2 * attachment->n_needed + SPARE_EVENTS_MAX) &&
-            open_on_all_threads(attachment, error) < 0)
+            open_on_all_threads(attachments, attachment, error) < 0)
             return error_code(error);
-    return spread_uprobes(error);
+    return spread_uprobes(attachments, error);
 }
 
-static void report_trapped(void)
+static void report_trapped(struct attachments *attachments)
 {
-    uint32_t pid =
-        __atomic_exchange_n(&kernel_side->bss->event_settings.trapped_pid, 0, __ATOMIC_RELAXED);
+    uint32_t pid = __atomic_exchange_n(
+        &attachments->capturer->kernel_side->bss->event_settings.trapped_pid, 0, __ATOMIC_RELAXED);
     if (pid != 0 && uprobes_were_used())
-        feed_note("process %u was killed by SIGTRAP. If it copies or emulates its own code, as "
+        feed_note(attachments->capturer,
+                  "process %u was killed by SIGTRAP. If it copies or emulates its own code, as "
                   "under Valgrind, it copied a probe with it; run it without that, or use a "
                   "breakpoint (watch:ADDRESS/1:x), which leaves the code as it is",
                   pid);
 }
 
-void attachments_follow(void)
+void attachments_follow(struct attachments *attachments)
 {
-    static bool explained;
-    static bool complained;
     struct error error;
-    report_trapped();
-    bool has_unprobed = __atomic_exchange_n(&kernel_side->bss->event_settings.has_unprobed, false,
-                                            __ATOMIC_SEQ_CST);
+    report_trapped(attachments);
+    bool has_unprobed =
+        __atomic_exchange_n(&attachments->capturer->kernel_side->bss->event_settings.has_unprobed,
+                            false, __ATOMIC_SEQ_CST);
     /* The last call comes when the probes have gone, and may still have something to report. */
-    if (kernel_side->bss->event_settings.latest_probe == 0 ||
-        (!has_unprobed && !kernel_trades && !target_is_cgroup()))
+    if (attachments->capturer->kernel_side->bss->event_settings.latest_probe == 0 ||
+        (!has_unprobed && !attachments->kernel_trades && !target_is_cgroup(attachments)))
         return;
-    if (has_unprobed && !explained)
-        feed_note(
+    if (has_unprobed)
+        feed_note_once(
+            attachments->capturer,
             "a process was without its probes for a moment (after a setuid program, or among new "
             "ones before Linux 6.12), so calls may be missing; --probe-everywhere "
             "(\"probe_everywhere\") misses none, but slows "
             "every process that runs the file");
-    explained |= has_unprobed;
-    if (capturer.running && follow(has_unprobed, &error) < 0 && !complained) {
-        feed_note("a new process has no probes, so its events are missing: %s", error.message);
-        complained = true;
-    }
+    if (attachments->capturer->running && follow(attachments, has_unprobed, &error) < 0)
+        feed_note_once(attachments->capturer,
+                       "a new process has no probes, so its events are missing: %s", error.message);
 }

@@ -4,84 +4,118 @@
 #include "daemon/capturer/bpf/events/probes.h"
 #include "daemon/capturer/bpf/events/rules.h"
 #include "daemon/capturer/bpf/events/sources.h"
+#include "daemon/capturer/bpf/feature.h"
 #include "daemon/capturer/feed.h"
-#include "daemon/capturer/kernel/feature.h"
 
-static struct event_table wanted;
+struct kdebug {
+    struct capturer *capturer;
+    struct asker asker;
+    struct attachments attachments;
+    struct probes probes;
+    struct markers markers;
+    struct sources sources;
+    struct event_table wanted;
+    uint64_t skipped[TRIGGERS_MAX]; /* these two as far as they have been reported */
+    uint64_t throttled;
+};
 
-static int select_programs(struct error *error)
+static void init(void *user)
 {
+    struct kdebug *kdebug = user;
+    kdebug->asker = (struct asker){kdebug->capturer, -1, markers_on_answer, &kdebug->markers};
+    kdebug->attachments.capturer = kdebug->capturer;
+    kdebug->probes = (struct probes){kdebug->capturer, &kdebug->asker, &kdebug->attachments};
+    kdebug->markers = (struct markers){kdebug->capturer, &kdebug->asker, &kdebug->attachments};
+    kdebug->sources.capturer = kdebug->capturer;
+}
+
+static int select_programs(void *user, struct error *error)
+{
+    struct kdebug *kdebug = user;
     uint32_t probe_ids[EVENT_RULES_MAX] = {0};
-    if (probes_select(probe_ids, error) < 0)
+    if (probes_select(&kdebug->probes, probe_ids, error) < 0)
         return error_code(error);
-    rules_build(&wanted, capturer.config, probe_ids);
-    sources_select(&wanted);
-    markers_select();
+    rules_build(&kdebug->wanted, kdebug->capturer->config, probe_ids,
+                kdebug->capturer->setup.restricted);
+    sources_select(&kdebug->sources, &kdebug->wanted);
+    markers_select(&kdebug->markers);
     return 0;
 }
 
-static void report_skipped(void)
+static void report_skipped(struct kdebug *kdebug)
 {
-    static uint64_t reported[TRIGGERS_MAX];
-    const struct rate_window *rates = kernel_side->bss->event_settings.rates;
+    const struct rate_window *rates = kdebug->capturer->kernel_side->bss->event_settings.rates;
     for (uint32_t trigger = 0; trigger < TRIGGERS_MAX; trigger++) {
         uint64_t skipped = __atomic_load_n(&rates[trigger].skipped, __ATOMIC_RELAXED);
-        if (skipped == reported[trigger])
+        if (skipped == kdebug->skipped[trigger])
             continue;
         struct raw_skipped raw = {.header = feed_header(RAW_SKIPPED, clock_now(), 0, 0),
-                                  .count = skipped - reported[trigger],
+                                  .count = skipped - kdebug->skipped[trigger],
                                   .trigger = trigger};
-        feed_record(&raw, sizeof(raw), NULL);
-        reported[trigger] = skipped;
+        feed_record(kdebug->capturer, &raw, sizeof(raw), NULL);
+        kdebug->skipped[trigger] = skipped;
     }
 }
 
-static void report_throttling(void)
+static void report_throttling(struct kdebug *kdebug)
 {
-    static uint64_t reported;
-    uint64_t count = __atomic_load_n(&kernel_side->bss->event_settings.throttled, __ATOMIC_RELAXED);
-    if (count > 0 && reported == 0)
-        feed_note("the kernel throttled a counter, so samples are missing; raise its count, or "
+    uint64_t count = __atomic_load_n(&kdebug->capturer->kernel_side->bss->event_settings.throttled,
+                                     __ATOMIC_RELAXED);
+    if (count > 0 && kdebug->throttled == 0)
+        feed_note(kdebug->capturer,
+                  "the kernel throttled a counter, so samples are missing; raise its count, or "
                   "kernel.perf_event_max_sample_rate");
-    if (count > reported)
-        feed_lost(clock_now(), count - reported, "throttled");
-    reported = count;
+    if (count > kdebug->throttled)
+        feed_lost(kdebug->capturer, clock_now(), count - kdebug->throttled, "throttled");
+    kdebug->throttled = count;
 }
 
-static int arm(struct error *error)
+static int arm(void *user, struct error *error)
 {
-    struct event_settings *settings = &kernel_side->bss->event_settings;
-    if (probes_arm(error) < 0 || markers_arm(error) < 0 || sources_arm(&wanted, error) < 0)
+    struct kdebug *kdebug = user;
+    struct event_settings *settings = &kdebug->capturer->kernel_side->bss->event_settings;
+    if (probes_arm(&kdebug->probes, error) < 0 || markers_arm(&kdebug->markers, error) < 0 ||
+        sources_arm(&kdebug->sources, &kdebug->wanted, error) < 0)
         return error_code(error);
     /* What was skipped so far belongs to the old triggers. */
-    report_skipped();
+    report_skipped(kdebug);
     uint32_t spare = !settings->active;
-    settings->tables[spare] = wanted;
+    settings->tables[spare] = kdebug->wanted;
     __atomic_store_n(&settings->active, spare, __ATOMIC_SEQ_CST);
-    probes_drop_unwanted();
+    probes_drop_unwanted(&kdebug->probes);
     return 0;
 }
 
-static void flush(void)
+static void flush(void *user)
 {
-    report_skipped();
-    report_throttling();
-    markers_report();
-    attachments_follow();
-    if (capturer.running)
-        markers_prune();
+    struct kdebug *kdebug = user;
+    report_skipped(kdebug);
+    report_throttling(kdebug);
+    markers_report(&kdebug->markers);
+    attachments_follow(&kdebug->attachments);
+    if (kdebug->capturer->running)
+        markers_prune(&kdebug->markers);
 }
 
-static void disarm(void)
+static void on_mapping(void *user, const struct tracked_mapping *mapping)
 {
-    sources_disarm();
-    probes_disarm();
+    struct kdebug *kdebug = user;
+    markers_on_mapping(&kdebug->markers, mapping);
+}
+
+static void disarm(void *user)
+{
+    struct kdebug *kdebug = user;
+    sources_disarm(&kdebug->sources);
+    probes_disarm(&kdebug->probes);
 }
 
 const struct feature kdebug_feature = {
+    .size = sizeof(struct kdebug),
+    .init = init,
     .select = select_programs,
     .arm = arm,
     .flush = flush,
     .disarm = disarm,
-    .on_mapping = markers_on_mapping,
+    .on_mapping = on_mapping,
 };

@@ -1,7 +1,5 @@
 #include "daemon/capturer/bpf/events/probes.h"
 
-#include "daemon/capturer/bpf/events/ask.h"
-#include "daemon/capturer/bpf/events/attachment.h"
 #include "daemon/capturer/bpf/events/tracefs.h"
 #include "daemon/capturer/feed.h"
 #include "daemon/capturer/files/creator.h"
@@ -36,20 +34,17 @@ struct probe {
     size_t n_placements;
 };
 
-static const char *const programs[EVENT_KIND_COUNT] = {
+static const char *const program_names[EVENT_KIND_COUNT] = {
     [EVENT_KIND_UPROBE] = "event_uprobe",         [EVENT_KIND_USDT] = "event_uprobe",
     [EVENT_KIND_TRACEPOINT] = "event_tracepoint", [EVENT_KIND_COUNTER] = "event_counter",
     [EVENT_KIND_WATCH] = "event_counter",
 };
 
-static struct table ids;    /* by name */
-static struct table probes; /* by debug id */
-static bool sites_in_use[PROBE_SITES_MAX];
-
-static int identify(const struct event_spec *spec, uint32_t *id, struct error *error)
+static int identify(struct probes *probes, const struct event_spec *spec, uint32_t *id,
+                    struct error *error)
 {
-    const uint32_t *known = table_find(&ids, spec->name, strlen(spec->name));
-    size_t code = table_count(&ids);
+    const uint32_t *known = table_find(&probes->ids, spec->name, strlen(spec->name));
+    size_t code = table_count(&probes->ids);
     if (!known && code > DEBUGID_CODE_MAX)
         return error_set(error, ERROR_LIMIT_EXCEEDED,
                          "a run can name at most %u probes; stop the session and start it again",
@@ -57,25 +52,27 @@ static int identify(const struct event_spec *spec, uint32_t *id, struct error *e
     *id = known ? *known : CLASS_PROBE | spec->kind << 16 | code << 2;
     if (known)
         return 0;
-    *(uint32_t *)table_insert(&ids, spec->name, strlen(spec->name), sizeof(*id), NULL) = *id;
+    *(uint32_t *)table_insert(&probes->ids, spec->name, strlen(spec->name), sizeof(*id), NULL) =
+        *id;
     struct raw_probe_name raw = {.header = feed_header(RAW_PROBE_NAME, clock_now(), 0, 0),
                                  .debugid = *id};
-    feed_record(&raw, offsetof(struct raw_probe_name, name), spec->name);
+    feed_record(probes->capturer, &raw, offsetof(struct raw_probe_name, name), spec->name);
     return 0;
 }
 
 /* As the first process of the target sees PATH, or failing that as the creator does. */
-static int open_probed_file(const char *path, struct error *error)
+static int open_probed_file(struct probes *probes, const char *path, struct error *error)
 {
     if (path[0] != '/')
         return error_set(error, ERROR_INVALID_CONFIG, "give the file's absolute path");
-    AUTO_CLOSE int proc =
-        capturer.targets.count > 0 ? proc_open_pidfd(capturer.targets.items[0].pidfd) : -1;
-    struct root *root = root_of_process(proc);
-    int fd = creator_open(root, path);
+    AUTO_CLOSE int proc = probes->capturer->targets.count > 0
+                              ? proc_open_pidfd(probes->capturer->targets.items[0].pidfd)
+                              : -1;
+    struct root *root = root_of_process(probes->capturer->roots, proc);
+    int fd = creator_open(probes->capturer, root, path);
     root_unref(root);
     if (fd == -ENOENT)
-        fd = creator_open(creator_root(), path);
+        fd = creator_open(probes->capturer, creator_root(probes->capturer), path);
     return fd < 0 ? error_from_errno(error, fd, "cannot open %.1000s as a regular file", path) : fd;
 }
 
@@ -107,14 +104,15 @@ static void add_placements(struct probe *probe, const struct probe_answer *answe
     probe->convention = answer->convention;
 }
 
-static int find_in_file(struct probe *probe, const struct event_spec *spec, struct error *error)
+static int find_in_file(struct probes *probes, struct probe *probe, const struct event_spec *spec,
+                        struct error *error)
 {
-    static struct probe_answer answer;
+    struct probe_answer answer;
     bool at_return = (probe->debugid & DEBUGID_FUNCTION_MASK) == EVENT_END;
     enum probe_question question = at_return ? QUESTION_RETURN : QUESTION_ENTRY;
     AUTO_FREE char *usdt = spec->group ? xasprintf("%s:%s", spec->group, spec->member) : NULL;
-    probe->file = open_probed_file(spec->path, error);
-    if (probe->file < 0 || ask_now(probe->file, usdt ? QUESTION_USDT : question,
+    probe->file = open_probed_file(probes, spec->path, error);
+    if (probe->file < 0 || ask_now(probes->asker, probe->file, usdt ? QUESTION_USDT : question,
                                    usdt ?: spec->member, &answer, error) < 0)
         return error_code(error);
     add_placements(probe, &answer);
@@ -136,11 +134,12 @@ static size_t split_clock(struct perf_event_attr each[2])
     return 2;
 }
 
-static int find_in_kernel(struct probe *probe, const struct event_spec *spec, struct error *error)
+static int find_in_kernel(struct probes *probes, struct probe *probe, const struct event_spec *spec,
+                          struct error *error)
 {
     bool is_tracepoint = spec->kind == EVENT_KIND_TRACEPOINT;
     bool is_kernel_watch = spec->kind == EVENT_KIND_WATCH && !spec->attr.exclude_kernel;
-    if (capturer.setup.restricted && (is_tracepoint || is_kernel_watch))
+    if (probes->capturer->setup.restricted && (is_tracepoint || is_kernel_watch))
         return error_set(error, ERROR_PERMISSION_DENIED,
                          "only a privileged user may %s; run as root, or use an event that "
                          "`kperfctl events` names",
@@ -151,7 +150,7 @@ static int find_in_kernel(struct probe *probe, const struct event_spec *spec, st
         return error_code(error);
     struct perf_event_attr each[CORE_KINDS_MAX] = {{.type = PERF_TYPE_TRACEPOINT, .config = id}};
     probe->n_placements = 1;
-    if (!is_tracepoint && attachments_follow_threads())
+    if (!is_tracepoint && attachments_follow_threads(probes->attachments))
         probe->n_placements = cores_spread(PMU_FOLDER, &spec->attr, -1, each);
     else if (!is_tracepoint)
         each[0] = spec->attr;
@@ -164,58 +163,60 @@ static int find_in_kernel(struct probe *probe, const struct event_spec *spec, st
     return 0;
 }
 
-static struct probe_site *site_of(const struct placement *placement)
+static struct probe_site *site_of(struct probes *probes, const struct placement *placement)
 {
-    return &kernel_side->bss->event_settings.sites[placement->site];
+    return &probes->capturer->kernel_side->bss->event_settings.sites[placement->site];
 }
 
-static void report_unfinished(const struct probe *probe)
+static void report_unfinished(struct probes *probes, const struct probe *probe)
 {
     int64_t count = 0;
     if ((probe->debugid & DEBUGID_FUNCTION_MASK) != EVENT_END)
         return;
     ARRAY_FOREACH (placement, probe->placements, probe->n_placements) {
-        int64_t n_calls = placement->attachment ? (int64_t)site_of(placement)->n_calls : 0;
+        int64_t n_calls = placement->attachment ? (int64_t)site_of(probes, placement)->n_calls : 0;
         count += placement->places->role == ROLE_CALL ? n_calls : -n_calls;
     }
     struct raw_unfinished raw = {.header = feed_header(RAW_UNFINISHED, clock_now(), 0, 0),
                                  .count = count,
                                  .debugid = probe->debugid};
     if (count > 0)
-        feed_record(&raw, sizeof(raw), NULL);
+        feed_record(probes->capturer, &raw, sizeof(raw), NULL);
 }
 
-static void probe_free(struct probe *probe)
+static void probe_free(struct probes *probes, struct probe *probe)
 {
-    report_unfinished(probe);
+    report_unfinished(probes, probe);
     ARRAY_FOREACH (placement, probe->placements, probe->n_placements) {
         if (placement->attachment)
-            sites_in_use[placement->site] = false;
+            probes->sites_in_use[placement->site] = false;
         attachment_free(placement->attachment);
     }
     free(probe->placements);
     free(probe->places);
     close_fd(&probe->file);
-    table_remove(&probes, probe);
+    table_remove(&probes->by_id, probe);
 }
 
-static int want_probe(const struct event_entry *entry, uint32_t debugid, struct error *error)
+static int want_probe(struct probes *probes, const struct event_entry *entry, uint32_t debugid,
+                      struct error *error)
 {
     const struct event_spec *spec = &entry->spec;
     bool created = false;
-    struct probe *probe = TABLE_INSERT(&probes, debugid, struct probe, &created);
+    struct probe *probe = TABLE_INSERT(&probes->by_id, debugid, struct probe, &created);
     if (created)
         *probe = (struct probe){.debugid = debugid, .kind = spec->kind, .file = -1};
     probe->wanted_by = entry;
-    if (!created || (spec->path ? find_in_file : find_in_kernel)(probe, spec, error) == 0)
+    if (!created || (spec->path ? find_in_file(probes, probe, spec, error)
+                                : find_in_kernel(probes, probe, spec, error)) == 0)
         return 0;
-    probe_free(probe);
+    probe_free(probes, probe);
     return error_code(error);
 }
 
-static bool is_end_wanted(const char *name)
+static bool is_end_wanted(struct probes *probes, const char *name)
 {
-    const struct events_config *events = &capturer.config->events;
+    const struct events_config *events = &probes->capturer->config->events;
     ARRAY_FOREACH (entry, events->entries, events->n_entries)
         if (text_equal(entry->spec.name, name) &&
             event_pattern_overlaps(&entry->spec.pattern, DEBUGID_FUNCTION_MASK, EVENT_END))
@@ -223,30 +224,33 @@ static bool is_end_wanted(const char *name)
     return false;
 }
 
-static int want_entry(const struct event_entry *entry, uint32_t *id, struct error *error)
+static int want_entry(struct probes *probes, const struct event_entry *entry, uint32_t *id,
+                      struct error *error)
 {
     const struct event_spec *spec = &entry->spec;
-    programs_want(programs[spec->kind]);
-    attachments_want();
-    if (identify(spec, id, error) < 0)
+    programs_want(probes->capturer->programs, program_names[spec->kind]);
+    attachments_want(probes->attachments);
+    if (identify(probes, spec, id, error) < 0)
         return error_code(error);
     if (spec->kind != EVENT_KIND_UPROBE)
-        return want_probe(entry, *id, error);
-    return want_probe(entry, *id | (is_end_wanted(spec->name) ? EVENT_END : EVENT_START), error);
+        return want_probe(probes, entry, *id, error);
+    return want_probe(probes, entry,
+                      *id | (is_end_wanted(probes, spec->name) ? EVENT_END : EVENT_START), error);
 }
 
-int probes_select(uint32_t *entry_ids, struct error *error)
+int probes_select(struct probes *probes, uint32_t *entry_ids, struct error *error)
 {
-    const struct events_config *events = &capturer.config->events;
-    if (events->probes_everywhere && capturer.setup.restricted)
+    const struct events_config *events = &probes->capturer->config->events;
+    if (events->probes_everywhere && probes->capturer->setup.restricted)
         return error_set(error, ERROR_PERMISSION_DENIED,
                          "probe_everywhere would touch other users' processes; remove it, or run "
                          "as root");
-    TABLE_FOREACH (struct probe, probe, &probes)
+    TABLE_FOREACH (struct probe, probe, &probes->by_id)
         probe->wanted_by = NULL;
     for (size_t i = 0; i < events->n_entries; i++) {
         const struct event_entry *entry = &events->entries[i];
-        if (entry->spec.kind != EVENT_KIND_DEBUGID && want_entry(entry, &entry_ids[i], error) < 0)
+        if (entry->spec.kind != EVENT_KIND_DEBUGID &&
+            want_entry(probes, entry, &entry_ids[i], error) < 0)
             return event_entry_blame(entry, error);
     }
     return 0;
@@ -261,64 +265,65 @@ static uint32_t debugid_of(const struct probe *probe, const struct placement *pl
     return (probe->debugid & DEBUGID_EVENT_MASK) | (ends ? EVENT_END : EVENT_START);
 }
 
-static int set_placement(const struct probe *probe, struct placement *placement,
-                         struct error *error)
+static int set_placement(struct probes *probes, const struct probe *probe,
+                         struct placement *placement, struct error *error)
 {
-    if (probe->file >= 0 && files_any_in_use(valgrind_is))
+    if (probe->file >= 0 && files_any_in_use(probes->capturer->files, valgrind_is))
         return valgrind_refuse(error);
-    const bool *unused = memchr(sites_in_use, false, sizeof(sites_in_use));
+    const bool *unused = memchr(probes->sites_in_use, false, sizeof(probes->sites_in_use));
     if (!unused)
         return error_set(error, ERROR_LIMIT_EXCEEDED,
                          "the session's probes have more than %d kinds of place; remove some",
                          PROBE_SITES_MAX);
-    placement->site = unused - sites_in_use;
-    struct probe_site *site = site_of(placement);
+    placement->site = unused - probes->sites_in_use;
+    struct probe_site *site = site_of(probes, placement);
     *site = (struct probe_site){.role = placement->places->role,
                                 .word_size = probe->word_size,
                                 .convention = probe->convention,
                                 .weight = probe->wanted_by->spec.attr.sample_period};
     memcpy(site->arguments, placement->places->arguments, sizeof(site->arguments));
-    const char *program = programs[probe->kind];
-    int result =
-        probe->file >= 0
-            ? attachment_new_uprobe(probe->file, placement->places, placement->n_places, program,
-                                    placement->site, &placement->attachment, error)
-            : attachment_new(&placement->attr, program, placement->site, &placement->attachment,
-                             error);
-    sites_in_use[placement->site] = result == 0;
+    const char *program = program_names[probe->kind];
+    int result = probe->file >= 0
+                     ? attachment_new_uprobe(probes->attachments, probe->file, placement->places,
+                                             placement->n_places, program, placement->site,
+                                             &placement->attachment, error)
+                     : attachment_new(probes->attachments, &placement->attr, program,
+                                      placement->site, &placement->attachment, error);
+    probes->sites_in_use[placement->site] = result == 0;
     return result;
 }
 
-int probes_arm(struct error *error)
+int probes_arm(struct probes *probes, struct error *error)
 {
     /* There are only four debug registers, so the old breakpoints go before the new ones come. */
-    TABLE_FOREACH (struct probe, probe, &probes)
+    TABLE_FOREACH (struct probe, probe, &probes->by_id)
         if (!probe->wanted_by && probe->kind == EVENT_KIND_WATCH)
-            probe_free(probe);
-    TABLE_FOREACH (struct probe, probe, &probes)
+            probe_free(probes, probe);
+    TABLE_FOREACH (struct probe, probe, &probes->by_id)
         ARRAY_FOREACH (placement, probe->placements, probe->wanted_by ? probe->n_placements : 0)
-            if (!placement->attachment && set_placement(probe, placement, error) < 0)
+            if (!placement->attachment && set_placement(probes, probe, placement, error) < 0)
                 return event_entry_blame(probe->wanted_by, error);
     /* Only now, so that no call starts before its end can be seen. */
-    TABLE_FOREACH (struct probe, probe, &probes)
+    TABLE_FOREACH (struct probe, probe, &probes->by_id)
         ARRAY_FOREACH (placement, probe->placements, probe->n_placements)
             if (placement->attachment)
-                site_of(placement)->debugid = probe->wanted_by ? debugid_of(probe, placement) : 0;
+                site_of(probes, placement)->debugid =
+                    probe->wanted_by ? debugid_of(probe, placement) : 0;
     return 0;
 }
 
-void probes_drop_unwanted(void)
+void probes_drop_unwanted(struct probes *probes)
 {
-    TABLE_FOREACH (struct probe, probe, &probes)
+    TABLE_FOREACH (struct probe, probe, &probes->by_id)
         if (!probe->wanted_by)
-            probe_free(probe);
+            probe_free(probes, probe);
 }
 
-void probes_disarm(void)
+void probes_disarm(struct probes *probes)
 {
-    TABLE_FOREACH (struct probe, probe, &probes)
+    TABLE_FOREACH (struct probe, probe, &probes->by_id)
         if (event_kind_counts(probe->kind))
-            probe_free(probe);
+            probe_free(probes, probe);
         else
-            report_unfinished(probe);
+            report_unfinished(probes, probe);
 }

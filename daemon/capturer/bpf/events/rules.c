@@ -1,7 +1,5 @@
 #include "daemon/capturer/bpf/events/rules.h"
 
-#include "daemon/capturer/capturer.h"
-
 #include <assert.h>
 #include <string.h>
 
@@ -78,17 +76,19 @@ static void add_implied(struct event_table *table, const struct implied_rule *ru
                                             .gives = gives});
 }
 
-static void add_latency(struct event_table *table, const struct latency_config *latency)
+static void add_latency(struct event_table *table, const struct latency_config *latency,
+                        bool restricted)
 {
     uint16_t written = latency->events != LATENCY_EVENTS_NONE ? EVENT_WRITTEN : 0;
     add_implied(table, latency_measures, ARRAY_LENGTH(latency_measures), EVENT_MEASURED | written);
     if (latency->events != LATENCY_EVENTS_ALL)
         return;
     add_implied(table, latency_context, ARRAY_LENGTH(latency_context), written);
-    table->everywhere = !capturer.setup.restricted;
+    table->everywhere = !restricted;
 }
 
-void rules_build(struct event_table *table, const struct config *config, const uint32_t *probe_ids)
+void rules_build(struct event_table *table, const struct config *config, const uint32_t *probe_ids,
+                 bool restricted)
 {
     const struct events_config *events = &config->events;
     memset(table, 0, sizeof(*table));
@@ -98,7 +98,7 @@ void rules_build(struct event_table *table, const struct config *config, const u
         table->triggers[table->n_triggers++] =
             (struct event_trigger){trigger->action, trigger->max_rate};
     if (config->latency.enabled)
-        add_latency(table, &config->latency);
+        add_latency(table, &config->latency, restricted);
 }
 
 bool rules_want(const struct event_table *table, uint32_t mask, uint32_t value)

@@ -1,7 +1,7 @@
 #include "daemon/capturer/bpf/events/sources.h"
 
 #include "daemon/capturer/bpf/events/rules.h"
-#include "daemon/capturer/kernel/feature.h"
+#include "daemon/capturer/bpf/feature.h"
 #include "daemon/capturer/kernel/percpu.h"
 #include "proto/base/text.h"
 #include "proto/config/events/syscalls.h"
@@ -14,7 +14,7 @@ static const struct source {
     uint32_t value;
     bool pends; /* under `"defer": "auto"` */
     const char *programs[SOURCE_PROGRAMS_MAX];
-} sources[] = {
+} known_sources[] = {
     {DEBUGID_EVENT_MASK, EVENT_PATH, true, {"event_late_path", "event_late_second_path"}},
     {SUBCLASS_SYSCALL_MASK, SUBCLASS_SYSCALL, true, {"event_syscall_start", "event_syscall_end"}},
     {DEBUGID_EVENT_MASK, EVENT_PATH, true, {"event_path", "event_second_path"}},
@@ -43,17 +43,15 @@ static const struct source {
     {DEBUGID_EVENT_MASK, EVENT_THREAD_RENAME, false, {"event_thread_rename"}},
 };
 
-static struct percpu_event *faults[2]; /* minor and major */
-
-static bool triggers_pend(const struct source *source)
+static bool triggers_pend(struct sources *sources, const struct source *source)
 {
-    const struct events_config *events = &capturer.config->events;
+    const struct events_config *events = &sources->capturer->config->events;
     ARRAY_FOREACH (entry, events->entries, events->n_entries) {
         if (entry->use != USE_TRIGGER || entry->spec.kind != EVENT_KIND_DEBUGID ||
             !event_pattern_overlaps(&entry->spec.pattern, source->mask, source->value))
             continue;
         const struct action_config *action =
-            &capturer.config->sampling.actions[events->triggers[entry->index].action];
+            &sources->capturer->config->sampling.actions[events->triggers[entry->index].action];
         if (action->defer == DEFER_AUTO && (action->samplers & SAMPLERS_USER))
             return true;
     }
@@ -61,29 +59,31 @@ static bool triggers_pend(const struct source *source)
 }
 
 /* Which interrupts have tracepoints depends on how the kernel was configured. */
-static void want_twin(const char *name, const struct event_table *table, bool is_interrupt)
+static void want_twin(struct sources *sources, const char *name, const struct event_table *table,
+                      bool is_interrupt)
 {
     AUTO_FREE char *twin = xasprintf("%s%s", name, table->n_triggers > 0 ? "_firing" : "");
-    programs_want_if_possible(twin, is_interrupt ? "those interrupts are not traced" : NULL);
+    programs_want_if_possible(sources->capturer->programs, twin,
+                              is_interrupt ? "those interrupts are not traced" : NULL);
 }
 
-void sources_select(const struct event_table *table)
+void sources_select(struct sources *sources, const struct event_table *table)
 {
     bool pends = false;
-    ARRAY_FOREACH (source, sources, ARRAY_LENGTH(sources)) {
+    ARRAY_FOREACH (source, known_sources, ARRAY_LENGTH(known_sources)) {
         if (!rules_want(table, source->mask, source->value))
             continue;
         ARRAY_FOREACH (program, source->programs, SOURCE_PROGRAMS_MAX)
             if (*program)
-                want_twin(*program, table, source->value == EVENT_IRQ);
-        pends |= source->pends && triggers_pend(source);
+                want_twin(sources, *program, table, source->value == EVENT_IRQ);
+        pends |= source->pends && triggers_pend(sources, source);
     }
-    if (capturer.config->events.hears_programs)
-        want_twin("event_from_program", table, false);
+    if (sources->capturer->config->events.hears_programs)
+        want_twin(sources, "event_from_program", table, false);
     if (rules_want(table, DEBUGID_EVENT_MASK, EVENT_FAULT))
-        programs_want("event_fault");
+        programs_want(sources->capturer->programs, "event_fault");
     if (pends)
-        pending_want();
+        programs_want_pending(sources->capturer->programs);
 }
 
 static void describe_paths(struct event_settings *settings)
@@ -114,36 +114,37 @@ static void find_interrupt_entry(struct event_settings *settings)
     settings->irq_entry_start = 0;
 }
 
-static int open_faults(struct error *error)
+static int open_faults(struct sources *sources, struct error *error)
 {
-    for (size_t is_major = 0; is_major < ARRAY_LENGTH(faults); is_major++) {
+    for (size_t is_major = 0; is_major < ARRAY_LENGTH(sources->faults); is_major++) {
         struct perf_event_attr attr = {
             .type = PERF_TYPE_SOFTWARE,
             .config = is_major ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN,
             .sample_period = 1,
         };
-        if (!faults[is_major] &&
-            percpu_event_new(&attr, "event_fault", is_major, &faults[is_major], error) < 0)
+        if (!sources->faults[is_major] &&
+            percpu_event_new(sources->capturer, &attr, "event_fault", is_major,
+                             &sources->faults[is_major], error) < 0)
             return error_prefix(error, "fault");
     }
     return 0;
 }
 
-int sources_arm(const struct event_table *table, struct error *error)
+int sources_arm(struct sources *sources, const struct event_table *table, struct error *error)
 {
-    struct event_settings *settings = &kernel_side->bss->event_settings;
+    struct event_settings *settings = &sources->capturer->kernel_side->bss->event_settings;
     if (rules_want(table, DEBUGID_EVENT_MASK, EVENT_PATH))
         describe_paths(settings);
     if (rules_want(table, DEBUGID_EVENT_MASK, EVENT_IRQ) && settings->irq_entry_end == 0)
         find_interrupt_entry(settings);
     if (rules_want(table, DEBUGID_EVENT_MASK, EVENT_FAULT))
-        return open_faults(error);
-    sources_disarm();
+        return open_faults(sources, error);
+    sources_disarm(sources);
     return 0;
 }
 
-void sources_disarm(void)
+void sources_disarm(struct sources *sources)
 {
-    ARRAY_FOREACH (fault, faults, ARRAY_LENGTH(faults))
+    ARRAY_FOREACH (fault, sources->faults, ARRAY_LENGTH(sources->faults))
         percpu_event_free(TAKE(*fault));
 }

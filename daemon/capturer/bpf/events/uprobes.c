@@ -15,7 +15,7 @@
 #define DEFINITIONS_BYTES_MAX (64 * MIB)
 #define LINE_SIZE 64
 
-/* uprobes_remove_all() may find these at any moment. */
+/* Process-wide: a signal's handler removes them, and may find these at any moment. */
 static int definitions = -1;
 static char removals[UPROBES_MAX][LINE_SIZE]; /* empty where the slot is free */
 

@@ -10,6 +10,7 @@
 #include <bpf/bpf.h>
 
 struct slot {
+    struct counters *counters;
     char *name; /* null while it is free */
     enum counter_source source;
     struct perf_event_attr attr;
@@ -29,7 +30,10 @@ static const enum counter_source kept_by_threads[] = {
     [PERF_COUNT_SW_PAGE_FAULTS_MAJ] = COUNTER_FROM_MAJOR_FAULTS,
 };
 
-static struct slot slots[COUNTER_SLOTS];
+struct counters {
+    struct capturer *capturer;
+    struct slot slots[COUNTER_SLOTS];
+};
 
 static enum counter_source source_of(const struct counter_config *counter, enum counter_scope scope)
 {
@@ -45,14 +49,15 @@ static struct perf_event_attr attr_of(const struct counter_config *counter)
 }
 
 /* A lack of the event is reported first, because no permission would mend that. */
-static int want_perf_event(const struct counter_config *counter, struct error *error)
+static int want_perf_event(struct counters *counters, const struct counter_config *counter,
+                           struct error *error)
 {
     struct perf_event_attr attr = attr_of(counter);
     attr.disabled = 1;
     AUTO_CLOSE int fd = perf_open(&attr, 0, -1, error);
     if (fd < 0)
         return error_prefix(error, "%s", counter->name);
-    if (capturer.setup.restricted)
+    if (counters->capturer->setup.restricted)
         return error_set(error, ERROR_PERMISSION_DENIED,
                          "%s: this is counted on whole CPUs, where other users run too; join the "
                          "group kperf, or count a thread's task-clock, page-faults, minor-faults, "
@@ -63,29 +68,33 @@ static int want_perf_event(const struct counter_config *counter, struct error *e
                          "%s: this kernel lacks the helper bpf_perf_event_read(); use another "
                          "kernel, or sample on the event with --on perf:%s",
                          counter->name, counter->name);
-    programs_want("counters_switch");
+    programs_want(counters->capturer->programs, "counters_switch");
     return 0;
 }
 
-static int select_for_action(const struct action_config *action, struct error *error)
+static int select_for_action(struct counters *counters, const struct action_config *action,
+                             struct error *error)
 {
     ARRAY_FOREACH (counter, inscyc_events, ARRAY_LENGTH(inscyc_events))
-        if ((action->samplers & SAMPLER_BIT(SAMPLER_INSCYC)) && want_perf_event(counter, error) < 0)
+        if ((action->samplers & SAMPLER_BIT(SAMPLER_INSCYC)) &&
+            want_perf_event(counters, counter, error) < 0)
             return error_prefix(error, "inscyc needs hardware counters");
     ARRAY_FOREACH (counter, action->counters, action->n_counters)
         if (source_of(counter, action->counter_scope) == COUNTER_FROM_PERF &&
-            want_perf_event(counter, error) < 0)
+            want_perf_event(counters, counter, error) < 0)
             return error_prefix(error, "counters");
     return 0;
 }
 
-static int select_programs(struct error *error)
+static int select_programs(void *user, struct error *error)
 {
+    struct counters *counters = user;
     /* Threads' totals stay right only while every switch is seen. */
-    if (kernel_side && kernel_side->bss->sampling.perf_slots != 0)
-        programs_want("counters_switch");
-    ARRAY_FOREACH (action, capturer.config->sampling.actions, ACTIONS_MAX + 1)
-        if (select_for_action(action, error) < 0)
+    if (counters->capturer->kernel_side &&
+        counters->capturer->kernel_side->bss->sampling.perf_slots != 0)
+        programs_want(counters->capturer->programs, "counters_switch");
+    ARRAY_FOREACH (action, counters->capturer->config->sampling.actions, ACTIONS_MAX + 1)
+        if (select_for_action(counters, action, error) < 0)
             return error_prefix(error, "action %u", action->id);
     return 0;
 }
@@ -100,72 +109,77 @@ static int open_on_cpu(int cpu, void *user, struct error *error)
     AUTO_CLOSE int fd = perf_open(&slot->attr, -1, cpu, error);
     if (fd < 0)
         return fd;
-    uint32_t index = cpu * COUNTER_SLOTS + (slot - slots);
-    if (bpf_map_update_elem(bpf_map__fd(kernel_side->maps.counter_events), &index, &fd, BPF_ANY))
+    uint32_t index = cpu * COUNTER_SLOTS + (slot - slot->counters->slots);
+    if (bpf_map_update_elem(bpf_map__fd(slot->counters->capturer->kernel_side->maps.counter_events),
+                            &index, &fd, BPF_ANY))
         return error_from_errno(error, errno, "cannot hand a counter to the BPF programs");
     return 0;
 }
 
-static int fill_slot(uint32_t number, const struct counter_config *counter,
-                     enum counter_source source, struct error *error)
+static int fill_slot(struct counters *counters, uint32_t number,
+                     const struct counter_config *counter, enum counter_source source,
+                     struct error *error)
 {
-    struct slot *slot = &slots[number];
+    struct slot *slot = &counters->slots[number];
     if (slot->name)
         return 0;
-    *slot = (struct slot){.source = source, .attr = attr_of(counter)};
+    *slot = (struct slot){counters, .source = source, .attr = attr_of(counter)};
     if (source == COUNTER_FROM_PERF) {
-        if (cpus_add(open_on_cpu, slot, error) < 0) {
-            cpus_remove(open_on_cpu, slot);
+        if (cpus_add(counters->capturer->cpus, open_on_cpu, slot, error) < 0) {
+            cpus_remove(counters->capturer->cpus, open_on_cpu, slot);
             return error_prefix(error, "%s", counter->name);
         }
-        kernel_side->bss->sampling.perf_slots |= 1U << number;
+        counters->capturer->kernel_side->bss->sampling.perf_slots |= 1U << number;
     }
     slot->name = xstrdup(counter->name);
-    struct raw_counter_slot raw = {.header = feed_header(RAW_COUNTER_SLOT, arming_time(), 0, 0),
-                                   .slot = number,
-                                   .source = source};
-    feed_record(&raw, offsetof(struct raw_counter_slot, name), slot->name);
+    struct raw_counter_slot raw = {
+        .header = feed_header(RAW_COUNTER_SLOT, arming_time(counters->capturer), 0, 0),
+        .slot = number,
+        .source = source};
+    feed_record(counters->capturer, &raw, offsetof(struct raw_counter_slot, name), slot->name);
     return 0;
 }
 
 /* Returns the number of the counter's slot. */
-static int take_slot(const struct counter_config *counter, enum counter_source source,
-                     struct error *error)
+static int take_slot(struct counters *counters, const struct counter_config *counter,
+                     enum counter_source source, struct error *error)
 {
     for (int number = COUNTER_SLOT_FIRST_FREE; number < COUNTER_SLOTS; number++) {
-        const struct slot *slot = &slots[number];
+        const struct slot *slot = &counters->slots[number];
         if (!slot->name || (slot->source == source && text_equal(slot->name, counter->name)))
-            return fill_slot(number, counter, source, error) ?: number;
+            return fill_slot(counters, number, counter, source, error) ?: number;
     }
     return error_set(error, ERROR_LIMIT_EXCEEDED,
                      "%s: one run of a session counts at most %d different events; use fewer",
                      counter->name, COUNTER_SLOTS - COUNTER_SLOT_FIRST_FREE);
 }
 
-static int arm_action(uint32_t id, struct error *error)
+static int arm_action(struct counters *counters, uint32_t id, struct error *error)
 {
-    const struct action_config *action = &capturer.config->sampling.actions[id];
-    struct action_counters counters = {.per_cpu = action->counter_scope == COUNTER_SCOPE_CPU};
+    const struct action_config *action = &counters->capturer->config->sampling.actions[id];
+    struct action_counters wanted = {.per_cpu = action->counter_scope == COUNTER_SCOPE_CPU};
     ARRAY_FOREACH (counter, action->counters, action->n_counters) {
-        int number = take_slot(counter, source_of(counter, action->counter_scope), error);
+        int number = take_slot(counters, counter, source_of(counter, action->counter_scope), error);
         if (number < 0)
             return error_prefix(error, "action %u: counters", id);
-        counters.slots |= 1U << number;
+        wanted.slots |= 1U << number;
     }
-    kernel_side->bss->sampling.counters[id] = counters;
+    counters->capturer->kernel_side->bss->sampling.counters[id] = wanted;
     return 0;
 }
 
-static int arm(struct error *error)
+static int arm(void *user, struct error *error)
 {
+    struct counters *counters = user;
     for (uint32_t number = 0; number < COUNTER_SLOT_FIRST_FREE; number++)
-        if (sampler_is_wanted(SAMPLER_INSCYC) &&
-            fill_slot(number, &inscyc_events[number], COUNTER_FROM_PERF, error) < 0)
+        if (sampler_is_wanted(counters->capturer, SAMPLER_INSCYC) &&
+            fill_slot(counters, number, &inscyc_events[number], COUNTER_FROM_PERF, error) < 0)
             return error_prefix(error, "inscyc");
     for (uint32_t id = 1; id <= ACTIONS_MAX; id++)
-        if (arm_action(id, error) < 0)
+        if (arm_action(counters, id, error) < 0)
             return error_code(error);
     return 0;
 }
 
-const struct feature counters_part = {.select = select_programs, .arm = arm};
+const struct feature counters_feature = {
+    .size = sizeof(struct counters), .select = select_programs, .arm = arm};

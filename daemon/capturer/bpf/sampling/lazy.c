@@ -2,39 +2,42 @@
  * the `snapshot` sampler shows. */
 #include "daemon/capturer/bpf/sampling/parts.h"
 
-static void want_switch_in(uint32_t id)
+static void want_switch_in(struct capturer *capturer, uint32_t id)
 {
     if (id == 0)
         return;
-    programs_want("lazy_switch_out");
-    programs_want("lazy_switch_in");
-    const struct action_config *action = &capturer.config->sampling.actions[id];
+    programs_want(capturer->programs, "lazy_switch_out");
+    programs_want(capturer->programs, "lazy_switch_in");
+    const struct action_config *action = &capturer->config->sampling.actions[id];
     if ((action->samplers & SAMPLERS_USER) && action->defer != DEFER_NEVER)
-        pending_want();
+        programs_want_pending(capturer->programs);
 }
 
-static int select_programs(struct error *error)
+static int select_programs(void *user, struct error *error)
 {
-    const struct sampling_config *sampling = &capturer.config->sampling;
-    if (sampling->lazy_wait.action != 0 || sampler_is_wanted(SAMPLER_SNAPSHOT))
-        programs_want("sampling_wakeup");
-    if (sampler_is_wanted(SAMPLER_SNAPSHOT))
-        programs_want("sampling_wakeup_new");
-    want_switch_in(sampling->lazy_wait.action);
+    struct capturer *capturer = user;
+    const struct sampling_config *sampling = &capturer->config->sampling;
+    if (sampling->lazy_wait.action != 0 || sampler_is_wanted(capturer, SAMPLER_SNAPSHOT))
+        programs_want(capturer->programs, "sampling_wakeup");
+    if (sampler_is_wanted(capturer, SAMPLER_SNAPSHOT))
+        programs_want(capturer->programs, "sampling_wakeup_new");
+    want_switch_in(capturer, sampling->lazy_wait.action);
     if (sampling->pet.lightweight)
-        want_switch_in(pet_action());
+        want_switch_in(capturer, pet_action(capturer));
     if (sampling->lazy_cpu.action != 0) {
-        programs_want_if_possible("lazy_cpu_tick", "lazy sampling misses the scheduler's tick");
-        programs_want("lazy_cpu_interrupt");
-        programs_want("lazy_cpu_switch");
+        programs_want_if_possible(capturer->programs, "lazy_cpu_tick",
+                                  "lazy sampling misses the scheduler's tick");
+        programs_want(capturer->programs, "lazy_cpu_interrupt");
+        programs_want(capturer->programs, "lazy_cpu_switch");
     }
     return 0;
 }
 
-static int arm(struct error *error)
+static int arm(void *user, struct error *error)
 {
-    const struct sampling_config *sampling = &capturer.config->sampling;
-    struct sampling_settings *settings = &kernel_side->bss->sampling;
+    struct capturer *capturer = user;
+    const struct sampling_config *sampling = &capturer->config->sampling;
+    struct sampling_settings *settings = &capturer->kernel_side->bss->sampling;
     settings->lazy_wait =
         (struct kernel_lazy){sampling->lazy_wait.threshold, sampling->lazy_wait.action};
     settings->lazy_cpu =
@@ -42,4 +45,4 @@ static int arm(struct error *error)
     return 0;
 }
 
-const struct feature lazy_part = {.select = select_programs, .arm = arm};
+const struct feature lazy_feature = {.select = select_programs, .arm = arm};

@@ -1,1 +1,1 @@
-capturer_sources += files('counters.c', 'feature.c', 'lazy.c', 'pet.c', 'queues.c', 'system.c')
+capturer_sources += files('counters.c', 'lazy.c', 'pet.c', 'queues.c', 'system.c')

@@ -8,19 +8,25 @@
 
 #include <bpf/bpf.h>
 
-static int arm(struct error *error)
+struct queues {
+    struct capturer *capturer;
+    bool was_wanted;
+};
+
+static int arm(void *user, struct error *error)
 {
-    static bool was_wanted;
-    bool is_wanted = sampler_is_wanted(SAMPLER_DISPATCH);
-    if (is_wanted && !was_wanted && capturer.running)
-        tracker_rescan(clock_now());
-    was_wanted = is_wanted;
+    struct queues *queues = user;
+    bool is_wanted = sampler_is_wanted(queues->capturer, SAMPLER_DISPATCH);
+    if (is_wanted && !queues->was_wanted && queues->capturer->running)
+        tracker_rescan(queues->capturer->tracker, clock_now());
+    queues->was_wanted = is_wanted;
     return 0;
 }
 
-static void on_mapping(const struct tracked_mapping *mapping)
+static void on_mapping(void *user, const struct tracked_mapping *mapping)
 {
-    if (!sampler_is_wanted(SAMPLER_DISPATCH) || mapping->file_id == 0)
+    struct queues *queues = user;
+    if (!sampler_is_wanted(queues->capturer, SAMPLER_DISPATCH) || mapping->file_id == 0)
         return;
     struct raw_mapping raw = {
         .header = feed_header(RAW_MAPPING, mapping->time, mapping->pid, mapping->pid),
@@ -29,33 +35,32 @@ static void on_mapping(const struct tracked_mapping *mapping)
         .offset = mapping->file.offset,
         .file = mapping->file_id,
     };
-    channel_send(HELPER_FD_CAPTURE, MESSAGE_QUEUE_MAPPING, &raw, sizeof(raw), -1);
+    feed_send(queues->capturer, MESSAGE_QUEUE_MAPPING, &raw, sizeof(raw), NULL, -1);
 }
 
-static void set_sources(const struct process_queues *process)
+static void set_sources(struct queues *queues, const struct process_queues *process)
 {
-    static bool explained;
-    int map = bpf_map__fd(kernel_side->maps.queue_sources);
-    if (process->sources.each[0].kind == QUEUE_SOURCE_NONE || !tracker_has((pid_t)process->pid)) {
+    int map = bpf_map__fd(queues->capturer->kernel_side->maps.queue_sources);
+    if (process->sources.each[0].kind == QUEUE_SOURCE_NONE ||
+        !tracker_has(queues->capturer->tracker, (pid_t)process->pid)) {
         bpf_map_delete_elem(map, &process->pid);
         return;
     }
-    if (bpf_map_update_elem(map, &process->pid, &process->sources, BPF_ANY) < 0 && !explained) {
-        feed_note("some samples will have no queue (%s): a session follows the queues of at most "
-                  "%d processes; narrow the target",
-                  strerror(errno), QUEUE_PROCESSES_MAX);
-        explained = true;
-    }
+    if (bpf_map_update_elem(map, &process->pid, &process->sources, BPF_ANY) < 0)
+        feed_note_once(
+            queues->capturer,
+            "some samples will have no queue (%s): a session follows the queues of at most "
+            "%d processes; narrow the target",
+            strerror(errno), QUEUE_PROCESSES_MAX);
 }
 
-static bool on_message(struct message *message)
+static void on_message(void *user, struct message *message)
 {
-    if (message->type != MESSAGE_QUEUE_SOURCES)
-        return false;
+    struct queues *queues = user;
     const struct process_queues *process = MESSAGE_BODY(message, struct process_queues);
-    if (process)
-        set_sources(process);
-    return true;
+    if (message->type == MESSAGE_QUEUE_SOURCES && process)
+        set_sources(queues, process);
 }
 
-const struct feature queues_part = {.arm = arm, .on_mapping = on_mapping, .on_message = on_message};
+const struct feature queues_feature = {
+    .size = sizeof(struct queues), .arm = arm, .on_mapping = on_mapping, .on_message = on_message};

@@ -20,9 +20,12 @@ static const struct {
     {"\nAnonPages:", SYSTEM_ANONYMOUS}, {"\nZswap:", SYSTEM_COMPRESSED},
 };
 
-static struct event *reading_due;
+struct readings {
+    struct capturer *capturer;
+    struct event *due;
+};
 
-static int send_reading(uint64_t time)
+static int send_reading(struct readings *readings, uint64_t time)
 {
     AUTO_BUFFER struct buffer text = {0};
     int result = file_read(MEMINFO_PATH, MEMINFO_SIZE_MAX, &text);
@@ -35,18 +38,19 @@ static int send_reading(uint64_t time)
             KIB * strtoull(line + strlen(source->line), NULL, 10);
         reading.memory.valid |= 1U << source->field;
     }
-    feed_record(&reading, sizeof(reading), NULL);
+    feed_record(readings->capturer, &reading, sizeof(reading), NULL);
     return result;
 }
 
-static void on_reading_due(evutil_socket_t none, short events, void *unused)
+static void on_reading_due(evutil_socket_t none, short events, void *user)
 {
-    send_reading(clock_now());
+    struct readings *readings = user;
+    send_reading(readings, clock_now());
 }
 
-static uint64_t reading_interval(void)
+static uint64_t reading_interval(struct readings *readings)
 {
-    const struct sampling_config *sampling = &capturer.config->sampling;
+    const struct sampling_config *sampling = &readings->capturer->config->sampling;
     uint64_t interval = READING_INTERVAL_MAX;
     ARRAY_FOREACH (timer, sampling->timers, sampling->n_timers)
         if (sampling->actions[timer->action].samplers & SAMPLER_BIT(SAMPLER_SYSTEM))
@@ -54,24 +58,27 @@ static uint64_t reading_interval(void)
     return MAX(interval, READING_INTERVAL_MIN);
 }
 
-static void disarm(void)
+static void disarm(void *user)
 {
-    if (reading_due)
-        event_free(TAKE(reading_due));
+    struct readings *readings = user;
+    if (readings->due)
+        event_free(TAKE(readings->due));
 }
 
-static int arm(struct error *error)
+static int arm(void *user, struct error *error)
 {
-    disarm();
-    if (!sampler_is_wanted(SAMPLER_SYSTEM))
+    struct readings *readings = user;
+    disarm(user);
+    if (!sampler_is_wanted(readings->capturer, SAMPLER_SYSTEM))
         return 0;
-    int result = send_reading(arming_time());
+    int result = send_reading(readings, arming_time(readings->capturer));
     if (result < 0)
         return error_from_errno(error, result, "the system sampler cannot read " MEMINFO_PATH);
-    struct timeval interval = duration_to_timeval(reading_interval());
-    reading_due = event_new(capturer.loop, -1, EV_PERSIST, on_reading_due, NULL);
-    event_add(reading_due, &interval);
+    struct timeval interval = duration_to_timeval(reading_interval(readings));
+    readings->due = event_new(readings->capturer->loop, -1, EV_PERSIST, on_reading_due, readings);
+    event_add(readings->due, &interval);
     return 0;
 }
 
-const struct feature system_part = {.arm = arm, .disarm = disarm};
+const struct feature system_feature = {
+    .size = sizeof(struct readings), .arm = arm, .disarm = disarm};

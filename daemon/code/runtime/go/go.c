@@ -1,14 +1,23 @@
-#include "daemon/code/runtime/go/go.h"
-
-#include "daemon/code/elf/tables.h"
+/* Go. Its function table, which stripping keeps, gives each frame's size and name, and a few
+ * functions of its runtime move between a goroutine's stack and the thread's. */
 #include "daemon/code/runtime/go/table.h"
 #include "daemon/code/unwind/step.h"
-#include "daemon/worker/handoff/outbox.h"
+#include "daemon/code/unwind/unwind.h"
 #include "proto/base/text.h"
+
+/* A rule's members apply to these too, except that the first four may have changed stacks. */
+enum {
+    RULE_GO_FOR_GOROUTINE =
+        RULE_RUNTIME,   /* it runs something for a goroutine, which saved where it stopped */
+    RULE_GO_SCHEDULER,  /* it has left the goroutine for good */
+    RULE_GO_MORE_STACK, /* either of those */
+    RULE_GO_ALIGNED,    /* it calls C, and only its frame pointer leads back */
+    RULE_GO_INJECTED,   /* its caller made no call */
+};
 
 static const struct {
     const char *name;
-    enum rule_kind kind;
+    uint8_t kind;
 } special_functions[] = {
     {"runtime.goexit", RULE_ROOT},
     {"runtime.mstart", RULE_ROOT},
@@ -31,36 +40,49 @@ static const struct {
     {"runtime.sigtramp", RULE_GO_INJECTED},
 };
 
-enum rule_kind go_find_rule(struct location location, struct rule *rule)
+static void *detect(Elf *elf, const char *path, struct notes *notes)
 {
-    struct unwind_tables *tables = tables_of(location.module);
-    if (!tables->tried_go && tables->elf)
-        tables->go = go_table_open(tables->elf);
-    tables->tried_go = true;
-    uint64_t start = 0;
-    const char *name = go_table_function(tables->go, location.address, &start);
-    int32_t size = name ? go_table_frame_size(tables->go, location.address) : -1;
-    int16_t word = tables->is_32bit ? sizeof(uint32_t) : sizeof(uint64_t);
-    if (size < 0 || size > INT32_MAX - word)
-        return RULE_NONE;
+    struct go_table *table = go_table_open(elf);
+    if (!table && notes && go_built(elf))
+        notes_add(notes,
+                  "%s has Go's table of functions in a layout that kperfd does not know, so its "
+                  "stacks may be cut and its names missing; build it with Go 1.18 to 1.27, or "
+                  "upgrade kperfd",
+                  path);
+    else if (table && !go_table_has_inlined_calls(table))
+        notes_add(notes,
+                  "%s has Go's inlined calls in a layout that kperfd does not know, so they count "
+                  "as their callers, with no lines; upgrade kperfd",
+                  path);
+    return table;
+}
 
-    *rule = (struct rule){.frame_register = REGISTER_SP, .frame_offset = size + word};
+static bool find_rule(void *table, uint64_t address, struct rule *rule)
+{
+    uint64_t start = 0;
+    const char *name = go_table_function(table, address, &start);
+    int32_t size = name ? go_table_frame_size(table, address) : -1;
+    int16_t word = (int16_t)go_table_word_size(table);
+    if (size < 0 || size > INT32_MAX - word)
+        return false;
+
+    *rule = (struct rule){RULE_SIMPLE, .frame_register = REGISTER_SP, .frame_offset = size + word};
     rule->saved_at[RULE_SAVED_IP] = (int16_t)-word;
     ARRAY_FOREACH (special, special_functions, ARRAY_LENGTH(special_functions))
         if (text_equal(name, special->name))
-            return special->kind;
-    return RULE_SIMPLE;
+            rule->kind = special->kind;
+    return rule->kind != RULE_NONE;
 }
 
-void go_check_layout(const struct raw_capture *capture)
+/* Go adds no frames, but this is where it learns that the kernel side found no goroutine. */
+static void check_layout(struct walk *walk)
 {
-    static bool explained;
-    if (explained || !(capture->flags & CAPTURE_ODD_GO))
-        return;
-    explained = true;
-    outbox_note("process %u has a Go runtime whose threads are in a layout that kperfd does not "
-                "know, so its stacks may be cut; upgrade kperfd",
-                capture->header.thread.visible_pid);
+    const struct raw_capture *capture = walk->capture->raw;
+    if (capture->flags & CAPTURE_ODD_GO)
+        notes_add(walk->notes,
+                  "process %u has a Go runtime whose threads are in a layout that kperfd does not "
+                  "know, so its stacks may be cut; upgrade kperfd",
+                  capture->header.thread.visible_pid);
 }
 
 static bool is_on_goroutine_stack(const struct cursor *cursor, uint64_t sp)
@@ -96,7 +118,7 @@ static enum step step_on_thread_stack(struct cursor *cursor, const struct rule *
     }
 }
 
-enum step go_step(struct cursor *cursor, const struct rule *rule)
+static enum step step(struct cursor *cursor, const struct rule *rule)
 {
     cursor->interrupted = rule->kind == RULE_GO_INJECTED;
     cursor->inferred = false;
@@ -109,3 +131,30 @@ enum step go_step(struct cursor *cursor, const struct rule *rule)
         return STEP_NO_INFO;
     return step_on_thread_stack(cursor, rule);
 }
+
+/* A program in Go has C functions too, and their names have no package. */
+static enum calling_convention convention_of(Elf *elf, const char *function)
+{
+    return go_built(elf) && strchr(function, '.') ? CONVENTION_GO : CONVENTION_C;
+}
+
+static const char *find_function(void *table, uint64_t address, uint64_t *start)
+{
+    return go_table_function(table, address, start);
+}
+
+static size_t find_places(void *table, uint64_t address, struct source_place *places)
+{
+    return go_table_find(table, address, places);
+}
+
+const struct runtime go_runtime = {
+    .detect = detect,
+    .release = free,
+    .find_rule = find_rule,
+    .step = step,
+    .splice = check_layout,
+    .find_function = find_function,
+    .find_places = find_places,
+    .convention_of = convention_of,
+};

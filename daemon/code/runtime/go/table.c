@@ -179,9 +179,9 @@ static uint64_t find_module_data(Elf *elf, uint64_t header, uint64_t names, size
     return 0;
 }
 
-size_t go_table_count(const struct go_table *table)
+size_t go_table_word_size(const struct go_table *table)
 {
-    return table ? table->n_functions : 0;
+    return table->word_size;
 }
 
 /* The index holds a start and the offset of a record for each function, and then the end. */

@@ -1,20 +1,18 @@
-#include "daemon/code/runtime/swift/swift.h"
-
+/* Swift. The kernel side copies the chain of an async function's callers with the stack. */
+#include "daemon/code/unwind/unwind.h"
 #include "daemon/ipc/sampling.h"
-#include "proto/base/memory.h"
 
-struct callchain *async_append(struct callchain *stack, const struct address_space *space,
-                               const struct capture *capture)
+#include <string.h>
+
+static void append_async_chain(struct walk *walk)
 {
-    const struct raw_segment *segment = capture_find_segment(capture, ASYNC_SEGMENT_ADDRESS);
-    if (!segment)
-        return stack;
-    size_t count = segment->length / sizeof(uint64_t);
-    stack = xrealloc(stack, callchain_size(stack->n_locations + count));
+    struct callchain *stack = walk->chain;
+    const struct raw_segment *segment = capture_find_segment(walk->capture, ASYNC_SEGMENT_ADDRESS);
+    size_t count = segment ? segment->length / sizeof(uint64_t) : 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t address = 0;
         memcpy(&address, segment->bytes + i * sizeof(address), sizeof(address));
-        const struct mapping *mapping = space_find(space, address);
+        const struct mapping *mapping = space_find(walk->space, address);
         if (!mapping)
             break;
         if (i == ASYNC_DEPTH_MAX) {
@@ -27,5 +25,6 @@ struct callchain *async_append(struct callchain *stack, const struct address_spa
         stack->n_async++;
         stack->flags |= STACK_HAS_ASYNC;
     }
-    return stack;
 }
+
+const struct runtime swift_runtime = {.splice = append_async_chain};

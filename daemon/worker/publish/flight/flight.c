@@ -12,48 +12,55 @@
 /* How late a record can be. A stream that is silent for this long has nothing on its way. */
 #define RECORD_DELAY_MAX (250 * MILLISECOND)
 
-static struct past past = {.chunks = TAILQ_HEAD_INITIALIZER(past.chunks)};
-static uint64_t stream_time;
-static uint64_t silent_since; /* by the clock; 0 if an entry has come since the last tick */
+struct flight {
+    struct publisher *publisher;
+    struct past past;
+    struct saves saves;
+    uint64_t stream_time;
+    uint64_t silent_since;  /* by the clock; 0 if an entry has come since the last tick */
+    struct save *triggered; /* its window is still open to what follows */
+    uint64_t held_off_until;
+    uint64_t n_skipped;
+    struct save *set_aside[SET_ASIDE_MAX];
+    size_t n_set_aside;
+};
 
-static struct save *triggered; /* its window is still open to what follows */
-static uint64_t held_off_until;
-static uint64_t n_skipped;
-static struct save *set_aside[SET_ASIDE_MAX];
-static size_t n_set_aside;
-
-static uint64_t window_start(uint64_t time)
+static uint64_t window_start(struct flight *flight, uint64_t time)
 {
-    return time - MIN(time, publisher_config->ring.keep);
+    return time - MIN(time, flight->publisher->config->ring.keep);
 }
 
-static struct save *take_oldest(void)
+static struct save *take_oldest(struct flight *flight)
 {
-    struct save *oldest = set_aside[0];
-    n_set_aside--;
-    for (size_t i = 0; i < n_set_aside; i++)
-        set_aside[i] = set_aside[i + 1];
+    struct save *oldest = flight->set_aside[0];
+    flight->n_set_aside--;
+    for (size_t i = 0; i < flight->n_set_aside; i++)
+        flight->set_aside[i] = flight->set_aside[i + 1];
     return oldest;
 }
 
-static void close_triggered(void)
+static void close_triggered(struct flight *flight)
 {
-    if (!triggered)
+    if (!flight->triggered)
         return;
-    if (n_set_aside == SET_ASIDE_MAX) {
-        save_free(take_oldest());
-        n_skipped++;
+    if (flight->n_set_aside == SET_ASIDE_MAX) {
+        save_free(take_oldest(flight));
+        flight->n_skipped++;
     }
-    window_init(&triggered->window, &past, window_start(triggered->cause_time));
-    set_aside[n_set_aside++] = TAKE(triggered);
+    window_init(&flight->triggered->window, &flight->past,
+                window_start(flight, flight->triggered->cause_time));
+    flight->set_aside[flight->n_set_aside++] = TAKE(flight->triggered);
 }
 
-static void advance_to(uint64_t time)
+static void advance_to(struct flight *flight, uint64_t time)
 {
-    stream_time = MAX(stream_time, time);
-    if (triggered && stream_time > triggered->cause_time + publisher_config->ring.after)
-        close_triggered();
-    past_forget_before(&past, window_start(triggered ? triggered->cause_time : stream_time));
+    flight->stream_time = MAX(flight->stream_time, time);
+    if (flight->triggered &&
+        flight->stream_time > flight->triggered->cause_time + flight->publisher->config->ring.after)
+        close_triggered(flight);
+    past_forget_before(&flight->past,
+                       window_start(flight, flight->triggered ? flight->triggered->cause_time
+                                                              : flight->stream_time));
 }
 
 /* An entry's text is not JSON until its holes are filled. PREFIX, such as ,"key": has quotes that
@@ -70,75 +77,85 @@ static struct span find_member(const struct entry *entry, const char *prefix)
 }
 
 /* What to call ENTRY if it is a trigger; null if it is not. */
-static const char *trigger_name(const struct entry *entry, struct buffer *storage)
+static const char *trigger_name(struct flight *flight, const struct entry *entry,
+                                struct buffer *storage)
 {
-    if (entry->facts.type == RECORD_STALL && publisher_config->ring.saves_on_stall)
+    if (entry->facts.type == RECORD_STALL && flight->publisher->config->ring.saves_on_stall)
         return find_member(entry, ",\"idle\":").text ? NULL : "stall";
     if (entry->facts.type == RECORD_EVENT && find_member(entry, ",\"save_on\":").text)
         return span_string(find_member(entry, ",\"name\":"), storage);
     return NULL;
 }
 
-static void on_entry(const struct entry *entry)
+static void on_entry(void *user, const struct entry *entry)
 {
-    if (!publisher_config->ring.enabled)
+    struct flight *flight = user;
+    if (!flight->publisher->config->ring.enabled)
         return;
-    silent_since = 0;
-    advance_to(entry->facts.time);
-    past.bytes_max = publisher_config->buffer_bytes;
-    past_add(&past, entry);
+    flight->silent_since = 0;
+    advance_to(flight, entry->facts.time);
+    flight->past.bytes_max = flight->publisher->config->buffer_bytes;
+    past_add(&flight->past, entry);
     if (entry->facts.type == RECORD_NOTE)
-        save_remember_note(entry);
+        save_remember_note(&flight->saves, entry);
 
     AUTO_BUFFER struct buffer storage = {0};
-    const char *name = trigger_name(entry, &storage);
+    const char *name = trigger_name(flight, entry, &storage);
     if (!name)
         return;
-    if (triggered || entry->facts.time < held_off_until) {
-        n_skipped++;
+    if (flight->triggered || entry->facts.time < flight->held_off_until) {
+        flight->n_skipped++;
         return;
     }
-    triggered = xcalloc(1, sizeof(*triggered));
-    triggered->cause_time = entry->facts.time;
-    snprintf(triggered->cause, sizeof(triggered->cause), "%s", name);
-    held_off_until = entry->facts.time + publisher_config->ring.hold_off;
+    flight->triggered = xcalloc(1, sizeof(*flight->triggered));
+    flight->triggered->cause_time = entry->facts.time;
+    snprintf(flight->triggered->cause, sizeof(flight->triggered->cause), "%s", name);
+    flight->held_off_until = entry->facts.time + flight->publisher->config->ring.hold_off;
 }
 
-static void on_tick(void)
+static void on_tick(void *user)
 {
-    if (!publisher_config->ring.enabled)
+    struct flight *flight = user;
+    if (!flight->publisher->config->ring.enabled)
         return;
     uint64_t now = clock_now();
-    silent_since = silent_since ?: now;
-    if (now - silent_since > RECORD_DELAY_MAX)
-        advance_to(now - worker_setup.start - RECORD_DELAY_MAX);
+    flight->silent_since = flight->silent_since ?: now;
+    if (now - flight->silent_since > RECORD_DELAY_MAX)
+        advance_to(flight, now - flight->publisher->outputs.setup.start - RECORD_DELAY_MAX);
 }
 
-static struct save *save_now(void)
+static void on_finish(void *user)
+{
+    struct flight *flight = user;
+    close_triggered(flight);
+}
+
+static struct save *save_now(struct flight *flight)
 {
     struct save *save = xcalloc(1, sizeof(*save));
-    window_init(&save->window, &past, window_start(stream_time));
+    window_init(&save->window, &flight->past, window_start(flight, flight->stream_time));
     return save;
 }
 
-static bool on_request(const struct output_request *request, struct output *output)
+static void on_request(void *user, const char *text, struct output *output)
 {
-    if (request->kind != OUTPUT_SAVE)
-        return false;
-    struct span params = {request->text, strlen(request->text)};
+    struct flight *flight = user;
+    struct span params = {text, strlen(text)};
     struct span config = span_member(params, "config");
     AUTO_FREE char *config_text = xstrndup(config.text, config.length);
     bool wants_triggered = span_starts_with(span_member(params, "triggered"), 't');
-    if (wants_triggered && n_set_aside == 0)
-        save_send_nothing(output, n_skipped);
-    else if (save_may_begin(output))
-        save_send(wants_triggered ? take_oldest() : save_now(), output, config_text, n_skipped);
-    return true;
+    if (wants_triggered && flight->n_set_aside == 0)
+        save_send_nothing(output, flight->n_skipped);
+    else if (save_may_begin(&flight->saves, output))
+        save_send(&flight->saves, wants_triggered ? take_oldest(flight) : save_now(flight), output,
+                  config_text, flight->n_skipped);
 }
 
 const struct observer flight_observer = {
+    .size = sizeof(struct flight),
     .on_entry = on_entry,
     .on_tick = on_tick,
-    .on_finish = close_triggered,
+    .on_finish = on_finish,
+    .serves = OUTPUT_SAVE,
     .on_request = on_request,
 };

@@ -62,6 +62,8 @@ static struct chunk *add_chunk(struct past *past, struct dictionary *dictionary,
 void past_add(struct past *past, const struct entry *entry)
 {
     size_t size = stored_size(entry);
+    if (TAILQ_EMPTY(&past->chunks))
+        TAILQ_INIT(&past->chunks);
     struct chunk *chunk = TAILQ_LAST(&past->chunks, chunk_list);
     if (!chunk || chunk->dictionary != entry->dictionary || chunk->length + size > chunk->capacity)
         chunk = add_chunk(past, entry->dictionary, MAX(size, PAST_CHUNK_BYTES));

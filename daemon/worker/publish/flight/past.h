@@ -10,7 +10,7 @@
 /* An entry keeps its dictionary alive, so their number is bounded as well as the entries' bytes. */
 #define PAST_DICTIONARIES_MAX 2
 
-/* Set bytes_max and initialise the list. */
+/* Set bytes_max, and leave the rest zeroed. */
 struct past {
     size_t bytes_max;
     TAILQ_HEAD(chunk_list, chunk) chunks;

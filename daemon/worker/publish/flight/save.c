@@ -3,21 +3,18 @@
 #define SAVE_BATCH_BYTES (512 * KIB)
 
 struct sending {
+    struct saves *saves;
     struct save *save;
     uint64_t n_skipped;
 };
 
-static struct entry notes[SAVED_NOTES_MAX];
-static size_t n_notes;
-static size_t n_sending;
-
-void save_remember_note(const struct entry *note)
+void save_remember_note(struct saves *saves, const struct entry *note)
 {
-    if (n_notes == SAVED_NOTES_MAX || note->n_holes > 0)
+    if (saves->n_notes == SAVED_NOTES_MAX || note->n_holes > 0)
         return;
-    notes[n_notes++] = (struct entry){.facts = note->facts,
-                                      .text = xcopy(note->text, note->text_length),
-                                      .text_length = note->text_length};
+    saves->notes[saves->n_notes++] = (struct entry){.facts = note->facts,
+                                                    .text = xcopy(note->text, note->text_length),
+                                                    .text_length = note->text_length};
 }
 
 void save_free(struct save *save)
@@ -47,9 +44,9 @@ void save_send_nothing(struct output *output, uint64_t n_skipped)
     answer(output, NULL, n_skipped);
 }
 
-bool save_may_begin(struct output *output)
+bool save_may_begin(struct saves *saves, struct output *output)
 {
-    if (n_sending < SAVES_AT_ONCE_MAX)
+    if (saves->n_sending < SAVES_AT_ONCE_MAX)
         return true;
     struct error error;
     error_format(&error, ERROR_BUSY,
@@ -77,14 +74,15 @@ static void release(struct output *output)
 {
     struct sending *sending = output->user;
     save_free(sending->save);
+    sending->saves->n_sending--;
     free(sending);
-    n_sending--;
 }
 
-static void put_earlier_notes(struct output *output, const struct window *window)
+static void put_earlier_notes(struct saves *saves, struct output *output,
+                              const struct window *window)
 {
     struct buffer *out = &output->filling;
-    ARRAY_FOREACH (note, notes, n_notes) {
+    ARRAY_FOREACH (note, saves->notes, saves->n_notes) {
         if (note->facts.time >= window->from)
             break;
         buffer_append(out, note->text, note->text_length);
@@ -96,12 +94,13 @@ static void put_earlier_notes(struct output *output, const struct window *window
                         "\"buffer_bytes\", or record less");
 }
 
-void save_send(struct save *save, struct output *output, const char *config, uint64_t n_skipped)
+void save_send(struct saves *saves, struct save *save, struct output *output, const char *config,
+               uint64_t n_skipped)
 {
-    output->user = xcopy(&(struct sending){save, n_skipped}, sizeof(struct sending));
+    output->user = XNEW(struct sending, saves, save, n_skipped);
     output->refill = refill;
     output->release = release;
-    n_sending++;
+    saves->n_sending++;
     output_begin_stream(output, config);
-    put_earlier_notes(output, &save->window);
+    put_earlier_notes(saves, output, &save->window);
 }

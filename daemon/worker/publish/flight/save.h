@@ -16,12 +16,20 @@ struct save {
     uint64_t cause_time;
 };
 
-void save_remember_note(const struct entry *note);
+/* It starts zeroed. */
+struct saves {
+    struct entry notes[SAVED_NOTES_MAX];
+    size_t n_notes;
+    size_t n_sending;
+};
+
+void save_remember_note(struct saves *saves, const struct entry *note);
 
 /* Returns false, having answered OUTPUT with an error, if too many are being read. */
-bool save_may_begin(struct output *output);
+bool save_may_begin(struct saves *saves, struct output *output);
 /* Takes over SAVE, which is from malloc(). CONFIG is JSON text. N_SKIPPED is how many triggers
  * have had no window of their own. */
-void save_send(struct save *save, struct output *output, const char *config, uint64_t n_skipped);
+void save_send(struct saves *saves, struct save *save, struct output *output, const char *config,
+               uint64_t n_skipped);
 void save_send_nothing(struct output *output, uint64_t n_skipped);
 void save_free(struct save *save);

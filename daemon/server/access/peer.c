@@ -1,4 +1,4 @@
-#include "daemon/server/rpc/peer.h"
+#include "daemon/server/access/peer.h"
 
 #include "daemon/host/proc.h"
 #include "proto/base/memory.h"
@@ -52,11 +52,12 @@ static void finish_inquiry(void *data, bool is_abandoned)
         inquiry->callback(inquiry->pid_namespace, inquiry->user);
 }
 
-struct errand *peer_find_namespace(const struct peer *peer, peer_callback *callback, void *user)
+struct errand *peer_find_namespace(struct errands *errands, const struct peer *peer,
+                                   peer_callback *callback, void *user)
 {
     static const struct errand_kind inquiring = {inquire, finish_inquiry};
     struct inquiry inquiry = {.pid = peer->pid, .callback = callback, .user = user};
-    return errand_begin(&inquiring, peer->user.uid, xcopy(&inquiry, sizeof(inquiry)));
+    return errand_begin(errands, &inquiring, peer->user.uid, xcopy(&inquiry, sizeof(inquiry)));
 }
 
 struct peer peer_like_us(pid_t pid)

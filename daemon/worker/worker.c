@@ -1,3 +1,0 @@
-#include "daemon/worker/worker.h"
-
-struct setup worker_setup;
