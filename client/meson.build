@@ -20,6 +20,6 @@ kperfctl = executable(
   'kperfctl',
   'main.c', kperfctl_sources,
   link_with: libkperf.get_static_lib(),
-  dependencies: [proto, libzstd, zlib, dependency('ncursesw')],
+  dependencies: [query, zlib, dependency('ncursesw')],
   install: true,
 )

@@ -33,7 +33,7 @@ foreach program : [
     'capturer', 'kperfd-capturer', capturer_sources,
     [host, libevent, dependency('libbpf', version: '>= 1.1'), bpf_skeletons],
   ],
-  ['worker', 'kperfd-worker', worker_sources, [code]],
+  ['worker', 'kperfd-worker', worker_sources, [code, query]],
   ['inspector', 'kperfd-inspector', inspector_sources, [code]],
 ]
   folder = program[0]

@@ -3,7 +3,6 @@ proto_sources = []
 subdir('base')
 subdir('wire')
 subdir('config')
-subdir('query')
 proto_library = static_library(
   'proto', proto_sources,
   include_directories: includes,
@@ -15,4 +14,11 @@ proto = declare_dependency(
   link_with: proto_library,
   include_directories: includes,
   dependencies: [json_c, libm, libseccomp],
+)
+
+subdir('query')
+query_needs = [proto, libzstd, libdeflate]
+query = declare_dependency(
+  link_with: static_library('query', query_sources, dependencies: query_needs),
+  dependencies: query_needs,
 )

@@ -9,7 +9,7 @@ subjects = {'test_cores': files('../daemon/capturer/perf/cores.c')}
 foreach source : unit_tests
   name = import('fs').stem(source)
   stages = source.startswith('unit/worker/') ? [parts['worker'], dependency('libunwind-ptrace'), dependency('libunwind-generic')] : []
-  program = executable(name, source, subjects.get(name, []), dependencies: [host, cmocka] + stages)
+  program = executable(name, source, subjects.get(name, []), dependencies: [host, query, cmocka] + stages)
   test(name, program, suite: 'unit', timeout: 300, workdir: meson.current_source_dir())
 endforeach
 

@@ -2,8 +2,8 @@
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
 #include "client/views/listing.h"
-#include "client/views/recording/reader.h"
 #include "proto/base/text.h"
+#include "proto/query/recording/reader.h"
 #include "proto/query/stream/resolve.h"
 
 #include <sys/stat.h>

@@ -9,8 +9,8 @@
 #include "client/views/latency/screen.h"
 #include "client/views/latency/table.h"
 #include "client/views/latency/watch.h"
-#include "client/views/recording/reader.h"
 #include "proto/config/config.h"
+#include "proto/query/recording/reader.h"
 
 #include <inttypes.h>
 

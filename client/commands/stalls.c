@@ -3,9 +3,9 @@
 #include "client/commands/commands.h"
 #include "client/live/live.h"
 #include "client/live/recipe.h"
-#include "client/views/recording/reader.h"
 #include "client/views/stalls/story.h"
 #include "proto/config/config.h"
+#include "proto/query/recording/reader.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

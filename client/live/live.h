@@ -2,11 +2,11 @@
  * the target ends, the time is up or the user interrupts. */
 #pragma once
 
+#include "client/cli/target.h"
 #include "client/live/daemon.h"
 #include "client/live/launch.h"
-#include "client/live/target.h"
-#include "client/views/recording/quality.h"
 #include "proto/base/duration.h"
+#include "proto/query/recording/quality.h"
 
 #define LIVE_TICK (100 * MILLISECOND)
 

@@ -4,7 +4,7 @@
 
 #include "client/cli/writer.h"
 #include "client/live/daemon.h"
-#include "client/views/recording/quality.h"
+#include "proto/query/recording/quality.h"
 
 struct saver {
     const char *first_path;

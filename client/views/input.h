@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/cli/command.h"
-#include "client/views/recording/reader.h"
 #include "proto/query/filter.h"
+#include "proto/query/recording/reader.h"
 
 extern const struct option_spec filter_options[];
 int filter_from_arguments(const struct arguments *arguments, struct filter *filter,

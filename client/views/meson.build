@@ -1,8 +1,7 @@
 kperfctl_sources += files(
   'browser.c', 'columns.c', 'describe.c', 'folded.c', 'input.c', 'listing.c', 'page.c',
-  'page_data.c', 'perf_script.c', 'pprof.c', 'sink.c', 'stall.c',
+  'page_data.c', 'perf_script.c', 'sink.c', 'stall.c',
 )
 subdir('latency')
 subdir('perfetto')
-subdir('recording')
 subdir('stalls')

@@ -1,3 +1,5 @@
-proto_sources += files('calltree.c', 'changes.c', 'filter.c', 'profile.c', 'rows.c', 'rows_text.c')
+query_sources = files('calltree.c', 'changes.c', 'filter.c', 'profile.c', 'rows.c', 'rows_text.c')
 subdir('latency')
+subdir('pprof')
+subdir('recording')
 subdir('stream')

@@ -1,2 +1,2 @@
-proto_sources += files('framing.c', 'names.c')
+proto_sources += files('framing.c', 'names.c', 'stack.c')
 subdir('schema')

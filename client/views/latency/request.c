@@ -1,8 +1,8 @@
 #include "client/views/latency/request.h"
 
 #include "client/cli/destination.h"
+#include "client/cli/target.h"
 #include "client/cli/terminal.h"
-#include "client/live/target.h"
 #include "proto/base/text.h"
 
 #include <libgen.h>

@@ -1,1 +1,1 @@
-proto_sources += files('codes.c', 'figures.c', 'meter.c')
+query_sources += files('codes.c', 'figures.c', 'meter.c')

@@ -2,9 +2,9 @@
 
 #include "proto/query/stream/ids.h"
 #include "proto/query/stream/members.h"
-#include "proto/query/stream/segment.h"
 #include "proto/query/stream/values.h"
 #include "proto/wire/names.h"
+#include "proto/wire/stack.h"
 
 #include <assert.h>
 #include <inttypes.h>

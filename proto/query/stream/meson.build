@@ -1,3 +1,1 @@
-proto_sources += files(
-  'allowance.c', 'decoder.c', 'ids.c', 'members.c', 'resolve.c', 'segment.c', 'values.c',
-)
+query_sources += files('allowance.c', 'decoder.c', 'ids.c', 'members.c', 'resolve.c', 'values.c')

@@ -1,4 +1,4 @@
-#include "client/views/recording/unpacker.h"
+#include "proto/query/recording/unpacker.h"
 
 #include <poll.h>
 #include <sys/param.h>

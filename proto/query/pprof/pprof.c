@@ -2,9 +2,9 @@
  * mapping, function and location is written when it is first needed. */
 #include "client/views/formats.h"
 
-#include "client/views/protobuf.h"
 #include "proto/base/text.h"
 #include "proto/query/calltree.h"
+#include "proto/query/pprof/protobuf.h"
 #include "proto/query/stream/members.h"
 
 #include <zlib.h>

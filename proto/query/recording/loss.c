@@ -1,4 +1,4 @@
-#include "client/views/recording/loss.h"
+#include "proto/query/recording/loss.h"
 
 #include "proto/base/text.h"
 

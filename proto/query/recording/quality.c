@@ -1,4 +1,4 @@
-#include "client/views/recording/quality.h"
+#include "proto/query/recording/quality.h"
 
 #include "client/cli/terminal.h"
 #include "proto/wire/names.h"

@@ -1,4 +1,4 @@
-#include "client/live/target.h"
+#include "client/cli/target.h"
 
 #include "proto/base/text.h"
 

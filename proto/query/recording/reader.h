@@ -2,7 +2,7 @@
  * all that comes before that, with a warning. */
 #pragma once
 
-#include "client/views/recording/quality.h"
+#include "proto/query/recording/quality.h"
 
 struct reader;
 

@@ -1,4 +1,4 @@
-#include "proto/query/stream/segment.h"
+#include "proto/wire/stack.h"
 
 static const struct segment *holder_of(const struct segment *segment, uint32_t depth)
 {

@@ -1,8 +1,8 @@
-#include "client/views/recording/reader.h"
+#include "proto/query/recording/reader.h"
 
 #include "client/cli/terminal.h"
-#include "client/views/recording/unpacker.h"
 #include "proto/base/text.h"
+#include "proto/query/recording/unpacker.h"
 #include "proto/query/stream/values.h"
 #include "proto/wire/framing.h"
 

@@ -1,7 +1,7 @@
 /* How far a stream can be trusted: the counts behind the quality line. */
 #pragma once
 
-#include "client/views/recording/loss.h"
+#include "proto/query/recording/loss.h"
 #include "proto/query/stream/decoder.h"
 
 struct quality {

@@ -1,1 +1,0 @@
-kperfctl_sources += files('loss.c', 'quality.c', 'reader.c', 'unpacker.c')

@@ -1,0 +1,1 @@
+query_sources += files('loss.c', 'quality.c', 'reader.c', 'unpacker.c')
