@@ -36,7 +36,6 @@ libevent = dependency('libevent_core')
 libsystemd = dependency('libsystemd')
 libseccomp = dependency('libseccomp')
 libzstd = dependency('libzstd')
-zlib = dependency('zlib')
 libdeflate = dependency('libdeflate')
 libm = compiler.find_library('m')
 

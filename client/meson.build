@@ -20,6 +20,6 @@ kperfctl = executable(
   'kperfctl',
   'main.c', kperfctl_sources,
   link_with: libkperf.get_static_lib(),
-  dependencies: [query, zlib, dependency('ncursesw')],
+  dependencies: [query, dependency('ncursesw')],
   install: true,
 )

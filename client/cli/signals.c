@@ -1,7 +1,6 @@
 #include "client/cli/signals.h"
 
 #include "client/cli/screen.h"
-#include "client/cli/terminal.h"
 #include "proto/base/duration.h"
 
 #include <poll.h>
@@ -136,7 +135,9 @@ static void tell(struct patience *patience)
     if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) <= 0)
         return;
     screen_suspend();
-    terminal_say("waiting for %s%s", patience->what, ways_out[signals.n_interrupts]);
+    /* It takes the place of any line of progress. */
+    fprintf(stderr, "%skperfctl: waiting for %s%s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "",
+            patience->what, ways_out[signals.n_interrupts]);
 }
 
 bool patience_lasts(struct patience *patience)

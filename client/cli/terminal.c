@@ -57,3 +57,16 @@ void terminal_progress(const char *format, ...)
     va_end(arguments);
     progress_shown = true;
 }
+
+void terminal_quality(const struct quality *quality)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    quality_describe(quality, &line);
+    terminal_say("%s", buffer_string(&line));
+}
+
+void terminal_note(struct span note)
+{
+    AUTO_BUFFER struct buffer storage = {0};
+    terminal_say("note: %s", span_string(span_member(note, "message"), &storage) ?: "");
+}

@@ -33,7 +33,7 @@ static int choose_measure(struct comparison *comparison, struct error *error)
     comparison->measure = input_one_measure(&comparison->inputs[SIDE_AFTER]);
     for (int side = SIDE_COUNT - 1; side >= 0; side--) {
         const struct input *input = &comparison->inputs[side];
-        if (table_count(&input->profile.buckets) == 0)
+        if (input->profile.buckets.count == 0)
             return error_set(error, ERROR_NOT_FOUND,
                              "%s has no samples to compare (with these filters); `kperfctl "
                              "report` shows what it holds",
@@ -196,7 +196,8 @@ static int run(const struct arguments *arguments, struct error *error)
         const char *path = arguments->operands[side];
         inputs[side] = (struct input){.filter = filter, .keeps_timeline = flame != NULL};
         if ((flame && sink_check_distinct(&page, path, error) < 0) ||
-            input_open(&inputs[side], path, error) < 0 || input_read_all(&inputs[side], error) < 0)
+            input_open(&inputs[side], path, terminal_say, error) < 0 ||
+            input_read_all(&inputs[side], error) < 0)
             return error_code(error);
     }
     if (choose_measure(&comparison, error) < 0 ||

@@ -23,7 +23,7 @@ static void dump_done(struct dump *dump)
 
 static int open_reader(struct dump *dump, struct reader **reader, struct error *error)
 {
-    if (reader_open(dump->path, DECODER_FORGET, reader, error) < 0)
+    if (reader_open(dump->path, DECODER_FORGET, terminal_say, reader, error) < 0)
         return error_code(error);
     decoder_share_renames(reader_decoder(*reader), &dump->renames);
     return 0;

@@ -1,9 +1,16 @@
 /* `kperfctl export`: a recording in another tool's format. */
+#include "client/cli/terminal.h"
 #include "client/commands/commands.h"
 #include "client/views/formats.h"
 #include "proto/base/text.h"
+#include "proto/query/pprof/pprof.h"
 
 #define FORMAT_NAMES "folded, html, pprof, perfetto or perf-script"
+
+static int pprof_export(struct input *input, struct sink *sink, struct error *error)
+{
+    return input_read_all(input, error) ?: pprof_write(input, &sink->text, error);
+}
 
 static const struct format {
     const char *name;
@@ -46,7 +53,7 @@ static int run(const struct arguments *arguments, struct error *error)
     const char *path = arguments->operands[0] ?: DEFAULT_RECORDING;
     AUTO_DESTINATION struct destination destination = {0};
     AUTO_SINK struct sink sink = {.destination = &destination};
-    if (input_open(&input, path, error) < 0 ||
+    if (input_open(&input, path, terminal_say, error) < 0 ||
         sink_open_destination(&destination, output, path, error) < 0 ||
         format->write(&input, &sink, error) < 0 || reader_check(input.reader, error) < 0 ||
         sink_finish(&sink, error) < 0)

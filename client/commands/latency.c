@@ -76,7 +76,7 @@ static void warn_of_loss(const struct job *job, const struct quality *quality)
         "warning: %" PRIu64 " events were lost; raise --buffer-size, or choose a smaller target%s",
         job->watch.meter.figures.lost, job->decoder ? ", or leave out --log and --save" : "");
     if (quality->events > 0)
-        quality_print(quality);
+        terminal_quality(quality);
 }
 
 static int print_results(struct job *job, const struct quality *quality, struct error *error)
@@ -116,12 +116,12 @@ static int configure_replay(struct job *job, const struct stream_record *session
 static int replay(struct job *job, const char *path, struct error *error)
 {
     AUTO_READER struct reader *reader = NULL;
-    int result = reader_open(path, DECODER_FORGET, &reader, error);
+    int result = reader_open(path, DECODER_FORGET, terminal_say, &reader, error);
     struct stream_record record;
     for (bool is_first = true; result >= 0 && (result = reader_next(reader, &record, error)) > 0;
          is_first = false) {
         if (record.type == RECORD_NOTE)
-            quality_print_note(record.json);
+            terminal_note(record.json);
         result = is_first ? configure_replay(job, &record, error) : 0;
         if (result == 0)
             result = latency_watch_take(&job->watch, reader_decoder(reader), &record, error);
@@ -218,7 +218,7 @@ static int on_stopped(struct live *live, struct error *error)
     struct job *job = live->user;
     screen_close();
     for (char *rest = buffer_string(&job->held_notes), *note; *(note = strsep(&rest, "\n"));)
-        quality_print_note((struct span){note, strlen(note)});
+        terminal_note((struct span){note, strlen(note)});
     if (job->n_notes_dropped > 0)
         terminal_say("and %" PRIu64 " more notes", job->n_notes_dropped);
     if (saves(job) && writer_finish(&job->recording, error) < 0)

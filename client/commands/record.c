@@ -124,7 +124,7 @@ static int record_stream(const struct arguments *arguments, json_object *config,
     status = write_page(path, &page, status, error);
     if (live.quality.stalls > 0 && !text_equal(path, "-"))
         terminal_say("`kperfctl stalls --replay %s` explains the stalls", path);
-    quality_print(&live.quality);
+    terminal_quality(&live.quality);
     return status;
 }
 

@@ -95,7 +95,7 @@ static int run(const struct arguments *arguments, struct error *error)
     if (table_style_from_arguments(arguments, &style, error) < 0 ||
         filter_from_arguments(arguments, &input.filter, error) < 0)
         return USAGE_ERROR;
-    if (input_open(&input, arguments->operands[0] ?: DEFAULT_RECORDING, error) < 0 ||
+    if (input_open(&input, arguments->operands[0] ?: DEFAULT_RECORDING, terminal_say, error) < 0 ||
         input_read_all(&input, error) < 0)
         return error_code(error);
 

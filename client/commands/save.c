@@ -1,3 +1,4 @@
+#include "client/cli/terminal.h"
 #include "client/commands/commands.h"
 #include "client/live/saver.h"
 
@@ -5,7 +6,7 @@ static void on_record(const char *session, const char *text, size_t length, void
 {
     struct span line = {text, length};
     if (record_type_of(line) == RECORD_NOTE)
-        quality_print_note(line);
+        terminal_note(line);
     saver_add(saver, line);
 }
 

@@ -48,7 +48,7 @@ static void print_closing(const struct watch *watch, const struct quality *quali
                      watch->story.n_hidden);
     if (watch->story.n_over == 0)
         terminal_say("no wait was over the threshold");
-    quality_print(quality);
+    terminal_quality(quality);
 }
 
 static int add_timer(const struct arguments *arguments, json_object *config, struct error *error)
@@ -108,13 +108,13 @@ static int replay(const struct arguments *arguments, struct watch *watch, struct
         return usage_error(
             error, "--replay reads a file, so it takes no target, -F, -d, --wait or --buffer-size");
     AUTO_READER struct reader *reader = NULL;
-    if (reader_open(path, DECODER_FORGET, &reader, error) < 0)
+    if (reader_open(path, DECODER_FORGET, terminal_say, &reader, error) < 0)
         return error_code(error);
     struct stream_record record;
     int result;
     while ((result = reader_next(reader, &record, error)) > 0 && !watch->output.reader_has_gone) {
         if (record.type == RECORD_NOTE)
-            quality_print_note(record.json);
+            terminal_note(record.json);
         if (record.type == RECORD_SESSION &&
             settle_threshold(path, record.json, &watch->story.threshold, error) < 0)
             return error_code(error);

@@ -1,5 +1,6 @@
 /* `kperfctl top`: the hot functions of a running target. */
 #include "client/cli/screen.h"
+#include "client/cli/terminal.h"
 #include "client/commands/commands.h"
 #include "client/live/live.h"
 #include "client/live/recipe.h"
@@ -23,7 +24,7 @@ static int on_line(struct live *live, struct span line, struct error *error)
 {
     struct top *top = live->user;
     /* The profile points into the definitions, so it goes before they do. */
-    if (record_type_of(line) == RECORD_FORGET || table_count(&top->profile.buckets) > BUCKETS_MAX)
+    if (record_type_of(line) == RECORD_FORGET || top->profile.buckets.count > BUCKETS_MAX)
         profile_done(&top->profile);
     struct stream_record record;
     int result = decoder_feed(top->decoder, line, &record, error);
@@ -34,7 +35,7 @@ static int on_line(struct live *live, struct span line, struct error *error)
 
 static void fade(struct profile *profile)
 {
-    TABLE_FOREACH (struct bucket, bucket, &profile->buckets) {
+    FOREACH_BUCKET (bucket, &profile->buckets) {
         uint64_t part = bucket->weight / FADE_DIVISOR;
         bucket->weight -= part;
         bucket->key.measure->weight -= part;
@@ -79,7 +80,7 @@ static int on_stopped(struct live *live, struct error *error)
     screen_close();
     browser_print(&top->browser, &top->profile, PRINTED_ROWS);
     fflush(stdout);
-    quality_print(&live->quality);
+    terminal_quality(&live->quality);
     return 0;
 }
 

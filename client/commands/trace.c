@@ -1,5 +1,6 @@
 /* kperfctl trace: a live log of events, a line for each. */
 #include "client/cli/destination.h"
+#include "client/cli/terminal.h"
 #include "client/commands/commands.h"
 #include "client/live/live.h"
 #include "client/live/recipe.h"
@@ -138,7 +139,7 @@ static int run(const struct arguments *arguments, struct error *error)
                             trace.is_json && destination_mixes_with(&output, STDOUT_FILENO)};
     int status = live_run(&live, error);
     if (live.started)
-        quality_print(&live.quality);
+        terminal_quality(&live.quality);
     buffer_done(&trace.lines);
     buffer_done(&trace.storage);
     return status;

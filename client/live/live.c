@@ -29,7 +29,7 @@ static void on_record(const char *session, const char *text, size_t length, void
     struct span line = {text, length};
     struct error error;
     if (quality_count_line(&live->quality, line) == RECORD_NOTE && !live->quiet)
-        quality_print_note(line);
+        terminal_note(line);
     if (live->hooks->on_line && !has_failed(live))
         check(live, live->hooks->on_line(live, line, &error), &error);
 }

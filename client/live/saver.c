@@ -56,7 +56,7 @@ static void announce(const struct saver *saver, json_object *result)
             &line, " for the %s at %s", cause,
             duration_format(json_object_get_uint64(json_object_object_get(result, "time"))).text);
     terminal_say("%s", buffer_string(&line));
-    quality_print(&saver->quality);
+    terminal_quality(&saver->quality);
 }
 
 int saver_save(struct saver *saver, struct kperf_client *client, const char *session,

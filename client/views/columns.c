@@ -28,7 +28,7 @@ int table_style_from_arguments(const struct arguments *arguments, struct table_s
 
 struct duration_text columns_weight(const struct measure *measure, uint64_t weight)
 {
-    if (measure->is_time && weight > 0)
+    if (measure->unit->is_duration && weight > 0)
         return duration_format(weight);
     struct duration_text count;
     snprintf(count.text, sizeof(count.text), "%" PRIu64, weight);

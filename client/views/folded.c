@@ -37,7 +37,7 @@ struct branch {
 
 static void folder_done(struct folder *folder)
 {
-    ARRAY_FOREACH (name, folder->names, folder->tree.n_symbols)
+    ARRAY_FOREACH (name, folder->names, folder->tree.symbols.count)
         buffer_done(name);
     TABLE_FOREACH (struct buffer, comm, &folder->comms)
         buffer_done(comm);
@@ -164,14 +164,14 @@ static void write_line(const struct folder *folder, const struct line *line, uin
 static bool fold(struct folder *folder, const struct profile *profile,
                  const struct measure *measure)
 {
-    TABLE_FOREACH (struct bucket, bucket, &profile->buckets)
+    FOREACH_BUCKET (bucket, &profile->buckets)
         if (bucket->key.measure == measure)
             add_line(folder, bucket);
     if (folder->n_lines == 0 || allowance_is_spent(profile->allowance))
         return false;
-    folder->names = xcalloc(folder->tree.n_symbols, sizeof(*folder->names));
-    for (size_t i = 0; i < folder->tree.n_symbols; i++)
-        spell_name(folder->tree.symbols[i].frame->function, &folder->names[i]);
+    folder->names = xcalloc(folder->tree.symbols.count, sizeof(*folder->names));
+    for (size_t i = 0; i < folder->tree.symbols.count; i++)
+        spell_name(folder->tree.symbols.items[i].frame->function, &folder->names[i]);
     folder->lengths = calltree_spelled_lengths(&folder->tree, folder->names);
     return allowance_spend(profile->allowance, ACCOUNT_STACKS, sort_lines(folder));
 }
@@ -183,7 +183,7 @@ int folded_export(struct input *input, struct sink *sink, struct error *error)
     const struct measure *measure = input_one_measure(input);
     CLEANUP(folder_done)
     struct folder folder = {
-        .tree = {CALLTREE_FUNCTION, .across_modules = true, .allowance = input->profile.allowance}};
+        .tree = {{GRAIN_FUNCTION, .across_modules = true, .allowance = input->profile.allowance}}};
     if (!measure || !fold(&folder, &input->profile, measure))
         return 0;
     uint64_t unit = measure->is_time && measure->divisor >= UNIT_MIN ? measure->divisor : 1;

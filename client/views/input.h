@@ -1,52 +1,16 @@
-/* What every view starts from: a recording, read through the user's filter into a profile. */
+/* A view's input at the terminal: the options that filter it, and what is said about it. */
 #pragma once
 
 #include "client/cli/command.h"
-#include "proto/query/filter.h"
-#include "proto/query/recording/reader.h"
+#include "proto/query/input.h"
 
 extern const struct option_spec filter_options[];
 int filter_from_arguments(const struct arguments *arguments, struct filter *filter,
                           struct error *error);
 
-struct timed_sample {
-    const struct bucket *bucket;
-    uint64_t time;
-    uint64_t weight;
-    uint32_t cpu;
-};
-
-struct input {
-    /* Set by the view, before it reads. */
-    struct filter filter;
-    bool keeps_timeline;
-
-    const char *path;
-    struct reader *reader;
-    struct profile profile;
-    struct timed_sample *timeline; /* the accepted samples, in order */
-    size_t n_timed, timeline_capacity;
-    uint64_t first_time; /* of the accepted records; an interval counts from its start */
-    uint64_t last_time;
-    struct buffer session; /* that record's text */
-    size_t n_accepted;     /* samples, events and stalls */
-};
-
-/* PATH must outlast INPUT. */
-int input_open(struct input *input, const char *path, struct error *error);
-/* Returns 1 and the next event or stall that the filter accepts, or any other record but a sample;
- * 0 at the end. Samples go into the profile on the way. */
-int input_next(struct input *input, struct stream_record *record, struct error *error);
-int input_read_all(struct input *input, struct error *error);
-/* The thread that the latest event woke, created or switched to; null if none. */
-const struct stream_thread *input_other_thread(const struct input *input,
-                                               const struct stream_record *record);
-struct span input_session_member(const struct input *input, const char *key);
 /* The measure for a view that can show only one. Says on standard error what that leaves out. */
 const struct measure *input_one_measure(const struct input *input);
 /* Says on standard error why a recording without samples has none. */
 void input_explain_no_samples(const struct input *input);
 /* Writes the quality line to standard error, after a warning if the filter left nothing. */
 void input_print_quality(const struct input *input);
-void input_done(struct input *input);
-#define AUTO_INPUT CLEANUP(input_done)

@@ -77,12 +77,11 @@ static void append_stack(struct listing *listing, const char *title,
             buffer_printf(out, " %s", stack_flag_names[bit]);
     buffer_printf(out, " end=%s", stack_end_names[stack->end]);
     uint32_t index = 0;
-    for (const struct stream_link *link = stack->leaf; link && has_room(listing);
-         link = link->caller, index++) {
+    for (struct stack_cursor at = stack_begin(stack); at.depth > 0 && has_room(listing); index++) {
         allowance_spend(decoder_allowance(listing->decoder), ACCOUNT_OUTPUT, ALLOWANCE_FRAME_COST);
         if (stack->n_async > 0 && index == stack->async_index)
             buffer_append_string(out, "\n    async:");
-        append_frame(out, link->frame);
+        append_frame(out, stack_next(&at));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "client/views/page.h"
 
+#include "client/cli/terminal.h"
 #include "client/views/page_data.h"
 
 extern const char page_template[];
@@ -65,7 +66,7 @@ int page_write_recording(const char *path, struct destination *page, struct erro
 {
     AUTO_INPUT struct input input = {0};
     AUTO_SINK struct sink sink = {.destination = page};
-    if (input_open(&input, path, error) < 0 || page_export(&input, &sink, error) < 0)
+    if (input_open(&input, path, terminal_say, error) < 0 || page_export(&input, &sink, error) < 0)
         return error_code(error);
     return sink_finish(&sink, error);
 }

@@ -42,7 +42,7 @@ static void put_buckets(struct builder *builder, const struct profile *profile)
 {
     struct buffer *out = builder->out;
     json_open(out, "buckets", '[');
-    TABLE_FOREACH (struct bucket, bucket, &profile->buckets) {
+    FOREACH_BUCKET (bucket, &profile->buckets) {
         const struct sample_key *key = &bucket->key;
         json_put_uint(out, NULL, calltree_add(&builder->tree, key));
         json_put_uint(out, NULL, number_thread(builder, key->thread));
@@ -62,8 +62,7 @@ static uint64_t unit_of(const struct measure *measure)
 static size_t merge_timeline(const struct input *input, struct timed_sample *entries)
 {
     uint64_t slice = (input->last_time - input->first_time) / TIME_SLICES + 1;
-    AUTO_FREE struct timed_sample **latest =
-        xcalloc(table_count(&input->profile.buckets), sizeof(*latest));
+    AUTO_FREE struct timed_sample **latest = xcalloc(input->profile.buckets.count, sizeof(*latest));
     size_t count = 0;
     ARRAY_FOREACH (sample, input->timeline, input->n_timed) {
         struct timed_sample **entry = &latest[sample->bucket->index];
@@ -117,7 +116,7 @@ static void put_recording(struct builder *builder, const char *key, const struct
     struct buffer *out = builder->out;
     const struct quality *quality = reader_quality(input->reader);
     AUTO_BUFFER struct buffer text = {0};
-    builder->tree.allowance = input->profile.allowance;
+    builder->tree.symbols.allowance = input->profile.allowance;
     json_open(out, key, '{');
     json_put_string(out, "name", text_equal(input->path, "-") ? "profile" : basename(input->path));
     json_put_string(out, "started", span_string(input_session_member(input, "wall_start"), &text));
@@ -157,7 +156,7 @@ static void put_stalls(struct builder *builder, const struct stalls *stalls)
 static void put_tree(struct buffer *out, const struct calltree *tree)
 {
     json_open(out, "symbols", '[');
-    ARRAY_FOREACH (symbol, tree->symbols, tree->n_symbols) {
+    ARRAY_FOREACH (symbol, tree->symbols.items, tree->symbols.count) {
         json_open(out, NULL, '[');
         json_put_string(out, NULL, symbol->frame->function);
         json_put_string(out, NULL, symbol->frame->module->name);
@@ -196,7 +195,7 @@ static void put_notes(struct buffer *out, const struct table *notes)
 void page_data_put(const struct page_content *content, struct buffer *out)
 {
     struct builder builder = {
-        .tree = {.grain = CALLTREE_FUNCTION, .across_modules = content->before != NULL},
+        .tree = {{GRAIN_FUNCTION, .across_modules = content->before != NULL}},
         .out = out,
     };
     json_open(out, NULL, '{');

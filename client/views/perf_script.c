@@ -24,7 +24,7 @@ struct script {
 
 static void script_done(struct script *script)
 {
-    ARRAY_FOREACH (line, script->lines, script->tree.n_symbols)
+    ARRAY_FOREACH (line, script->lines, script->tree.symbols.count)
         buffer_done(line);
     free(script->lengths);
     free(script->lines);
@@ -51,7 +51,7 @@ static void append_comm(struct buffer *out, const char *comm)
     text_append_printable(out, comm[0] ? comm : "unnamed");
 }
 
-static struct buffer frame_line(const struct symbol *symbol)
+static struct buffer frame_line(const struct frame_symbol *symbol)
 {
     const struct stream_frame *frame = symbol->frame;
     struct buffer line = {0};
@@ -66,12 +66,12 @@ static struct buffer frame_line(const struct symbol *symbol)
 
 static void name_stacks(struct script *script, const struct profile *profile)
 {
-    script->leaves = xcalloc(table_count(&profile->buckets), sizeof(*script->leaves));
-    TABLE_FOREACH (struct bucket, bucket, &profile->buckets)
+    script->leaves = xcalloc(profile->buckets.count, sizeof(*script->leaves));
+    FOREACH_BUCKET (bucket, &profile->buckets)
         script->leaves[bucket->index] = calltree_add_marked(&script->tree, &bucket->key);
-    script->lines = xcalloc(script->tree.n_symbols, sizeof(*script->lines));
-    for (size_t i = 0; i < script->tree.n_symbols; i++)
-        script->lines[i] = frame_line(&script->tree.symbols[i]);
+    script->lines = xcalloc(script->tree.symbols.count, sizeof(*script->lines));
+    for (size_t i = 0; i < script->tree.symbols.count; i++)
+        script->lines[i] = frame_line(&script->tree.symbols.items[i]);
     script->lengths = calltree_spelled_lengths(&script->tree, script->lines);
 }
 
@@ -183,7 +183,7 @@ int perf_script_export(struct input *input, struct sink *sink, struct error *err
     if (!measure)
         return 0;
     CLEANUP(script_done)
-    struct script script = {.tree = {CALLTREE_ADDRESS, .allowance = input->profile.allowance}};
+    struct script script = {.tree = {{GRAIN_ADDRESS, .allowance = input->profile.allowance}}};
     name_stacks(&script, &input->profile);
     choose_samples(&script, input, measure);
     uint64_t start = span_uint(input_session_member(input, "start"));

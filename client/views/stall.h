@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/query/profile.h"
+#include "proto/query/stream/decoder.h"
 
 struct stall {
     struct sample_key where; /* its thread and stacks */

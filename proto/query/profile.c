@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+static const struct unit nanoseconds = {"ns", "nanoseconds", .is_duration = true};
+static const struct unit occurrences = {"count", "count"};
 static const struct stream_thread unknown_thread = {.comm = "[unknown]"};
 
 /* A counter's period is left out of its name: it changes the weights, not what they count. */
@@ -26,20 +28,25 @@ static const char *counter_name(struct profile *profile, const struct stream_rec
     return name;
 }
 
+/* The one place that says what a sample's weight counts. */
+static struct measure measure_of(struct profile *profile, const struct stream_record *record)
+{
+    const char *name = record->trigger == TRIGGER_KDEBUG    ? MEASURE_EVENTS
+                       : record->trigger == TRIGGER_COUNTER ? counter_name(profile, record)
+                                                            : MEASURE_TIME;
+    bool is_time = text_equal(name, MEASURE_TIME);
+    return (struct measure){name, is_time ? &nanoseconds : &occurrences, is_time};
+}
+
 static struct measure *find_measure(struct profile *profile, const struct stream_record *record)
 {
-    const char *name = MEASURE_TIME;
-    if (record->trigger == TRIGGER_KDEBUG)
-        name = MEASURE_EVENTS;
-    else if (record->trigger == TRIGGER_COUNTER)
-        name = counter_name(profile, record);
+    struct measure kind = measure_of(profile, record);
     bool created = false;
     struct measure *measure =
-        table_insert(&profile->measures, name, strlen(name), sizeof(*measure), &created);
+        table_insert(&profile->measures, kind.name, strlen(kind.name), sizeof(*measure), &created);
     if (created)
-        *measure = (struct measure){.name = table_key(measure),
-                                    .is_time = text_equal(name, MEASURE_TIME),
-                                    .index = table_count(&profile->measures) - 1};
+        *measure = (struct measure){table_key(measure), kind.unit, kind.is_time,
+                                    table_count(&profile->measures) - 1};
     if (table_count(&profile->measures) > MEASURES_MAX)
         allowance_refuse(profile->allowance, "its samples weigh more kinds of counter");
     return measure;
@@ -115,16 +122,13 @@ static uint64_t common_divisor(uint64_t left, uint64_t right)
 
 const struct bucket *profile_add(struct profile *profile, const struct sample *sample)
 {
-    bool created = false;
-    struct bucket *bucket = TABLE_INSERT(&profile->buckets, sample->key, struct bucket, &created);
-    if (created)
-        *bucket = (struct bucket){.key = sample->key, .index = table_count(&profile->buckets) - 1};
-    bucket->samples += 1 + sample->n_merged;
+    struct bucket *bucket = buckets_get(&profile->buckets, &sample->key);
+    bucket->samples++;
     bucket->weight += sample->weight;
     bucket->last_time = MAX(bucket->last_time, sample->time);
 
     struct measure *measure = sample->key.measure;
-    measure->samples += 1 + sample->n_merged;
+    measure->samples++;
     measure->weight += sample->weight;
     measure->off_cpu += sample->key.off_cpu ? sample->weight : 0;
     measure->divisor = common_divisor(sample->weight, measure->divisor);
@@ -153,7 +157,7 @@ const struct measure *profile_main_measure(const struct profile *profile)
 
 void profile_done(struct profile *profile)
 {
-    table_done(&profile->buckets);
+    buckets_done(&profile->buckets);
     table_done(&profile->measures);
     table_done(&profile->queues);
     buffer_done(&profile->scratch);

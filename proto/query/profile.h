@@ -1,21 +1,30 @@
-/* Samples added up by what they have in common. A profile points into its decoder, which must be
- * DECODER_KEEP and outlast it. Names are read only when a view is made, so a late `rename` holds.
+/* Samples added up by what they have in common. A profile points to the threads and stacks of its
+ * records, which must outlast it and have one frame list. Names are read only when a view is made,
+ * so a late `rename` holds.
  */
 #pragma once
 
 #include "proto/base/table.h"
-#include "proto/query/stream/decoder.h"
+#include "proto/query/buckets.h"
+#include "proto/query/stream/allowance.h"
 
 #define MEASURE_TIME "time"
 #define MEASURE_EVENTS "events"
 /* With an allowance. A view's work grows with their number. */
 #define MEASURES_MAX 128
 
+struct unit {
+    const char *name;      /* in JSON */
+    const char *long_name; /* in pprof */
+    bool is_duration;
+};
+
 /* What a weight counts. Weights of different measures are never added. */
 struct measure {
     const char *name; /* MEASURE_TIME, MEASURE_EVENTS, or a counter's event */
-    bool is_time;     /* nanoseconds, rather than a count */
-    uint32_t index;   /* in order of first appearance */
+    const struct unit *unit;
+    bool is_time;   /* a sample stands for the stretch of a thread's life that ends at it */
+    uint32_t index; /* in order of first appearance */
     uint64_t samples;
     uint64_t weight;
     uint64_t off_cpu; /* the part of the weight */
@@ -29,39 +38,15 @@ struct queue {
     uint32_t index;
 };
 
-struct sample_key {
-    const struct stream_thread *thread; /* never null */
-    const struct queue *queue;          /* this and the stacks may be */
-    const struct stream_stack *ustack;
-    const struct stream_stack *kstack;
-    struct measure *measure;
-    enum no_user no_user;
-    uint32_t off_cpu;
-};
-
-static inline size_t sample_key_depth(const struct sample_key *key)
-{
-    return (key->ustack ? key->ustack->n_frames : 0) + (key->kstack ? key->kstack->n_frames : 0);
-}
-
 struct sample {
     struct sample_key key;
     uint64_t time;
     uint64_t weight;
-    uint64_t n_merged; /* further samples whose weight it includes */
-};
-
-struct bucket {
-    struct sample_key key;
-    uint32_t index;
-    uint64_t samples;
-    uint64_t weight;
-    uint64_t last_time;
 };
 
 /* A zeroed profile is empty. */
 struct profile {
-    struct table buckets;  /* of struct bucket */
+    struct buckets buckets;
     struct table measures; /* of struct measure, by name */
     struct table queues;   /* of struct queue */
     struct buffer scratch;

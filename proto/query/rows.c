@@ -8,6 +8,10 @@ const char *const rows_by_names[ROWS_BY_COUNT] = {
     [ROWS_BY_THREAD] = "thread",     [ROWS_BY_PROCESS] = "process", [ROWS_BY_QUEUE] = "queue",
 };
 
+/* Up to this mean depth, walking each stack costs less than reading it did. Deeper stacks must
+ * share their frames, and a call tree passes over those only once. */
+#define WALKED_DEPTH_MAX 512
+
 /* The rows of one measure. */
 struct job {
     const struct profile *profile;
@@ -25,6 +29,13 @@ struct symbol_amounts {
     struct amount self;
     struct amount total;
     uint32_t n_on_path;
+    uint32_t last_bucket; /* one more than the index of the latest that its total counts */
+};
+
+struct weighing {
+    struct calltree tree;           /* it has nodes only if the query needs them */
+    struct symbol_amounts *amounts; /* by symbol */
+    size_t count, capacity;
 };
 
 struct context_row {
@@ -62,7 +73,7 @@ static struct node_amounts *weigh_nodes(const struct job *job, struct calltree *
     struct node_amounts *amounts = NULL;
     size_t count = 0;
     size_t capacity = 0;
-    TABLE_FOREACH (struct bucket, bucket, &job->profile->buckets) {
+    FOREACH_BUCKET (bucket, &job->profile->buckets) {
         if (!wants(job, bucket))
             continue;
         uint32_t node = calltree_add(tree, &bucket->key);
@@ -113,27 +124,93 @@ static void weigh_symbols(const struct rows_query *query, const struct calltree 
     }
 }
 
-static void add_frame_rows(const struct job *job)
+static struct symbol_amounts *amounts_of(struct weighing *weighing, uint32_t symbol)
 {
-    static const enum calltree_grain grains[] = {
-        [ROWS_BY_FUNCTION] = CALLTREE_FUNCTION,
-        [ROWS_BY_LINE] = CALLTREE_LINE,
-        [ROWS_BY_MODULE] = CALLTREE_MODULE,
-    };
-    AUTO_CALLTREE struct calltree tree = {.grain = grains[job->query->by],
-                                          .across_modules = job->query->across_modules,
-                                          .allowance = job->profile->allowance};
-    AUTO_FREE struct node_amounts *nodes = weigh_nodes(job, &tree);
+    while (weighing->count <= symbol)
+        *ARRAY_PUSH(weighing->amounts, weighing->count, weighing->capacity) =
+            (struct symbol_amounts){0};
+    return &weighing->amounts[symbol];
+}
+
+static void weigh_by_tree(const struct job *job, struct weighing *weighing)
+{
+    AUTO_FREE struct node_amounts *nodes = weigh_nodes(job, &weighing->tree);
     if (!nodes)
         return;
-    AUTO_FREE struct symbol_amounts *symbols = xcalloc(tree.n_symbols, sizeof(*symbols));
-    weigh_symbols(job->query, &tree, nodes, symbols);
-    for (size_t i = 0; i < tree.n_symbols; i++)
-        if (symbols[i].total.samples > 0)
-            push(job->rows, (struct row){.frame = tree.symbols[i].frame,
+    amounts_of(weighing, weighing->tree.symbols.count - 1);
+    weigh_symbols(job->query, &weighing->tree, nodes, weighing->amounts);
+}
+
+/* Returns SYMBOL. */
+static uint32_t count_once(struct weighing *weighing, uint32_t symbol, const struct bucket *bucket)
+{
+    struct symbol_amounts *amounts = amounts_of(weighing, symbol);
+    if (amounts->last_bucket != bucket->index + 1)
+        add(&amounts->total, amount_of(bucket));
+    amounts->last_bucket = bucket->index + 1;
+    return symbol;
+}
+
+static void weigh_by_walking(struct weighing *weighing, const struct bucket *bucket)
+{
+    struct frame_symbols *symbols = &weighing->tree.symbols;
+    struct path_part parts[PATH_PARTS];
+    uint32_t innermost = 0;
+    path_of(&bucket->key, parts);
+    ARRAY_FOREACH (part, parts, PATH_PARTS) {
+        if (part->made_up)
+            innermost =
+                count_once(weighing, frame_symbols_add_made_up(symbols, part->made_up), bucket);
+        const struct stream_stack *stack = part->stack;
+        for (struct stack_cursor at = stack_begin(stack); stack && at.depth > stack->n_async;) {
+            bool is_leaf = at.depth == stack->n_frames;
+            uint32_t symbol = count_once(
+                weighing,
+                frame_symbols_of_frame(symbols, stack->frames, stack_next_index(&at), part->kind),
+                bucket);
+            innermost = is_leaf ? symbol : innermost;
+        }
+    }
+    add(&amounts_of(weighing, innermost)->self, amount_of(bucket));
+}
+
+static bool needs_tree(const struct job *job)
+{
+    size_t n_frames = 0;
+    size_t n_buckets = 0;
+    FOREACH_BUCKET (bucket, &job->profile->buckets) {
+        if (!wants(job, bucket))
+            continue;
+        n_frames += sample_key_depth(&bucket->key);
+        n_buckets++;
+    }
+    return job->query->callers_of || n_frames > WALKED_DEPTH_MAX * n_buckets;
+}
+
+static void add_frame_rows(const struct job *job)
+{
+    static const enum grain grains[] = {
+        [ROWS_BY_FUNCTION] = GRAIN_FUNCTION,
+        [ROWS_BY_LINE] = GRAIN_LINE,
+        [ROWS_BY_MODULE] = GRAIN_MODULE,
+    };
+    struct allowance *allowance = job->profile->allowance;
+    struct weighing weighing = {{{grains[job->query->by], job->query->across_modules, allowance}}};
+    if (needs_tree(job)) {
+        weigh_by_tree(job, &weighing);
+    } else {
+        FOREACH_BUCKET (bucket, &job->profile->buckets)
+            if (wants(job, bucket) && !allowance_is_spent(allowance))
+                weigh_by_walking(&weighing, bucket);
+    }
+    for (size_t i = 0; i < weighing.count; i++)
+        if (weighing.amounts[i].total.samples > 0)
+            push(job->rows, (struct row){.frame = weighing.tree.symbols.items[i].frame,
                                          .measure = job->measure,
-                                         .self = symbols[i].self,
-                                         .total = symbols[i].total});
+                                         .self = weighing.amounts[i].self,
+                                         .total = weighing.amounts[i].total});
+    free(weighing.amounts);
+    calltree_done(&weighing.tree);
 }
 
 static uint64_t context_of(enum rows_by by, const struct sample_key *key)
@@ -158,7 +235,7 @@ static void name_thread(struct context_row *context, const struct bucket *bucket
 static void add_context_rows(const struct job *job)
 {
     CLEANUP(table_done) struct table contexts = {0};
-    TABLE_FOREACH (struct bucket, bucket, &job->profile->buckets) {
+    FOREACH_BUCKET (bucket, &job->profile->buckets) {
         if (!wants(job, bucket))
             continue;
         uint64_t key = context_of(job->query->by, &bucket->key);

@@ -52,7 +52,7 @@ static void put_frame(struct buffer *out, enum rows_by by, const struct stream_f
 static void put_measure(struct buffer *out, const struct measure *measure)
 {
     json_put_string(out, "measure", measure->name);
-    json_put_string(out, "unit", measure->is_time ? "ns" : "count");
+    json_put_string(out, "unit", measure->unit->name);
 }
 
 void rows_put_identity(struct buffer *out, enum rows_by by, const struct row *row)

@@ -1,5 +1,7 @@
 #include "proto/wire/names.h"
 
+#include "proto/wire/format.h"
+
 const char *const sampler_names[SAMPLER_COUNT] = {
     [SAMPLER_USTACK] = "ustack", [SAMPLER_KSTACK] = "kstack",     [SAMPLER_THREAD] = "thread",
     [SAMPLER_SCHED] = "sched",   [SAMPLER_SNAPSHOT] = "snapshot", [SAMPLER_DISPATCH] = "dispatch",
@@ -35,4 +37,12 @@ const char *const no_user_names[NO_USER_COUNT] = {
     [NO_USER_KERNEL_THREAD] = "kernel_thread",
     [NO_USER_EXEC] = "exec",
     [NO_USER_EXIT] = "exit",
+};
+
+const char *const record_type_names[RECORD_UNKNOWN] = {
+    [RECORD_SESSION] = "session", [RECORD_SAMPLE] = "sample", [RECORD_EVENT] = "event",
+    [RECORD_STALL] = "stall",     [RECORD_LOST] = "lost",     [RECORD_NOTE] = "note",
+    [RECORD_SUMMARY] = "summary", [RECORD_MODULE] = "module", [RECORD_FRAME] = "frame",
+    [RECORD_STACK] = "stack",     [RECORD_THREAD] = "thread", [RECORD_RENAME] = "rename",
+    [RECORD_FORGET] = "forget",
 };

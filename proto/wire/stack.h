@@ -1,20 +1,81 @@
-/* The frames that one `stack` record adds to those that it shares. Segments form a tree, in which
- * the frame at any depth is found in logarithmic time, however far it is from the leaf. */
+/* Frames and stacks. A stack holds only the frames that it adds to those of an earlier one, at four
+ * bytes each. So stacks form a tree, in which the frame at any depth is found in logarithmic time.
+ */
 #pragma once
 
-#include "proto/query/stream/decoder.h"
+#include "proto/base/memory.h"
+#include "proto/wire/model.h"
 
-struct segment {
-    const struct segment *outer; /* holds the frame at `depth`; null if that is 0 */
-    const struct segment *skip;  /* that one, or one further out */
-    uint32_t level;              /* how many segments are outside it */
-    uint32_t depth;              /* how many frames are */
-    uint32_t n_links;
-    struct stream_link links[]; /* innermost first */
+#include <stdbool.h>
+
+struct stream_module {
+    const char *name;
+    const char *path; /* these two may be null */
+    const char *build_id;
 };
 
-/* Joins the links, whose frames are set, to each other and to the outermost DEPTH frames of BASE.
- */
-void segment_attach(struct segment *segment, const struct segment *base, uint32_t depth);
-/* The link that has DEPTH - 1 callers; null for 0. */
-const struct stream_link *segment_link(const struct segment *segment, uint32_t depth);
+struct stream_frame {
+    const char *function; /* a later `rename` changes it, file and line in place */
+    const struct stream_module *module;
+    const char *file; /* null if unknown */
+    uint64_t address;
+    uint32_t line;
+    uint32_t index; /* in its frame list */
+    bool has_address;
+    bool inlined;
+};
+
+struct frame_list {
+    struct stream_frame **items;
+    size_t count, capacity;
+};
+
+struct stream_stack {
+    const struct frame_list *frames;
+    const struct stream_stack *outer; /* holds the innermost of the shared frames; null if none */
+    const struct stream_stack *skip;  /* that one, or one further out */
+    uint32_t level;                   /* how many stacks are outside it */
+    uint32_t n_shared;
+    uint32_t n_frames; /* with the shared ones, and those of an async chain, which come last */
+    uint32_t async_index;
+    uint32_t n_async;
+    uint16_t flags;
+    uint16_t end;   /* an enum stack_end */
+    uint32_t own[]; /* indexes in `frames`, innermost first */
+};
+
+/* Joins STACK, which has N_OWN frames, to the outermost N_SHARED of BASE. */
+void stack_attach(struct stream_stack *stack, const struct frame_list *frames, size_t n_own,
+                  const struct stream_stack *base, uint32_t n_shared);
+
+/* A place in a stack, on the way from its innermost frame outwards. */
+struct stack_cursor {
+    const struct stream_stack *holder;
+    uint32_t depth; /* how many frames are left, the next one included */
+};
+
+/* At the frame of STACK that has DEPTH - 1 callers. */
+struct stack_cursor stack_seek(const struct stream_stack *stack, uint32_t depth);
+
+/* STACK may be null. */
+static inline struct stack_cursor stack_begin(const struct stream_stack *stack)
+{
+    return stack_seek(stack, stack ? stack->n_frames : 0);
+}
+
+/* There must be one. */
+static inline uint32_t stack_next_index(struct stack_cursor *cursor)
+{
+    const struct stream_stack *holder = cursor->holder;
+    uint32_t index = holder->own[holder->n_frames - cursor->depth];
+    if (--cursor->depth == holder->n_shared)
+        cursor->holder = holder->outer;
+    return index;
+}
+
+/* Null at the end. */
+static inline const struct stream_frame *stack_next(struct stack_cursor *cursor)
+{
+    const struct frame_list *frames = cursor->depth > 0 ? cursor->holder->frames : NULL;
+    return frames ? frames->items[stack_next_index(cursor)] : NULL;
+}

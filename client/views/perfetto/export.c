@@ -2,6 +2,7 @@
  * when their frames have their final names. */
 #include "client/views/perfetto/tracks.h"
 
+#include "client/cli/terminal.h"
 #include "client/views/stall.h"
 #include "proto/base/duration.h"
 #include "proto/base/json/write.h"
@@ -159,7 +160,7 @@ static int read_records(struct tracks *tracks, struct stalls *stalls, struct err
         else if (record.type == RECORD_LOST)
             tracks_take_loss(tracks, &record);
         else if (record.type == RECORD_NOTE)
-            quality_print_note(record.json);
+            terminal_note(record.json);
         else
             stalls_keep(stalls, reader_decoder(input->reader), &record);
     }
@@ -173,7 +174,7 @@ int perfetto_export(struct input *input, struct sink *sink, struct error *error)
         .input = input, .sink = sink, .out = &sink->text, .allowance = input->profile.allowance};
     CLEANUP(chart_done)
     struct chart chart = {.tracks = &tracks,
-                          .tree = {CALLTREE_FUNCTION, .allowance = tracks.allowance}};
+                          .tree = {{GRAIN_FUNCTION, .allowance = tracks.allowance}}};
     AUTO_STALLS struct stalls stalls = {0};
     input->keeps_timeline = true;
     json_open(tracks.out, NULL, '{');

@@ -21,7 +21,7 @@ static const char *intern(struct activity *activity, const char *name)
 static bool is_followed(struct activity *activity, const struct stream_record *sample)
 {
     if ((sample->trigger != TRIGGER_TIMER && sample->trigger != TRIGGER_PET) || !sample->thread ||
-        !sample->ustack || !sample->ustack->leaf)
+        !sample->ustack || sample->ustack->n_frames == 0)
         return false;
     uint64_t action = span_uint(span_member(sample->json, "action"));
     activity->action = activity->action ?: action;

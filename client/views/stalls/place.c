@@ -26,21 +26,22 @@ static bool is_runtime(const struct stream_frame *frame)
            text_equal(frame->function, "_start");
 }
 
-static const struct stream_link *next_own(const struct stream_link *link, bool with_inlined)
+static const char *next_own(struct stack_cursor *at, bool with_inlined)
 {
-    for (int n_skipped = 0; link && n_skipped <= SKIPPED_MAX; n_skipped++, link = link->caller)
-        if ((with_inlined || !link->frame->inlined) && !is_runtime(link->frame))
-            return link;
+    const struct stream_frame *frame;
+    for (int n_skipped = 0; n_skipped <= SKIPPED_MAX && (frame = stack_next(at)); n_skipped++)
+        if ((with_inlined || !frame->inlined) && !is_runtime(frame))
+            return frame->function;
     return NULL;
 }
 
 struct place place_of(const struct stream_stack *stack, bool with_inlined)
 {
-    if (!stack || !stack->leaf)
+    struct stack_cursor leaf = stack_begin(stack);
+    struct stack_cursor at = leaf;
+    if (leaf.depth == 0)
         return (struct place){0};
-    const struct stream_link *own = next_own(stack->leaf, with_inlined);
-    if (!own)
-        return (struct place){stack->leaf->frame->function, NULL};
-    const struct stream_link *caller = next_own(own->caller, with_inlined);
-    return (struct place){own->frame->function, caller ? caller->frame->function : NULL};
+    const char *own = next_own(&at, with_inlined);
+    return own ? (struct place){own, next_own(&at, with_inlined)}
+               : (struct place){stack_next(&leaf)->function};
 }

@@ -139,14 +139,15 @@ static void put_stack(const struct telling *telling, const struct stream_stack *
     if (!telling->story->shows_stacks || !stack)
         return;
     struct allowance *allowance = decoder_allowance(telling->decoder);
-    for (const struct stream_link *link = stack->leaf;
-         link && allowance_covers_frame(allowance, telling->out->length); link = link->caller) {
+    for (struct stack_cursor at = stack_begin(stack);
+         at.depth > 0 && allowance_covers_frame(allowance, telling->out->length);) {
+        const struct stream_frame *frame = stack_next(&at);
         buffer_append_string(telling->out, INDENT "    ");
-        text_append_printable(telling->out, link->frame->function);
-        if (link->frame->file) {
+        text_append_printable(telling->out, frame->function);
+        if (frame->file) {
             buffer_append_string(telling->out, "  ");
-            text_append_printable(telling->out, link->frame->file);
-            buffer_printf(telling->out, ":%" PRIu32, link->frame->line);
+            text_append_printable(telling->out, frame->file);
+            buffer_printf(telling->out, ":%" PRIu32, frame->line);
         }
         buffer_append_char(telling->out, '\n');
     }

@@ -25,7 +25,7 @@ static void *add_hole(struct record *record, const char *key, enum hole_kind kin
     *hole = (struct packed_hole){.offset = record->text.length, .size = size, .kind = kind};
     record->holes.length += sizeof(*hole) + size;
     record->n_holes++;
-    buffer_append_char(&record->text, '0');
+    buffer_append_string(&record->text, hole_placeholder(kind));
     return hole->contents;
 }
 

@@ -19,6 +19,13 @@ enum hole_kind {
     HOLE_SYMBOL_OFFSET, /* the same, written as "function+0x1c" */
 };
 
+/* What stands in the text until then, so that it is JSON all along. A thread fills whole members.
+ */
+static inline const char *hole_placeholder(enum hole_kind kind)
+{
+    return kind == HOLE_THREAD ? "\"\":0" : "0";
+}
+
 /* What the publishing thread needs to know without reading the text. */
 struct record_facts {
     uint64_t time;     /* from the session's start */
@@ -39,7 +46,7 @@ struct packed_record {
 };
 
 struct packed_hole {
-    uint32_t offset; /* of the one placeholder byte in the text */
+    uint32_t offset; /* of the placeholder in the text */
     uint32_t size;   /* of the contents */
     uint32_t kind;
     uint32_t depth; /* to which a kernel stack is cut, once its frames are known by name */

@@ -5,6 +5,11 @@
 #include "proto/base/text.h"
 #include "proto/query/stream/resolve.h"
 
+struct known_thread {
+    struct stream_thread thread;
+    uint32_t id;
+};
+
 struct frame_range {
     uint32_t first;
     uint32_t count;
@@ -15,8 +20,10 @@ struct dictionary *dictionary_new(struct namer *namer)
     struct dictionary *dictionary = XNEW(struct dictionary, namer);
     *ARRAY_PUSH(dictionary->nodes, dictionary->n_nodes, dictionary->nodes_capacity) =
         (struct stack_node){0};
-    dictionary->n_frames = 1;
-    dictionary->n_stacks = 1;
+    *ARRAY_PUSH(dictionary->frames.items, dictionary->frames.count, dictionary->frames.capacity) =
+        NULL;
+    *ARRAY_PUSH(dictionary->stacks, dictionary->n_stacks, dictionary->stacks_capacity) =
+        (struct known_stack){0};
     dictionary->n_threads = 1;
     return dictionary_ref(dictionary);
 }
@@ -31,7 +38,11 @@ void dictionary_unref(struct dictionary *dictionary)
 {
     if (!dictionary || --dictionary->n_references > 0)
         return;
-    free(dictionary->frames);
+    ARRAY_FOREACH (frame, dictionary->frames.items, dictionary->frames.count)
+        free(*frame);
+    ARRAY_FOREACH (known, dictionary->stacks, dictionary->n_stacks)
+        free(known->stack);
+    free(dictionary->frames.items);
     free(dictionary->nodes);
     free(dictionary->stacks);
     free(dictionary->threads);
@@ -49,7 +60,7 @@ void dictionary_unref(struct dictionary *dictionary)
 bool dictionary_is_full(const struct dictionary *dictionary)
 {
     return dictionary->n_nodes > DICTIONARY_NODES_MAX ||
-           dictionary->n_frames > DICTIONARY_FRAMES_MAX ||
+           dictionary->frames.count > DICTIONARY_FRAMES_MAX ||
            dictionary->n_stacks > DICTIONARY_FRAMES_MAX ||
            dictionary->n_threads > DICTIONARY_THREADS_MAX ||
            dictionary->string_bytes > DICTIONARY_STRING_BYTES_MAX ||
@@ -118,9 +129,10 @@ static void add_frame(const struct stream_frame *frame, void *user)
 {
     const struct visit *visit = user;
     struct dictionary *dictionary = visit->dictionary;
-    struct known_frame *known =
-        ARRAY_PUSH(dictionary->frames, dictionary->n_frames, dictionary->frames_capacity);
-    *known = (struct known_frame){*frame, visit->location};
+    struct frame_list *frames = &dictionary->frames;
+    struct known_frame *known = XNEW(struct known_frame, *frame, visit->location);
+    known->frame.index = frames->count;
+    *ARRAY_PUSH(frames->items, frames->count, frames->capacity) = &known->frame;
     known->frame.function = add_name(dictionary, frame->function);
     known->frame.file = add_name(dictionary, frame->file);
     known->frame.module = &add_module(dictionary, visit->location.module)->module;
@@ -133,9 +145,9 @@ static struct frame_range add_location(struct dictionary *dictionary, struct loc
     struct frame_range *range =
         TABLE_INSERT(&dictionary->frame_ranges, location, struct frame_range, &created);
     if (created) {
-        range->first = dictionary->n_frames;
+        range->first = dictionary->frames.count;
         namer_name(dictionary->namer, location, add_frame, &(struct visit){dictionary, location});
-        range->count = dictionary->n_frames - range->first;
+        range->count = dictionary->frames.count - range->first;
     }
     return *range;
 }
@@ -160,8 +172,8 @@ static bool refresh_range(struct dictionary *dictionary, struct frame_range rang
                           rename_consumer *on_rename, void *user)
 {
     uint32_t id = range.first + range.count - 1;
-    struct stream_frame *frame = &dictionary->frames[id].frame;
-    struct location location = dictionary->frames[id].location;
+    struct stream_frame *frame = &dictionary_frame(dictionary, id)->frame;
+    struct location location = dictionary_frame(dictionary, id)->location;
     struct renaming renaming = {dictionary};
     dictionary->frame_bytes_before = dictionary->frame_bytes;
     namer_name(dictionary->namer, location, keep_outermost, &renaming);
@@ -174,7 +186,7 @@ static bool refresh_range(struct dictionary *dictionary, struct frame_range rang
     frame->function = fresh->function;
     frame->file = fresh->file;
     frame->line = fresh->line;
-    measure_frame(dictionary, &dictionary->frames[id]);
+    measure_frame(dictionary, dictionary_frame(dictionary, id));
     on_rename(user, id);
     return renaming.count != range.count;
 }
@@ -183,7 +195,7 @@ void dictionary_refresh(struct dictionary *dictionary, rename_consumer *on_renam
 {
     bool any_superseded = false;
     TABLE_FOREACH (struct frame_range, range, &dictionary->frame_ranges) {
-        struct known_frame *first = &dictionary->frames[range->first];
+        struct known_frame *first = dictionary_frame(dictionary, range->first);
         if (!namer_has_news(first->location.module) ||
             !refresh_range(dictionary, *range, on_rename, user))
             continue;
@@ -192,7 +204,7 @@ void dictionary_refresh(struct dictionary *dictionary, rename_consumer *on_renam
     }
     /* A node without a module matches no location again. */
     for (size_t i = 1; any_superseded && i < dictionary->n_nodes; i++)
-        if (dictionary->frames[dictionary->nodes[i].first_frame].is_superseded)
+        if (dictionary_frame(dictionary, dictionary->nodes[i].first_frame)->is_superseded)
             dictionary->nodes[i].location.module = NULL;
 }
 
@@ -238,6 +250,22 @@ static uint32_t async_depth(const struct dictionary *dictionary, uint32_t node,
     return dictionary->nodes[node].depth;
 }
 
+/* The frames from NODE out to BASE are its own, and the rest are those of an earlier stack. */
+static struct known_stack stack_new(const struct dictionary *dictionary, uint32_t node,
+                                    uint32_t base)
+{
+    const struct stack_node *nodes = dictionary->nodes;
+    size_t n_own = nodes[node].depth - nodes[base].depth;
+    struct stream_stack *stack = xcalloc(1, sizeof(*stack) + n_own * sizeof(*stack->own));
+    for (uint32_t *own = stack->own; node != base; node = nodes[node].parent)
+        for (uint32_t i = 0; i < nodes[node].depth - nodes[nodes[node].parent].depth; i++)
+            *own++ = nodes[node].first_frame + i;
+    uint32_t earlier = nodes[base].first_stack;
+    stack_attach(stack, &dictionary->frames, n_own, dictionary->stacks[earlier].stack,
+                 nodes[base].depth);
+    return (struct known_stack){stack, earlier};
+}
+
 uint32_t dictionary_add_stack(struct dictionary *dictionary, const struct callchain *chain)
 {
     size_t left = chain->n_locations;
@@ -256,39 +284,28 @@ uint32_t dictionary_add_stack(struct dictionary *dictionary, const struct callch
     uint32_t *id = TABLE_INSERT(&dictionary->stack_ids, key, uint32_t, NULL);
     if (*id != 0)
         return *id;
-    struct stream_stack state = {
-        .n_frames = dictionary->nodes[node].depth, .flags = chain->flags, .end = chain->end};
+    struct known_stack known = stack_new(dictionary, node, base);
+    known.stack->flags = chain->flags;
+    known.stack->end = chain->end;
     if (chain->n_async > 0) {
-        state.n_async = async_depth(dictionary, node, chain);
-        state.async_index = state.n_frames - state.n_async;
+        known.stack->n_async = async_depth(dictionary, node, chain);
+        known.stack->async_index = known.stack->n_frames - known.stack->n_async;
     }
     *id = dictionary->n_stacks;
-    *ARRAY_PUSH(dictionary->stacks, dictionary->n_stacks, dictionary->stacks_capacity) =
-        (struct known_stack){state, node, base};
+    *ARRAY_PUSH(dictionary->stacks, dictionary->n_stacks, dictionary->stacks_capacity) = known;
     return *id;
 }
 
 uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct raw_thread *thread)
 {
-    uint32_t *id = TABLE_INSERT(&dictionary->thread_ids, *thread, uint32_t, NULL);
-    if (*id == 0) {
-        const struct raw_thread *key = table_key(id);
-        *id = dictionary->n_threads;
+    struct known_thread *known =
+        TABLE_INSERT(&dictionary->thread_ids, *thread, struct known_thread, NULL);
+    if (known->id == 0) {
+        const struct raw_thread *key = table_key(known);
+        *known = (struct known_thread){{key->visible_pid, key->visible_tid, key->comm},
+                                       dictionary->n_threads};
         *ARRAY_PUSH(dictionary->threads, dictionary->n_threads, dictionary->threads_capacity) =
-            (struct stream_thread){key->visible_pid, key->visible_tid, key->comm};
+            &known->thread;
     }
-    return *id;
-}
-
-uint32_t dictionary_next_frame(const struct dictionary *dictionary, struct frame_walk *walk)
-{
-    if (walk->node == walk->end)
-        return 0;
-    const struct stack_node *node = &dictionary->nodes[walk->node];
-    uint32_t id = node->first_frame + walk->index++;
-    if (walk->index == node->depth - dictionary->nodes[node->parent].depth) {
-        walk->node = node->parent;
-        walk->index = 0;
-    }
-    return id;
+    return known->id;
 }

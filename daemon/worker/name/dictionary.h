@@ -43,22 +43,20 @@ struct stack_node {
 };
 
 struct known_stack {
-    struct stream_stack state; /* without links */
-    uint32_t node;
-    uint32_t base_node; /* the deepest node that was there before this stack */
+    struct stream_stack *stack;
+    uint32_t base; /* the stack that it shares frames with, or 0 */
 };
 
 /* Each array is indexed by id, so its first item is unused. */
 struct dictionary {
     struct namer *namer;
     size_t n_references;
-    struct known_frame *frames;
-    size_t n_frames, frames_capacity;
+    struct frame_list frames; /* each is a struct known_frame */
     struct stack_node *nodes;
     size_t n_nodes, nodes_capacity;
     struct known_stack *stacks;
     size_t n_stacks, stacks_capacity;
-    struct stream_thread *threads;
+    const struct stream_thread **threads;
     size_t n_threads, threads_capacity;
     struct table modules;
     struct table frame_ranges;
@@ -86,10 +84,7 @@ typedef void rename_consumer(void *user, uint32_t frame);
  */
 void dictionary_refresh(struct dictionary *dictionary, rename_consumer *on_rename, void *user);
 
-/* Yields the frame ids from NODE towards the root, and 0 at node END. */
-struct frame_walk {
-    uint32_t node;
-    uint32_t end;
-    uint32_t index;
-};
-uint32_t dictionary_next_frame(const struct dictionary *dictionary, struct frame_walk *walk);
+static inline struct known_frame *dictionary_frame(const struct dictionary *dictionary, uint32_t id)
+{
+    return (struct known_frame *)dictionary->frames.items[id];
+}

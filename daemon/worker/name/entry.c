@@ -82,5 +82,5 @@ void entry_count(const struct entry *entry, struct tally *tally)
         tally->unfinished += entry->facts.weight;
     uint32_t stack = entry->facts.type == RECORD_SAMPLE ? entry_find(entry, HOLE_USER_STACK) : 0;
     if (stack != 0)
-        tally->ends[entry->dictionary->stacks[stack].state.end]++;
+        tally->ends[entry->dictionary->stacks[stack].stack->end]++;
 }

@@ -53,7 +53,7 @@ static void define_frame(struct encoder *encoder, uint32_t id, struct buffer *ou
 {
     if (!set_add(&encoder->frames, id))
         return;
-    const struct stream_frame *frame = &encoder->dictionary->frames[id].frame;
+    const struct stream_frame *frame = &dictionary_frame(encoder->dictionary, id)->frame;
     const struct known_module *module = (const struct known_module *)frame->module;
     define_module(encoder, module, out);
     open_definition(out, RECORD_FRAME, id);
@@ -67,29 +67,22 @@ static bool define_stack(struct encoder *encoder, uint32_t id, size_t end, struc
 {
     if (set_has(&encoder->stacks, id))
         return true;
-    const struct dictionary *dictionary = encoder->dictionary;
-    const struct known_stack *stack = &dictionary->stacks[id];
-    const struct stack_node *base = &dictionary->nodes[stack->base_node];
-    bool shares = set_has(&encoder->stacks, base->first_stack);
-    const struct frame_walk own_frames = {.node = stack->node,
-                                          .end = shares ? stack->base_node : 0};
-
-    struct frame_walk walk = own_frames;
-    for (uint32_t frame; (frame = dictionary_next_frame(dictionary, &walk));) {
+    const struct known_stack *known = &encoder->dictionary->stacks[id];
+    uint32_t n_shared = set_has(&encoder->stacks, known->base) ? known->stack->n_shared : 0;
+    for (struct stack_cursor at = stack_begin(known->stack); at.depth > n_shared;) {
         if (out->length > end)
             return false;
-        define_frame(encoder, frame, out);
+        define_frame(encoder, stack_next_index(&at), out);
     }
     open_definition(out, RECORD_STACK, id);
-    resolve_put_stack_state(out, &stack->state);
-    if (shares) {
-        json_put_uint(out, "base", base->first_stack);
-        json_put_uint(out, "shared", base->depth);
+    resolve_put_stack_state(out, known->stack);
+    if (n_shared > 0) {
+        json_put_uint(out, "base", known->base);
+        json_put_uint(out, "shared", n_shared);
     }
     json_open(out, "frames", '[');
-    walk = own_frames;
-    for (uint32_t frame; (frame = dictionary_next_frame(dictionary, &walk));)
-        json_put_uint(out, NULL, frame);
+    for (struct stack_cursor at = stack_begin(known->stack); at.depth > n_shared;)
+        json_put_uint(out, NULL, stack_next_index(&at));
     json_close(out, ']');
     encoder_close_line(out);
     set_add(&encoder->stacks, id);
@@ -101,7 +94,7 @@ static void define_thread(struct encoder *encoder, uint32_t id, struct buffer *o
     if (!set_add(&encoder->threads, id))
         return;
     open_definition(out, RECORD_THREAD, id);
-    resolve_put_thread(out, &encoder->dictionary->threads[id]);
+    resolve_put_thread(out, encoder->dictionary->threads[id]);
     encoder_close_line(out);
 }
 
@@ -136,19 +129,6 @@ static bool define_holes(struct encoder *encoder, const struct entry *entry, siz
     return true;
 }
 
-static void put_resolved_stack(const struct dictionary *dictionary, uint32_t id, struct buffer *out)
-{
-    const struct known_stack *stack = &dictionary->stacks[id];
-    json_open(out, NULL, '{');
-    resolve_put_stack_state(out, &stack->state);
-    json_open(out, "frames", '[');
-    struct frame_walk walk = {.node = stack->node};
-    for (uint32_t frame; (frame = dictionary_next_frame(dictionary, &walk));)
-        resolve_put_frame(out, &dictionary->frames[frame].frame);
-    json_close(out, ']');
-    json_close(out, '}');
-}
-
 static void fill_hole(const struct encoder *encoder, const struct entry *entry,
                       const struct entry_hole *hole, struct buffer *out)
 {
@@ -157,17 +137,16 @@ static void fill_hole(const struct encoder *encoder, const struct entry *entry,
     else if (!encoder->resolved)
         json_put_uint(out, hole->kind == HOLE_THREAD ? "who" : NULL, hole->id);
     else if (hole->kind == HOLE_THREAD)
-        resolve_put_thread(out, &entry->dictionary->threads[hole->id]);
+        resolve_put_thread(out, entry->dictionary->threads[hole->id]);
     else
-        put_resolved_stack(entry->dictionary, hole->id, out);
+        resolve_put_stack(out, entry->dictionary->stacks[hole->id].stack, NULL);
 }
 
 static size_t measure_resolved_stack(const struct dictionary *dictionary, uint32_t id)
 {
     size_t length = 0;
-    struct frame_walk walk = {.node = dictionary->stacks[id].node};
-    for (uint32_t frame; (frame = dictionary_next_frame(dictionary, &walk));)
-        length += dictionary->frames[frame].json_length + 1;
+    for (struct stack_cursor at = stack_begin(dictionary->stacks[id].stack); at.depth > 0;)
+        length += dictionary_frame(dictionary, stack_next_index(&at))->json_length + 1;
     return length;
 }
 
@@ -177,7 +156,7 @@ size_t encoder_measure(const struct encoder *encoder, const struct entry *entry)
     ARRAY_FOREACH (hole, entry->holes, entry->n_holes) {
         if (hole->kind == HOLE_THREAD || is_symbol(hole))
             continue;
-        if (entry->dictionary->stacks[hole->id].state.n_frames > STREAM_STACK_FRAMES_MAX)
+        if (entry->dictionary->stacks[hole->id].stack->n_frames > STREAM_STACK_FRAMES_MAX)
             return SIZE_MAX;
         if (encoder->resolved)
             length += measure_resolved_stack(entry->dictionary, hole->id);
@@ -194,7 +173,7 @@ bool encoder_put_entry(struct encoder *encoder, const struct entry *entry, size_
     ARRAY_FOREACH (hole, entry->holes, entry->n_holes) {
         buffer_append(out, entry->text + at, hole->offset - at);
         fill_hole(encoder, entry, hole, out);
-        at = hole->offset + 1;
+        at = hole->offset + strlen(hole_placeholder(hole->kind));
     }
     buffer_append(out, entry->text + at, entry->text_length - at);
     buffer_append_char(out, '\n');
@@ -206,7 +185,7 @@ void encoder_put_rename(struct encoder *encoder, const struct dictionary *dictio
 {
     if (encoder->dictionary != dictionary || !set_has(&encoder->frames, frame))
         return;
-    const struct stream_frame *renamed = &dictionary->frames[frame].frame;
+    const struct stream_frame *renamed = &dictionary_frame(dictionary, frame)->frame;
     encoder_open_line(out, RECORD_RENAME);
     json_put_uint(out, "frame", frame);
     json_put_string(out, "function", renamed->function);

@@ -157,7 +157,7 @@ void output_put_rename(struct output *output, const struct dictionary *dictionar
 {
     if (output->encoder.dictionary != dictionary)
         return;
-    size_t length = dictionary->frames[frame].json_length;
+    size_t length = dictionary_frame(dictionary, frame)->json_length;
     if (length <= room_of(output, length)) {
         encoder_put_rename(&output->encoder, dictionary, frame, &output->filling);
         return;

@@ -1,17 +1,16 @@
-/* pprof's profile.proto, gzipped. Protocol Buffers allows fields in any order, so each string,
+/* Protocol Buffers allows fields in any order, so each string,
  * mapping, function and location is written when it is first needed. */
-#include "client/views/formats.h"
+#include "proto/query/pprof/pprof.h"
 
 #include "proto/base/text.h"
 #include "proto/query/calltree.h"
 #include "proto/query/pprof/protobuf.h"
 #include "proto/query/stream/members.h"
 
-#include <zlib.h>
+#include <errno.h>
+#include <libdeflate.h>
 
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
-#define GZIP_MEMORY_LEVEL 8
-#define GZIP_CHUNK_BYTES (256 * KIB)
+#define GZIP_LEVEL 6
 /* For the allowance: the bytes of a location's id in a sample, and the copies of a location. */
 #define LOCATION_ID_BYTES 3
 #define LOCATION_COPIES 3
@@ -168,7 +167,7 @@ static const struct place *place_of(struct pprof *pprof, uint32_t node)
     struct place *place = &pprof->places[node];
     if (place->location != 0)
         return place;
-    const struct symbol *symbol = calltree_symbol(&pprof->tree, node);
+    const struct frame_symbol *symbol = calltree_symbol(&pprof->tree, node);
     AUTO_BUFFER struct buffer location = {0};
     if (symbol->kind != SYMBOL_MADE_UP) {
         struct symbol_ids *ids = &pprof->ids[pprof->tree.nodes[node].symbol];
@@ -177,7 +176,7 @@ static const struct place *place_of(struct pprof *pprof, uint32_t node)
     }
     protobuf_put_uint(&location, LOCATION_ADDRESS, symbol->frame->address);
     place->caller = put_lines(pprof, node, &location);
-    allowance_spend(pprof->tree.allowance, ACCOUNT_MEMORY,
+    allowance_spend(pprof->tree.symbols.allowance, ACCOUNT_MEMORY,
                     (double)(LOCATION_COPIES * location.length));
     if (number(&pprof->locations, location.data, location.length, &place->location)) {
         protobuf_put_uint(&location, LOCATION_ID, place->location);
@@ -186,11 +185,12 @@ static const struct place *place_of(struct pprof *pprof, uint32_t node)
     return place;
 }
 
-static void put_value_type(struct pprof *pprof, enum field field, const char *type, bool is_time)
+static void put_value_type(struct pprof *pprof, enum field field, const char *type,
+                           const char *unit)
 {
     AUTO_BUFFER struct buffer message = {0};
     protobuf_put_uint(&message, VALUE_TYPE, string_index(pprof, type));
-    protobuf_put_uint(&message, VALUE_UNIT, string_index(pprof, is_time ? "nanoseconds" : "count"));
+    protobuf_put_uint(&message, VALUE_UNIT, string_index(pprof, unit));
     protobuf_move(&pprof->out, field, &message);
 }
 
@@ -204,13 +204,13 @@ static const char *type_of(const struct measure *measure)
 /* Each measure has a column of values, and time that includes waiting has its two parts as well. */
 static void put_sample_types(struct pprof *pprof, const struct profile *profile)
 {
-    put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", false);
+    put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
     TABLE_FOREACH (struct measure, measure, &profile->measures) {
         if (measure->is_time && measure->off_cpu > 0) {
-            put_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu", true);
-            put_value_type(pprof, PROFILE_SAMPLE_TYPE, "off_cpu", true);
+            put_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu", measure->unit->long_name);
+            put_value_type(pprof, PROFILE_SAMPLE_TYPE, "off_cpu", measure->unit->long_name);
         }
-        put_value_type(pprof, PROFILE_SAMPLE_TYPE, type_of(measure), measure->is_time);
+        put_value_type(pprof, PROFILE_SAMPLE_TYPE, type_of(measure), measure->unit->long_name);
     }
 }
 
@@ -262,14 +262,13 @@ static void put_sample(struct pprof *pprof, const struct profile *profile,
 static void put_main_mapping(struct pprof *pprof, const struct profile *profile)
 {
     const struct bucket *heaviest = NULL;
-    TABLE_FOREACH (struct bucket, bucket, &profile->buckets)
+    FOREACH_BUCKET (bucket, &profile->buckets)
         if (bucket->key.ustack && (!heaviest || bucket->weight > heaviest->weight))
             heaviest = bucket;
-    const struct stream_link *link = heaviest ? heaviest->key.ustack->leaf : NULL;
-    while (link && link->caller)
-        link = link->caller;
-    if (link)
-        mapping_id(pprof, link->frame->module);
+    if (heaviest && heaviest->key.ustack->n_frames > 0) {
+        struct stack_cursor outermost = stack_seek(heaviest->key.ustack, 1);
+        mapping_id(pprof, stack_next(&outermost)->module);
+    }
 }
 
 static double size_of_sample(const struct profile *profile, const struct sample_key *key)
@@ -279,14 +278,14 @@ static double size_of_sample(const struct profile *profile, const struct sample_
 
 static void put_samples(struct pprof *pprof, const struct profile *profile)
 {
-    AUTO_FREE uint32_t *leaves = xcalloc(table_count(&profile->buckets), sizeof(*leaves));
-    TABLE_FOREACH (struct bucket, bucket, &profile->buckets) {
+    AUTO_FREE uint32_t *leaves = xcalloc(profile->buckets.count, sizeof(*leaves));
+    FOREACH_BUCKET (bucket, &profile->buckets) {
         allowance_spend(profile->allowance, ACCOUNT_MEMORY, size_of_sample(profile, &bucket->key));
         leaves[bucket->index] = calltree_add(&pprof->tree, &bucket->key);
     }
-    pprof->ids = xcalloc(pprof->tree.n_symbols, sizeof(*pprof->ids));
+    pprof->ids = xcalloc(pprof->tree.symbols.count, sizeof(*pprof->ids));
     pprof->places = xcalloc(pprof->tree.n_nodes, sizeof(*pprof->places));
-    TABLE_FOREACH (struct bucket, bucket, &profile->buckets)
+    FOREACH_BUCKET (bucket, &profile->buckets)
         if (!allowance_is_spent(profile->allowance))
             put_sample(pprof, profile, bucket, leaves[bucket->index]);
 }
@@ -301,7 +300,7 @@ static void put_facts(struct pprof *pprof, const struct input *input)
 
     const struct measure *measure = profile_main_measure(&input->profile);
     if (measure) {
-        put_value_type(pprof, PROFILE_PERIOD_TYPE, type_of(measure), measure->is_time);
+        put_value_type(pprof, PROFILE_PERIOD_TYPE, type_of(measure), measure->unit->long_name);
         protobuf_put_uint(out, PROFILE_PERIOD, measure->divisor);
         protobuf_put_uint(out, PROFILE_DEFAULT_SAMPLE_TYPE, string_index(pprof, type_of(measure)));
     }
@@ -312,36 +311,29 @@ static void put_facts(struct pprof *pprof, const struct input *input)
 
 static int gzip(const struct buffer *plain, struct buffer *out, struct error *error)
 {
-    z_stream stream = {.next_in = (Bytef *)plain->data, .avail_in = plain->length};
     if (plain->length > INT32_MAX)
         return error_set(
             error, ERROR_LIMIT_EXCEEDED,
             "a pprof profile holds at most 2 GiB; export a part, with --from and --to");
-    int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
-                              GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
-    while (status == Z_OK) {
-        stream.next_out = (Bytef *)buffer_reserve(out, GZIP_CHUNK_BYTES);
-        stream.avail_out = GZIP_CHUNK_BYTES;
-        status = deflate(&stream, Z_FINISH);
-        out->length += GZIP_CHUNK_BYTES - stream.avail_out;
-    }
-    deflateEnd(&stream);
-    if (status != Z_STREAM_END)
-        return error_set(error, ERROR_INTERNAL, "cannot compress the profile: %s", zError(status));
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
+    if (!compressor)
+        return error_from_errno(error, ENOMEM, "cannot compress the profile");
+    size_t room = libdeflate_gzip_compress_bound(compressor, plain->length);
+    char *start = buffer_reserve(out, room);
+    out->length += libdeflate_gzip_compress(compressor, plain->data, plain->length, start, room);
+    libdeflate_free_compressor(compressor);
     return 0;
 }
 
-int pprof_export(struct input *input, struct sink *sink, struct error *error)
+int pprof_write(const struct input *input, struct buffer *out, struct error *error)
 {
-    if (input_read_all(input, error) < 0)
-        return error_code(error);
     CLEANUP(pprof_done)
-    struct pprof pprof = {.tree = {CALLTREE_ADDRESS, .allowance = input->profile.allowance}};
+    struct pprof pprof = {.tree = {{GRAIN_ADDRESS, .allowance = input->profile.allowance}}};
     /* The first string must be the empty one. */
     string_index(&pprof, "");
     put_sample_types(&pprof, &input->profile);
     put_main_mapping(&pprof, &input->profile);
     put_samples(&pprof, &input->profile);
     put_facts(&pprof, input);
-    return reader_check(input->reader, error) ?: gzip(&pprof.out, &sink->text, error);
+    return reader_check(input->reader, error) ?: gzip(&pprof.out, out, error);
 }

@@ -1,6 +1,5 @@
 #include "proto/query/recording/quality.h"
 
-#include "client/cli/terminal.h"
 #include "proto/wire/names.h"
 
 #include <inttypes.h>
@@ -78,17 +77,4 @@ void quality_describe(const struct quality *quality, struct buffer *out)
         buffer_printf(out, ", %" PRIu64 " stalls", quality->stalls);
     buffer_append_string(out, ", ");
     loss_describe(&quality->lost, quality->samples + quality->events + quality->stalls, out);
-}
-
-void quality_print(const struct quality *quality)
-{
-    AUTO_BUFFER struct buffer line = {0};
-    quality_describe(quality, &line);
-    terminal_say("%s", buffer_string(&line));
-}
-
-void quality_print_note(struct span note)
-{
-    AUTO_BUFFER struct buffer storage = {0};
-    terminal_say("note: %s", span_string(span_member(note, "message"), &storage) ?: "");
 }

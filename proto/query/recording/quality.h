@@ -22,6 +22,3 @@ void quality_read_summary(struct quality *quality, struct span summary);
 
 /* "3012 samples, 99.7% of user stacks complete (cut: 9 depth), 0 lost" */
 void quality_describe(const struct quality *quality, struct buffer *out);
-/* These two write to standard error. */
-void quality_print(const struct quality *quality);
-void quality_print_note(struct span note);

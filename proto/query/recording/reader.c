@@ -1,6 +1,5 @@
 #include "proto/query/recording/reader.h"
 
-#include "client/cli/terminal.h"
 #include "proto/base/text.h"
 #include "proto/query/recording/unpacker.h"
 #include "proto/query/stream/values.h"
@@ -10,6 +9,7 @@
 
 struct reader {
     char *name;
+    reader_voice *say;
     struct allowance allowance;
     struct unpacker unpacker;
     struct framing lines;
@@ -19,14 +19,14 @@ struct reader {
     struct quality quality;
 };
 
-int reader_open(const char *path, enum decoder_memory memory, struct reader **result,
-                struct error *error)
+int reader_open(const char *path, enum decoder_memory memory, reader_voice *say,
+                struct reader **result, struct error *error)
 {
     bool is_stdin = text_equal(path, "-");
     int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_from_errno(error, errno, "cannot read %s (`kperfctl record` makes one)", path);
-    struct reader *reader = xcalloc(1, sizeof(*reader));
+    struct reader *reader = XNEW(struct reader, .say = say);
     reader->name = xstrdup(is_stdin ? "standard input" : path);
     reader->unpacker.fd = fd;
     reader->lines = (struct framing){.style = FRAMING_LINES, .message_max = STREAM_LINE_MAX};
@@ -85,15 +85,15 @@ static int finish(struct reader *reader, struct error *error)
                          reader->name, cause);
     reader->quality.is_damaged = unpacker->damage != NULL;
     if (unpacker->damage)
-        terminal_say("warning: %s is damaged (%s); using the %zu records before that", reader->name,
-                     unpacker->damage, reader->line_number);
+        reader->say("warning: %s is damaged (%s); using the %zu records before that", reader->name,
+                    unpacker->damage, reader->line_number);
     else if (!reader->quality.has_summary)
-        terminal_say("warning: %s is truncated: it ends before its summary, because the recorder "
-                     "was killed or the file was cut or damaged; using what it holds",
-                     reader->name);
+        reader->say("warning: %s is truncated: it ends before its summary, because the recorder "
+                    "was killed or the file was cut or damaged; using what it holds",
+                    reader->name);
     else if (unpacker->state == UNPACKER_CUT)
-        terminal_say("warning: %s is truncated or damaged at its very end; using what it holds",
-                     reader->name);
+        reader->say("warning: %s is truncated or damaged at its very end; using what it holds",
+                    reader->name);
     return 0;
 }
 

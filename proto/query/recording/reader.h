@@ -6,9 +6,12 @@
 
 struct reader;
 
+/* Tells the user something, on one line. */
+typedef void reader_voice(const char *format, ...) PRINTF_LIKE(1);
+
 /* PATH "-" is standard input. */
-int reader_open(const char *path, enum decoder_memory memory, struct reader **reader,
-                struct error *error);
+int reader_open(const char *path, enum decoder_memory memory, reader_voice *say,
+                struct reader **reader, struct error *error);
 void reader_free(struct reader *reader);
 
 static inline void reader_release(struct reader **reader)

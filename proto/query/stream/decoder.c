@@ -4,30 +4,14 @@
 #include "proto/query/stream/members.h"
 #include "proto/query/stream/values.h"
 #include "proto/wire/names.h"
-#include "proto/wire/stack.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <obstack.h>
 
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
-
+#define ARENA_CHUNK_BYTES (64 * KIB)
 /* About what an entry of a table takes, beside its key. */
 #define ENTRY_COST 96
-
-const char *const record_type_names[RECORD_UNKNOWN] = {
-    [RECORD_SESSION] = "session", [RECORD_SAMPLE] = "sample", [RECORD_EVENT] = "event",
-    [RECORD_STALL] = "stall",     [RECORD_LOST] = "lost",     [RECORD_NOTE] = "note",
-    [RECORD_SUMMARY] = "summary", [RECORD_MODULE] = "module", [RECORD_FRAME] = "frame",
-    [RECORD_STACK] = "stack",     [RECORD_THREAD] = "thread", [RECORD_RENAME] = "rename",
-    [RECORD_FORGET] = "forget",
-};
-
-struct defined_stack {
-    struct stream_stack stack;
-    const struct segment *segment;
-};
 
 struct decoder {
     enum decoder_memory memory;
@@ -35,6 +19,7 @@ struct decoder {
     struct obstack arena;
     struct table strings;
     struct buffer scratch;
+    struct frame_list frame_list;
     struct ids modules;
     struct ids frames;
     struct ids stacks;
@@ -49,11 +34,16 @@ struct rename_key {
     uint64_t frame;
 };
 
+static void init_arena(struct decoder *decoder)
+{
+    obstack_specify_allocation(&decoder->arena, ARENA_CHUNK_BYTES, sizeof(uint64_t), xmalloc, free);
+}
+
 struct decoder *decoder_new(enum decoder_memory memory)
 {
     struct decoder *decoder = xcalloc(1, sizeof(*decoder));
     decoder->memory = memory;
-    obstack_init(&decoder->arena);
+    init_arena(decoder);
     return decoder;
 }
 
@@ -74,6 +64,7 @@ void decoder_free(struct decoder *decoder)
     table_done(&decoder->strings);
     buffer_done(&decoder->scratch);
     free_ids(decoder);
+    free(decoder->frame_list.items);
     free(decoder);
 }
 
@@ -214,27 +205,29 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
     frame->module = look_up(&decoder->modules, module);
     if (!frame->module)
         return undefined("module", module, error);
+    struct frame_list *list = &decoder->frame_list;
+    frame->index = list->count;
+    *ARRAY_PUSH(list->items, list->count, list->capacity) = frame;
     return define(&decoder->frames, json, frame, error);
 }
 
 /* Finds the earlier stack, if any, whose outermost *SHARED frames follow those of JSON. */
-static int find_base(const struct decoder *decoder, struct span json, const struct segment **base,
-                     uint32_t *shared, struct error *error)
+static int find_base(const struct decoder *decoder, struct span json,
+                     const struct stream_stack **base, uint32_t *shared, struct error *error)
 {
     struct span id = span_member(json, "base");
     if (!id.text)
         return 0;
-    const struct defined_stack *defined = look_up(&decoder->stacks, id);
-    if (!defined)
+    *base = decoder_stack(decoder, id);
+    if (!*base)
         return undefined("stack", id, error);
-    *base = defined->segment;
     *shared = (uint32_t)span_uint(span_member(json, "shared"));
-    if (*shared > defined->stack.n_frames)
+    if (*shared > (*base)->n_frames)
         return error_set(error, ERROR_INVALID_CONFIG, "a stack shares more than its base has");
     return 0;
 }
 
-/* Leaves them in the scratch buffer, as links. */
+/* Leaves them in the scratch buffer, as indexes. */
 static int read_frames(struct decoder *decoder, struct span ids, uint32_t shared,
                        struct error *error)
 {
@@ -244,39 +237,25 @@ static int read_frames(struct decoder *decoder, struct span ids, uint32_t shared
         if (++shared > STREAM_STACK_FRAMES_MAX)
             return error_set(error, ERROR_LIMIT_EXCEEDED, "a stack has more than %u frames",
                              STREAM_STACK_FRAMES_MAX);
-        struct stream_link link = {.frame = look_up(&decoder->frames, id)};
-        if (!link.frame)
+        const struct stream_frame *frame = look_up(&decoder->frames, id);
+        if (!frame)
             return undefined("frame", id, error);
-        buffer_append(&decoder->scratch, &link, sizeof(link));
+        buffer_append(&decoder->scratch, &frame->index, sizeof(frame->index));
     }
-    return 0;
-}
-
-static int link_frames(struct decoder *decoder, struct span json, struct defined_stack *defined,
-                       struct error *error)
-{
-    const struct segment *base = NULL;
-    uint32_t shared = 0;
-    if (find_base(decoder, json, &base, &shared, error) < 0 ||
-        read_frames(decoder, span_member_to_end(json, "frames"), shared, error) < 0)
-        return error_code(error);
-    struct buffer *links = &decoder->scratch;
-    struct segment *segment = allocate(decoder, sizeof(*segment) + links->length);
-    memcpy(segment->links, buffer_string(links), links->length);
-    segment->n_links = links->length / sizeof(struct stream_link);
-    segment_attach(segment, base, shared);
-    defined->segment = segment;
-    defined->stack.n_frames = shared + segment->n_links;
-    defined->stack.leaf = segment_link(segment, defined->stack.n_frames);
     return 0;
 }
 
 static int define_stack(struct decoder *decoder, struct span json, struct error *error)
 {
-    struct defined_stack *defined = allocate(decoder, sizeof(*defined));
-    struct stream_stack *stack = &defined->stack;
-    if (link_frames(decoder, json, defined, error) < 0)
+    const struct stream_stack *base = NULL;
+    uint32_t shared = 0;
+    if (find_base(decoder, json, &base, &shared, error) < 0 ||
+        read_frames(decoder, span_member_to_end(json, "frames"), shared, error) < 0)
         return error_code(error);
+    struct buffer *own = &decoder->scratch;
+    struct stream_stack *stack = allocate(decoder, sizeof(*stack) + own->length);
+    memcpy(stack->own, buffer_string(own), own->length);
+    stack_attach(stack, &decoder->frame_list, own->length / sizeof(*stack->own), base, shared);
 
     struct span flag;
     struct span_cursor flags = span_enter(span_member(json, "flags"));
@@ -290,7 +269,7 @@ static int define_stack(struct decoder *decoder, struct span json, struct error 
     }
     if ((uint64_t)stack->async_index + stack->n_async > stack->n_frames)
         return error_set(error, ERROR_INVALID_CONFIG, "an async chain is longer than its stack");
-    return define(&decoder->stacks, json, defined, error);
+    return define(&decoder->stacks, json, stack, error);
 }
 
 static int define_thread(struct decoder *decoder, struct span json, struct error *error)
@@ -319,9 +298,10 @@ static void forget(struct decoder *decoder)
 {
     free_ids(decoder);
     if (decoder->memory == DECODER_FORGET) {
+        decoder->frame_list.count = 0;
         table_done(&decoder->strings);
         obstack_free(&decoder->arena, NULL);
-        obstack_init(&decoder->arena);
+        init_arena(decoder);
     }
 }
 
@@ -410,6 +390,5 @@ const struct stream_thread *decoder_thread(const struct decoder *decoder, struct
 
 const struct stream_stack *decoder_stack(const struct decoder *decoder, struct span id)
 {
-    const struct defined_stack *defined = look_up(&decoder->stacks, id);
-    return defined ? &defined->stack : NULL;
+    return look_up(&decoder->stacks, id);
 }

@@ -3,59 +3,9 @@
 #pragma once
 
 #include "proto/base/error.h"
-#include "proto/base/json/span.h"
 #include "proto/base/table.h"
 #include "proto/query/stream/allowance.h"
-#include "proto/wire/format.h"
-#include "proto/wire/model.h"
-
-struct stream_module {
-    const char *name;
-    const char *path; /* these two may be null */
-    const char *build_id;
-};
-
-struct stream_frame {
-    const char *function; /* a later `rename` changes it, file and line in place */
-    const struct stream_module *module;
-    const char *file; /* null if unknown */
-    uint64_t address;
-    uint32_t line;
-    bool has_address;
-    bool inlined;
-};
-
-/* Stacks share their outer frames, so a stack is a path in a tree. */
-struct stream_link {
-    const struct stream_frame *frame;
-    const struct stream_link *caller;
-};
-
-struct stream_stack {
-    const struct stream_link *leaf; /* null if there are no frames */
-    uint32_t n_frames;              /* with those of an async chain, which come last */
-    uint32_t async_index;
-    uint32_t n_async;
-    uint32_t flags;
-    enum stack_end end;
-};
-
-struct stream_thread {
-    uint32_t pid;
-    uint32_t tid;
-    const char *comm;
-};
-
-struct stream_record {
-    enum record_type type;
-    struct span json; /* the whole record, for span_member() */
-    uint64_t time;
-    const struct stream_thread *thread; /* these three are null where the record has none */
-    const struct stream_stack *ustack;
-    const struct stream_stack *kstack;
-    uint64_t weight;
-    enum trigger trigger; /* TRIGGER_COUNT if absent or unknown */
-};
+#include "proto/wire/record.h"
 
 enum decoder_memory {
     /* Definitions last as long as the decoder, so a view may keep pointers to them. */

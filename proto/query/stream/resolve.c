@@ -40,15 +40,15 @@ void resolve_put_frame(struct buffer *out, const struct stream_frame *frame)
     json_close(out, '}');
 }
 
-static void put_stack(struct buffer *out, const struct stream_stack *stack,
-                      struct allowance *allowance)
+void resolve_put_stack(struct buffer *out, const struct stream_stack *stack,
+                       struct allowance *allowance)
 {
     json_open(out, NULL, '{');
     resolve_put_stack_state(out, stack);
     json_open(out, "frames", '[');
-    for (const struct stream_link *link = stack->leaf;
-         link && allowance_covers_frame(allowance, out->length); link = link->caller)
-        resolve_put_frame(out, link->frame);
+    for (struct stack_cursor at = stack_begin(stack);
+         at.depth > 0 && allowance_covers_frame(allowance, out->length);)
+        resolve_put_frame(out, stack_next(&at));
     json_close(out, ']');
     json_close(out, '}');
 }
@@ -74,7 +74,7 @@ static void put_object(const struct decoder *decoder, struct span object, struct
         bool names_stack = span_is(key, "ustack") || span_is(key, "kstack");
         const struct stream_stack *stack = names_stack ? decoder_stack(decoder, value) : NULL;
         if (stack)
-            put_stack(out, stack, allowance);
+            resolve_put_stack(out, stack, allowance);
         else if (span_starts_with(value, '{'))
             put_object(decoder, value, out);
         else

@@ -15,3 +15,7 @@ void resolve_put_stack_state(struct buffer *out, const struct stream_stack *stac
 
 /* One element of a resolved stack's "frames". */
 void resolve_put_frame(struct buffer *out, const struct stream_frame *frame);
+
+/* ALLOWANCE may be null. */
+void resolve_put_stack(struct buffer *out, const struct stream_stack *stack,
+                       struct allowance *allowance);

@@ -63,17 +63,9 @@ static void advance_to(struct flight *flight, uint64_t time)
                                                               : flight->stream_time));
 }
 
-/* An entry's text is not JSON until its holes are filled. PREFIX, such as ,"key": has quotes that
- * no string can hold unescaped, so a plain search finds the member. */
-static struct span find_member(const struct entry *entry, const char *prefix)
+static struct span find_member(const struct entry *entry, const char *key)
 {
-    const char *found = memmem(entry->text, entry->text_length, prefix, strlen(prefix));
-    struct span value = {0};
-    if (found)
-        span_next_element(
-            &(struct span_cursor){found + strlen(prefix), entry->text + entry->text_length},
-            &value);
-    return value;
+    return span_member((struct span){entry->text, entry->text_length}, key);
 }
 
 /* What to call ENTRY if it is a trigger; null if it is not. */
@@ -81,9 +73,9 @@ static const char *trigger_name(struct flight *flight, const struct entry *entry
                                 struct buffer *storage)
 {
     if (entry->facts.type == RECORD_STALL && flight->publisher->config->ring.saves_on_stall)
-        return find_member(entry, ",\"idle\":").text ? NULL : "stall";
-    if (entry->facts.type == RECORD_EVENT && find_member(entry, ",\"save_on\":").text)
-        return span_string(find_member(entry, ",\"name\":"), storage);
+        return find_member(entry, "idle").text ? NULL : "stall";
+    if (entry->facts.type == RECORD_EVENT && find_member(entry, "save_on").text)
+        return span_string(find_member(entry, "name"), storage);
     return NULL;
 }
 

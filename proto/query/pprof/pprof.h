@@ -1,0 +1,7 @@
+/* pprof's profile.proto, gzipped. */
+#pragma once
+
+#include "proto/query/input.h"
+
+/* INPUT has been read to its end. */
+int pprof_write(const struct input *input, struct buffer *out, struct error *error);

@@ -1,0 +1,121 @@
+#include "proto/query/symbols.h"
+
+/* About how much memory each takes, with what a view keeps for it. */
+#define FRAME_COST 112
+#define SYMBOL_COST 384
+
+static const struct stream_module no_module = {.name = "[none]"};
+
+static const struct stream_frame cut_frames[STACK_END_COUNT] = {
+    [STACK_END_DEPTH] = {"[cut: depth]", &no_module},
+    [STACK_END_STACK_LIMIT] = {"[cut: stack_limit]", &no_module},
+    [STACK_END_NO_UNWIND_INFO] = {"[cut: no_unwind_info]", &no_module},
+    [STACK_END_UNREADABLE] = {"[cut: unreadable]", &no_module},
+};
+
+static const struct stream_frame no_user_frames[NO_USER_COUNT] = {
+    [NO_USER_NONE] = {"[no stack]", &no_module},
+    [NO_USER_KERNEL_THREAD] = {"[kernel_thread]", &no_module},
+    [NO_USER_EXEC] = {"[exec]", &no_module},
+    [NO_USER_EXIT] = {"[exit]", &no_module},
+};
+
+const struct stream_frame off_cpu_frame = {"[off-cpu]", &no_module};
+
+static struct path_part part_of(const struct stream_stack *stack, enum symbol_kind kind)
+{
+    bool is_cut = stack && stack->end != STACK_END_ROOT;
+    bool has_frames = stack && stack->n_frames > stack->n_async;
+    return (struct path_part){is_cut ? &cut_frames[stack->end] : NULL, has_frames ? stack : NULL,
+                              kind};
+}
+
+void path_of(const struct sample_key *key, struct path_part parts[PATH_PARTS])
+{
+    parts[0] = part_of(key->ustack, SYMBOL_USER);
+    parts[1] = part_of(key->kstack, SYMBOL_KERNEL);
+    if (!key->ustack && key->no_user != NO_USER_NONE)
+        parts[0].made_up = &no_user_frames[key->no_user];
+    if (!parts[0].made_up && !parts[0].stack && !parts[1].made_up && !parts[1].stack)
+        parts[0].made_up = &no_user_frames[NO_USER_NONE];
+}
+
+static void append_field(struct buffer *name, const char *text)
+{
+    buffer_append_string(name, text ?: "");
+    buffer_append_char(name, '\0');
+}
+
+static void describe(struct frame_symbols *symbols, const struct stream_frame *frame)
+{
+    enum grain grain = symbols->grain;
+    struct buffer *name = &symbols->name;
+    buffer_clear(name);
+    if (grain == GRAIN_MODULE || !symbols->across_modules)
+        append_field(name, frame->module->name);
+    if (grain >= GRAIN_FUNCTION)
+        append_field(name, frame->function);
+    if (grain >= GRAIN_LINE) {
+        append_field(name, frame->file);
+        buffer_append(name, &frame->line, sizeof(frame->line));
+    }
+    if (grain >= GRAIN_ADDRESS) {
+        append_field(name, frame->module->path);
+        append_field(name, frame->module->build_id);
+        buffer_append(name, &frame->address, sizeof(frame->address));
+        buffer_append_char(name, (char)frame->inlined);
+    }
+}
+
+static void pay_for_symbol(const struct frame_symbols *symbols, const struct stream_frame *frame)
+{
+    allowance_spend(symbols->allowance, ACCOUNT_MEMORY, SYMBOL_COST);
+    allowance_keep_text(symbols->allowance, frame->function);
+    allowance_keep_text(symbols->allowance, frame->file);
+    allowance_keep_text(symbols->allowance, frame->module->name);
+    if (symbols->grain >= GRAIN_ADDRESS) {
+        allowance_keep_text(symbols->allowance, frame->module->path);
+        allowance_keep_text(symbols->allowance, frame->module->build_id);
+    }
+}
+
+static uint32_t add(struct frame_symbols *symbols, const struct stream_frame *frame,
+                    enum symbol_kind kind)
+{
+    bool created = false;
+    describe(symbols, frame);
+    uint32_t *symbol = table_insert(&symbols->by_name, symbols->name.data, symbols->name.length,
+                                    sizeof(*symbol), &created);
+    if (created) {
+        pay_for_symbol(symbols, frame);
+        *symbol = symbols->count;
+        *ARRAY_PUSH(symbols->items, symbols->count, symbols->capacity) =
+            (struct frame_symbol){frame, kind};
+    }
+    return *symbol;
+}
+
+uint32_t frame_symbols_add_made_up(struct frame_symbols *symbols, const struct stream_frame *frame)
+{
+    return add(symbols, frame, SYMBOL_MADE_UP);
+}
+
+uint32_t frame_symbols_add_listed(struct frame_symbols *symbols, const struct frame_list *frames,
+                                  uint32_t index, enum symbol_kind kind)
+{
+    ARRAY_RESERVE(symbols->by_index, symbols->index_capacity, index + 1);
+    while (symbols->n_indexed <= index)
+        symbols->by_index[symbols->n_indexed++] = 0;
+    allowance_spend(symbols->allowance, ACCOUNT_MEMORY, FRAME_COST);
+    uint32_t symbol = add(symbols, frames->items[index], kind);
+    symbols->by_index[index] = symbol + 1;
+    return symbol;
+}
+
+void frame_symbols_done(struct frame_symbols *symbols)
+{
+    free(symbols->items);
+    free(symbols->by_index);
+    table_done(&symbols->by_name);
+    buffer_done(&symbols->name);
+}

@@ -1,0 +1,67 @@
+/* Merges frames that have the same name into symbols, numbered from 0. So add frames only after the
+ * last `rename`. Made-up frames in brackets say why a stack was cut or is missing. */
+#pragma once
+
+#include "proto/query/profile.h"
+
+/* What two frames must have in common to be one symbol. */
+enum grain {
+    GRAIN_MODULE,
+    GRAIN_FUNCTION,
+    GRAIN_LINE,
+    GRAIN_ADDRESS,
+};
+
+enum symbol_kind {
+    SYMBOL_USER,
+    SYMBOL_KERNEL,
+    SYMBOL_MADE_UP,
+};
+
+struct frame_symbol {
+    const struct stream_frame *frame; /* the first of those that it stands for */
+    enum symbol_kind kind;
+};
+
+/* Set the first three members, and leave the rest zeroed. */
+struct frame_symbols {
+    enum grain grain;
+    bool across_modules;         /* a function is one symbol in all modules, as in two builds */
+    struct allowance *allowance; /* may be null */
+
+    struct frame_symbol *items;
+    size_t count, capacity;
+
+    /* Private. */
+    uint32_t *by_index; /* for each frame of the list, one more than its symbol; or 0 */
+    size_t n_indexed, index_capacity;
+    struct table by_name;
+    struct buffer name;
+};
+
+uint32_t frame_symbols_add_made_up(struct frame_symbols *symbols, const struct stream_frame *frame);
+uint32_t frame_symbols_add_listed(struct frame_symbols *symbols, const struct frame_list *frames,
+                                  uint32_t index, enum symbol_kind kind);
+
+/* Only a frame's first use reads it. */
+static inline uint32_t frame_symbols_of_frame(struct frame_symbols *symbols,
+                                              const struct frame_list *frames, uint32_t index,
+                                              enum symbol_kind kind)
+{
+    uint32_t known = index < symbols->n_indexed ? symbols->by_index[index] : 0;
+    return known > 0 ? known - 1 : frame_symbols_add_listed(symbols, frames, index, kind);
+}
+
+void frame_symbols_done(struct frame_symbols *symbols);
+
+/* A sample's path from the root: these parts in order, each of which may be null. An async chain is
+ * no caller of the frames before it, and is left out. */
+#define PATH_PARTS 2
+struct path_part {
+    const struct stream_frame *made_up;
+    const struct stream_stack *stack;
+    enum symbol_kind kind;
+};
+/* The path is never empty. */
+void path_of(const struct sample_key *key, struct path_part parts[PATH_PARTS]);
+extern const struct stream_frame off_cpu_frame;

@@ -1,0 +1,23 @@
+/* A record of the stream, with its references followed. */
+#pragma once
+
+#include "proto/base/json/span.h"
+#include "proto/wire/format.h"
+#include "proto/wire/stack.h"
+
+struct stream_thread {
+    uint32_t pid;
+    uint32_t tid;
+    const char *comm;
+};
+
+struct stream_record {
+    enum record_type type;
+    struct span json; /* the whole record, for span_member() */
+    uint64_t time;
+    const struct stream_thread *thread; /* these three are null where the record has none */
+    const struct stream_stack *ustack;
+    const struct stream_stack *kstack;
+    uint64_t weight;
+    enum trigger trigger; /* TRIGGER_COUNT if absent or unknown */
+};
