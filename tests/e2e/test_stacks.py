@@ -122,7 +122,7 @@ def test_a_plt_entry_is_under_the_right_caller(flags):
     assert_whole(stream, ["empty", "caller", "main"], least=1)
 
 
-@pytest.mark.parametrize("case", ["bare", "misdescribed", "endless"])
+@pytest.mark.parametrize("case", ["bare", "misdescribed", "endless", "computed"])
 def test_assembly_gets_its_true_caller_and_not_a_stale_one(case):
     assert_whole(record("--", workload("stacks/assembly.c"), case, status=27),
                  [case, "caller", "main"])

@@ -13,6 +13,7 @@ void bare(long rounds, void *stale);
 void misdescribed(long rounds, void *stale);
 void endless(long rounds, void *stale);
 void hopeless(long rounds, void *stale);
+void computed(long rounds, void *stale);
 extern const char framed[], framed_end[];
 
 #define FUNCTION(name, body) \
@@ -27,6 +28,11 @@ FUNCTION(misdescribed, ".cfi_startproc; push $0; " LOOP "pop %rax; ret; .cfi_end
 FUNCTION(endless, ENTER "1: jmp 1b");
 FUNCTION(hopeless, ENTER "sub %rdi, %rdi; push %rdi; sub %rdi, %rsp; "
                          "1: jmp 1b");
+/* The same, with a table that takes the long way to rsp + 40: breg7 0, lit20, dup, plus, swap,
+ * plus, lit1, bra over the next, lit0, lit1, neg, drop. */
+FUNCTION(computed, ".cfi_startproc; " ENTER "sub %rdi, %rdi; push %rdi; sub %rdi, %rsp; "
+                   ".cfi_escape 0x0f, 15, 0x77, 0, 0x44, 0x12, 0x22, 0x16, 0x22, 0x31, 0x28, 1, 0, "
+                   "0x30, 0x31, 0x1f, 0x13; .cfi_offset %rbp, -16; 1: jmp 1b; .cfi_endproc");
 /* As a compiler at run time would make it. Most of its time goes on making and dropping a frame. */
 __asm__(".text; framed: push %rbp; mov %rsp, %rbp; pop %rbp; ret; framed_end:");
 
@@ -61,6 +67,8 @@ PLANTED static void caller(const char *name)
             endless(ROUNDS, stale);
         else if (strcmp(name, "hopeless") == 0)
             hopeless(ROUNDS, stale);
+        else if (strcmp(name, "computed") == 0)
+            computed(ROUNDS, stale);
         else
             call_generated();
     }

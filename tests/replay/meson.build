@@ -1,0 +1,4 @@
+replay_tools = [
+  executable('play', 'play.c', dependencies: [host]),
+  executable('save', 'save.c', dependencies: [parts['capturer']]),
+]
