@@ -8,7 +8,6 @@
 #include "daemon/server/service/reload.h"
 #include "daemon/server/service/shutdown.h"
 #include "daemon/server/session/helper.h"
-#include "daemon/server/session/memory.h"
 #include "proto/wire/protocol.h"
 
 #include <getopt.h>
@@ -121,7 +120,6 @@ static int serve(struct service *service, const struct settings *settings, struc
     listener_close_connections(&service->listener);
     reload_stop(&service->reloader);
     methods_shut_down(&service->server);
-    memory_done(&service->server);
     shutdown_done(&service->shutdown);
     notify_done(&service->server.notifier);
     for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)

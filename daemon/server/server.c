@@ -26,6 +26,8 @@ int server_init(struct server *server, enum backend_kind backend, bool any_file,
 
 void server_done(struct server *server)
 {
+    if (server->memory_timer)
+        event_free(server->memory_timer);
     errands_finish(server->errands);
     log_use_errands(NULL);
     errands_free(server->errands);

@@ -45,7 +45,8 @@ struct runtime {
     /* Takes the step for a rule of a kind from RULE_RUNTIME on. */
     enum step (*step)(struct cursor *cursor, const struct rule *rule);
     /* Tries a frame in the generated code of a process that it is attached to. It may put one of
-     * its own module's addresses in place of LOCATION. */
+     * its own module's addresses in place of LOCATION. STEP_NO_INFO leaves the frame to the
+     * unwinder. */
     enum step (*step_generated)(void *state, struct cursor *cursor, struct location *location);
 
     /* Sees every finished walk, and may add the frames that its kernel side copied. */

@@ -50,8 +50,9 @@ static enum step step_slowly(struct cursor *cursor, struct location *location,
         const struct runtime *hooks = location->module->runtime.hooks;
         return hooks ? hooks->step(cursor, rule) : STEP_NO_INFO;
     }
-    if (step_in_runtime(cursor, location) == STEP_DONE)
-        return STEP_DONE;
+    enum step by_runtime = step_in_runtime(cursor, location);
+    if (by_runtime != STEP_NO_INFO)
+        return by_runtime;
     bool is_signal = kind == RULE_SIGNAL || kind == RULE_RESTORER;
     enum step result = step_by_kind(cursor, *location, rule);
     /* No call comes before these, so the byte before them belongs to some other function. */

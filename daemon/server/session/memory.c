@@ -102,7 +102,7 @@ static void on_check(evutil_socket_t fd, short events, void *user)
         if (run->worker)
             update_grant(run);
     if (LIST_EMPTY(&server->runs))
-        memory_done(server);
+        event_free(TAKE(server->memory_timer));
 }
 
 struct run_memory memory_admit(struct server *server, uid_t uid, bool restricted,
@@ -118,10 +118,4 @@ struct run_memory memory_admit(struct server *server, uid_t uid, bool restricted
         event_add(server->memory_timer, &period);
     }
     return coming.memory;
-}
-
-void memory_done(struct server *server)
-{
-    if (server->memory_timer)
-        event_free(TAKE(server->memory_timer));
 }

@@ -13,4 +13,3 @@ struct run_memory memory_admit(struct server *server, uid_t uid, bool restricted
                                struct run_cost cost);
 /* Brings each run's use up to date. */
 void memory_measure(struct server *server);
-void memory_done(struct server *server);
