@@ -36,6 +36,8 @@ struct weighing {
     struct calltree tree;           /* it has nodes only if the query needs them */
     struct symbol_amounts *amounts; /* by symbol */
     size_t count, capacity;
+    uint32_t *path;
+    size_t path_capacity;
 };
 
 struct context_row {
@@ -162,14 +164,16 @@ static void weigh_by_walking(struct weighing *weighing, const struct bucket *buc
             innermost =
                 count_once(weighing, frame_symbols_add_made_up(symbols, part->made_up), bucket);
         const struct stream_stack *stack = part->stack;
-        for (struct stack_cursor at = stack_begin(stack); stack && at.depth > stack->n_async;) {
-            bool is_leaf = at.depth == stack->n_frames;
-            uint32_t symbol = count_once(
-                weighing,
-                frame_symbols_of_frame(symbols, stack->frames, stack_next_index(&at), part->kind),
+        size_t depth = stack ? stack->n_frames - stack->n_async : 0;
+        struct stack_cursor at = stack_begin(stack);
+        ARRAY_RESERVE(weighing->path, weighing->path_capacity, depth + 1);
+        /* Outermost first, so that rows that tie come in the same order as from a tree. */
+        for (size_t i = depth; i-- > 0;)
+            weighing->path[i] = stack_next_index(&at);
+        ARRAY_FOREACH (index, weighing->path, depth)
+            innermost = count_once(
+                weighing, frame_symbols_of_frame(symbols, stack->frames, *index, part->kind),
                 bucket);
-            innermost = is_leaf ? symbol : innermost;
-        }
     }
     add(&amounts_of(weighing, innermost)->self, amount_of(bucket));
 }
@@ -210,6 +214,7 @@ static void add_frame_rows(const struct job *job)
                                          .self = weighing.amounts[i].self,
                                          .total = weighing.amounts[i].total});
     free(weighing.amounts);
+    free(weighing.path);
     calltree_done(&weighing.tree);
 }
 
