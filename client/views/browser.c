@@ -1,7 +1,6 @@
 #include "client/views/browser.h"
 
 #include "client/cli/screen.h"
-#include "proto/base/text.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

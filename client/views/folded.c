@@ -70,11 +70,6 @@ static void add_line(struct folder *folder, const struct bucket *bucket)
                       sample_key_depth(&bucket->key), bucket->weight};
 }
 
-static int compare_numbers(size_t left, size_t right)
-{
-    return (left > right) - (left < right);
-}
-
 /* In descending order, for a stack. */
 static int compare_branches(const void *left_pointer, const void *right_pointer, void *user)
 {

@@ -119,7 +119,7 @@ static int compare_times(const void *left, const void *right)
 {
     uint64_t left_time = ((const struct timed_sample *)left)->time;
     uint64_t right_time = ((const struct timed_sample *)right)->time;
-    return (left_time > right_time) - (left_time < right_time);
+    return compare_numbers(left_time, right_time);
 }
 
 static void choose_samples(struct script *script, const struct input *input,

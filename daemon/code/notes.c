@@ -1,7 +1,6 @@
 #include "daemon/code/notes.h"
 
 #include "proto/base/error.h"
-#include "proto/base/table.h"
 
 #include <stdarg.h>
 #include <string.h>

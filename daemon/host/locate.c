@@ -12,17 +12,11 @@
 #include <sys/vfs.h>
 #include <time.h>
 
-static uint64_t nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
-
 /* A stamp from the future comes from another machine's clock, and says nothing. */
 static bool is_since_mapping(struct timespec stamp, const struct mapped_file *mapped)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return mapped->time != 0 && nanoseconds(now) - nanoseconds(stamp) < clock_now() - mapped->time;
+    return mapped->time != 0 &&
+           clock_read(CLOCK_REALTIME) - duration_from_timespec(stamp) < clock_now() - mapped->time;
 }
 
 /* The device is not compared: overlayfs and btrfs show another in stat() than in maps. */

@@ -1,9 +1,9 @@
 #include "daemon/host/maps.h"
 
 #include "daemon/host/proc.h"
+#include "proto/base/file.h"
 #include "proto/base/memory.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -22,21 +22,15 @@ static bool is_alive(int proc)
 /* /proc lists no folder for a thread, but has one, with the map_files that task/ lacks. */
 static int open_live_thread(int proc)
 {
-    AUTO_CLOSE int fd = openat(proc, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *threads = fd >= 0 ? fdopendir(fd) : NULL;
-    if (!threads)
-        return -ESRCH;
-    take_fd(&fd);
-    int found = -ESRCH;
-    for (struct dirent *entry; found < 0 && (entry = readdir(threads));) {
-        AUTO_FREE char *path = xasprintf("/proc/%s", entry->d_name);
-        AUTO_CLOSE int thread = entry->d_name[0] != '.' ? open(path, O_PATH | O_CLOEXEC) : -1;
+    AUTO_FOLDER DIR *threads = folder_open(proc, "task");
+    for (const char *name; (name = folder_next_subfolder(threads));) {
+        AUTO_FREE char *path = xasprintf("/proc/%s", name);
+        AUTO_CLOSE int thread = open(path, O_PATH | O_CLOEXEC);
         /* The number may have gone to another process before the folder was opened. */
-        if (is_alive(thread) && faccessat(dirfd(threads), entry->d_name, F_OK, 0) == 0)
-            found = take_fd(&thread);
+        if (is_alive(thread) && faccessat(dirfd(threads), name, F_OK, 0) == 0)
+            return take_fd(&thread);
     }
-    closedir(threads);
-    return found;
+    return -ESRCH;
 }
 
 int maps_open_process(pid_t pid, bool *leaderless)

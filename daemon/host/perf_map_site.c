@@ -38,15 +38,6 @@ const struct jit_advice *jit_advice_for(const char *program)
     return advice;
 }
 
-static char *read_entry(int proc, const char *name, struct buffer *text)
-{
-    AUTO_CLOSE int fd = openat(proc, name, O_RDONLY | O_CLOEXEC);
-    buffer_clear(text);
-    if (fd >= 0)
-        file_read_fd(fd, PROC_FILE_MAX, text);
-    return buffer_string(text);
-}
-
 static uint32_t last_number_of_line(const char *status, const char *label)
 {
     const char *line = strstr(status, label);
@@ -65,7 +56,7 @@ static uint64_t start_ticks(const char *stat)
 static bool mentions(int proc, const char *entry, const char *word)
 {
     AUTO_BUFFER struct buffer text = {0};
-    read_entry(proc, entry, &text);
+    file_text_at(proc, entry, PROC_FILE_MAX, &text);
     return memmem(text.data, text.length, word, strlen(word)) != NULL;
 }
 
@@ -93,10 +84,10 @@ int perf_map_site_read(int proc, struct perf_map_site *site)
 {
     AUTO_BUFFER struct buffer text = {0};
     memset(site, 0, sizeof(*site));
-    const char *status = read_entry(proc, "status", &text);
+    const char *status = file_text_at(proc, "status", PROC_FILE_MAX, &text);
     site->own_pid = (pid_t)last_number_of_line(status, "\nNSpid:");
     site->uid = last_number_of_line(status, "\nUid:");
-    site->process.start_ticks = start_ticks(read_entry(proc, "stat", &text));
+    site->process.start_ticks = start_ticks(file_text_at(proc, "stat", PROC_FILE_MAX, &text));
     read_program(proc, &site->process);
 
     AUTO_CLOSE int root = openat(proc, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -108,20 +99,11 @@ int perf_map_site_read(int proc, struct perf_map_site *site)
     return tmp < 0 ? -errno : tmp;
 }
 
-static uint64_t nanoseconds(struct timespec time)
-{
-    return time.tv_sec * SECOND + time.tv_nsec;
-}
-
 static bool predates(const struct stat *file, const struct jit_process *process)
 {
-    struct timespec wall;
-    struct timespec since_boot;
-    clock_gettime(CLOCK_REALTIME, &wall);
-    clock_gettime(CLOCK_BOOTTIME, &since_boot);
-    uint64_t started = nanoseconds(wall) - nanoseconds(since_boot) +
+    uint64_t started = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
                        process->start_ticks * (SECOND / sysconf(_SC_CLK_TCK));
-    return nanoseconds(file->st_mtim) + FILE_TIME_SLACK < started;
+    return duration_from_timespec(file->st_mtim) + FILE_TIME_SLACK < started;
 }
 
 enum lookup_status perf_map_site_open(const struct perf_map_site *site, int tmp, char **path,

@@ -3,7 +3,6 @@
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/nsfs.h>
@@ -32,10 +31,7 @@ static struct pid_numbers read_numbers(int folder, const char *path)
 {
     struct pid_numbers result = {0};
     AUTO_BUFFER struct buffer text = {0};
-    AUTO_CLOSE int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || file_read_fd(fd, STATUS_SIZE_MAX, &text) < 0)
-        return result;
-    char *at = strstr(buffer_string(&text), "\nNSpid:");
+    char *at = strstr(file_text_at(folder, path, STATUS_SIZE_MAX, &text), "\nNSpid:");
     at = at ? at + strlen("\nNSpid:") : "";
     while (*at == '\t' && result.count < PID_LEVELS_MAX)
         result.numbers[result.count++] = (pid_t)strtol(at, &at, 10);
@@ -127,17 +123,14 @@ static void translate_matches(struct translation *translation, int proc)
 
 static void translate_by_scanning(struct translation *translation)
 {
-    DIR *folder = opendir("/proc");
-    if (!folder)
-        return;
-    for (struct dirent *entry; translation->n_missing > 0 && (entry = readdir(folder));) {
+    AUTO_FOLDER DIR *folder = folder_open(AT_FDCWD, "/proc");
+    for (const char *name; translation->n_missing > 0 && (name = folder_next_subfolder(folder));) {
         uint64_t number = 0;
-        if (text_parse_uint(entry->d_name, INT32_MAX, &number) < 0)
+        if (text_parse_uint(name, INT32_MAX, &number) < 0)
             continue;
         AUTO_CLOSE int proc = open_numbered((pid_t)number);
         translate_matches(translation, proc);
     }
-    closedir(folder);
 }
 
 /* Returns false before Linux 6.11, or if MEMBER has gone. */

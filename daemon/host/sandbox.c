@@ -32,6 +32,15 @@ static const char *const allowed_syscalls[] = {
 /* Not F_SETOWN, with which it could signal other workers. */
 static const int allowed_fcntls[] = {F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL};
 
+#ifdef __SANITIZE_ADDRESS__
+/* The leak checker needs ptrace and /proc, which the sandbox denies. */
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void)
+{
+    return 1;
+}
+#endif
+
 static int change_user(struct error *error)
 {
     const struct passwd *account = getpwnam(WORKER_ACCOUNT);

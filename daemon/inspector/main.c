@@ -22,15 +22,6 @@ struct scan {
     bool has_generated_code;
 };
 
-#ifdef __SANITIZE_ADDRESS__
-/* Modules are left for the kernel to free. */
-int __lsan_is_turned_off(void);
-int __lsan_is_turned_off(void)
-{
-    return 1;
-}
-#endif
-
 static bool is_hosts_file(int fd, const char *path)
 {
     struct stat mapped;

@@ -15,15 +15,6 @@
 
 #include <signal.h>
 
-#ifdef __SANITIZE_ADDRESS__
-/* The leak checker needs ptrace and /proc, which the sandbox denies. */
-int __lsan_is_turned_off(void);
-int __lsan_is_turned_off(void)
-{
-    return 1;
-}
-#endif
-
 static int start_analysis(const struct publisher *publisher, struct error *error)
 {
     struct config *config = NULL;

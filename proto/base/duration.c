@@ -5,7 +5,6 @@
 
 #include <string.h>
 #include <strings.h>
-#include <time.h>
 
 static const struct {
     const char *name;
@@ -102,9 +101,19 @@ void clock_leave_namespace(void)
     namespace_offset += strtoull(at, NULL, 10);
 }
 
-uint64_t clock_now(void)
+uint64_t duration_from_timespec(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+uint64_t clock_read(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec - namespace_offset;
+    clock_gettime(clock, &now);
+    return duration_from_timespec(now);
+}
+
+uint64_t clock_now(void)
+{
+    return clock_read(CLOCK_MONOTONIC) - namespace_offset;
 }

@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 #include <sys/time.h>
+#include <time.h>
 
 #define MICROSECOND UINT64_C(1000)
 #define MILLISECOND (1000 * MICROSECOND)
@@ -21,6 +22,8 @@ int duration_parse(const char *text, uint64_t *duration, struct error *error);
 /* Three significant digits and a unit: "51.2 ms". */
 struct duration_text duration_format(uint64_t duration);
 struct timeval duration_to_timeval(uint64_t duration);
+uint64_t duration_from_timespec(struct timespec time);
+uint64_t clock_read(clockid_t clock);
 /* CLOCK_MONOTONIC. */
 uint64_t clock_now(void);
 /* A time namespace shifts that clock, but not the times that BPF and perf give. From this call on,

@@ -26,6 +26,37 @@ int file_read(const char *path, size_t limit, struct buffer *contents)
     return fd < 0 ? -errno : file_read_fd(fd, limit, contents);
 }
 
+char *file_text_at(int folder, const char *name, size_t limit, struct buffer *text)
+{
+    AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
+    buffer_clear(text);
+    file_read_fd(fd, limit, text);
+    return buffer_string(text);
+}
+
+DIR *folder_open(int parent, const char *name)
+{
+    AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
+    if (folder)
+        take_fd(&fd);
+    return folder;
+}
+
+const char *folder_next_subfolder(DIR *folder)
+{
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (entry->d_type == DT_DIR && entry->d_name[0] != '.')
+            return entry->d_name;
+    return NULL;
+}
+
+void folder_close(DIR **folder)
+{
+    if (*folder)
+        closedir(*folder);
+}
+
 int file_write_all(int fd, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {

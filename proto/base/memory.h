@@ -68,6 +68,11 @@ static inline size_t page_size(void)
     return getpagesize();
 }
 
+static inline int compare_numbers(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
+
 static inline void close_fd(int *fd)
 {
     if (*fd >= 0)

@@ -43,4 +43,3 @@ static inline const struct frame_symbol *calltree_symbol(const struct calltree *
 }
 
 void calltree_done(struct calltree *tree);
-#define AUTO_CALLTREE CLEANUP(calltree_done)

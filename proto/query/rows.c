@@ -257,11 +257,6 @@ static void add_context_rows(const struct job *job)
         push(job->rows, context->row);
 }
 
-static int compare_numbers(uint64_t left, uint64_t right)
-{
-    return (left > right) - (left < right);
-}
-
 static int compare_rows(const void *left_pointer, const void *right_pointer)
 {
     const struct row *left = left_pointer;

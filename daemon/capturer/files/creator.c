@@ -2,8 +2,6 @@
 
 #include "daemon/host/identity.h"
 #include "daemon/host/proc.h"
-#include "daemon/host/root.h"
-#include "daemon/ipc/lookup.h"
 
 #include <linux/magic.h>
 #include <sys/vfs.h>

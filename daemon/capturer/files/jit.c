@@ -1,6 +1,5 @@
 #include "daemon/capturer/files/jit.h"
 
-#include "daemon/capturer/capturer.h"
 #include "daemon/host/identity.h"
 #include "daemon/host/perf_map_site.h"
 #include "proto/base/duration.h"

@@ -3,12 +3,10 @@
 #include "daemon/capturer/feed.h"
 #include "daemon/capturer/files/creator.h"
 #include "daemon/host/root.h"
-#include "daemon/ipc/lookup.h"
 #include "daemon/ipc/tracking.h"
 #include "proto/base/table.h"
 
 #include <string.h>
-#include <sys/queue.h>
 
 struct inode_key {
     uint64_t device;

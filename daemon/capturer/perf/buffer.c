@@ -1,7 +1,5 @@
 #include "daemon/capturer/perf/buffer.h"
 
-#include "daemon/capturer/capturer.h"
-
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -51,9 +49,8 @@ static int compare_waiting(const void *left_pointer, const void *right_pointer)
 {
     const struct waiting_record *left = left_pointer;
     const struct waiting_record *right = right_pointer;
-    if (left->time != right->time)
-        return left->time < right->time ? -1 : 1;
-    return left->arrival < right->arrival ? -1 : 1;
+    return compare_numbers(left->time, right->time)
+               ?: compare_numbers(left->arrival, right->arrival);
 }
 
 /* A fork is written before its child runs. So once every buffer has been read after time T, no

@@ -1,11 +1,9 @@
 #include "daemon/capturer/plain/threads.h"
 
-#include "daemon/capturer/capturer.h"
 #include "daemon/host/proc.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 
 #define PROC_FILE_MAX (16 * MIB)
@@ -32,16 +30,6 @@ struct raw_thread threads_describe(struct threads *threads, uint32_t pid, uint32
 {
     const struct raw_thread *thread = TABLE_FIND(&threads->by_tid, tid);
     return thread ? *thread : *remember(threads, pid, tid, "");
-}
-
-/* Empty if the thread has gone. */
-static char *read_at(int folder, const char *name, struct buffer *text)
-{
-    AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
-    buffer_clear(text);
-    if (fd >= 0)
-        file_read_fd(fd, PROC_FILE_MAX, text);
-    return buffer_string(text);
 }
 
 void threads_observe(void *user, const struct perf_event_header *record, uint64_t time, int cpu)
@@ -77,7 +65,7 @@ static uint32_t id_at_level(const char *status, const char *key, size_t level)
 static size_t own_level(void)
 {
     AUTO_BUFFER struct buffer text = {0};
-    const char *status = read_at(AT_FDCWD, "/proc/self/status", &text);
+    const char *status = file_text_at(AT_FDCWD, "/proc/self/status", PROC_FILE_MAX, &text);
     size_t level = 0;
     while (id_at_level(status, "\nNSpid:", level + 1) != 0)
         level++;
@@ -98,35 +86,29 @@ static bool is_excluded(struct threads *threads, uint32_t pid)
 static void list_thread(struct threads *threads, struct walk *walk, int folder)
 {
     AUTO_BUFFER struct buffer text = {0};
-    const char *status = read_at(folder, "status", &text);
+    const char *status = file_text_at(folder, "status", PROC_FILE_MAX, &text);
     uint32_t pid = id_at_level(status, "\nNStgid:", walk->level);
     uint32_t tid = id_at_level(status, "\nNSpid:", walk->level);
     if (tid == 0 || is_excluded(threads, pid) || TABLE_FIND(&threads->by_tid, tid))
         return;
-    char *name = read_at(folder, "comm", &text);
+    char *name = file_text_at(folder, "comm", PROC_FILE_MAX, &text);
     if (text.length > 0)
         name[text.length - 1] = '\0';
     remember(threads, pid, tid, name);
     if (!walk->descendants)
         return;
-    char *children = read_at(folder, "children", &text);
+    char *children = file_text_at(folder, "children", PROC_FILE_MAX, &text);
     for (long child; (child = strtol(children, &children, 10)) > 0;)
         *ARRAY_PUSH(walk->numbers, walk->count, walk->capacity) = child;
 }
 
 static void list_process(struct threads *threads, struct walk *walk, int proc)
 {
-    int fd = openat(proc, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *tasks = fd >= 0 ? fdopendir(fd) : NULL;
-    if (!tasks)
-        return;
-    for (const struct dirent *task; (task = readdir(tasks));) {
-        if (task->d_name[0] == '.')
-            continue;
-        AUTO_CLOSE int folder = openat(fd, task->d_name, O_PATH | O_CLOEXEC);
+    AUTO_FOLDER DIR *tasks = folder_open(proc, "task");
+    for (const char *task; (task = folder_next_subfolder(tasks));) {
+        AUTO_CLOSE int folder = openat(dirfd(tasks), task, O_PATH | O_CLOEXEC);
         list_thread(threads, walk, folder);
     }
-    closedir(tasks);
 }
 
 void threads_discover(struct threads *threads, pid_t pid, bool descendants)

@@ -3,7 +3,6 @@
 #include "daemon/capturer/feed.h"
 #include "daemon/host/identity.h"
 #include "daemon/host/proc.h"
-#include "daemon/ipc/settings.h"
 #include "proto/base/table.h"
 
 #include <bpf/libbpf.h>

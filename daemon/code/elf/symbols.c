@@ -85,7 +85,7 @@ static int compare_starts(const void *left_pointer, const void *right_pointer)
 {
     const struct symbol *left = left_pointer;
     const struct symbol *right = right_pointer;
-    return (left->start > right->start) - (left->start < right->start);
+    return compare_numbers(left->start, right->start);
 }
 
 /* Lowest for the name that a programmer would have written: `write` rather than `__libc_write`.

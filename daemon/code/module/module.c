@@ -1,7 +1,6 @@
 #include "daemon/code/module/module.h"
 
 #include "daemon/ipc/tracking.h"
-#include "proto/base/table.h"
 #include "proto/base/text.h"
 
 #include <link.h>

@@ -2,7 +2,6 @@
 
 #include "daemon/code/elf/sections.h"
 #include "daemon/code/name/fetch.h"
-#include "daemon/code/name/naming.h"
 #include "daemon/code/name/source.h"
 #include "daemon/code/notes.h"
 #include "proto/base/text.h"

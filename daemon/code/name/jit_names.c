@@ -1,6 +1,5 @@
 #include "daemon/code/name/jit_names.h"
 
-#include "daemon/code/name/naming.h"
 #include "daemon/code/notes.h"
 #include "daemon/host/perf_map_site.h"
 #include "proto/base/duration.h"

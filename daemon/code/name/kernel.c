@@ -1,6 +1,5 @@
 #include "daemon/code/name/kernel.h"
 
-#include "daemon/code/name/naming.h"
 #include "daemon/code/notes.h"
 #include "proto/base/file.h"
 #include "proto/base/table.h"

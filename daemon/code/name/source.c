@@ -60,7 +60,7 @@ static int compare_starts(const void *left, const void *right)
 {
     uint64_t left_start = ((const struct range *)left)->start;
     uint64_t right_start = ((const struct range *)right)->start;
-    return (left_start > right_start) - (left_start < right_start);
+    return compare_numbers(left_start, right_start);
 }
 
 static void ranges_sort(struct ranges *ranges)

@@ -2,7 +2,6 @@
 
 #include "daemon/arch/effect.h"
 #include "daemon/arch/patterns.h"
-#include "daemon/code/elf/tables.h"
 #include "daemon/code/unwind/trace.h"
 #include "proto/base/memory.h"
 

@@ -1,7 +1,6 @@
 #include "daemon/code/unwind/step.h"
 
 #include "daemon/arch/patterns.h"
-#include "daemon/code/elf/tables.h"
 #include "daemon/code/unwind/code.h"
 
 /* How far below the start of the main stack the entry code of a program or loader runs. */

@@ -1,7 +1,6 @@
 #include "daemon/server/service/shutdown.h"
 
 #include "daemon/server/loop/notify.h"
-#include "daemon/server/server.h"
 #include "daemon/server/session/subscription.h"
 
 #define POLL_PERIOD (20 * MILLISECOND)

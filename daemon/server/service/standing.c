@@ -1,7 +1,6 @@
 #include "daemon/server/service/standing.h"
 
 #include "daemon/server/loop/log.h"
-#include "daemon/server/server.h"
 #include "daemon/server/session/lifecycle.h"
 #include "daemon/server/session/session.h"
 

@@ -4,7 +4,6 @@
 #include "daemon/host/proc.h"
 #include "daemon/server/loop/errand.h"
 #include "daemon/server/loop/log.h"
-#include "daemon/server/server.h"
 #include "proto/base/duration.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"

@@ -1,7 +1,6 @@
 #include "daemon/server/session/run.h"
 
 #include "daemon/server/loop/log.h"
-#include "daemon/server/server.h"
 
 #include <sys/pidfd.h>
 #include <sys/socket.h>
@@ -173,11 +172,9 @@ static void on_deadline(evutil_socket_t fd, short events, void *user)
 
 static int send_setup(struct run *run, const struct run_request *request)
 {
-    struct timespec wall;
-    clock_gettime(CLOCK_REALTIME, &wall);
     struct setup setup = {
         .start = clock_now(),
-        .wall_start = wall.tv_sec * SECOND + wall.tv_nsec,
+        .wall_start = clock_read(CLOCK_REALTIME),
         .memory_bytes = run->memory.granted,
         .backend = run->server->backend,
         .creator = request->creator->user,

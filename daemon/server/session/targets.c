@@ -3,7 +3,6 @@
 #include "daemon/host/privilege.h"
 #include "daemon/host/proc.h"
 #include "daemon/server/access/access.h"
-#include "daemon/server/server.h"
 
 #include <fcntl.h>
 #include <sys/pidfd.h>

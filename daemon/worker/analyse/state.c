@@ -2,7 +2,6 @@
 
 #include "daemon/worker/analyse/run_state.h"
 #include "proto/base/json/write.h"
-#include "proto/base/table.h"
 #include "proto/wire/names.h"
 
 #include <sys/param.h>

@@ -63,20 +63,16 @@ bool handoff_take(struct handoff *handoff, struct buffer *records)
     return more;
 }
 
-size_t handoff_queued(struct handoff *handoff)
+enum backlog handoff_measure(void *user)
 {
+    struct handoff *handoff = user;
     pthread_mutex_lock(&handoff->lock);
-    size_t bytes = handoff->queued_bytes;
+    bool is_large = handoff->queued_bytes > HANDOFF_BYTES_MAX / 2;
+    enum backlog backlog = handoff->finished ? BACKLOG_LAST
+                           : is_large        ? BACKLOG_LARGE
+                                             : BACKLOG_SMALL;
     pthread_mutex_unlock(&handoff->lock);
-    return bytes;
-}
-
-bool handoff_is_finished(struct handoff *handoff)
-{
-    pthread_mutex_lock(&handoff->lock);
-    bool result = handoff->finished;
-    pthread_mutex_unlock(&handoff->lock);
-    return result;
+    return backlog;
 }
 
 void handoff_put_latency(struct handoff *handoff, const struct latency_figures *figures)

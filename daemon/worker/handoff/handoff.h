@@ -3,6 +3,7 @@
  * ring then cannot hold. */
 #pragma once
 
+#include "daemon/code/name/fetch.h"
 #include "proto/base/buffer.h"
 #include "proto/base/error.h"
 #include "proto/query/latency/figures.h"
@@ -34,6 +35,5 @@ void handoff_finish(struct handoff *handoff);
 void handoff_get_latency(struct handoff *handoff, struct latency_figures *copy);
 /* Replaces RECORDS with the oldest batch, if any. Returns false when there will be no more. */
 bool handoff_take(struct handoff *handoff, struct buffer *records);
-/* How many bytes wait to be taken, and whether they are the last. */
-size_t handoff_queued(struct handoff *handoff);
-bool handoff_is_finished(struct handoff *handoff);
+/* For a fetcher, whose USER is the handoff. */
+enum backlog handoff_measure(void *user);

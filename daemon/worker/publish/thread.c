@@ -210,18 +210,10 @@ static void serve(struct publish_thread *thread)
     }
 }
 
-static enum backlog measure_backlog(void *user)
-{
-    struct handoff *handoff = user;
-    if (handoff_is_finished(handoff))
-        return BACKLOG_LAST;
-    return handoff_queued(handoff) > HANDOFF_BYTES_MAX / 2 ? BACKLOG_LARGE : BACKLOG_SMALL;
-}
-
 void publish_thread_run(struct publisher *publisher, int control)
 {
     struct publish_thread state = {publisher, control};
-    publisher->namer->naming.fetcher.backlog = measure_backlog;
+    publisher->namer->naming.fetcher.backlog = handoff_measure;
     publisher->namer->naming.fetcher.user = publisher->handoff;
     publisher->dictionary = dictionary_new(publisher->namer);
     STAILQ_INIT(&publisher->retired);

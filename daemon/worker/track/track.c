@@ -2,7 +2,6 @@
 
 #include "daemon/code/elf/tables.h"
 #include "daemon/ipc/tracking.h"
-#include "proto/base/memory.h"
 #include "proto/base/table.h"
 
 struct process {

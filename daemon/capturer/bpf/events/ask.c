@@ -1,6 +1,5 @@
 #include "daemon/capturer/bpf/events/ask.h"
 
-#include "daemon/capturer/capturer.h"
 #include "daemon/capturer/feed.h"
 #include "proto/base/duration.h"
 

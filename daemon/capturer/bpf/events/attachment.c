@@ -8,7 +8,6 @@
 #include <bpf/bpf.h>
 #include <sched.h>
 #include <sys/param.h>
-#include <sys/queue.h>
 
 /* Each pass over the threads finds those that were made while the last was being opened. */
 #define PASSES_MAX 64
@@ -209,10 +208,9 @@ int attachment_new_uprobe(struct attachments *attachments, int file,
     struct uprobe uprobe;
     if (uprobe_define(file, places, count, &uprobe, error) < 0)
         return error_code(error);
-    struct attachment *attachment = xmalloc(sizeof(*attachment));
-    *attachment =
-        (struct attachment){.attr = {.type = PERF_TYPE_TRACEPOINT, .config = uprobe.tracepoint},
-                            .uprobe = xcopy(&uprobe, sizeof(uprobe))};
+    struct attachment *attachment =
+        XNEW(struct attachment, .attr = {.type = PERF_TYPE_TRACEPOINT, .config = uprobe.tracepoint},
+             .uprobe = xcopy(&uprobe, sizeof(uprobe)));
     if (program) {
         AUTO_CLOSE int event = uprobe.fd;
         attachment->uprobe->fd = attach_program(attachments, event, program, cookie);
@@ -227,8 +225,8 @@ int attachment_new(struct attachments *attachments, const struct perf_event_attr
                    const char *program, uint64_t cookie, struct attachment **result,
                    struct error *error)
 {
-    struct attachment *attachment = xmalloc(sizeof(*attachment));
-    *attachment = (struct attachment){.attr = *attr, .program = program, .cookie = cookie};
+    struct attachment *attachment =
+        XNEW(struct attachment, .attr = *attr, .program = program, .cookie = cookie);
     int outcome = 0;
     /* A tracepoint runs its program for every thread, wherever its event is opened. */
     if (attr->type == PERF_TYPE_TRACEPOINT)

@@ -4,7 +4,6 @@
 #include "daemon/capturer/files/creator.h"
 #include "daemon/capturer/kernel/programs.h"
 #include "daemon/host/proc.h"
-#include "daemon/ipc/lookup.h"
 #include "proto/base/table.h"
 
 #define KPERF_KDEBUG_CONSTANTS_ONLY

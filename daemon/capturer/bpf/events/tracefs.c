@@ -4,7 +4,6 @@
 #include "proto/base/text.h"
 #include "proto/config/events/nearest.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/capability.h>
 #include <sys/fsuid.h>
@@ -40,37 +39,14 @@ int tracefs_open(const char *name, int flags)
     return root < 0 ? -errno : open_as_root(root, name, flags);
 }
 
-static void close_folder(DIR **folder)
-{
-    if (*folder)
-        closedir(*folder);
-}
-
-static DIR *open_folder(int parent, const char *name)
-{
-    AUTO_CLOSE int fd = openat(parent, name, FOLDER_FLAGS);
-    DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
-    if (folder)
-        take_fd(&fd);
-    return folder;
-}
-
-static const char *next_subfolder(DIR *folder)
-{
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (entry->d_type == DT_DIR && entry->d_name[0] != '.')
-            return entry->d_name;
-    return NULL;
-}
-
 static int explain_absence(int events, const char *system, const char *name, struct error *error)
 {
     AUTO_FREE char *wanted = xasprintf("%s:%s", system, name);
     struct nearest nearest = {.wanted = wanted};
-    CLEANUP(close_folder) DIR *systems = open_folder(events, ".");
-    for (const char *group; (group = next_subfolder(systems));) {
-        CLEANUP(close_folder) DIR *members = open_folder(events, group);
-        for (const char *member; (member = next_subfolder(members));) {
+    AUTO_FOLDER DIR *systems = folder_open(events, ".");
+    for (const char *group; (group = folder_next_subfolder(systems));) {
+        AUTO_FOLDER DIR *members = folder_open(events, group);
+        for (const char *member; (member = folder_next_subfolder(members));) {
             AUTO_FREE char *known = xasprintf("%s:%s", group, member);
             nearest_offer(&nearest, known);
         }

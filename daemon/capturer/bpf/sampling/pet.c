@@ -43,13 +43,6 @@ static int select_programs(void *user, struct error *error)
     return 0;
 }
 
-static uint64_t own_cpu_time(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
-}
-
 static void visit_every_task(struct pet *pet, uint64_t start)
 {
     struct sampling_settings *settings = &pet->capturer->kernel_side->bss->sampling;
@@ -101,7 +94,7 @@ static uint64_t run_round(struct pet *pet)
 {
     struct sampling_settings *settings = &pet->capturer->kernel_side->bss->sampling;
     uint64_t start = clock_now();
-    uint64_t cpu_time = own_cpu_time();
+    uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
     bool walks_all = ++pet->rounds_since_all >= pet->capturer->config->sampling.pet.idle_rate &&
                      start >= pet->next_round_of_all;
     bool is_full = walks_all || pet->n_tasks == 0 ||
@@ -111,7 +104,7 @@ static uint64_t run_round(struct pet *pet)
         visit_every_task(pet, start);
     settings->previous_round = start;
 
-    uint64_t rest = REST_FACTOR * (own_cpu_time() - cpu_time);
+    uint64_t rest = REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
     if (!walks_all)
         return rest;
     pet->rounds_since_all = 0;
