@@ -1,5 +1,5 @@
 /* The capturer: the privileged, killable process of one session. It opens what the worker may not,
- * and parses nothing that a target supplies.
+ * and leaves the parsing of it to the worker; docs/security.md lists the little that it reads.
  *
  * Its parts hang on struct capturer. Each is a structure that starts zeroed, but for its pointers
  * to what it works with. One process serves one run, and leaves the final clean-up to the kernel.
@@ -50,6 +50,6 @@ struct capturer {
     struct tracker *tracker;
     struct sideband *sideband;
     struct programs *programs;
-    struct kperf_bpf
-        *kernel_side; /* the maps, and in `bss` the globals, once programs are loaded */
+    /* The maps, and in `bss` the globals, once programs are loaded. */
+    struct kperf_bpf *kernel_side;
 };

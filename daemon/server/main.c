@@ -139,12 +139,13 @@ static int run(struct options *options, struct error *error)
     proc_raise_descriptor_limit();
     clock_leave_namespace();
     bool has_bpf = privilege_check_bpf(&(struct error){0}) == 0;
-    struct service whole = {options, .listener = {&whole.server, &methods_handler},
-                            .reloader = {{&whole.server}}, .shutdown = {&whole.server}};
-    if (server_init(&whole.server, has_bpf ? BACKEND_BPF : BACKEND_PERF, options->stdio, error) < 0)
+    struct service service = {options, .listener = {&service.server, &methods_handler},
+                              .reloader = {{&service.server}}, .shutdown = {&service.server}};
+    if (server_init(&service.server, has_bpf ? BACKEND_BPF : BACKEND_PERF, options->stdio, error) <
+        0)
         return error_code(error);
-    int result = serve(&whole, &settings, error);
-    server_done(&whole.server);
+    int result = serve(&service, &settings, error);
+    server_done(&service.server);
     return result;
 }
 

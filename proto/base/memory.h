@@ -1,5 +1,5 @@
-/* Allocation that cannot fail, and scope-bound cleanup. Every input is bounded before it is
- * stored, so running out of memory is a fault of the machine and ends the process. */
+/* Allocation that cannot fail, and scope-bound cleanup. Running out of memory ends the process, so
+ * whoever stores what a client, a target or a file supplies must set a limit first. */
 #pragma once
 
 #include <stddef.h>

@@ -34,7 +34,7 @@ static struct measure measure_of(struct profile *profile, const struct stream_re
     const char *name = record->trigger == TRIGGER_KDEBUG    ? MEASURE_EVENTS
                        : record->trigger == TRIGGER_COUNTER ? counter_name(profile, record)
                                                             : MEASURE_TIME;
-    bool is_time = text_equal(name, MEASURE_TIME);
+    bool is_time = strcmp(name, MEASURE_TIME) == 0;
     return (struct measure){name, is_time ? &nanoseconds : &occurrences, is_time};
 }
 

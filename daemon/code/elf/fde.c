@@ -183,9 +183,7 @@ static int compare_starts(const void *left_pointer, const void *right_pointer)
 {
     const struct fde *left = left_pointer;
     const struct fde *right = right_pointer;
-    if (left->start != right->start)
-        return left->start < right->start ? -1 : 1;
-    return compare_numbers(left->entry, right->entry);
+    return compare_numbers(left->start, right->start) ?: compare_numbers(left->entry, right->entry);
 }
 
 void fde_index_init(struct fde_index *index, Elf *elf)

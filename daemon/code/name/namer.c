@@ -21,11 +21,11 @@ struct module_names {
 
 struct namer *namer_new(const struct runtime *const *runtimes, int lookups, bool hides_kernel)
 {
-    struct namer *made = xcalloc(1, sizeof(*made));
-    naming_init(&made->naming, runtimes, lookups);
-    made->kernel.naming = &made->naming;
-    made->hides_kernel = hides_kernel;
-    return made;
+    struct namer *namer = xcalloc(1, sizeof(*namer));
+    naming_init(&namer->naming, runtimes, lookups);
+    namer->kernel.naming = &namer->naming;
+    namer->hides_kernel = hides_kernel;
+    return namer;
 }
 
 static bool is_runtimes(const struct module *module)

@@ -193,18 +193,18 @@ struct analysis_thread *analysis_thread_new(int capturer, struct config *config,
                                             const struct runtime *const *runtimes,
                                             struct handoff *handoff)
 {
-    struct analysis_thread *made =
+    struct analysis_thread *thread =
         XNEW(struct analysis_thread, {capturer, config}, .epoll = epoll_create1(EPOLL_CLOEXEC));
-    struct analysis *shared = &made->analysis;
-    modules_init(&shared->modules, runtimes);
-    outbox_init(&shared->outbox, handoff, &shared->modules, start);
-    shared->tracker.modules = &shared->modules;
-    join_init(&shared->join, &shared->outbox, &shared->tracker);
-    shared->samplers.start = start;
-    made->ring.order = &made->order;
+    struct analysis *analysis = &thread->analysis;
+    modules_init(&analysis->modules, runtimes);
+    outbox_init(&analysis->outbox, handoff, &analysis->modules, start);
+    analysis->tracker.modules = &analysis->modules;
+    join_init(&analysis->join, &analysis->outbox, &analysis->tracker);
+    analysis->samplers.start = start;
+    thread->ring.order = &thread->order;
     for (size_t i = 0; i < ARRAY_LENGTH(analysers); i++)
-        made->states[i] = state_new(shared, analysers[i]->size);
-    epoll_ctl(made->epoll, EPOLL_CTL_ADD, capturer,
+        thread->states[i] = state_new(analysis, analysers[i]->size);
+    epoll_ctl(thread->epoll, EPOLL_CTL_ADD, capturer,
               &(struct epoll_event){EPOLLIN, {.fd = capturer}});
-    return made;
+    return thread;
 }

@@ -24,7 +24,7 @@ static void on_entry(void *user, const struct entry *entry)
     if (entry->facts.type != RECORD_SAMPLE)
         return;
     if (dictionary != counting->dictionary || counting->profile.buckets.count >= BUCKETS_MAX) {
-        counting->since = counting->dictionary ? entry->facts.time : 0;
+        counting->since = counting->profile.buckets.count > 0 ? entry->facts.time : 0;
         profile_done(&counting->profile);
         dictionary_unref(counting->dictionary);
         counting->dictionary = dictionary_ref(dictionary);
