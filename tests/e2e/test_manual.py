@@ -70,6 +70,13 @@ def test_every_link_in_the_manual_leads_somewhere():
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
+def test_every_source_file_that_the_manual_names_exists():
+    pattern = r"`((?:client|contrib|daemon|include|proto|tests)/[\w/.-]+)"
+    named = [path for page in PAGES for path in re.findall(pattern, page.read_text())]
+    assert len(named) > 20
+    assert [path for path in named if not (ROOT / path).exists()] == []
+
+
 def test_every_command_has_examples_and_is_in_the_man_page():
     page = subprocess.run(["man", "--warnings", "-l", BUILD / "docs/kperfctl.1"], text=True,
                           capture_output=True, check=True)
