@@ -9,7 +9,7 @@ const struct option_spec recipe_options[] = {
     {"wall", 0, NULL, "sample every thread, running or not"},
     {"take", 0, "SAMPLER,...", "what each sample holds (default ustack,kstack)"},
     {"depth", 0, "N", "keep at most N user frames (default 4096)"},
-    {"defer", 0, NULL, "in a syscall, take the user stack once, on the way out"},
+    {"defer", 0, NULL, "in a syscall, take the user stack once, as it returns"},
     {"on", 0, "EVENT", "take a sample each time EVENT happens", true},
     {"max-rate", 0, "HZ", "take at most HZ samples a second for each --on"},
     {"trace", 0, "EVENT", "record each EVENT", true},

@@ -43,14 +43,14 @@ struct raw_header {
 
 enum raw_user_mode {
     RAW_USER_UNWANTED,
-    RAW_USER_ABSENT,   /* see no_user */
-    RAW_USER_CAPTURED, /* by the capture with the same task and time */
-    RAW_USER_PENDED,   /* by the capture with the same task, pend, ip and sp */
-    RAW_USER_WAY_OUT,  /* the same, but that capture came first, as the thread left its CPU */
+    RAW_USER_ABSENT,     /* see no_user */
+    RAW_USER_CAPTURED,   /* by the capture with the same task and time */
+    RAW_USER_PENDED,     /* by the capture with the same task, pend, ip and sp */
+    RAW_USER_SWITCH_OUT, /* the same, but that capture came first, as the thread left its CPU */
 };
 
 /* In place of the number of a kernel entry. */
-#define RAW_PEND_WAY_OUT 0xffffffffU
+#define RAW_PEND_SWITCH_OUT 0xffffffffU
 
 /* Where to find the user side of a thread. */
 struct raw_user {

@@ -167,7 +167,7 @@ struct action_counters {
 enum round_kind {
     ROUND_OF_CHANGED, /* walks only the threads that have run */
     ROUND_OF_ALL,     /* walks idle threads again too */
-    ROUND_LAST,       /* after the session has stopped: closes the books that are open */
+    ROUND_LAST,       /* after the session has stopped: gives out the weights that are left */
 };
 
 /* How many threads can be listed as having run. With a full list, a round visits every task. */

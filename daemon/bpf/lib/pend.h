@@ -40,18 +40,19 @@ static __always_inline void pend_resolve(struct task_struct *task, struct thread
 
 /* For the outgoing thread of a switch, when no return hook will follow its wait: captures it while
  * the memory is still its own. USER serves any record of that thread until it next leaves a CPU. */
-static __always_inline void pend_on_way_out(struct raw_user *user, struct task_struct *task,
-                                            __u32 samplers)
+static __always_inline void pend_at_switch_out(struct raw_user *user, struct task_struct *task,
+                                               __u32 samplers)
 {
     *user = (struct raw_user){.mode = RAW_USER_ABSENT, .no_user = user_side_absence(task)};
     if (user->no_user != NO_USER_NONE)
         return;
     struct pt_regs *registers = arch_user_registers(task);
-    *user = (struct raw_user){.mode = RAW_USER_WAY_OUT, .ip = registers->ip, .sp = registers->sp};
+    *user =
+        (struct raw_user){.mode = RAW_USER_SWITCH_OUT, .ip = registers->ip, .sp = registers->sp};
     /* The worker keeps only the latest such capture, so it must serve every action. */
-    if (capture_current(bpf_ktime_get_ns(), RAW_PEND_WAY_OUT,
+    if (capture_current(bpf_ktime_get_ns(), RAW_PEND_SWITCH_OUT,
                         samplers | (settings.samplers & SAMPLERS_USER)))
-        user->pend = RAW_PEND_WAY_OUT;
+        user->pend = RAW_PEND_SWITCH_OUT;
     else
         count_loss(LOSS_CAPTURE);
 }

@@ -6,9 +6,9 @@
 
 struct sampling_settings sampling;
 
-/* A thread's weights must add up to its lifetime, so PET keeps books: what the timer and the rounds
+/* A thread's weights must add up to its lifetime, so PET keeps this: what the timer and the rounds
  * have not yet paid out is owed to the next place where the thread is found waiting. */
-struct pet_books {
+struct pet_weights {
     __u64 opened_at; /* 0 until PET first sees the thread */
     __u64 run_time_at_opening;
     __u64 on_cpu_paid;
@@ -16,7 +16,6 @@ struct pet_books {
     __u64 preempted_at;      /* 0 if it left its CPU to wait for something else */
     __u64 unseen_preemption; /* set aside for the next round that finds it preempted */
     __u64 unreported;        /* paid, but not yet sent to the worker */
-    __u64 seen_at;
     __u64 switches_when_seen;
     __u64 hit_at;
     __u64 switches_when_hit;
@@ -31,9 +30,9 @@ struct sampled_thread {
     __u64 left_at;        /* 0 while it is on a CPU, or if it left before the session began */
     __u64 sampled_period; /* lightweight PET's number for the period of its last sample */
     __u64 unsampled_wait; /* lightweight PET's time off the CPU since then */
-    struct raw_user way_out;
+    struct raw_user at_switch_out;
     bool blocked;
-    struct pet_books pet;
+    struct pet_weights pet;
     __u64 counter_totals[COUNTER_SLOTS]; /* up to when it last left a CPU */
 };
 

@@ -65,30 +65,30 @@ int BPF_PROG(lazy_switch_out, bool preempted, struct task_struct *task, struct t
         return 0;
     thread->left_at = bpf_ktime_get_ns();
     thread->blocked = !preempted && state != 0;
-    thread->way_out.mode = RAW_USER_UNWANTED;
+    thread->at_switch_out.mode = RAW_USER_UNWANTED;
     __u32 samplers = samplers_needed_now(lightweight_action(), task, mark);
     if (thread->blocked)
         samplers |= samplers_needed_now(sampling.lazy_wait.action, task, mark);
     if (samplers)
-        pend_on_way_out(&thread->way_out, task, samplers);
+        pend_at_switch_out(&thread->at_switch_out, task, samplers);
     return 0;
 }
 
 /* Samples a thread that is about to run. Its memory is not yet the current one. */
-static __noinline int sample_incoming(struct moment *moment, const struct raw_user *way_out,
+static __noinline int sample_incoming(struct moment *moment, const struct raw_user *at_switch_out,
                                       __u64 id)
 {
     const struct kernel_action *action = action_find(id, moment->mark);
     if (!action)
         return 0;
     __u32 samplers = *(volatile const __u32 *)&action->samplers;
-    struct raw_user user = *way_out;
+    struct raw_user user = *at_switch_out;
     if (!(samplers & SAMPLERS_USER)) {
         user = (struct raw_user){.mode = RAW_USER_UNWANTED};
     } else if (user.mode == RAW_USER_UNWANTED) {
         /* If it cannot pend either, it left before the session began, and nothing will match. */
         user = (struct raw_user){.no_user = user_side_absence(moment->task)};
-        user.mode = user.no_user == NO_USER_NONE ? RAW_USER_WAY_OUT : RAW_USER_ABSENT;
+        user.mode = user.no_user == NO_USER_NONE ? RAW_USER_SWITCH_OUT : RAW_USER_ABSENT;
         if (user.no_user == NO_USER_NONE && pend_is_possible(moment->task, moment->mark))
             pend_add(&user, moment->task, moment->mark, samplers & SAMPLERS_USER);
     }
@@ -116,7 +116,7 @@ int BPF_PROG(lazy_switch_in, bool preempted, struct task_struct *previous, struc
     moment.weight = excess_of(thread->woken_at, left_at);
     moment.trigger = TRIGGER_WAIT;
     if (moment.weight > sampling.lazy_wait.threshold)
-        sample_incoming(&moment, &thread->way_out, sampling.lazy_wait.action);
+        sample_incoming(&moment, &thread->at_switch_out, sampling.lazy_wait.action);
     if (!sampling.lightweight)
         return 0;
 
@@ -128,7 +128,7 @@ int BPF_PROG(lazy_switch_in, bool preempted, struct task_struct *previous, struc
     moment.trigger = TRIGGER_PET;
     thread->sampled_period = period;
     thread->unsampled_wait = 0;
-    sample_incoming(&moment, &thread->way_out, sampling.pet_action);
+    sample_incoming(&moment, &thread->at_switch_out, sampling.pet_action);
     return 0;
 }
 

@@ -16,15 +16,15 @@ struct {
     __type(value, __u32); /* a tid in the daemon's namespace */
 } pet_listed SEC(".maps");
 
-static __always_inline void pet_list(struct pet_books *books, const struct thread_mark *mark)
+static __always_inline void pet_list(struct pet_weights *weights, const struct thread_mark *mark)
 {
     __u32 tid = mark->tid;
-    if (books->listed || tid == 0)
+    if (weights->listed || tid == 0)
         return;
     /* Set first: a round may take the entry, and clear this, at once. */
-    books->listed = true;
+    weights->listed = true;
     if (bpf_map_push_elem(&pet_listed, &tid, 0) != 0)
-        books->listed = false;
+        weights->listed = false;
 }
 
 SEC("perf_event")
@@ -36,15 +36,16 @@ int pet_timer_fire(struct bpf_perf_event_data *context)
     struct moment moment;
     if (!moment_begin(&moment, context, TRIGGER_PET))
         return 0;
-    struct pet_books *books = pet_books_of(moment.task);
-    moment.weight = books ? pet_pay_running(books, moment.task, moment.time) : sampling.pet_period;
+    struct pet_weights *weights = pet_weights_of(moment.task);
+    moment.weight =
+        weights ? pet_pay_running(weights, moment.task, moment.time) : sampling.pet_period;
     moment.in_kernel = arch_interrupted_kernel(context);
     action_run(&moment, sampling.pet_action);
     return 0;
 }
 
-/* Sends the weight that the worker has not heard of. If the ring is full, it stays in the books. */
-static __noinline bool pet_report(struct moment *moment, struct pet_books *books,
+/* Sends the weight that the worker has not heard of. If the ring is full, it is kept for later. */
+static __noinline bool pet_report(struct moment *moment, struct pet_weights *weights,
                                   enum pet_news news)
 {
     struct raw_pet_weight *record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
@@ -54,10 +55,10 @@ static __noinline bool pet_report(struct moment *moment, struct pet_books *books
         return false;
     }
     header_fill(&record->header, RAW_PET_WEIGHT, moment->time, moment->task, moment->mark);
-    record->weight = __sync_lock_test_and_set(&books->unreported, 0);
+    record->weight = __sync_lock_test_and_set(&weights->unreported, 0);
     record->news = news;
     if (news != PET_STILL_WAITING)
-        books->waiting = false;
+        weights->waiting = false;
     ring_submit(record);
     return true;
 }
@@ -112,35 +113,35 @@ static __always_inline bool pet_walk(struct moment *moment, const struct kernel_
 }
 
 /* Returns false if the next round should try again. */
-static __always_inline bool pet_visit(struct moment *moment, struct pet_books *books,
+static __always_inline bool pet_visit(struct moment *moment, struct pet_weights *weights,
                                       const struct kernel_action *action)
 {
     struct task_struct *task = moment->task;
     __u64 switches = task_switches(task);
-    bool has_switched = switches != books->switches_when_seen;
-    if (books->waiting && has_switched && !pet_report(moment, books, PET_WAIT_OVER))
+    bool has_switched = switches != weights->switches_when_seen;
+    if (weights->waiting && has_switched && !pet_report(moment, weights, PET_WAIT_OVER))
         return false;
-    books->switches_when_seen = switches;
+    weights->switches_when_seen = switches;
     /* A thread still counts as on its CPU for a moment after the switch that listed it. */
     if (task_is_on_cpu(task))
         return !has_switched;
 
-    bool same_wait = books->waiting;
-    __u64 weight = pet_owed_to_wait(books, moment->time);
+    bool same_wait = weights->waiting;
+    __u64 weight = pet_owed_to_wait(weights, moment->time);
     if (same_wait && (sampling.round_kind != ROUND_OF_ALL || ring_is_crowded())) {
-        pet_pay_wait(books, moment->time, weight);
-        books->unreported += weight;
-        if (books->unreported >= PET_UNREPORTED_MAX)
-            pet_report(moment, books, PET_STILL_WAITING);
+        pet_pay_wait(weights, moment->time, weight);
+        weights->unreported += weight;
+        if (weights->unreported >= PET_UNREPORTED_MAX)
+            pet_report(moment, weights, PET_STILL_WAITING);
         return true;
     }
-    moment->weight = weight + books->unreported;
+    moment->weight = weight + weights->unreported;
     if (ring_is_crowded() || !pet_walk(moment, action, switches, same_wait))
         return false;
-    pet_pay_wait(books, moment->time, weight);
-    books->unreported = 0;
-    books->waiting = true;
-    books->walked = true;
+    pet_pay_wait(weights, moment->time, weight);
+    weights->unreported = 0;
+    weights->waiting = true;
+    weights->walked = true;
     return true;
 }
 
@@ -161,10 +162,10 @@ int pet_round(struct bpf_iter__task *context)
     sampling.n_visits++;
     sampling.round_runner = bpf_get_current_pid_tgid();
     struct thread_mark *mark = task && !(task->flags & PF_EXITING) ? pet_mark(task) : NULL;
-    struct pet_books *books = mark ? pet_books_of(task) : NULL;
-    if (!books || books->closed)
+    struct pet_weights *weights = mark ? pet_weights_of(task) : NULL;
+    if (!weights || weights->closed)
         return 0;
-    books->listed = false;
+    weights->listed = false;
     struct moment moment = {.task = task,
                             .mark = mark,
                             .time = bpf_ktime_get_ns(),
@@ -172,17 +173,17 @@ int pet_round(struct bpf_iter__task *context)
                             .in_kernel = true};
     const struct kernel_action *action = action_find(sampling.pet_action, mark);
     if (!action) {
-        books->off_cpu_paid += pet_debt(books, moment.time);
-        if (books->waiting)
-            pet_report(&moment, books, PET_WAIT_OVER);
+        weights->off_cpu_paid += pet_debt(weights, moment.time);
+        if (weights->waiting)
+            pet_report(&moment, weights, PET_WAIT_OVER);
         return 0;
     }
     if (sampling.round_kind != ROUND_LAST) {
-        if (!pet_visit(&moment, books, action) && mark->tid != 0)
+        if (!pet_visit(&moment, weights, action) && mark->tid != 0)
             bpf_seq_write(context->meta->seq, &mark->tid, sizeof(mark->tid));
-    } else if (books->walked) {
-        books->unreported += pet_last_debt(books, task, moment.time);
-        pet_report(&moment, books, PET_THREAD_OVER);
+    } else if (weights->walked) {
+        weights->unreported += pet_last_debt(weights, task, moment.time);
+        pet_report(&moment, weights, PET_THREAD_OVER);
     }
     return 0;
 }
@@ -190,11 +191,11 @@ int pet_round(struct bpf_iter__task *context)
 static __always_inline void pet_switch_out(struct task_struct *task, bool is_runnable)
 {
     struct thread_mark *mark = target_mark(task);
-    struct pet_books *books = mark ? pet_books_of(task) : NULL;
-    if (!books || books->closed)
+    struct pet_weights *weights = mark ? pet_weights_of(task) : NULL;
+    if (!weights || weights->closed)
         return;
-    books->preempted_at = is_runnable ? bpf_ktime_get_ns() : 0;
-    pet_list(books, mark);
+    weights->preempted_at = is_runnable ? bpf_ktime_get_ns() : 0;
+    pet_list(weights, mark);
 }
 
 static __always_inline void pet_switch_in(struct task_struct *task)
@@ -203,12 +204,12 @@ static __always_inline void pet_switch_in(struct task_struct *task)
     struct thread_mark *mark = thread ? target_mark(task) : NULL;
     if (!thread || !mark)
         return;
-    struct pet_books *books = &thread->pet;
+    struct pet_weights *weights = &thread->pet;
     struct moment moment = {.task = task, .mark = mark, .time = bpf_ktime_get_ns()};
-    pet_end_wait(books, books->waiting && task_switches(task) == books->switches_when_seen,
+    pet_end_wait(weights, weights->waiting && task_switches(task) == weights->switches_when_seen,
                  moment.time);
-    if (books->waiting)
-        pet_report(&moment, books, PET_WAIT_OVER);
+    if (weights->waiting)
+        pet_report(&moment, weights, PET_WAIT_OVER);
 }
 
 SEC("tp_btf/sched_switch")
@@ -226,16 +227,16 @@ SEC("tp_btf/sched_process_exit")
 int BPF_PROG(pet_exit)
 {
     struct moment moment;
-    struct pet_books *books =
-        moment_begin(&moment, ctx, TRIGGER_PET) ? pet_books_of(moment.task) : NULL;
-    if (!books)
+    struct pet_weights *weights =
+        moment_begin(&moment, ctx, TRIGGER_PET) ? pet_weights_of(moment.task) : NULL;
+    if (!weights)
         return 0;
-    books->closed = true;
+    weights->closed = true;
     const struct kernel_action *action = action_find(sampling.pet_action, moment.mark);
-    moment.weight = action ? pet_last_debt(books, moment.task, moment.time) : 0;
-    if (books->walked) {
-        books->unreported += moment.weight;
-        pet_report(&moment, books, PET_THREAD_OVER);
+    moment.weight = action ? pet_last_debt(weights, moment.task, moment.time) : 0;
+    if (weights->walked) {
+        weights->unreported += moment.weight;
+        pet_report(&moment, weights, PET_THREAD_OVER);
     } else if (action && moment.weight > 0) {
         struct raw_user user = {.mode = RAW_USER_ABSENT, .no_user = NO_USER_EXIT};
         moment.in_kernel = false;

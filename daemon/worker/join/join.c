@@ -19,7 +19,7 @@ struct pending_thread {
     TAILQ_HEAD(, waiter) waiters;
     /* A thread that was read where it waits may pend again in the same kernel entry. */
     struct unwound last;
-    struct unwound way_out;
+    struct unwound at_switch_out;
     bool exited;
 };
 
@@ -62,7 +62,7 @@ static void drop_if_gone(struct join *join, struct pending_thread *thread)
     if (!thread->exited || !TAILQ_EMPTY(&thread->waiters))
         return;
     callchain_free(thread->last.stack);
-    callchain_free(thread->way_out.stack);
+    callchain_free(thread->at_switch_out.stack);
     table_remove(&join->threads, thread);
 }
 
@@ -100,10 +100,10 @@ void join_user(struct join *join, const struct raw_header *record, size_t size,
     } else if (user->mode == RAW_USER_CAPTURED) {
         bool matches = join->immediate.time == record->time && join->immediate.task == record->task;
         deliver(record, matches ? &join->immediate : NULL, 0, done);
-    } else if (user->mode == RAW_USER_WAY_OUT) {
+    } else if (user->mode == RAW_USER_SWITCH_OUT) {
         const struct pending_thread *thread = TABLE_FIND(&join->threads, record->thread.tid);
-        bool matches = thread && serves(&thread->way_out, record->task, user);
-        deliver(record, matches ? &thread->way_out : NULL, 0, done);
+        bool matches = thread && serves(&thread->at_switch_out, record->task, user);
+        deliver(record, matches ? &thread->at_switch_out : NULL, 0, done);
     } else {
         done.call(done.user, record, &(struct user_side){.absence = user->no_user});
     }
@@ -133,8 +133,8 @@ void join_capture(struct join *join, const struct capture *capture)
         return;
     }
     struct pending_thread *thread = thread_of(join, &capture->raw->header);
-    if (capture->raw->pend == RAW_PEND_WAY_OUT) {
-        unwind_into(join, &thread->way_out, capture);
+    if (capture->raw->pend == RAW_PEND_SWITCH_OUT) {
+        unwind_into(join, &thread->at_switch_out, capture);
         return;
     }
     unwind_into(join, &thread->last, capture);
