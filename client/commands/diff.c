@@ -15,6 +15,7 @@
 
 struct comparison {
     struct input inputs[SIDE_COUNT];
+    struct namesakes namesakes;
     const struct measure *measure;
     uint64_t weights[SIDE_COUNT];
     struct changes changes;
@@ -25,6 +26,7 @@ static void comparison_done(struct comparison *comparison)
     changes_done(&comparison->changes);
     ARRAY_FOREACH (input, comparison->inputs, SIDE_COUNT)
         input_done(input);
+    namesakes_done(&comparison->namesakes);
 }
 
 static int choose_measure(struct comparison *comparison, struct error *error)
@@ -196,8 +198,10 @@ static int run(const struct arguments *arguments, struct error *error)
         const char *path = arguments->operands[side];
         inputs[side] = (struct input){.filter = filter, .keeps_timeline = flame != NULL};
         if ((flame && sink_check_distinct(&page, path, error) < 0) ||
-            input_open(&inputs[side], path, terminal_say, error) < 0 ||
-            input_read_all(&inputs[side], error) < 0)
+            input_open(&inputs[side], path, terminal_say, error) < 0)
+            return error_code(error);
+        decoder_share_namesakes(reader_decoder(inputs[side].reader), &comparison.namesakes, side);
+        if (input_read_all(&inputs[side], error) < 0)
             return error_code(error);
     }
     if (choose_measure(&comparison, error) < 0 ||

@@ -13,12 +13,14 @@ struct dump {
     void (*append)(const struct decoder *decoder, const struct stream_record *record,
                    struct buffer *out);
     struct table renames;
+    struct namesakes namesakes;
     size_t n_records; /* SIZE_MAX unless a first pass reached the end */
 };
 
 static void dump_done(struct dump *dump)
 {
     table_done(&dump->renames);
+    namesakes_done(&dump->namesakes);
 }
 
 static int open_reader(struct dump *dump, struct reader **reader, struct error *error)
@@ -26,11 +28,12 @@ static int open_reader(struct dump *dump, struct reader **reader, struct error *
     if (reader_open(dump->path, DECODER_FORGET, terminal_say, reader, error) < 0)
         return error_code(error);
     decoder_share_renames(reader_decoder(*reader), &dump->renames);
+    decoder_share_namesakes(reader_decoder(*reader), &dump->namesakes, 0);
     return 0;
 }
 
-/* A `rename` follows the records that it concerns, so a file is read twice. A fault is left for the
- * second pass to report, after the records before it. Returns false for a pipe. */
+/* A `rename` or a namesake follows the records that it concerns, so a file is read twice. A fault
+ * is left for the second pass to report, after the records before it. Returns false for a pipe. */
 static bool collect_renames(struct dump *dump)
 {
     bool is_stdin = text_equal(dump->path, "-");

@@ -109,7 +109,7 @@ static void open_selected(struct browser *browser, const struct profile *profile
                                                              : copy_or_null(outer->thread),
         .queue =
             row->queue ? xasprintf("%" PRIu64, row->queue->serial) : copy_or_null(outer->queue),
-        .callee = row->frame ? xstrdup(row->frame->function) : NULL,
+        .callee = row->frame ? xstrdup(frame_label(row->frame)) : NULL,
         .callee_module = row->frame ? xstrdup(row->frame->module->name) : NULL,
     };
 }

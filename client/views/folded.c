@@ -166,7 +166,7 @@ static bool fold(struct folder *folder, const struct profile *profile,
         return false;
     folder->names = xcalloc(folder->tree.symbols.count, sizeof(*folder->names));
     for (size_t i = 0; i < folder->tree.symbols.count; i++)
-        spell_name(folder->tree.symbols.items[i].frame->function, &folder->names[i]);
+        spell_name(frame_label(folder->tree.symbols.items[i].frame), &folder->names[i]);
     folder->lengths = calltree_spelled_lengths(&folder->tree, folder->names);
     return allowance_spend(profile->allowance, ACCOUNT_STACKS, sort_lines(folder));
 }

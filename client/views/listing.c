@@ -46,7 +46,7 @@ static void append_thread(struct buffer *out, const struct stream_thread *thread
 static void append_frame(struct buffer *out, const struct stream_frame *frame)
 {
     buffer_append_string(out, "\n      ");
-    text_append_printable(out, frame->function);
+    text_append_printable(out, frame_label(frame));
     buffer_append_string(out, frame->inlined ? " (inlined)  " : "  ");
     text_append_printable(out, frame->module->name);
     if (frame->has_address) {

@@ -158,7 +158,7 @@ static void put_tree(struct buffer *out, const struct calltree *tree)
     json_open(out, "symbols", '[');
     ARRAY_FOREACH (symbol, tree->symbols.items, tree->symbols.count) {
         json_open(out, NULL, '[');
-        json_put_string(out, NULL, symbol->frame->function);
+        json_put_string(out, NULL, frame_label(symbol->frame));
         json_put_string(out, NULL, symbol->frame->module->name);
         json_put_uint(out, NULL, symbol->kind);
         json_put_string(out, NULL, symbol->frame->file);

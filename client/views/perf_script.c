@@ -56,7 +56,7 @@ static struct buffer frame_line(const struct frame_symbol *symbol)
     const struct stream_frame *frame = symbol->frame;
     struct buffer line = {0};
     buffer_printf(&line, "\t%16" PRIx64 " ", frame->address);
-    text_append_printable(&line, frame->function);
+    text_append_printable(&line, frame_label(frame));
     buffer_append_string(&line, " (");
     append_word(&line, symbol->kind == SYMBOL_KERNEL ? "[kernel.kallsyms]"
                                                      : frame->module->path ?: frame->module->name);

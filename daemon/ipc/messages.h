@@ -127,4 +127,5 @@ struct tally {
     uint64_t captures;
     uint64_t unfinished;            /* probed calls that have a start and no end */
     uint64_t ends[STACK_END_COUNT]; /* the samples' user stacks, by why they ended */
+    uint64_t inferred;              /* those of them that have a gap */
 };

@@ -10,6 +10,8 @@ void tally_put(struct buffer *out, const struct tally *tally)
     json_put_uint(out, "stalls", tally->stalls);
     json_put_uint(out, "lost", tally->lost);
     json_put_uint(out, "complete", tally->ends[STACK_END_ROOT]);
+    if (tally->inferred > 0)
+        json_put_uint(out, "inferred", tally->inferred);
     json_put_uint(out, "captures", tally->captures);
     if (tally->unfinished > 0)
         json_put_uint(out, "unfinished", tally->unfinished);

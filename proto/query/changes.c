@@ -11,7 +11,7 @@ static void name_row(enum rows_by by, const struct row *row, struct buffer *name
         buffer_append_string(name, row->queue->name);
     else if (row->frame)
         buffer_append_string(name, by == ROWS_BY_MODULE ? row->frame->module->name
-                                                        : row->frame->function);
+                                                        : frame_label(row->frame));
     buffer_append_char(name, '\0');
     if (row->frame && by == ROWS_BY_LINE)
         buffer_printf(name, "%s:%u", basename(row->frame->file ?: ""), row->frame->line);

@@ -98,7 +98,7 @@ static struct symbol_amounts *credited(const struct rows_query *query, const str
         return &symbols[tree->nodes[node].symbol];
     const struct stream_frame *frame = calltree_symbol(tree, node)->frame;
     uint32_t caller = tree->nodes[node].parent;
-    if (caller == CALLTREE_ROOT || !text_equal(frame->function, query->callers_of) ||
+    if (caller == CALLTREE_ROOT || !text_equal(frame_label(frame), query->callers_of) ||
         (query->callers_of_module && !text_equal(frame->module->name, query->callers_of_module)))
         return NULL;
     return &symbols[tree->nodes[caller].symbol];
@@ -266,7 +266,7 @@ static int compare_rows(const void *left_pointer, const void *right_pointer)
     order = order ?: compare_numbers(right->self.weight, left->self.weight);
     order = order ?: compare_numbers(right->total.weight, left->total.weight);
     return order != 0 || !left->frame ? order
-                                      : strcmp(left->frame->function, right->frame->function);
+                                      : strcmp(frame_label(left->frame), frame_label(right->frame));
 }
 
 void rows_compute(const struct profile *profile, const struct rows_query *query, struct rows *rows)

@@ -14,11 +14,11 @@ static void append_frame_label(enum rows_by by, const struct stream_frame *frame
     if (by == ROWS_BY_LINE && frame->file) {
         text_append_printable(out, frame->file);
         buffer_printf(out, ":%u  ", frame->line);
-        text_append_printable(out, frame->function);
+        text_append_printable(out, frame_label(frame));
         return;
     }
     if (by != ROWS_BY_MODULE) {
-        text_append_printable(out, frame->function);
+        text_append_printable(out, frame_label(frame));
         buffer_append_string(out, "  ");
     }
     text_append_printable(out, frame->module->name);
@@ -41,7 +41,7 @@ void rows_append_label(enum rows_by by, const struct row *row, struct buffer *ou
 static void put_frame(struct buffer *out, enum rows_by by, const struct stream_frame *frame)
 {
     if (by != ROWS_BY_MODULE) {
-        json_put_string(out, "function", frame->function);
+        json_put_string(out, "function", frame_label(frame));
         json_put_string(out, "file", frame->file);
     }
     if (by == ROWS_BY_LINE && frame->line > 0)

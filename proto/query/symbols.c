@@ -7,20 +7,20 @@
 static const struct stream_module no_module = {.name = "[none]"};
 
 static const struct stream_frame cut_frames[STACK_END_COUNT] = {
-    [STACK_END_DEPTH] = {"[cut: depth]", &no_module},
-    [STACK_END_STACK_LIMIT] = {"[cut: stack_limit]", &no_module},
-    [STACK_END_NO_UNWIND_INFO] = {"[cut: no_unwind_info]", &no_module},
-    [STACK_END_UNREADABLE] = {"[cut: unreadable]", &no_module},
+    [STACK_END_DEPTH] = {"[cut: depth]", .module = &no_module},
+    [STACK_END_STACK_LIMIT] = {"[cut: stack_limit]", .module = &no_module},
+    [STACK_END_NO_UNWIND_INFO] = {"[cut: no_unwind_info]", .module = &no_module},
+    [STACK_END_UNREADABLE] = {"[cut: unreadable]", .module = &no_module},
 };
 
 static const struct stream_frame no_user_frames[NO_USER_COUNT] = {
-    [NO_USER_NONE] = {"[no stack]", &no_module},
-    [NO_USER_KERNEL_THREAD] = {"[kernel_thread]", &no_module},
-    [NO_USER_EXEC] = {"[exec]", &no_module},
-    [NO_USER_EXIT] = {"[exit]", &no_module},
+    [NO_USER_NONE] = {"[no stack]", .module = &no_module},
+    [NO_USER_KERNEL_THREAD] = {"[kernel_thread]", .module = &no_module},
+    [NO_USER_EXEC] = {"[exec]", .module = &no_module},
+    [NO_USER_EXIT] = {"[exit]", .module = &no_module},
 };
 
-const struct stream_frame off_cpu_frame = {"[off-cpu]", &no_module};
+const struct stream_frame off_cpu_frame = {"[off-cpu]", .module = &no_module};
 
 static struct path_part part_of(const struct stream_stack *stack, enum symbol_kind kind)
 {
@@ -54,7 +54,7 @@ static void describe(struct frame_symbols *symbols, const struct stream_frame *f
     if (grain == GRAIN_MODULE || !symbols->across_modules)
         append_field(name, frame->module->name);
     if (grain >= GRAIN_FUNCTION)
-        append_field(name, frame->function);
+        append_field(name, frame_label(frame));
     if (grain >= GRAIN_LINE) {
         append_field(name, frame->file);
         buffer_append(name, &frame->line, sizeof(frame->line));
@@ -70,7 +70,7 @@ static void describe(struct frame_symbols *symbols, const struct stream_frame *f
 static void pay_for_symbol(const struct frame_symbols *symbols, const struct stream_frame *frame)
 {
     allowance_spend(symbols->allowance, ACCOUNT_MEMORY, SYMBOL_COST);
-    allowance_keep_text(symbols->allowance, frame->function);
+    allowance_keep_text(symbols->allowance, frame_label(frame));
     allowance_keep_text(symbols->allowance, frame->file);
     allowance_keep_text(symbols->allowance, frame->module->name);
     if (symbols->grain >= GRAIN_ADDRESS) {

@@ -47,7 +47,7 @@ enum defer {
     DEFER_COUNT,
 };
 
-/* kperf's bits. */
+/* kperf's bits, but for the last. */
 enum stack_flag {
     STACK_VALID = 0x1,
     STACK_DEFERRED = 0x2,
@@ -57,8 +57,9 @@ enum stack_flag {
     STACK_CONTINUATION = 0x20,
     STACK_FIXUP_PC = 0x100,
     STACK_HAS_ASYNC = 0x200,
+    STACK_INFERRED = 0x400,
 };
-#define STACK_FLAG_BITS 10
+#define STACK_FLAG_BITS 11
 
 enum stack_end {
     STACK_END_ROOT,

@@ -21,8 +21,8 @@ const char *const defer_names[DEFER_COUNT] = {
 };
 
 const char *const stack_flag_names[STACK_FLAG_BITS] = {
-    [0] = "valid",     [1] = "deferred",     [2] = "64bit",    [3] = "kernel",
-    [4] = "truncated", [5] = "continuation", [8] = "fixup_pc", [9] = "has_async",
+    [0] = "valid",        [1] = "deferred", [2] = "64bit",     [3] = "kernel",    [4] = "truncated",
+    [5] = "continuation", [8] = "fixup_pc", [9] = "has_async", [10] = "inferred",
 };
 
 const char *const stack_end_names[STACK_END_COUNT] = {

@@ -15,7 +15,11 @@ struct stream_module {
 };
 
 struct stream_frame {
-    const char *function; /* a later `rename` changes it, file and line in place */
+    /* These three say which function it is. A later `rename` changes them, file and line. */
+    const char *function;
+    const char *suffix;       /* such as its parameters; null if it has none */
+    const char *defined_in;   /* FILE or FILE:LINE; null unless it is private to that file */
+    const char *const *label; /* see frame_label(); may be null */
     const struct stream_module *module;
     const char *file; /* null if unknown */
     uint64_t address;
@@ -24,6 +28,13 @@ struct stream_frame {
     bool has_address;
     bool inlined;
 };
+
+/* What a view calls FRAME's function: its name, with as much more as tells it from its namesakes.
+ */
+static inline const char *frame_label(const struct stream_frame *frame)
+{
+    return frame->label ? *frame->label : frame->function;
+}
 
 struct frame_list {
     struct stream_frame **items;

@@ -28,7 +28,7 @@ static void chart_done(struct chart *chart)
 
 static const char *name_of(const struct chart *chart, uint32_t node)
 {
-    return calltree_symbol(&chart->tree, node)->frame->function;
+    return frame_label(calltree_symbol(&chart->tree, node)->frame);
 }
 
 static void put_stack(struct chart *chart, const char *key, const struct sample_key *where)

@@ -31,7 +31,7 @@ static const char *next_own(struct stack_cursor *at, bool with_inlined)
     const struct stream_frame *frame;
     for (int n_skipped = 0; n_skipped <= SKIPPED_MAX && (frame = stack_next(at)); n_skipped++)
         if ((with_inlined || !frame->inlined) && !is_runtime(frame))
-            return frame->function;
+            return frame_label(frame);
     return NULL;
 }
 
@@ -43,5 +43,5 @@ struct place place_of(const struct stream_stack *stack, bool with_inlined)
         return (struct place){0};
     const char *own = next_own(&at, with_inlined);
     return own ? (struct place){own, next_own(&at, with_inlined)}
-               : (struct place){stack_next(&leaf)->function};
+               : (struct place){frame_label(stack_next(&leaf))};
 }

@@ -143,7 +143,7 @@ static void put_stack(const struct telling *telling, const struct stream_stack *
          at.depth > 0 && allowance_covers_frame(allowance, telling->out->length);) {
         const struct stream_frame *frame = stack_next(&at);
         buffer_append_string(telling->out, INDENT "    ");
-        text_append_printable(telling->out, frame->function);
+        text_append_printable(telling->out, frame_label(frame));
         if (frame->file) {
             buffer_append_string(telling->out, "  ");
             text_append_printable(telling->out, frame->file);

@@ -48,7 +48,11 @@ static int add_table(struct symbols *symbols, Elf *elf, const struct section *ta
     Elf_Data *data = elf_getdata(table->handle, NULL);
     int result = data ? 0 : -EINVAL;
     GElf_Sym symbol;
+    const char *file = NULL;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+            file =
+                symbol.st_name != 0 ? elf_strptr(elf, table->header.sh_link, symbol.st_name) : NULL;
         uint64_t end = code_end(elf, &symbol);
         if (end <= symbol.st_value || symbol.st_name == 0)
             continue;
@@ -59,11 +63,19 @@ static int add_table(struct symbols *symbols, Elf *elf, const struct section *ta
             result = -EINVAL;
             continue;
         }
-        symbols_add(symbols, (struct symbol){.start = symbol.st_value,
-                                             .end = end,
-                                             .name = name,
-                                             .is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
-                                             .is_sizeless = symbol.st_size == 0});
+        int binding = GELF_ST_BIND(symbol.st_info);
+        ptrdiff_t distance = file && binding == STB_LOCAL ? file - name : 0;
+        symbols_add(
+            symbols,
+            (struct symbol){.start = symbol.st_value,
+                            .end = end,
+                            .name = name,
+                            .file_distance = labs(distance) <= INT32_MAX ? (int32_t)distance : 0,
+                            .is_local = binding == STB_LOCAL,
+                            .is_weak = binding == STB_WEAK,
+                            .is_indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
+                            .is_untyped = GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE,
+                            .is_sizeless = symbol.st_size == 0});
     }
     return result;
 }
@@ -110,6 +122,20 @@ static bool is_better_alias(const struct symbol *one, const struct symbol *other
     return strcmp(one->name, other->name) < 0;
 }
 
+static void pass_over(struct symbols *symbols, const struct symbol *symbol)
+{
+    *ARRAY_PUSH(symbols->aliases, symbols->n_aliases, symbols->aliases_capacity) = *symbol;
+}
+
+static void add_alias(struct symbols *symbols, struct symbol *kept, const struct symbol *other)
+{
+    bool is_better = is_better_alias(other, kept);
+    if (!text_equal(kept->name, other->name))
+        pass_over(symbols, is_better ? kept : other);
+    if (is_better)
+        *kept = *other;
+}
+
 void symbols_sort(struct symbols *symbols)
 {
     if (symbols->count == 0)
@@ -120,14 +146,15 @@ void symbols_sort(struct symbols *symbols)
         struct symbol *previous = &symbols->items[kept - 1];
         const struct symbol *symbol = &symbols->items[i];
         if (symbol->start == previous->start) {
-            if (is_better_alias(symbol, previous))
-                *previous = *symbol;
+            add_alias(symbols, previous, symbol);
             continue;
         }
         if (previous->is_sizeless)
             previous->end = MIN(previous->end, symbol->start);
         bool is_inner_label = symbol->is_sizeless && symbol->start < previous->end;
-        if (!is_inner_label)
+        if (is_inner_label)
+            pass_over(symbols, symbol);
+        else
             symbols->items[kept++] = *symbol;
     }
     symbols->count = kept;
@@ -142,4 +169,20 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
         if (address < symbols->items[low - back].end)
             return &symbols->items[low - back];
     return NULL;
+}
+
+const struct symbol *symbols_aliases(const struct symbols *symbols, const struct symbol *symbol,
+                                     size_t *count)
+{
+    size_t end = ARRAY_COUNT_UP_TO(symbols->aliases, symbols->n_aliases, start, symbol->start);
+    for (*count = 0; *count < end && symbols->aliases[end - *count - 1].start == symbol->start;)
+        ++*count;
+    return *count > 0 ? &symbols->aliases[end - *count] : NULL;
+}
+
+void symbols_done(struct symbols *symbols)
+{
+    free(symbols->items);
+    free(symbols->aliases);
+    *symbols = (struct symbols){0};
 }

@@ -13,6 +13,7 @@ struct cursor;
 struct location;
 struct mapping;
 struct rule;
+struct symbols;
 struct walk;
 
 enum step {
@@ -22,10 +23,18 @@ enum step {
     STEP_NO_INFO,
 };
 
+/* Which function some code belongs to. Any of its strings may be null. */
+struct declared {
+    const char *name;       /* mangled, where DWARF has that form */
+    const char *suffix;     /* null to take it from the mangled name */
+    const char *defined_in; /* as in a stream's frame */
+    bool is_spelled;        /* NAME is the programmer's, and better than a symbol */
+};
+
 /* Its strings last until the next search. Any of them may be null. */
 struct source_place {
-    const char *function; /* mangled, where DWARF has that form */
-    const char *folder;   /* what a relative file is relative to */
+    struct declared function;
+    const char *folder; /* what a relative file is relative to */
     const char *file;
     uint32_t line;
 };
@@ -57,6 +66,8 @@ struct runtime {
     /* Fills PLACES, innermost call first, and returns how many. */
     size_t (*find_places)(void *state, uint64_t address, struct source_place *places);
 
+    /* Adds the functions of its file, for a probe to find by name. */
+    void (*list_functions)(void *state, struct symbols *symbols);
     /* How a probe finds the arguments of FUNCTION, in any file. */
     enum calling_convention (*convention_of)(Elf *elf, const char *function);
 };

@@ -19,7 +19,9 @@
 #define DEMANGLING_TIME_MAX (50 * MILLISECOND)
 
 struct job {
-    const char *mangled;
+    char *mangled;
+    size_t length;
+    bool with_parameters;
     struct buffer *out;
     size_t start; /* of the name in OUT */
     bool done;
@@ -42,11 +44,42 @@ static void append_piece(const char *piece, size_t length, void *user)
     siglongjmp(job->exit, 1);
 }
 
+static bool is_d(const char *symbol)
+{
+    return text_after(symbol, "_D") && (isdigit((unsigned char)symbol[2]) ||
+                                        text_equal(symbol, "_Dmain") || text_after(symbol, "_DTi"));
+}
+
+/* D's demangler allocates, so it cannot be left. It gives up when it finds its input blank. */
 static void on_alarm(int number)
 {
     struct job *job = TAKE(interruptible);
-    if (job)
+    if (job && is_d(job->mangled))
+        memset(job->mangled, 0, job->length);
+    else if (job)
         siglongjmp(job->exit, 1);
+}
+
+/* Where the last list in parentheses begins, or LENGTH. */
+static size_t parameters_start(const char *name, size_t length)
+{
+    size_t depth = 0;
+    for (size_t at = length; at-- > 0;) {
+        depth += name[at] == ')';
+        if (name[at] == '(' && depth > 0 && --depth == 0)
+            return at;
+    }
+    return length;
+}
+
+static void demangle_d(struct job *job)
+{
+    AUTO_FREE char *name = dlang_demangle(job->mangled, 0);
+    job->done = TAKE(interruptible) && name;
+    if (!job->done)
+        return;
+    size_t length = job->with_parameters ? strlen(name) : parameters_start(name, strlen(name));
+    buffer_append(job->out, name, MIN(length, NAME_BYTES_MAX + 1));
 }
 
 /* Rust comes first, because its legacy names are also valid C++. */
@@ -58,7 +91,11 @@ static void demangle(struct job *job)
     job->out->length = job->start;
     alarm_set(&job->alarm, CLOCK_THREAD_CPUTIME_ID, DEMANGLING_TIME_MAX, on_alarm);
     interruptible = job;
-    job->done = cplus_demangle_v3_callback(job->mangled, DMGL_NO_RECURSE_LIMIT, append_piece, job);
+    int options = DMGL_NO_RECURSE_LIMIT | (job->with_parameters ? DMGL_PARAMS | DMGL_RET_DROP : 0);
+    if (is_d(job->mangled))
+        demangle_d(job);
+    else
+        job->done = cplus_demangle_v3_callback(job->mangled, options, append_piece, job);
 }
 
 static void *run(void *user)
@@ -98,7 +135,26 @@ static bool is_copy_suffix(const char *dot)
     return false;
 }
 
-static size_t length_without_suffixes(const char *name)
+bool demangle_applies(const char *symbol)
+{
+    return text_after(symbol, "_Z") || text_after(symbol, "_R") || is_d(symbol);
+}
+
+/* Where "17h", 16 digits and "E" end a legacy name, or null. */
+static const char *find_hash(const char *symbol)
+{
+    size_t length = demangle_base_length(symbol);
+    const char *hash =
+        text_after(symbol, "_ZN") && length > 20 ? text_after(symbol + length - 20, "17h") : NULL;
+    return hash && strspn(hash, "0123456789abcdef") == 16 && hash[16] == 'E' ? hash : NULL;
+}
+
+bool demangle_has_hash(const char *symbol)
+{
+    return find_hash(symbol) != NULL;
+}
+
+size_t demangle_base_length(const char *name)
 {
     size_t length = name[0] != '\0' ? 1 + strcspn(name + 1, "@") : 0;
     for (size_t at = 1; at < length; at++)
@@ -107,22 +163,53 @@ static size_t length_without_suffixes(const char *name)
     return length;
 }
 
+/* Returns false, having appended nothing, for a symbol that cannot be demangled. */
+static bool append(const char *symbol, size_t length, bool with_parameters, struct buffer *out)
+{
+    if (!demangle_applies(symbol) || length > MANGLED_NAME_MAX)
+        return false;
+    AUTO_FREE char *name = xstrndup(symbol, length);
+    struct job job = {name, length, with_parameters, out, .start = out->length};
+    if (length <= SHORT_NAME_MAX)
+        run(&job);
+    else
+        run_on_large_stack(&job, length);
+    if (job.done)
+        shorten(out, job.start, NAME_BYTES_MAX, symbol, length);
+    else
+        out->length = job.start;
+    return job.done;
+}
+
 void demangle_append(const char *symbol, struct buffer *out)
 {
-    size_t length = length_without_suffixes(symbol);
-    bool is_mangled = text_after(symbol, "_Z") || text_after(symbol, "_R");
-    AUTO_FREE char *name =
-        is_mangled && length <= MANGLED_NAME_MAX ? xstrndup(symbol, length) : NULL;
-    struct job job = {.mangled = name, .out = out, .start = out->length};
-    if (name && length <= SHORT_NAME_MAX)
-        run(&job);
-    else if (name)
-        run_on_large_stack(&job, length);
-
-    if (job.done) {
-        shorten(out, job.start, NAME_BYTES_MAX, symbol, length);
-    } else {
-        out->length = job.start;
+    size_t length = demangle_base_length(symbol);
+    if (!append(symbol, length, false, out))
         shorten_append(out, symbol, length, NAME_BYTES_MAX);
+}
+
+static void append_parameters(const char *symbol, struct buffer *out)
+{
+    AUTO_BUFFER struct buffer whole = {0};
+    if (text_after(symbol, "_R") || !append(symbol, strcspn(symbol, ".@"), true, &whole))
+        return;
+    const char *text = buffer_string(&whole);
+    size_t start = shorten_has_cut(text) ? (size_t)(strrchr(text, '#') - text)
+                                         : parameters_start(text, whole.length);
+    shorten_append(out, text + start, whole.length - start, SUFFIX_BYTES_MAX);
+}
+
+void demangle_append_suffix(const char *symbol, struct buffer *out)
+{
+    const char *hash = find_hash(symbol);
+    if (hash) {
+        buffer_printf(out, "::h%.16s", hash);
+        return;
     }
+    append_parameters(symbol, out);
+    /* Link-time optimisation numbers the private functions that would otherwise clash. */
+    const char *rest = symbol + demangle_base_length(symbol);
+    const char *number = text_after(rest, ".lto_priv.") ?: text_after(rest, ".llvm.");
+    if (number)
+        buffer_append(out, rest, number - rest + MIN(strspn(number, "0123456789"), 20));
 }

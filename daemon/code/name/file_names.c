@@ -2,6 +2,8 @@
 
 #include "daemon/code/elf/inflate.h"
 #include "daemon/code/elf/plt.h"
+#include "daemon/code/name/demangle.h"
+#include "daemon/code/name/folded.h"
 #include "daemon/code/notes.h"
 #include "daemon/host/budget.h"
 #include "proto/base/text.h"
@@ -46,7 +48,8 @@ static void index_symbols(struct file_names *names)
     Elf *const files[] = {names->debug.dwarf.elf ?: names->debug.symbols.elf, names->elf,
                           names->mini};
     int result = 0;
-    names->symbols.count = 0;
+    symbols_done(&names->symbols);
+    table_done(&names->files_of_copies);
     ARRAY_FOREACH (elf, files, ARRAY_LENGTH(files))
         result = symbols_add_elf(&names->symbols, *elf) ?: result;
     if (result == -ENOMEM)
@@ -59,6 +62,8 @@ static void index_symbols(struct file_names *names)
                   names->module->path, result == -EINVAL ? "damaged" : "too large");
     if (text_equal(names->module->name, "[vdso]") && !names->debug.dwarf.elf)
         add_jump_targets(names);
+    if (names->lists_runtime_functions)
+        names->runtime.hooks->list_functions(names->runtime.state, &names->symbols);
     symbols_sort(&names->symbols);
 }
 
@@ -68,8 +73,8 @@ static void seek_source(struct file_names *names)
         return;
     Elf *holder = names->debug.dwarf.elf ?: names->elf;
     if (source_is_in(holder))
-        names->source =
-            source_new(names->naming, holder, names->debug.alternate.elf, names->module->path);
+        names->source = source_new(names->naming, holder, names->debug.alternate.elf,
+                                   names->module->path, &names->symbols);
 }
 
 struct file_names *file_names_new(struct naming *naming, const struct module *module)
@@ -102,7 +107,8 @@ void file_names_free(struct file_names *names)
     source_free(names->source);
     fde_index_done(&names->functions);
     runtime_unbind(&names->runtime);
-    free(names->symbols.items);
+    symbols_done(&names->symbols);
+    table_done(&names->files_of_copies);
     elf_end(names->mini);
     buffer_done(&names->mini_image);
     debug_files_done(&names->debug);
@@ -154,7 +160,7 @@ struct function_name file_names_function(struct file_names *names, uint64_t addr
         return found;
     const struct symbol *symbol = symbols_find(&names->symbols, address);
     if (symbol && reaches(names, symbol, address))
-        return (struct function_name){symbol->name, symbol->start};
+        return (struct function_name){symbol->name, symbol->start, .symbol = symbol};
     const struct fde *function = fde_index_find(file_names_unwind_table(names), address);
     return (struct function_name){.start = function ? function->start : address};
 }
@@ -163,7 +169,45 @@ size_t file_names_places(struct file_names *names, uint64_t address,
                          struct source_place places[INLINE_DEPTH_MAX + 1])
 {
     size_t count = runtime_find_places(names->runtime, address, places);
-    if (count > 0 || plt_holds(names->elf, address))
+    const struct symbol *symbol = symbols_find(&names->symbols, address);
+    /* DWARF tells of only one of the functions that were folded together. */
+    if (count > 0 || plt_holds(names->elf, address) ||
+        (symbol && folded_is(&names->symbols, symbol)))
         return count;
     return source_find(names->source, address, places);
+}
+
+/* A copy such as f.cold is local even if f is not. */
+static const char *file_of_copy(const struct symbols *symbols, const struct symbol *copy,
+                                size_t length)
+{
+    const char *file = symbol_file(copy);
+    ARRAY_FOREACH (symbol, symbols->items, symbols->count) {
+        if (strncmp(symbol->name, copy->name, length) != 0 || symbol->name[length] != '\0')
+            continue;
+        if (text_equal(symbol_file(symbol), symbol_file(copy)))
+            return symbol_file(copy);
+        file = symbol_file(symbol) ? file : NULL;
+    }
+    return file;
+}
+
+const char *file_names_private_to(struct file_names *names, const struct symbol *symbol)
+{
+    size_t length = demangle_base_length(symbol->name);
+    if (!symbol_file(symbol) || symbol->name[length] == '\0')
+        return symbol_file(symbol);
+    bool created = false;
+    const char **file = TABLE_INSERT(&names->files_of_copies, symbol, const char *, &created);
+    if (created)
+        *file = file_of_copy(&names->symbols, symbol, length);
+    return *file;
+}
+
+bool file_names_list_runtime_functions(struct file_names *names)
+{
+    names->lists_runtime_functions = names->runtime.hooks && names->runtime.hooks->list_functions;
+    if (names->lists_runtime_functions)
+        index_symbols(names);
+    return names->lists_runtime_functions;
 }

@@ -1,9 +1,11 @@
 #include "daemon/code/name/namer.h"
 
-#include "daemon/code/name/demangle.h"
 #include "daemon/code/name/fetch.h"
 #include "daemon/code/name/file_names.h"
 #include "daemon/code/name/jit_names.h"
+#include "daemon/code/name/path.h"
+#include "daemon/code/name/shorten.h"
+#include "daemon/code/name/title.h"
 #include "daemon/code/notes.h"
 #include "daemon/host/budget.h"
 #include "proto/base/text.h"
@@ -117,23 +119,6 @@ static struct function_name find_function(struct namer *namer, struct location l
     return found;
 }
 
-static void append_function(const struct module *module, const struct function_name *function,
-                            struct buffer *out)
-{
-    if (!function->name || function->name[0] == '\0') {
-        buffer_append_string(out, module->name);
-        if (module->kind == MODULE_KERNEL)
-            return;
-        buffer_append_char(out, '+');
-        buffer_append_hex(out, function->start);
-    } else if (function->is_verbatim) {
-        shorten_append(out, function->name, strlen(function->name), NAME_BYTES_MAX);
-    } else {
-        demangle_append(function->name, out);
-        buffer_append_string(out, function->is_stub ? "@plt" : "");
-    }
-}
-
 /* A suffix may have taken the name, which OUT has from START on, over the limit again. */
 static void finish_name(struct namer *namer, const struct module *module, struct buffer *out,
                         size_t start)
@@ -159,7 +144,10 @@ void namer_append_symbol(struct namer *namer, struct location location, bool wit
     struct function_name function = find_function(namer, location);
     if (!function.name && with_offset)
         function.start = location.address;
-    append_function(location.module, &function, out);
+    CLEANUP(title_done) struct title title = {0};
+    title_init(&title, location.module, names_of(namer, location.module)->file, &function,
+               &(struct declared){0});
+    buffer_append(out, title.name.data, title.name.length);
     if (function.name && with_offset) {
         buffer_append_char(out, '+');
         buffer_append_hex(out, location.address - function.start);
@@ -175,28 +163,27 @@ static void set_address(struct namer *namer, struct stream_frame *frame, struct 
     frame->address = frame->has_address ? location.address - base : 0;
 }
 
-static void append_path(const struct source_place *place, struct buffer *out)
+static const char *text_or_null(struct buffer *text)
 {
-    if (place->file[0] != '/' && place->folder && place->folder[0] == '/') {
-        shorten_append(out, place->folder, strlen(place->folder), NAME_BYTES_MAX);
-        buffer_append_char(out, '/');
-    }
-    shorten_append(out, place->file, strlen(place->file), NAME_BYTES_MAX);
+    return text->length > 0 ? buffer_string(text) : NULL;
 }
 
 static void put_frame(struct namer *namer, struct location location,
                       const struct function_name *function, const struct source_place *place,
                       bool inlined, frame_consumer *consume, void *user)
 {
-    AUTO_BUFFER struct buffer name = {0};
-    append_function(location.module, function, &name);
-    finish_name(namer, location.module, &name, 0);
+    CLEANUP(title_done) struct title title = {0};
+    title_init(&title, location.module, names_of(namer, location.module)->file, function,
+               &place->function);
+    finish_name(namer, location.module, &title.name, 0);
     AUTO_BUFFER struct buffer path = {0};
     if (place->file)
-        append_path(place, &path);
+        path_append(place->folder, place->file, &path);
     finish_name(namer, location.module, &path, 0);
-    struct stream_frame frame = {.function = buffer_string(&name),
-                                 .file = place->file ? buffer_string(&path) : NULL,
+    struct stream_frame frame = {.function = buffer_string(&title.name),
+                                 .suffix = text_or_null(&title.suffix),
+                                 .defined_in = text_or_null(&title.defined_in),
+                                 .file = text_or_null(&path),
                                  .line = place->line,
                                  .inlined = inlined};
     set_address(namer, &frame, location);
@@ -216,12 +203,9 @@ void namer_name(struct namer *namer, struct location location, frame_consumer *c
         n_places = file_names_places(file, location.address, places);
     size_t n_inlined = n_places - (n_places > 0);
     struct function_name function = find_function(namer, location);
-    for (size_t i = 0; i < n_inlined; i++) {
-        struct function_name call = {places[i].function, function.start,
-                                     .is_verbatim = function.is_verbatim};
+    struct function_name call = {.start = function.start, .is_verbatim = function.is_verbatim};
+    for (size_t i = 0; i < n_inlined; i++)
         put_frame(namer, location, &call, &places[i], true, consume, user);
-    }
-    function.name = function.name ?: places[n_inlined].function;
     put_frame(namer, location, &function, &places[n_inlined], false, consume, user);
     if (image_count_faults() != n_faults)
         notes_add(&namer->naming.notes,

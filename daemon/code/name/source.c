@@ -1,6 +1,9 @@
 #include "daemon/code/name/source.h"
 
 #include "daemon/code/elf/inflate.h"
+#include "daemon/code/name/declared.h"
+#include "daemon/code/name/folded.h"
+#include "daemon/code/name/spell.h"
 #include "daemon/code/notes.h"
 #include "daemon/host/budget.h"
 #include "proto/base/table.h"
@@ -35,6 +38,7 @@ struct dwarf_file {
 struct source {
     struct naming *naming;
     const char *path;
+    const struct symbols *symbols;
     struct dwarf_file main;
     struct dwarf_file alternate;
     bool is_unusable;
@@ -42,6 +46,8 @@ struct source {
     bool has_units;
     struct ranges units;
     struct table functions_by_unit;
+    const struct ranges *functions; /* of the unit that is being searched */
+    struct declarations declarations;
 };
 
 static void ranges_add(struct ranges *ranges, Dwarf_Die *die)
@@ -88,9 +94,26 @@ bool source_is_in(Elf *elf)
     return section_named(elf, ".debug_info").handle || section_named(elf, ".zdebug_info").handle;
 }
 
-struct source *source_new(struct naming *naming, Elf *elf, Elf *alternate, const char *path)
+static const char *find_symbol(void *user, Dwarf_Die *declaration)
 {
-    return XNEW(struct source, naming, path, .main.elf = elf, .alternate.elf = alternate);
+    const struct source *source = user;
+    ARRAY_FOREACH (function, source->functions->items, source->functions->count) {
+        if (die_declaration(function->die).addr != declaration->addr)
+            continue;
+        const struct symbol *symbol = symbols_find(source->symbols, function->start);
+        if (symbol && symbol->start == function->start && !folded_is(source->symbols, symbol))
+            return symbol->name;
+    }
+    return NULL;
+}
+
+struct source *source_new(struct naming *naming, Elf *elf, Elf *alternate, const char *path,
+                          const struct symbols *symbols)
+{
+    struct source *source =
+        XNEW(struct source, naming, path, symbols, .main.elf = elf, .alternate.elf = alternate);
+    source->declarations = (struct declarations){find_symbol, source};
+    return source;
 }
 
 static void report_damage(struct source *source)
@@ -121,6 +144,7 @@ void source_sleep(struct source *source)
     TABLE_FOREACH (struct ranges, functions, &source->functions_by_unit)
         free(functions->items);
     table_done(&source->functions_by_unit);
+    declarations_clear(&source->declarations);
     free(source->units.items);
     source->units = (struct ranges){0};
     source->has_units = false;
@@ -249,6 +273,7 @@ static struct range *find_function(struct source *source, Dwarf_Die *unit, uint6
         index_functions(functions, unit, 0);
         ranges_sort(functions);
     }
+    source->functions = functions;
     return ranges_find(functions, address);
 }
 
@@ -267,21 +292,6 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
         }
     } while (dwarf_siblingof(&die, &die) == 0);
     return false;
-}
-
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static const char *function_name(Dwarf_Die *die)
-{
-    const char *linkage = string_attribute(die, DW_AT_linkage_name);
-    /* In C a linkage name is an internal alias, such as __GI_memcpy. */
-    if (linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R'))
-        return linkage;
-    return string_attribute(die, DW_AT_name);
 }
 
 static void find_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct source_place *place)
@@ -306,7 +316,8 @@ static size_t find_scopes(struct source *source, Dwarf_Die *unit, uint64_t addre
     size_t count = 0;
     scopes[count++] = scope;
     while (count <= INLINE_DEPTH_MAX && descend(&scope, address))
-        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine && function_name(&scope))
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine &&
+            (die_string(&scope, DW_AT_name) || die_mangled_name(&scope)))
             scopes[count++] = scope;
     return count;
 }
@@ -321,7 +332,7 @@ size_t source_find(struct source *source, uint64_t address,
     size_t n_lines = 0;
     if (dwarf_hasattr(unit, DW_AT_stmt_list) && dwarf_getsrclines(unit, &lines, &n_lines) != 0)
         report_damage(source);
-    const char *folder = string_attribute(unit, DW_AT_comp_dir);
+    const char *folder = die_string(unit, DW_AT_comp_dir);
     places[0] = (struct source_place){.folder = folder};
     Dwarf_Line *line = dwarf_getsrc_die(unit, address);
     int number = 0;
@@ -337,7 +348,7 @@ size_t source_find(struct source *source, uint64_t address,
             places[i] = (struct source_place){.folder = folder};
             find_call_site(unit, &scopes[count - i], &places[i]);
         }
-        places[i].function = function_name(&scopes[count - 1 - i]);
+        places[i].function = declarations_find(&source->declarations, &scopes[count - 1 - i]);
     }
     return count ?: 1;
 }

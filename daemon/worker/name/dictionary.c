@@ -96,6 +96,14 @@ static const char *add_name(struct dictionary *dictionary, const char *name)
     return dictionary_add_string(dictionary, buffer_string(&text));
 }
 
+static void keep_names(struct dictionary *dictionary, struct stream_frame *frame)
+{
+    frame->function = add_name(dictionary, frame->function);
+    frame->suffix = add_name(dictionary, frame->suffix);
+    frame->defined_in = add_name(dictionary, frame->defined_in);
+    frame->file = add_name(dictionary, frame->file);
+}
+
 static void measure_frame(struct dictionary *dictionary, struct known_frame *known)
 {
     buffer_clear(&dictionary->json);
@@ -133,8 +141,7 @@ static void add_frame(const struct stream_frame *frame, void *user)
     struct known_frame *known = XNEW(struct known_frame, *frame, visit->location);
     known->frame.index = frames->count;
     *ARRAY_PUSH(frames->items, frames->count, frames->capacity) = &known->frame;
-    known->frame.function = add_name(dictionary, frame->function);
-    known->frame.file = add_name(dictionary, frame->file);
+    keep_names(dictionary, &known->frame);
     known->frame.module = &add_module(dictionary, visit->location.module)->module;
     measure_frame(dictionary, known);
 }
@@ -163,8 +170,7 @@ static void keep_outermost(const struct stream_frame *frame, void *user)
     struct renaming *renaming = user;
     renaming->count++;
     renaming->outermost = *frame;
-    renaming->outermost.function = add_name(renaming->dictionary, frame->function);
-    renaming->outermost.file = add_name(renaming->dictionary, frame->file);
+    keep_names(renaming->dictionary, &renaming->outermost);
 }
 
 /* Returns whether later stacks need new frames for the location. */
@@ -184,6 +190,8 @@ static bool refresh_range(struct dictionary *dictionary, struct frame_range rang
     if (location.module->pid != 0 && !namer_is_placeholder(location.module, frame->function))
         return true;
     frame->function = fresh->function;
+    frame->suffix = fresh->suffix;
+    frame->defined_in = fresh->defined_in;
     frame->file = fresh->file;
     frame->line = fresh->line;
     measure_frame(dictionary, dictionary_frame(dictionary, id));

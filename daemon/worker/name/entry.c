@@ -81,6 +81,9 @@ void entry_count(const struct entry *entry, struct tally *tally)
     if (entry->facts.type == RECORD_NOTE)
         tally->unfinished += entry->facts.weight;
     uint32_t stack = entry->facts.type == RECORD_SAMPLE ? entry_find(entry, HOLE_USER_STACK) : 0;
-    if (stack != 0)
-        tally->ends[entry->dictionary->stacks[stack].stack->end]++;
+    if (stack == 0)
+        return;
+    const struct stream_stack *found = entry->dictionary->stacks[stack].stack;
+    tally->ends[found->end]++;
+    tally->inferred += (found->flags & STACK_INFERRED) != 0;
 }

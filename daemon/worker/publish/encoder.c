@@ -188,7 +188,7 @@ void encoder_put_rename(struct encoder *encoder, const struct dictionary *dictio
     const struct stream_frame *renamed = &dictionary_frame(dictionary, frame)->frame;
     encoder_open_line(out, RECORD_RENAME);
     json_put_uint(out, "frame", frame);
-    json_put_string(out, "function", renamed->function);
+    resolve_put_function(out, renamed);
     json_put_string(out, "file", renamed->file);
     if (renamed->line > 0)
         json_put_uint(out, "line", renamed->line);

@@ -2,13 +2,14 @@
 #include "daemon/host/budget.h"
 #include "daemon/worker/publish/publisher.h"
 #include "proto/query/rows.h"
+#include "proto/query/stream/namesakes.h"
 
 /* Past this, or when the dictionary is replaced, counting starts afresh; "since" says when. */
 #define BUCKETS_MAX 200000
 #define PROFILE_ROWS_DEFAULT 1000
 #define PROFILE_ROWS_MAX 20000
-/* A frame's names are copied to merge it with others, and may all be in the answer. */
-#define FRAME_COPIES 2
+/* A frame's names are copied to label it and to merge it, and may all be in the answer. */
+#define FRAME_COPIES 4
 
 struct counting {
     struct publisher *publisher;
@@ -54,6 +55,17 @@ static int check_room(struct counting *counting, struct error *error)
     return 0;
 }
 
+/* Null NAMESAKES take the labels off again, as the stream has none. */
+static void label_frames(const struct dictionary *dictionary, struct namesakes *namesakes)
+{
+    /* Ids start at 1. */
+    for (size_t id = 1; dictionary && id < dictionary->frames.count; id++) {
+        dictionary->frames.items[id]->label = NULL;
+        if (namesakes)
+            namesakes_add(namesakes, 0, dictionary->frames.items[id], NULL);
+    }
+}
+
 static int answer(struct counting *counting, const char *parameters, struct buffer *out,
                   struct error *error)
 {
@@ -66,11 +78,14 @@ static int answer(struct counting *counting, const char *parameters, struct buff
         check_room(counting, error) < 0)
         return error_code(error);
 
+    CLEANUP(namesakes_done) struct namesakes namesakes = {0};
+    label_frames(counting->dictionary, &namesakes);
     AUTO_ROWS struct rows rows = {0};
     rows_compute(&counting->profile, &(struct rows_query){.by = by}, &rows);
     json_open(out, NULL, '{');
     json_open(out, "result", '{');
     rows_put(out, &counting->profile, &rows, limit);
+    label_frames(counting->dictionary, NULL);
     json_put_uint(out, "since", counting->since);
     json_close(out, '}');
     encoder_close_line(out);

@@ -132,7 +132,8 @@ static uint32_t mapping_id(struct pprof *pprof, const struct stream_module *modu
 
 static uint32_t function_id(struct pprof *pprof, const struct stream_frame *frame)
 {
-    const uint32_t key[] = {string_index(pprof, frame->function), string_index(pprof, frame->file)};
+    const uint32_t key[] = {string_index(pprof, frame_label(frame)),
+                            string_index(pprof, frame->file)};
     uint32_t id = 0;
     if (number(&pprof->functions, key, sizeof(key), &id)) {
         AUTO_BUFFER struct buffer function = {0};

@@ -14,6 +14,7 @@ void quality_read_summary(struct quality *quality, struct span summary)
     for (int end = 0; end < STACK_END_COUNT; end++)
         quality->ends[end] = span_uint(span_member(truncated, stack_end_names[end]));
     quality->ends[STACK_END_ROOT] = span_uint(span_member(summary, "complete"));
+    quality->inferred = span_uint(span_member(summary, "inferred"));
     quality->has_summary = true;
 }
 
@@ -40,8 +41,10 @@ enum record_type quality_count_line(struct quality *quality, struct span line)
 void quality_count_record(struct quality *quality, const struct stream_record *record)
 {
     count(quality, record->type, record->json);
-    if (record->type == RECORD_SAMPLE && record->ustack)
+    if (record->type == RECORD_SAMPLE && record->ustack) {
         quality->ends[record->ustack->end]++;
+        quality->inferred += (record->ustack->flags & STACK_INFERRED) != 0;
+    }
     quality->has_summary |= record->type == RECORD_SUMMARY;
 }
 
@@ -65,6 +68,8 @@ static void describe_stacks(const struct quality *quality, struct buffer *out)
     }
     if (quality->ends[STACK_END_ROOT] < total)
         buffer_append_char(out, ')');
+    if (quality->inferred > 0)
+        buffer_printf(out, ", %" PRIu64 " with callers inferred past a gap", quality->inferred);
 }
 
 void quality_describe(const struct quality *quality, struct buffer *out)

@@ -10,6 +10,7 @@ struct quality {
     uint64_t stalls;
     struct loss lost;
     uint64_t ends[STACK_END_COUNT]; /* the samples' user stacks, by why they ended */
+    uint64_t inferred;              /* those of them that have a gap */
     bool has_summary;
     bool is_damaged;
 };

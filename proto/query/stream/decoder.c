@@ -27,6 +27,9 @@ struct decoder {
     bool has_session;
     uint64_t generation;   /* how often the ids have been freed */
     struct table *renames; /* struct rename_key: the record's text; may be null */
+    struct namesakes own_namesakes;
+    struct namesakes *namesakes; /* those, unless they are shared */
+    int side;
 };
 
 struct rename_key {
@@ -43,6 +46,7 @@ struct decoder *decoder_new(enum decoder_memory memory)
 {
     struct decoder *decoder = xcalloc(1, sizeof(*decoder));
     decoder->memory = memory;
+    decoder->namesakes = &decoder->own_namesakes;
     init_arena(decoder);
     return decoder;
 }
@@ -64,6 +68,7 @@ void decoder_free(struct decoder *decoder)
     table_done(&decoder->strings);
     buffer_done(&decoder->scratch);
     free_ids(decoder);
+    namesakes_done(&decoder->own_namesakes);
     free(decoder->frame_list.items);
     free(decoder);
 }
@@ -81,6 +86,12 @@ struct allowance *decoder_allowance(const struct decoder *decoder)
 void decoder_share_renames(struct decoder *decoder, struct table *renames)
 {
     decoder->renames = renames;
+}
+
+void decoder_share_namesakes(struct decoder *decoder, struct namesakes *namesakes, int side)
+{
+    decoder->namesakes = namesakes;
+    decoder->side = side;
 }
 
 /* The C library's macro aligns a pointer by adding to null. */
@@ -154,6 +165,8 @@ static void take_new_name(struct decoder *decoder, struct stream_frame *frame, s
 {
     frame->function = keep_string(decoder, span_member(rename, "function"), STREAM_FUNCTION_MAX)
                           ?: frame->function;
+    frame->suffix = keep_string(decoder, span_member(rename, "suffix"), STREAM_PATH_MAX);
+    frame->defined_in = keep_string(decoder, span_member(rename, "defined_in"), STREAM_PATH_MAX);
     frame->file = keep_string(decoder, span_member(rename, "file"), STREAM_PATH_MAX) ?: frame->file;
     frame->line = (uint32_t)span_uint(span_member(rename, "line")) ?: frame->line;
 }
@@ -186,6 +199,10 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
     for (struct span_cursor cursor = span_enter(json); span_next_member(&cursor, &key, &value);) {
         if (span_is(key, "function"))
             frame->function = keep_string(decoder, value, STREAM_FUNCTION_MAX);
+        else if (span_is(key, "suffix"))
+            frame->suffix = keep_string(decoder, value, STREAM_PATH_MAX);
+        else if (span_is(key, "defined_in"))
+            frame->defined_in = keep_string(decoder, value, STREAM_PATH_MAX);
         else if (span_is(key, "module"))
             module = value;
         else if (span_is(key, "file"))
@@ -202,6 +219,7 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
     frame->function = frame->function ?: "[unknown]";
     if (decoder->renames)
         foresee_rename(decoder, frame, json);
+    namesakes_add(decoder->namesakes, decoder->side, frame, decoder->allowance);
     frame->module = look_up(&decoder->modules, module);
     if (!frame->module)
         return undefined("module", module, error);
@@ -289,6 +307,7 @@ static int rename_frame(struct decoder *decoder, struct span json, struct error 
     if (!frame)
         return undefined("frame", id, error);
     take_new_name(decoder, frame, json);
+    namesakes_add(decoder->namesakes, decoder->side, frame, decoder->allowance);
     if (decoder->renames)
         remember_rename(decoder, id, json);
     return 0;
@@ -299,6 +318,7 @@ static void forget(struct decoder *decoder)
     free_ids(decoder);
     if (decoder->memory == DECODER_FORGET) {
         decoder->frame_list.count = 0;
+        namesakes_done(&decoder->own_namesakes);
         table_done(&decoder->strings);
         obstack_free(&decoder->arena, NULL);
         init_arena(decoder);

@@ -5,6 +5,7 @@
 #include "proto/base/error.h"
 #include "proto/base/table.h"
 #include "proto/query/stream/allowance.h"
+#include "proto/query/stream/namesakes.h"
 #include "proto/wire/record.h"
 
 enum decoder_memory {
@@ -32,6 +33,9 @@ struct allowance *decoder_allowance(const struct decoder *decoder);
 /* Keeps each `rename` in RENAMES, and applies those that are there to frames as they are defined.
  * So a second decoder, given the same table and stream, has the final names from the start. */
 void decoder_share_renames(struct decoder *decoder, struct table *renames);
+
+/* Has frames labelled by NAMESAKES, which must outlast them, in place of the decoder's own. */
+void decoder_share_namesakes(struct decoder *decoder, struct namesakes *namesakes, int side);
 
 /* Takes one line. Returns 1 and RECORD, which points into LINE, or 0 if it was a definition. */
 int decoder_feed(struct decoder *decoder, struct span line, struct stream_record *record,

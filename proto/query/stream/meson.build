@@ -1,1 +1,3 @@
-query_sources += files('allowance.c', 'decoder.c', 'ids.c', 'members.c', 'resolve.c', 'values.c')
+query_sources += files(
+  'allowance.c', 'decoder.c', 'ids.c', 'members.c', 'namesakes.c', 'resolve.c', 'values.c',
+)

@@ -1,6 +1,7 @@
 #include "proto/query/stream/resolve.h"
 
 #include "proto/base/json/write.h"
+#include "proto/base/text.h"
 #include "proto/wire/names.h"
 
 void resolve_put_thread(struct buffer *out, const struct stream_thread *thread)
@@ -10,9 +11,19 @@ void resolve_put_thread(struct buffer *out, const struct stream_thread *thread)
     json_put_string(out, "comm", thread->comm);
 }
 
+void resolve_put_function(struct buffer *out, const struct stream_frame *frame)
+{
+    const char *label = frame_label(frame);
+    json_put_string(out, "function", label);
+    if (!text_equal(label, frame->function))
+        return;
+    json_put_string(out, "suffix", frame->suffix);
+    json_put_string(out, "defined_in", frame->defined_in);
+}
+
 void resolve_put_frame_source(struct buffer *out, const struct stream_frame *frame)
 {
-    json_put_string(out, "function", frame->function);
+    resolve_put_function(out, frame);
     if (frame->has_address)
         json_put_hex(out, "address", frame->address);
     json_put_string(out, "file", frame->file);

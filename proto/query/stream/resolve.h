@@ -10,6 +10,7 @@ void resolve_record(const struct decoder *decoder, const struct stream_record *r
 
 /* The members that a definition and the resolved form have in common. */
 void resolve_put_thread(struct buffer *out, const struct stream_thread *thread);
+void resolve_put_function(struct buffer *out, const struct stream_frame *frame);
 void resolve_put_frame_source(struct buffer *out, const struct stream_frame *frame);
 void resolve_put_stack_state(struct buffer *out, const struct stream_stack *stack);
 

@@ -158,12 +158,14 @@ static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
     [RECORD_NOTE] = RECORD(MEMBER("message", string)),
     [RECORD_SUMMARY] =
         RECORD(MEMBER("samples", amount), MEMBER("events", amount), MEMBER("stalls", amount),
-               MEMBER("lost", amount), MEMBER("complete", amount), MEMBER("captures", amount)),
+               MEMBER("lost", amount), MEMBER("complete", amount), MEMBER("inferred", amount),
+               MEMBER("captures", amount)),
     [RECORD_MODULE] =
         DEFINITION(MEMBER("name", string), MEMBER("path", string), MEMBER("build_id", string)),
     [RECORD_FRAME] =
         DEFINITION(MEMBER("module", small), MEMBER("function", string), MEMBER("address", hex),
-                   MEMBER("file", string), MEMBER("line", small), MEMBER("inlined", boolean)),
+                   MEMBER("suffix", string), MEMBER("defined_in", string), MEMBER("file", string),
+                   MEMBER("line", small), MEMBER("inlined", boolean)),
     [RECORD_STACK] =
         DEFINITION(MEMBER("flags", strings), MEMBER("end", string), MEMBER("async_index", small),
                    MEMBER("async_length", small), MEMBER("base", small), MEMBER("shared", small),
@@ -172,7 +174,8 @@ static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
         DEFINITION(MEMBER("pid", small), MEMBER("tid", small), MEMBER("comm", string)),
     [RECORD_RENAME] =
         MEMBERS(MEMBER("type", string), MEMBER("frame", small), MEMBER("function", string),
-                MEMBER("file", string), MEMBER("line", small)),
+                MEMBER("suffix", string), MEMBER("defined_in", string), MEMBER("file", string),
+                MEMBER("line", small)),
     [RECORD_FORGET] = MEMBERS(MEMBER("type", string)),
     [RECORD_UNKNOWN] = MEMBERS(MEMBER("type", string)),
 };

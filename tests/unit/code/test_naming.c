@@ -142,7 +142,7 @@ static void test_nested_symbols_and_labels(void **state)
     assert_null(symbols_find(&symbols, 250));
     assert_string_equal(symbols_find(&symbols, 399)->name, "bare");
     assert_null(symbols_find(&symbols, 410));
-    free(symbols.items);
+    symbols_done(&symbols);
 }
 
 int main(void)

@@ -148,6 +148,11 @@ static size_t find_places(void *table, uint64_t address, struct source_place *pl
     return go_table_find(table, address, places);
 }
 
+static void list_functions(void *table, struct symbols *symbols)
+{
+    go_table_list(table, symbols);
+}
+
 const struct runtime go_runtime = {
     .detect = detect,
     .release = free,
@@ -156,5 +161,6 @@ const struct runtime go_runtime = {
     .splice = check_layout,
     .find_function = find_function,
     .find_places = find_places,
+    .list_functions = list_functions,
     .convention_of = convention_of,
 };

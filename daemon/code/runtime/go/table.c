@@ -216,6 +216,18 @@ const char *go_table_function(const struct go_table *table, uint64_t address, ui
     return string_at(table->names, u32_at(function.record, FUNCTION_NAME));
 }
 
+void go_table_list(const struct go_table *table, struct symbols *symbols)
+{
+    for (size_t i = 0; i < table->n_functions && symbols->count < SYMBOLS_MAX; i++) {
+        struct symbol symbol = {.end = table->text +
+                                       u32_at(table->functions, (i + 1) * INDEX_ENTRY_SIZE)};
+        symbol.name = go_table_function(
+            table, table->text + u32_at(table->functions, i * INDEX_ENTRY_SIZE), &symbol.start);
+        if (symbol.name && symbol.start < symbol.end)
+            symbols_add(symbols, symbol);
+    }
+}
+
 int32_t go_table_frame_size(const struct go_table *table, uint64_t address)
 {
     struct function function;
@@ -272,12 +284,12 @@ size_t go_table_find(const struct go_table *table, uint64_t address,
         *place = place_at(table, function.record, offset);
         struct bytes call = inlined_call(table, function.record, offset);
         if (call.size > 0 && count <= INLINE_DEPTH_MAX)
-            place->function = string_at(table->names, u32_at(call, table->layout->call_name));
+            place->function.name = string_at(table->names, u32_at(call, table->layout->call_name));
         /* The line would be the inlined function's, under its caller's name. */
         if (!table->data.data && inlined_calls(table, function.record) != ABSENT)
             *place = (struct source_place){0};
-        if (!place->function) {
-            place->function = string_at(table->names, u32_at(function.record, FUNCTION_NAME));
+        if (!place->function.name) {
+            place->function.name = string_at(table->names, u32_at(function.record, FUNCTION_NAME));
             return count;
         }
         offset = u32_at(call, table->layout->call_site);
