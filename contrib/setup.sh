@@ -29,8 +29,9 @@ find_kernel_tools
         libxxhash-dev libzstd-dev libzydis-dev libdeflate-dev libdebuginfod-dev uthash-dev xz-utils)
     test_packages=(g++ gcc-multilib binutils binutils-gold=ld.gold lld mold libc6-dbg python3-pytest python3-pytest-xdist
         python3-jsonschema "$perf_package" strace rt-tests jq socat tmux zstd procps util-linux
-        systemtap-sdt-dev musl-tools dwz bash-completion man-db valgrind)
-    runtime_packages=(nodejs=node npm=npm default-jdk-headless=javac golang-go=go rustc=rustc)
+        systemtap-sdt-dev musl-tools dwz bash-completion man-db valgrind gdb)
+    runtime_packages=(nodejs=node npm=npm default-jdk-headless=javac golang-go=go rustc=rustc gdc gfortran luajit
+        libboost-context-dev)
     ci_packages=(clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy chromium=chromium
         systemd qemu-system-x86 mmdebstrap busybox-static cpio e2fsprogs dpkg-dev git ca-certificates)
 }

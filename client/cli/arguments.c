@@ -52,6 +52,21 @@ static const struct option_spec *spec_of(const struct parser *parser, int code)
     return NULL;
 }
 
+/* What other profilers call the same thing. */
+static const char *option_meant_by(const char *word)
+{
+    static const char *const synonyms[][2] = {
+        {"rate", "frequency"}, {"hz", "frequency"},     {"interval", "frequency"},
+        {"time", "duration"},  {"seconds", "duration"}, {"timeout", "duration"},
+        {"event", "on"},       {"tid", "thread"},       {"top", "limit"},
+        {"sort", "by"},        {"file", "output"},      {"offcpu", "wall"},
+        {"off-cpu", "wall"},   {"all-cpus", "all"}};
+    ARRAY_FOREACH (pair, synonyms, ARRAY_LENGTH(synonyms))
+        if (text_equal(word, (*pair)[0]))
+            return (*pair)[1];
+    return NULL;
+}
+
 /* getopt takes an abbreviation, and refuses one that fits several options as if it fitted none. */
 static int refuse_long(const struct parser *parser, const char *word, struct error *error)
 {
@@ -62,8 +77,13 @@ static int refuse_long(const struct parser *parser, const char *word, struct err
             buffer_printf(&fits, "%s--%s", fits.length > 0 ? " or " : "", parser->names[i]);
     if (fits.length > 0)
         return usage_error(error, "--%s is ambiguous; write %s", name, buffer_string(&fits));
-    return usage_error(error, "unknown option --%s; the nearest is --%s", name,
-                       text_nearest(name, parser->names, parser->count));
+    if (text_find(option_meant_by(name), parser->names, parser->count) >= 0)
+        return usage_error(error, "unknown option --%s; the nearest is --%s", name,
+                           option_meant_by(name));
+    const char *nearest = text_nearest(name, parser->names, parser->count);
+    if (!text_is_alike(text_unlikeness(name, nearest)))
+        return usage_error(error, "unknown option --%s", name);
+    return usage_error(error, "unknown option --%s; the nearest is --%s", name, nearest);
 }
 
 static int refuse(const struct parser *parser, int code, const char *word, struct error *error)

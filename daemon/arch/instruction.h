@@ -18,9 +18,10 @@ enum instruction_kind {
 struct instruction {
     enum instruction_kind kind;
     uint8_t length;
-    uint64_t target;  /* of a direct call or jump, else 0 */
-    uint64_t operand; /* an address of data that it reads or takes, else 0 */
-    int8_t stack;     /* 1 if it makes the frame larger, -1 if smaller */
+    uint64_t target;   /* of a direct call or jump, else 0 */
+    uint64_t operand;  /* an address of data that it reads or takes, else 0 */
+    uint64_t constant; /* a number in it, which without relocation may be an address too; else 0 */
+    int8_t stack;      /* 1 if it makes the frame larger, -1 if smaller */
     bool is_locked;
     bool is_no_op;
     bool is_odd;       /* no compiler writes it, so it is likely to be data */

@@ -18,7 +18,8 @@ static const struct root *own_root(struct lookups *lookups)
     return lookups->own_root;
 }
 
-static enum lookup_status find_file(struct lookups *lookups, const struct lookup_request *request,
+static enum lookup_status find_file(struct lookups *lookups, const struct file_origin *origin,
+                                    const struct lookup_request *request,
                                     struct lookup_result *result, char **path, int *fd)
 {
     /* The kernel decides when the file is opened whether it shows addresses. */
@@ -28,8 +29,7 @@ static enum lookup_status find_file(struct lookups *lookups, const struct lookup
     if (request->place == LOOKUP_PERF_MAP)
         return jit_sites_open_map(lookups->capturer->jit_sites, (pid_t)request->subject,
                                   &result->process, path, fd);
-    const struct file_origin *origin =
-        files_origin(lookups->capturer->files, (uint32_t)request->subject);
+    origin = origin ?: files_origin(lookups->capturer->files, (uint32_t)request->subject);
     struct debug_search search = {origin ? origin->path : NULL,
                                   {creator_open, lookups->capturer},
                                   origin ? origin->root : NULL,
@@ -37,7 +37,8 @@ static enum lookup_status find_file(struct lookups *lookups, const struct lookup
     return lookup_debug_file(&search, request, path, fd);
 }
 
-static void answer(struct lookups *lookups, const struct message *message)
+void lookup_reply(struct lookups *lookups, const struct message *message,
+                  const struct file_origin *origin, int channel)
 {
     const struct lookup_request *request = MESSAGE_BODY(message, struct lookup_request);
     if (!request || message->type != MESSAGE_LOOKUP)
@@ -51,9 +52,9 @@ static void answer(struct lookups *lookups, const struct message *message)
                    : NULL;
         result.status = text ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
     } else {
-        result.status = find_file(lookups, request, &result, &text, &fd);
+        result.status = find_file(lookups, origin, request, &result, &text, &fd);
     }
-    channel_send_text(HELPER_FD_FILES, MESSAGE_LOOKUP_RESULT, &result, sizeof(result), text, fd);
+    channel_send_text(channel, MESSAGE_LOOKUP_RESULT, &result, sizeof(result), text, fd);
 }
 
 int lookup_answer(struct capturer *capturer)
@@ -62,7 +63,7 @@ int lookup_answer(struct capturer *capturer)
     int received = channel_receive(HELPER_FD_FILES, &message, false);
     if (received > 0) {
         close_fd(&message.fd);
-        answer(capturer->lookups, &message);
+        lookup_reply(capturer->lookups, &message, NULL, HELPER_FD_FILES);
     }
     return received;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/capturer/capturer.h"
+#include "daemon/capturer/files/open.h"
 #include "daemon/capturer/kernel/symbol.h"
 #include "daemon/ipc/channel.h"
 
@@ -13,3 +14,6 @@ struct lookups {
 
 /* Answers one untrusted request on HELPER_FD_FILES, if any waits. Returns as channel_receive(). */
 int lookup_answer(struct capturer *capturer);
+/* Answers MESSAGE on CHANNEL. ORIGIN, unless null, is the file that it is about. */
+void lookup_reply(struct lookups *lookups, const struct message *message,
+                  const struct file_origin *origin, int channel);

@@ -48,6 +48,10 @@ enum raw_stall_flag {
     STALL_UNINTERRUPTIBLE = 0x2, /* in one of its waits, and not as an idle kernel thread */
     STALL_BEGAN_EARLIER = 0x4,   /* than the session */
     STALL_UNFINISHED = 0x8,
+    /* Its syscall is restart_syscall, and goes on with one of these. */
+    STALL_RESUMES_POLL = 0x10,
+    STALL_RESUMES_FUTEX = 0x20,
+    STALL_RESUMES_SLEEP = 0x40,
 };
 
 /* A user mode of RAW_USER_UNWANTED means that the stack, if any, is a RAW_STALL_STACK. */

@@ -128,3 +128,9 @@ static __always_inline bool arch_syscall_creates_thread(long number, bool is_32b
         return number == 120 || number == 2 || number == 190 || number == 435;
     return number == 56 || number == 57 || number == 58 || number == 435;
 }
+
+/* restart_syscall. */
+static __always_inline bool arch_syscall_resumes(long number, bool is_32bit)
+{
+    return number == (is_32bit ? 0 : 219);
+}

@@ -137,6 +137,8 @@ struct instruction instruction_decode(struct bytes code, uint64_t address, bool 
         bool is_code = operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
         if (ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded, operand, address, &absolute)))
             *(is_code ? &result.target : &result.operand) = absolute;
+        else if (is_code)
+            result.constant = operand->imm.value.u;
     }
     return result;
 }

@@ -82,6 +82,10 @@ struct list_head {
     struct list_head *next;
 };
 
+struct restart_block {
+    long (*fn)(struct restart_block *);
+} KERNEL_TYPE;
+
 struct task_struct {
     unsigned int __state;
     unsigned int flags;
@@ -121,6 +125,7 @@ struct task_struct {
     struct task_exec_state *exec_state;
     struct css_set *cgroups;
     struct perf_event_context *perf_event_ctxp;
+    struct restart_block restart_block;
 } KERNEL_TYPE;
 
 struct bpf_iter_meta {

@@ -3,9 +3,11 @@
 #include "daemon/code/elf/inflate.h"
 #include "daemon/code/name/declared.h"
 #include "daemon/code/name/folded.h"
+#include "daemon/code/name/ranges.h"
 #include "daemon/code/name/spell.h"
 #include "daemon/code/notes.h"
 #include "daemon/host/budget.h"
+#include "proto/base/duration.h"
 #include "proto/base/table.h"
 
 #include <dwarf.h>
@@ -13,18 +15,6 @@
 #include <errno.h>
 
 #define NESTING_MAX 128
-
-struct range {
-    uint64_t start;
-    uint64_t end;
-    Dwarf_Die die;
-};
-
-struct ranges {
-    struct range *items;
-    size_t count;
-    size_t capacity;
-};
 
 struct dwarf_file {
     Elf *elf;
@@ -49,45 +39,6 @@ struct source {
     const struct ranges *functions; /* of the unit that is being searched */
     struct declarations declarations;
 };
-
-static void ranges_add(struct ranges *ranges, Dwarf_Die *die)
-{
-    Dwarf_Addr base = 0;
-    Dwarf_Addr start = 0;
-    Dwarf_Addr end = 0;
-    /* The linker leaves the functions that it dropped at address 0. */
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        if (start != 0 && start < end)
-            *ARRAY_PUSH(ranges->items, ranges->count, ranges->capacity) =
-                (struct range){start, end, *die};
-}
-
-static int compare_starts(const void *left, const void *right)
-{
-    uint64_t left_start = ((const struct range *)left)->start;
-    uint64_t right_start = ((const struct range *)right)->start;
-    return compare_numbers(left_start, right_start);
-}
-
-static void ranges_sort(struct ranges *ranges)
-{
-    if (ranges->count > 0)
-        qsort(ranges->items, ranges->count, sizeof(struct range), compare_starts);
-}
-
-static int compare_address(const void *key, const void *item)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct range *range = item;
-    return address < range->start ? -1 : address >= range->end;
-}
-
-static struct range *ranges_find(const struct ranges *ranges, uint64_t address)
-{
-    if (ranges->count == 0)
-        return NULL;
-    return bsearch(&address, ranges->items, ranges->count, sizeof(struct range), compare_address);
-}
 
 bool source_is_in(Elf *elf)
 {
@@ -249,19 +200,21 @@ bool source_covers(struct source *source, uint64_t address)
     return wake(source) && find_unit(source, address, &(Dwarf_Die){0});
 }
 
+static bool may_hold_functions(Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    return tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+           tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_lexical_block;
+}
+
 static void index_functions(struct ranges *functions, Dwarf_Die *parent, int nesting)
 {
-    Dwarf_Die die;
-    if (nesting > NESTING_MAX || dwarf_child(parent, &die) != 0)
-        return;
-    do {
-        int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_subprogram)
+    DIE_FOREACH_CHILD (die, parent) {
+        if (dwarf_tag(&die) == DW_TAG_subprogram)
             ranges_add(functions, &die);
-        if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
-            tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_lexical_block)
+        if (nesting < NESTING_MAX && may_hold_functions(&die))
             index_functions(functions, &die, nesting + 1);
-    } while (dwarf_siblingof(&die, &die) == 0);
+    }
 }
 
 static struct range *find_function(struct source *source, Dwarf_Die *unit, uint64_t address)
@@ -280,17 +233,14 @@ static struct range *find_function(struct source *source, Dwarf_Die *unit, uint6
 /* Moves SCOPE to its child that holds ADDRESS. */
 static bool descend(Dwarf_Die *scope, uint64_t address)
 {
-    Dwarf_Die die;
-    if (dwarf_child(scope, &die) != 0)
-        return false;
-    do {
+    DIE_FOREACH_CHILD (die, scope) {
         int tag = dwarf_tag(&die);
         if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
             dwarf_haspc(&die, address) == 1) {
             *scope = die;
             return true;
         }
-    } while (dwarf_siblingof(&die, &die) == 0);
+    }
     return false;
 }
 
@@ -351,4 +301,47 @@ size_t source_find(struct source *source, uint64_t address,
         places[i].function = declarations_find(&source->declarations, &scopes[count - 1 - i]);
     }
     return count ?: 1;
+}
+
+/* GCC may cut a function in two, and then inline one part in the other, as called from its own
+ * declaration. */
+static bool is_part_of_call(Dwarf_Die *call)
+{
+    return die_number(call, DW_AT_call_line) == die_number(call, DW_AT_decl_line) &&
+           die_number(call, DW_AT_call_column) == die_number(call, DW_AT_decl_column);
+}
+
+static void visit_inlined(struct source *source, Dwarf_Die *unit, Dwarf_Die *parent, int nesting,
+                          const struct inlined_visitor *visitor)
+{
+    DIE_FOREACH_CHILD (die, parent) {
+        Dwarf_Addr entry = 0;
+        if (dwarf_tag(&die) == DW_TAG_inlined_subroutine &&
+            visitor->may_want(visitor->user, die_string(&die, DW_AT_name) ?: "") &&
+            !is_part_of_call(&die) &&
+            (dwarf_entrypc(&die, &entry) == 0 ||
+             dwarf_ranges(&die, 0, &(Dwarf_Addr){0}, &entry, &(Dwarf_Addr){0}) > 0) &&
+            find_function(source, unit, entry)) {
+            struct declared function = declarations_find(&source->declarations, &die);
+            visitor->visit(visitor->user, &function, entry);
+        }
+        if (nesting < NESTING_MAX &&
+            (may_hold_functions(&die) || dwarf_tag(&die) == DW_TAG_inlined_subroutine))
+            visit_inlined(source, unit, &die, nesting + 1, visitor);
+    }
+}
+
+bool source_visit_inlined(struct source *source, const struct inlined_visitor *visitor,
+                          uint64_t deadline)
+{
+    Dwarf_Die unit;
+    if (!source || !wake(source))
+        return true;
+    for (Dwarf_CU *each = NULL;
+         dwarf_get_units(source->main.dwarf, each, &each, NULL, NULL, &unit, NULL) == 0;) {
+        if (clock_now() > deadline)
+            return false;
+        visit_inlined(source, &unit, &unit, 0, visitor);
+    }
+    return true;
 }

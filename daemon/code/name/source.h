@@ -18,6 +18,19 @@ void source_free(struct source *source);
  * may be null. */
 size_t source_find(struct source *source, uint64_t address,
                    struct source_place places[INLINE_DEPTH_MAX + 1]);
+
+struct inlined_visitor {
+    /* A quick test of a function's bare name. */
+    bool (*may_want)(void *user, const char *name);
+    void (*visit)(void *user, const struct declared *function, uint64_t entry);
+    void *user;
+};
+
+/* Visits the inlined calls in all units. Returns false if DEADLINE came first. SOURCE may be null.
+ */
+bool source_visit_inlined(struct source *source, const struct inlined_visitor *visitor,
+                          uint64_t deadline);
+
 /* Whether all its units can be read. */
 bool source_check(struct source *source);
 /* Whether a unit covers ADDRESS. */

@@ -9,10 +9,6 @@
 #define NESTING_MAX 32
 #define PARTS_MAX 256
 
-#define DIE_FOREACH_CHILD(child, parent)                                                \
-    for (Dwarf_Die child, *at_ = dwarf_child(parent, &child) == 0 ? &child : NULL; at_; \
-         at_ = dwarf_siblingof(&child, &child) == 0 ? &child : NULL)
-
 struct speller {
     struct buffer *out;
     int n_parts;
@@ -63,8 +59,7 @@ bool die_scope(Dwarf_Die *die, Dwarf_Die *scope)
     for (int depth = 0; depth < NESTING_MAX && (depth > 0 || dwarf_diecu(die, &parent, NULL, NULL));
          depth++) {
         Dwarf_Die holder = *die;
-        DIE_FOREACH_CHILD(child, &parent)
-        {
+        DIE_FOREACH_CHILD (child, &parent) {
             if ((char *)child.addr > (char *)die->addr)
                 break;
             holder = child;
@@ -135,8 +130,7 @@ static bool put_parameters(struct speller *speller, Dwarf_Die *function)
     bool is_constant = false;
     const char *separator = "";
     buffer_append_char(speller->out, '(');
-    DIE_FOREACH_CHILD(parameter, function)
-    {
+    DIE_FOREACH_CHILD (parameter, function) {
         if (dwarf_tag(&parameter) != DW_TAG_formal_parameter || speller->n_parts > PARTS_MAX)
             continue;
         if (dwarf_hasattr(&parameter, DW_AT_artificial)) {
@@ -153,8 +147,7 @@ static bool put_parameters(struct speller *speller, Dwarf_Die *function)
 
 static bool find_call_operator(Dwarf_Die *type, Dwarf_Die *call)
 {
-    DIE_FOREACH_CHILD(member, type)
-    {
+    DIE_FOREACH_CHILD (member, type) {
         *call = member;
         if (text_after(dwarf_diename(call) ?: "", "operator()"))
             return true;
@@ -176,8 +169,7 @@ static uint64_t lambda_position(Dwarf_Die *type)
 static unsigned count_lambdas_before(Dwarf_Die *scope, uint64_t position, int nesting)
 {
     unsigned count = 0;
-    DIE_FOREACH_CHILD(child, scope)
-    {
+    DIE_FOREACH_CHILD (child, scope) {
         if (dwarf_tag(&child) == DW_TAG_lexical_block && nesting < NESTING_MAX)
             count += count_lambdas_before(&child, position, nesting + 1);
         count += lambda_position(&child) < position;

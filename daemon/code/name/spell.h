@@ -6,6 +6,10 @@
 
 #include <elfutils/libdw.h>
 
+#define DIE_FOREACH_CHILD(child, parent)                                                \
+    for (Dwarf_Die child, *at_ = dwarf_child(parent, &child) == 0 ? &child : NULL; at_; \
+         at_ = dwarf_siblingof(&child, &child) == 0 ? &child : NULL)
+
 /* A string attribute of DIE or of what it is a copy of; null if there is none. */
 const char *die_string(Dwarf_Die *die, unsigned attribute);
 /* The same for a number; 0 if there is none. */

@@ -94,3 +94,11 @@ bool title_has_label(struct title *title, const char *label)
     return file[length] == ')' && (path_ends_in(path, strlen(path), file, length) ||
                                    (line && path_ends_in(path, line - path, file, length)));
 }
+
+void title_append_label(struct title *title, struct buffer *out)
+{
+    const char *file = basename(buffer_string(&title->defined_in));
+    buffer_printf(out, "%s%s", buffer_string(&title->name), buffer_string(&title->suffix));
+    if (file[0] != '\0')
+        buffer_printf(out, " (%.*s)", (int)strcspn(file, ":"), file);
+}

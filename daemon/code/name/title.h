@@ -17,3 +17,5 @@ void title_init(struct title *title, const struct module *module, struct file_na
 void title_done(struct title *title);
 /* Whether LABEL is one that a view could show for it, such as "work" or "work(int) (a.cc)". */
 bool title_has_label(struct title *title, const char *label);
+/* Appends the label that has its suffix and its file's name. */
+void title_append_label(struct title *title, struct buffer *out);

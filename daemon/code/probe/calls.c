@@ -52,9 +52,9 @@ static int follow_function(const struct call_probe *probe, struct flow *flow, st
 {
     if (flow_follow(flow, flow->function, error) < 0)
         return error_code(error);
-    const struct symbols *symbols = &probe->file->symbols;
-    ARRAY_FOREACH (symbol, symbols->items, symbols->count) {
-        const char *suffix = text_after(symbol->name, probe->name);
+    const struct symbols *symbols = probe->file->symbols;
+    ARRAY_FOREACH (symbol, symbols->items, probe->symbol ? symbols->count : 0) {
+        const char *suffix = text_after(symbol->name, probe->symbol);
         if (suffix && text_after(suffix, ".cold") && flow_follow(flow, symbol->start, error) < 0)
             return error_code(error);
     }
@@ -103,4 +103,14 @@ int calls_find_places(const struct call_probe *probe, uint64_t address, struct e
     if (!flow.escapes || probe->wants_end)
         add_safe_places(probe, &flow, &flow.restarts, ROLE_RESTART);
     return flow.escapes && !probe->wants_end ? 0 : add_ends(probe, &flow, error);
+}
+
+static void add_nothing(uint64_t address, enum probe_role role, void *user)
+{
+}
+
+bool calls_show_code(const struct code_file *file, uint64_t address)
+{
+    return fde_index_find(file->functions, address) ||
+           add_comebacks(&(struct call_probe){file, .add_place = add_nothing}, address) > 0;
 }

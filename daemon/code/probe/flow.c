@@ -51,8 +51,8 @@ static struct instruction decode(const struct code_file *file, struct bytes code
 static bool find_bounds(const struct code_file *file, uint64_t address, uint64_t *start,
                         uint64_t *end)
 {
-    const struct fde *entry = fde_index_find(&file->functions, address);
-    const struct symbol *symbol = symbols_find(&file->symbols, address);
+    const struct fde *entry = fde_index_find(file->functions, address);
+    const struct symbol *symbol = symbols_find(file->symbols, address);
     if (plt_holds(file->elf, address) || (!entry && !symbol))
         return false;
     *start = entry ? entry->start : symbol->start;
@@ -124,7 +124,7 @@ static uint64_t imported_target(const struct code_file *file, const struct instr
     if (jump->target ? !plt_find(file->elf, jump->target, &stub)
                      : !jump->operand || !relocation_of_slot(file->elf, jump->operand, &slot))
         return 0;
-    ARRAY_FOREACH (symbol, file->symbols.items, file->symbols.count)
+    ARRAY_FOREACH (symbol, file->symbols->items, file->symbols->count)
         if (text_equal(symbol->name, stub.symbol ?: slot.symbol))
             return symbol->start;
     return 0;
@@ -133,7 +133,7 @@ static uint64_t imported_target(const struct code_file *file, const struct instr
 /* Compilers name the parts of a function with a dot, as in f.cold. */
 static bool is_in_other_function(const struct flow *flow, uint64_t address)
 {
-    const struct symbol *symbol = symbols_find(&flow->file->symbols, address);
+    const struct symbol *symbol = symbols_find(flow->file->symbols, address);
     return symbol && symbol->start != flow->function && !strchr(symbol->name, '.');
 }
 
@@ -145,6 +145,10 @@ static void note_transfer(struct flow *flow, struct piece *piece, struct paths *
     piece->has_call |= instruction->kind == INSTRUCTION_CALL;
     piece->has_data |= instruction->operand != piece->start &&
                        instruction->operand - piece->start < piece->code.size;
+    if (instruction->kind == INSTRUCTION_PLAIN && (instruction->operand || instruction->constant))
+        add(&flow->taken, instruction->operand
+                              ? imported_target(flow->file, instruction) ?: instruction->operand
+                              : instruction->constant);
     if (instruction->kind == INSTRUCTION_RETURN)
         add(&flow->returns, path.address);
     if (instruction->kind == INSTRUCTION_CALL && instruction->target == flow->function)
@@ -199,7 +203,7 @@ static int find_hidden_path(struct flow *flow, struct paths *paths, struct error
             piece->searched++;
         if (piece->searched == piece->code.size)
             continue;
-        if (piece->has_data && !fde_index_find(&flow->file->functions, piece->start))
+        if (piece->has_data && !fde_index_find(flow->file->functions, piece->start))
             return cannot_follow(piece->start + piece->searched, error);
         go_to(flow, paths, (struct path){piece->start + piece->searched, true, true});
         return 0;
@@ -231,6 +235,7 @@ void flow_done(struct flow *flow)
     free(flow->returns.items);
     free(flow->restarts.items);
     free(flow->comebacks.items);
+    free(flow->taken.items);
 }
 
 bool flow_is_safe(const struct code_file *file, uint64_t address)

@@ -14,8 +14,8 @@
 
 struct code_file {
     Elf *elf;
-    struct fde_index functions;
-    struct symbols symbols;
+    const struct fde_index *functions;
+    const struct symbols *symbols;
 };
 
 struct addresses {
@@ -33,6 +33,7 @@ struct flow {
     struct addresses returns;   /* each `ret` */
     struct addresses restarts;  /* each jump of its own to its first instruction */
     struct addresses comebacks; /* the instruction after each call of the function */
+    struct addresses taken;     /* what its instructions refer to, other than by a call or a jump */
     bool escapes;               /* it may end by jumping to code that is not known yet */
 
     struct table pieces;

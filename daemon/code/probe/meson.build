@@ -1,1 +1,3 @@
-code_sources += files('calls.c', 'flow.c', 'places.c')
+code_sources += files(
+  'answer.c', 'calls.c', 'flow.c', 'function.c', 'match.c', 'places.c', 'usdt.c',
+)

@@ -17,7 +17,11 @@ static void on_message(void *user, struct message *message)
     if (message->type != MESSAGE_PROBE_QUERY || !query)
         return;
     struct probe_answer answer;
-    places_find(analysis->modules.runtimes, &analysis->outbox.notes, message->fd, query, &answer);
+    AUTO_FREE struct naming *naming = xcalloc(1, sizeof(*naming));
+    naming_init(naming, analysis->modules.runtimes, probes->answers);
+    places_find(naming, &analysis->outbox.notes, message->fd, query, &answer);
+    /* What is wrong with a file's names is said when its frames are named. */
+    table_done(&naming->notes.texts);
     channel_send(probes->answers, MESSAGE_PROBE_ANSWER, &answer,
                  offsetof(struct probe_answer, places) + answer.n_places * sizeof(answer.places[0]),
                  -1);

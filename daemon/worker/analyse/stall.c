@@ -139,6 +139,12 @@ static void put_kind(struct stalls *stalls, struct record *record, const struct 
     const char *syscall = NULL;
     if (stall->syscall != NO_SYSCALL)
         syscall = syscall_name(stall->syscall, stall->flags & STALL_32BIT) ?: number;
+    if (stall->flags & STALL_RESUMES_POLL)
+        syscall = "poll";
+    if (stall->flags & STALL_RESUMES_FUTEX)
+        syscall = "futex";
+    if (stall->flags & STALL_RESUMES_SLEEP)
+        syscall = "nanosleep";
     json_put_string(&record->text, "syscall", syscall);
     if (is_idle(stalls, stall, syscall))
         json_put_bool(&record->text, "idle", true);

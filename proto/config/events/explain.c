@@ -10,7 +10,7 @@ const struct event_form event_forms[] = {
     {"C0x21", "every event of a class"},
     {"S0x2101", "every event of a class and subclass"},
     {"D0x21010004", "one event"},
-    {"uprobe:PATH:SYMBOL", "a function's call and return; SYMBOL is mangled"},
+    {"uprobe:PATH:FUNCTION", "a function's call and return, by its name in a report"},
     {"usdt:PATH:PROVIDER:NAME", "a USDT probe"},
     {"tracepoint:SYSTEM:NAME", "any of the kernel's tracepoints"},
     {"perf:COUNTER/N", "every Nth count, as a trigger; a raw counter is like r01c2"},

@@ -1,6 +1,7 @@
 /* Collects the few names that are closest to a misspelt one, from any number of offers. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define NEAREST_COUNT 3
@@ -9,6 +10,7 @@
 struct nearest {
     const char *wanted; /* the only member to set */
     size_t count;
+    bool has_offers;
     struct nearest_name {
         size_t distance;
         char text[NEAREST_NAME_SIZE];

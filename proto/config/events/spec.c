@@ -91,15 +91,27 @@ static int parse_name(char *text, struct event_spec *spec, struct error *error)
                    nearest_describe(&nearest));
 }
 
+/* The last colon before END that is not part of a name, as in ns::f[abi:cxx11]; or null. */
+static char *last_separator(char *text, char *end)
+{
+    int depth = 0;
+    for (char *at = end; at-- > text;) {
+        depth += (*at == ')' || *at == ']') - (*at == '(' || *at == '[');
+        if (*at == ':' && at > text && at[-1] == ':')
+            at--;
+        else if (*at == ':' && depth <= 0)
+            return at;
+    }
+    return NULL;
+}
+
 static int parse_uprobe(char *text, struct event_spec *spec, struct error *error)
 {
-    if (strstr(text, "::"))
-        return invalid(error, "give the symbol in its mangled form, as `nm` prints it");
-    const char *symbol = cut_last(text, ':');
-    if (!symbol || symbol[0] == '\0' || text[0] == '\0')
-        return invalid(error, "write a uprobe as uprobe:PATH:SYMBOL");
-    spec->path = xstrdup(text);
-    spec->member = xstrdup(symbol);
+    const char *colon = last_separator(text, text + strlen(text));
+    if (!colon || colon[1] == '\0' || colon == text)
+        return invalid(error, "write a uprobe as uprobe:PATH:FUNCTION");
+    spec->path = xstrndup(text, colon - text);
+    spec->member = xstrdup(colon + 1);
     return 0;
 }
 
@@ -193,8 +205,8 @@ static const struct form {
 /* Cuts ":start" and the like from BODY, and returns its function; -1 if there is none. */
 static int cut_suffix(char *body, enum event_kind kind)
 {
-    char *colon = strrchr(body, ':');
-    bool is_symbol = kind == EVENT_KIND_UPROBE && colon == strchr(body, ':');
+    char *colon = last_separator(body, body + strlen(body));
+    bool is_symbol = colon && kind == EVENT_KIND_UPROBE && !last_separator(body, colon);
     if (!colon || is_symbol || (kind != EVENT_KIND_DEBUGID && kind != EVENT_KIND_UPROBE))
         return -1;
     int function = text_find(colon + 1, event_function_names, EVENT_FUNCTION_COUNT);

@@ -14,6 +14,7 @@ struct waiter {
     __u64 runnable_since; /* 0 while it is blocked */
     __u32 queue_cpu;
     __u32 in_syscall;
+    __s32 last_syscall; /* plus one; 0 until one is seen */
     /* The lengths of the waits that the stall's details describe. */
     __u64 waker_wait;
     __u64 kernel_stack_wait;

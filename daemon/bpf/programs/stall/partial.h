@@ -1,7 +1,7 @@
 /* The waits that a session sees only part of, because they began before it or outlast it. */
 #pragma once
 
-#include "daemon/bpf/lib/stall/waiter.h"
+#include "daemon/bpf/lib/stall/resume.h"
 
 /* At the start: counts each blocked thread's wait from now. */
 SEC("iter/task")
@@ -15,8 +15,12 @@ int stall_adopt(struct bpf_iter__task *context)
     enum no_user absence = user_side_absence(task);
     __u64 now = bpf_ktime_get_ns();
     waiter->in_syscall = absence == NO_USER_NONE && arch_in_syscall(registers);
-    stall_begin(waiter, now, waiter->in_syscall ? arch_syscall_number(registers) : NO_SYSCALL);
-    waiter->stall.flags = STALL_BEGAN_EARLIER | (arch_is_32bit(registers) ? STALL_32BIT : 0);
+    if (waiter->in_syscall)
+        stall_begin_syscall(waiter, task, now, arch_syscall_number(registers),
+                            arch_is_32bit(registers));
+    else
+        stall_begin(waiter, now, NO_SYSCALL);
+    waiter->stall.flags |= STALL_BEGAN_EARLIER;
     if (absence != NO_USER_NONE)
         waiter->stall.user = (struct raw_user){.mode = RAW_USER_ABSENT, .no_user = absence};
     waiter->runnable_since = 0;

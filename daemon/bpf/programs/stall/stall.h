@@ -157,12 +157,12 @@ int BPF_PROG(stall_new_thread, struct task_struct *task)
 SEC("tp_btf/sys_enter")
 int BPF_PROG(stall_syscall_entry, struct pt_regs *registers, long number)
 {
-    struct waiter *waiter = waiter_get(bpf_get_current_task_btf());
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct waiter *waiter = waiter_get(task);
     if (!waiter)
         return 0;
     waiter->in_syscall = true;
-    stall_begin(waiter, bpf_ktime_get_ns(), (__s32)number);
-    waiter->stall.flags = arch_is_32bit(registers) ? STALL_32BIT : 0;
+    stall_begin_syscall(waiter, task, bpf_ktime_get_ns(), number, arch_is_32bit(registers));
     return 0;
 }
 

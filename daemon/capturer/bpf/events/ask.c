@@ -1,6 +1,8 @@
 #include "daemon/capturer/bpf/events/ask.h"
 
 #include "daemon/capturer/feed.h"
+#include "daemon/capturer/lookup.h"
+#include "daemon/ipc/lookup.h"
 #include "proto/base/duration.h"
 
 #include <poll.h>
@@ -39,6 +41,10 @@ static int receive_answer(struct asker *asker)
     if (received <= 0)
         return received;
     close_fd(&message.fd);
+    if (message.type == MESSAGE_LOOKUP && asker->origin) {
+        lookup_reply(asker->capturer->lookups, &message, asker->origin, asker->answers);
+        return 1;
+    }
     if (message.size > sizeof(answer) || asker->n_outstanding == 0)
         return -EPIPE;
     asker->n_outstanding--;
@@ -83,15 +89,14 @@ static int open_answers(struct asker *asker)
     return feed_send(asker->capturer, MESSAGE_PROBE_SOCKET, NULL, 0, NULL, theirs);
 }
 
-static int send_query(struct asker *asker, int file, enum probe_question question, const char *name,
-                      uint32_t ticket, struct error *error)
+static int send_query(struct asker *asker, int file, const struct probe_query *query,
+                      const char *name, struct error *error)
 {
-    struct probe_query query = {ticket, question};
     if (wait_for_at_most(asker, OUTSTANDING_MAX - 1, error) < 0)
         return error_code(error);
     int result = asker->answers < 0 ? open_answers(asker) : 0;
     if (result == 0)
-        result = feed_send(asker->capturer, MESSAGE_PROBE_QUERY, &query, sizeof(query), name, file);
+        result = feed_send(asker->capturer, MESSAGE_PROBE_QUERY, query, sizeof(*query), name, file);
     if (result < 0)
         return error_from_errno(error, result, "cannot reach the session's worker");
     asker->n_outstanding++;
@@ -103,13 +108,20 @@ int ask_wait(struct asker *asker, struct error *error)
     return wait_for_at_most(asker, 0, error);
 }
 
-int ask_now(struct asker *asker, int file, enum probe_question question, const char *name,
-            struct probe_answer *answer, struct error *error)
+int ask_now(struct asker *asker, int file, struct root *root, enum probe_question question,
+            const char *name, struct probe_answer *answer, struct error *error)
 {
     error_format(&answer->error, ERROR_INTERNAL, "the worker answered another question");
+    struct probe_query query = {.question = question};
+    AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", file);
+    if (readlink(link, query.path, sizeof(query.path) - 1) < 0)
+        return error_from_errno(error, -errno, "cannot tell the file's path");
+    struct file_origin origin = {root, query.path};
     asker->awaited = answer;
-    int result = send_query(asker, file, question, name, 0, error) ?: ask_wait(asker, error);
+    asker->origin = &origin;
+    int result = send_query(asker, file, &query, name, error) ?: ask_wait(asker, error);
     asker->awaited = NULL;
+    asker->origin = NULL;
     if (result < 0 || answer->error.kind == ERROR_NONE)
         return result;
     return error_set(error, answer->error.kind, "%s", answer->error.message);
@@ -118,5 +130,5 @@ int ask_now(struct asker *asker, int file, enum probe_question question, const c
 int ask_later(struct asker *asker, int file, enum probe_question question, const char *name,
               uint32_t ticket, struct error *error)
 {
-    return send_query(asker, file, question, name, ticket, error);
+    return send_query(asker, file, &(struct probe_query){ticket, question}, name, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/capturer/capturer.h"
+#include "daemon/capturer/files/open.h"
 #include "daemon/ipc/probes.h"
 
 struct asker {
@@ -11,12 +12,14 @@ struct asker {
     void *user;
     struct event *watcher;
     size_t n_outstanding;
-    struct probe_answer *awaited; /* where the answer with ticket 0 goes */
+    struct probe_answer *awaited;     /* where the answer with ticket 0 goes */
+    const struct file_origin *origin; /* of the file that it is about */
 };
 
-/* Waits for the answer. FILE stays the caller's, here and below. */
-int ask_now(struct asker *asker, int file, enum probe_question question, const char *name,
-            struct probe_answer *answer, struct error *error);
+/* Waits for the answer. FILE stays the caller's, here and below. Its debug files are sought under
+ * ROOT. */
+int ask_now(struct asker *asker, int file, struct root *root, enum probe_question question,
+            const char *name, struct probe_answer *answer, struct error *error);
 
 /* The handler gets the answer later, with this TICKET, which is not 0. */
 int ask_later(struct asker *asker, int file, enum probe_question question, const char *name,

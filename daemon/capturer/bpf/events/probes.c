@@ -60,19 +60,23 @@ static int identify(struct probes *probes, const struct event_spec *spec, uint32
     return 0;
 }
 
-/* As the first process of the target sees PATH, or failing that as the creator does. */
-static int open_probed_file(struct probes *probes, const char *path, struct error *error)
+/* As the first process of the target sees PATH, or failing that as the creator does. The caller
+ * releases *ROOT. */
+static int open_probed_file(struct probes *probes, const char *path, struct root **root,
+                            struct error *error)
 {
     if (path[0] != '/')
         return error_set(error, ERROR_INVALID_CONFIG, "give the file's absolute path");
     AUTO_CLOSE int proc = probes->capturer->targets.count > 0
                               ? proc_open_pidfd(probes->capturer->targets.items[0].pidfd)
                               : -1;
-    struct root *root = root_of_process(probes->capturer->roots, proc);
-    int fd = creator_open(probes->capturer, root, path);
-    root_unref(root);
-    if (fd == -ENOENT)
-        fd = creator_open(probes->capturer, creator_root(probes->capturer), path);
+    *root = root_of_process(probes->capturer->roots, proc);
+    int fd = creator_open(probes->capturer, *root, path);
+    if (fd == -ENOENT) {
+        root_unref(*root);
+        *root = root_ref(creator_root(probes->capturer));
+        fd = creator_open(probes->capturer, *root, path);
+    }
     return fd < 0 ? error_from_errno(error, fd, "cannot open %.1000s as a regular file", path) : fd;
 }
 
@@ -111,12 +115,16 @@ static int find_in_file(struct probes *probes, struct probe *probe, const struct
     bool at_return = (probe->debugid & DEBUGID_FUNCTION_MASK) == EVENT_END;
     enum probe_question question = at_return ? QUESTION_RETURN : QUESTION_ENTRY;
     AUTO_FREE char *usdt = spec->group ? xasprintf("%s:%s", spec->group, spec->member) : NULL;
-    probe->file = open_probed_file(probes, spec->path, error);
-    if (probe->file < 0 || ask_now(probes->asker, probe->file, usdt ? QUESTION_USDT : question,
-                                   usdt ?: spec->member, &answer, error) < 0)
-        return error_code(error);
-    add_placements(probe, &answer);
-    return 0;
+    struct root *root = NULL;
+    probe->file = open_probed_file(probes, spec->path, &root, error);
+    int result = probe->file < 0
+                     ? probe->file
+                     : ask_now(probes->asker, probe->file, root, usdt ? QUESTION_USDT : question,
+                               usdt ?: spec->member, &answer, error);
+    root_unref(root);
+    if (result == 0)
+        add_placements(probe, &answer);
+    return result;
 }
 
 static bool is_clock(const struct perf_event_attr *attr)
@@ -278,7 +286,8 @@ static int set_placement(struct probes *probes, const struct probe *probe,
     placement->site = unused - probes->sites_in_use;
     struct probe_site *site = site_of(probes, placement);
     *site = (struct probe_site){.role = placement->places->role,
-                                .word_size = probe->word_size,
+                                .word_size =
+                                    placement->places->role == ROLE_EVENT ? 0 : probe->word_size,
                                 .convention = probe->convention,
                                 .weight = probe->wanted_by->spec.attr.sample_period};
     memcpy(site->arguments, placement->places->arguments, sizeof(site->arguments));
