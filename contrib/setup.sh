@@ -29,7 +29,7 @@ find_kernel_tools
         libxxhash-dev libzstd-dev libzydis-dev libdeflate-dev libdebuginfod-dev uthash-dev xz-utils)
     test_packages=(g++ gcc-multilib binutils binutils-gold=ld.gold lld mold libc6-dbg python3-pytest python3-pytest-xdist
         python3-jsonschema "$perf_package" strace rt-tests jq socat tmux zstd procps util-linux
-        systemtap-sdt-dev musl-tools dwz bash-completion man-db valgrind gdb)
+        systemtap-sdt-dev musl-tools dwz bash-completion man-db valgrind gdb llvm=llvm-dwp)
     runtime_packages=(nodejs=node npm=npm default-jdk-headless=javac golang-go=go rustc=rustc gdc gfortran luajit
         libboost-context-dev)
     ci_packages=(clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy chromium=chromium

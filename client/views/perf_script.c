@@ -51,15 +51,40 @@ static void append_comm(struct buffer *out, const char *comm)
     text_append_printable(out, comm[0] ? comm : "unnamed");
 }
 
+/* Readers drop a name that begins with a parenthesis, cut one at its first, and end a module at
+ * its first. They know Go's "pkg.(*T).f", and nothing is lost with the last pair of "operator()".
+ */
+static void replace_parentheses(char *text)
+{
+    if (text[0] != '(' && strstr(text, ".(") && strstr(text, ")."))
+        return;
+    for (char *at = text;
+         (at = strpbrk(at, "()")) && !(at - text >= 8 && text_equal(at - 8, "operator()"));)
+        *at = *at == '(' ? '{' : '}';
+}
+
+/* Readers take a final "+0x1c" for an offset, and cut it. */
+static void append_function(struct buffer *out, const char *name)
+{
+    size_t start = out->length;
+    text_append_printable(out, name);
+    replace_parentheses(buffer_string(out) + start);
+    const char *digits = text_after(strrchr(name, '+') ?: "", "+0x");
+    if (digits && digits[strspn(digits, "0123456789abcdef")] == '\0')
+        buffer_append_string(out, "+0x0");
+}
+
 static struct buffer frame_line(const struct frame_symbol *symbol)
 {
     const struct stream_frame *frame = symbol->frame;
     struct buffer line = {0};
     buffer_printf(&line, "\t%16" PRIx64 " ", frame->address);
-    text_append_printable(&line, frame_label(frame));
+    append_function(&line, frame_label(frame));
     buffer_append_string(&line, " (");
+    size_t module = line.length;
     append_word(&line, symbol->kind == SYMBOL_KERNEL ? "[kernel.kallsyms]"
                                                      : frame->module->path ?: frame->module->name);
+    replace_parentheses(buffer_string(&line) + module);
     buffer_append_string(&line, ")\n");
     return line;
 }

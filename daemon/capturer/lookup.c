@@ -26,6 +26,8 @@ static enum lookup_status find_file(struct lookups *lookups, const struct file_o
     if (request->place == LOOKUP_KALLSYMS)
         return (*fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC)) < 0 ? LOOKUP_ABSENT
                                                                         : LOOKUP_FOUND;
+    if (request->place == LOOKUP_JIT_DUMP)
+        return jit_sites_open_dump(lookups->capturer->jit_sites, (pid_t)request->subject, fd);
     if (request->place == LOOKUP_PERF_MAP)
         return jit_sites_open_map(lookups->capturer->jit_sites, (pid_t)request->subject,
                                   &result->process, path, fd);

@@ -41,7 +41,7 @@ static char *candidate_path(const char *mapped_path, const struct lookup_request
     }
 }
 
-/* An alternate file may be anywhere, so it must be of the type that dwz writes, which no program
+/* An alternate file may be anywhere, so it must be an object file, a type that no program
  * or core dump has. Files that claim to be empty, as those in /proc do, are not even read. */
 static bool is_debug_file(int fd, enum lookup_place place)
 {

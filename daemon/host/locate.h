@@ -14,6 +14,10 @@ struct mapped_file {
     uint64_t inode; /* 0 for anonymous memory */
     const char *path;
     uint64_t time; /* when it was known to be mapped; 0 for now */
+    bool is_code;
+    /* If this mapping lies among the parts of another file, as a copy of that file's code would,
+     * one of those parts. Only maps_read() sets it. */
+    const struct mapped_file *anchor;
 };
 
 /* A descriptor of the file, which may be O_PATH. PROC is the /proc folder of the process that

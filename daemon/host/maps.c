@@ -1,6 +1,7 @@
 #include "daemon/host/maps.h"
 
 #include "daemon/host/proc.h"
+#include "daemon/ipc/tracking.h"
 #include "proto/base/file.h"
 #include "proto/base/memory.h"
 
@@ -12,6 +13,7 @@
 #include <sys/sysmacros.h>
 
 #define ESCAPED_NEWLINE "\\012"
+#define NEIGHBOURS_MAX 4
 
 static bool is_alive(int proc)
 {
@@ -65,7 +67,29 @@ static bool parse_line(char *line, struct mapped_file *file)
     unescape(line + path_offset);
     file->device = makedev(major, minor);
     file->path = line + path_offset;
-    return permissions[2] == 'x' && strcmp(file->path, "[vsyscall]") != 0;
+    file->is_code = permissions[2] == 'x' && strcmp(file->path, "[vsyscall]") != 0;
+    return file->is_code || (permissions[0] == 'r' && file->inode != 0);
+}
+
+/* The nearest mapping of a real file in DIRECTION, unless that is the file of MAPPED itself. */
+static const struct mapped_file *neighbour(const struct mapped_file *mapped, ptrdiff_t direction)
+{
+    for (ptrdiff_t distance = 1; distance <= NEIGHBOURS_MAX; distance++) {
+        const struct mapped_file *other = mapped + distance * direction;
+        if (other->inode != 0 && !path_is_memory(other->path))
+            return other->inode != mapped->inode ? other : NULL;
+    }
+    return NULL;
+}
+
+/* A file's code is followed by its data. What comes before it says more surely where it starts. */
+static const struct mapped_file *find_anchor(const struct mapped_file *mapped)
+{
+    const struct mapped_file *before = neighbour(mapped, -1);
+    const struct mapped_file *after = neighbour(mapped, 1);
+    if (before && after && before->inode == after->inode)
+        return before;
+    return after && after->offset > 0 ? after : NULL;
 }
 
 void maps_read(int proc, maps_consumer *consume, void *user)
@@ -76,14 +100,26 @@ void maps_read(int proc, maps_consumer *consume, void *user)
     int fd = openat(proc, "maps", O_RDONLY | O_CLOEXEC);
     AUTO_FCLOSE FILE *maps = fd >= 0 ? fdopen(fd, "r") : NULL;
     AUTO_FREE char *line = NULL;
-    size_t capacity = 0;
-    while (maps && getline(&line, &capacity, maps) > 0) {
+    size_t line_capacity = 0;
+    /* Each mapping is passed on from the middle, where it has its neighbours on both sides. */
+    struct mapped_file window[2 * NEIGHBOURS_MAX + 1] = {0};
+    const size_t last = ARRAY_LENGTH(window) - 1;
+    for (size_t n_past_end = 0; n_past_end <= last;) {
         struct mapped_file file = {0};
-        if (!parse_line(line, &file))
+        if (!maps || getline(&line, &line_capacity, maps) <= 0)
+            n_past_end++;
+        else if (!parse_line(line, &file))
             continue;
-        if (root_length > 1 && strncmp(file.path, root, root_length) == 0 &&
+        if (file.path && root_length > 1 && strncmp(file.path, root, root_length) == 0 &&
             file.path[root_length] == '/')
             file.path += root_length;
-        consume(&file, user);
+        file.path = file.path ? xstrdup(file.path) : NULL;
+        free((char *)window[0].path);
+        memmove(window, window + 1, last * sizeof(file));
+        window[last] = file;
+        struct mapped_file *middle = &window[NEIGHBOURS_MAX];
+        middle->anchor = middle->is_code ? find_anchor(middle) : NULL;
+        if (middle->is_code)
+            consume(middle, user);
     }
 }

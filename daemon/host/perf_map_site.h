@@ -6,13 +6,14 @@
 #include <sys/types.h>
 
 struct jit_advice {
-    const char *program;    /* null for any other */
+    const char *files[3];   /* what the names of its program or library begin with */
     const char *map_advice; /* what makes it write a perf map */
     const char *stack_flag; /* what makes its code keep frame pointers; null if it always does */
     const char *exit_flag;  /* what makes it write the map at exit; null if it writes as it runs */
+    bool always_generates;
 };
 
-const struct jit_advice *jit_advice_for(const char *program);
+const struct jit_advice *jit_advice_for(const struct jit_process *process);
 
 /* What it takes to find a process's perf map, even after the process has gone. */
 struct perf_map_site {

@@ -76,7 +76,8 @@ static struct findings read_perf_map(struct naming *naming, const struct module 
     struct jit_names *names = jit_names_new(naming, module);
     uint64_t start = 0;
     jit_names_find(names, 0, &start);
-    return (struct findings){.n_jit_names = names->map.n_entries};
+    return (struct findings){.lines = names->dump.lines.n_entries > 0 ? EXTENT_ALL : EXTENT_NONE,
+                             .n_jit_names = names->map.n_entries + names->dump.names.n_entries};
 }
 
 static _Noreturn void run_child(const struct module *module, int channel)
@@ -109,6 +110,8 @@ static void answer(const struct inspected_process *process, const struct module 
     AUTO_CLOSE int fd = -1;
     if (request->place == LOOKUP_PERF_MAP)
         result.status = perf_map_site_open(&process->site, process->tmp, &path, &fd);
+    else if (request->place == LOOKUP_JIT_DUMP)
+        fd = path_reopen(process->dump);
     else
         result.status = lookup_debug_file(&search, request, &path, &fd);
     channel_send_text(channel, MESSAGE_LOOKUP_RESULT, &result, sizeof(result), path, fd);

@@ -27,6 +27,7 @@ struct inspected_process {
     const struct root *root;
     const struct root *host_root;
     struct perf_map_site site;
+    int dump; /* its jitdump, or -1 */
     int tmp;
     char *package_lists; /* for package_of_file() */
 };

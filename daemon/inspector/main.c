@@ -6,6 +6,7 @@
 #include "daemon/host/proc.h"
 #include "daemon/host/root.h"
 #include "daemon/inspector/report.h"
+#include "daemon/ipc/tracking.h"
 #include "proto/base/table.h"
 #include "proto/base/text.h"
 
@@ -35,6 +36,13 @@ static void on_mapping(const struct mapped_file *mapped, void *user)
     struct scan *scan = user;
     if (text_equal(mapped->path, "[vsyscall]") || text_after(mapped->path, "[uprobes"))
         return;
+    if (path_is_jit_dump(mapped->path)) {
+        close_fd(&scan->process.dump);
+        scan->process.dump =
+            files_locate((struct opener){root_open}, scan->process.proc, scan->root, mapped);
+        scan->process.site.process.has_dump = scan->process.dump >= 0;
+        return;
+    }
     struct module *module = module_of_mapping(&scan->modules, 0, mapped->path);
     bool is_new = false;
     scan->has_generated_code |= !module;
@@ -69,11 +77,12 @@ static int inspect(pid_t pid, struct error *error)
     struct scan scan = {0};
     scan.root = root_of_process(&scan.roots, proc);
     scan.process = (struct inspected_process){proc, scan.root, root_of_process(&scan.roots, self)};
+    scan.process.dump = -1;
     scan.process.tmp = perf_map_site_read(proc, &scan.process.site);
     modules_init(&scan.modules, runtimes);
     report_heading(pid, &scan.process);
     maps_read(proc, on_mapping, &scan);
-    if (scan.has_generated_code || jit_advice_for(scan.process.site.process.program)->program)
+    if (scan.has_generated_code || jit_advice_for(&scan.process.site.process)->always_generates)
         report_generated_code(&scan.process, module_new_generated(&scan.modules, pid));
     return 0;
 }

@@ -82,7 +82,7 @@ void report_file(struct inspected_process *process, struct module *module, bool 
 void report_generated_code(const struct inspected_process *process, struct module *module)
 {
     const struct jit_process *jit = &process->site.process;
-    const struct jit_advice *advice = jit_advice_for(jit->program);
+    const struct jit_advice *advice = jit_advice_for(jit);
     struct findings findings = {0};
     AUTO_BUFFER struct buffer notes = {0};
     examine(process, module, &findings, &notes);
@@ -91,12 +91,12 @@ void report_generated_code(const struct inspected_process *process, struct modul
               findings.n_jit_names > 0 ? "yes"
               : comes_later            ? "at exit"
                                        : "no",
-              "no", module->name);
+              findings.lines == EXTENT_ALL ? "yes" : "no", module->name);
     print_notes(&notes);
     if (jit->lacks_stack_flag)
         advise("for whole stacks, start it with %s", advice->stack_flag);
     if (findings.n_jit_names > 0)
-        advise("its perf map has %u name%s", findings.n_jit_names,
+        advise("its %s has %u name%s", jit->has_dump ? "jitdump" : "perf map", findings.n_jit_names,
                findings.n_jit_names == 1 ? "" : "s");
     else if (comes_later)
         advise("for names while it runs, run `jcmd PID Compiler.perfmap` before a recording ends");

@@ -15,14 +15,16 @@ enum lookup_place {
     LOOKUP_BESIDE,   /* for these three, the name is that of a .gnu_debuglink */
     LOOKUP_DOT_DEBUG,
     LOOKUP_GLOBAL_DEBUG,
-    LOOKUP_ALTERNATE, /* the name is the path in a .gnu_debugaltlink */
+    LOOKUP_ALTERNATE, /* the name is the path of a file of dwz, or of split DWARF */
     LOOKUP_PERF_MAP,
     LOOKUP_KERNEL_SYMBOL,
     LOOKUP_KALLSYMS,
+    LOOKUP_JIT_DUMP,
 };
 
 struct lookup_request {
-    uint64_t subject; /* a file's id; the pid for a perf map; the address for a kernel symbol */
+    uint64_t subject; /* a file's id; the pid for a perf map or a jitdump; the address for a kernel
+                         symbol */
     uint32_t place;
     uint32_t in_host; /* look under the profiler's root, not the target's */
     char name[];
@@ -45,6 +47,8 @@ struct jit_process {
     char program[JIT_PROGRAM_SIZE];
     bool lacks_stack_flag; /* see struct jit_advice */
     bool writes_map_at_exit;
+    bool has_dump;
+    uint8_t runtime; /* see jit_advice_for() */
 };
 
 struct lookup_result {

@@ -1,6 +1,7 @@
 """Names of generated code, from perf maps, and of Go code, from its own table."""
 
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,17 @@ def test_node_is_named_as_its_map_grows():
     assert sum("lateWork" in name for name in names) > 100
     assert not any(name.startswith("[jit]") for name in names)
     assert stream.under("node::Start") and stream.summary["lost"] == 0
+
+
+@pytest.mark.slow
+def test_a_jitdump_gives_names_and_lines():
+    need_program("node")
+    stream = record("--", "node", "--perf-prof", SOURCES / "phases.js")
+    early = [each for each in leaves(stream, "[jit]") if "earlyWork" in each["function"]]
+    assert len(early) > 100 and not any(name.startswith("[jit]") for name in jit_names(stream))
+    place, count = Counter((each.get("file"), each.get("line")) for each in early).most_common(1)[0]
+    assert place == (str(SOURCES / "phases.js"), line_of("phases.js", "+ i) | 0;"))
+    assert count > 0.8 * len(early) and "perf map" not in notes(stream)
 
 
 @pytest.mark.slow

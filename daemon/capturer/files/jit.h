@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/capturer/capturer.h"
+#include "daemon/host/locate.h"
 #include "daemon/ipc/lookup.h"
 
 #include <sys/types.h>
@@ -21,3 +22,7 @@ void jit_sites_add(struct jit_sites *jit, pid_t pid, int proc);
 /* Returns the status. The caller frees *PATH; *FD is set if found. */
 enum lookup_status jit_sites_open_map(struct jit_sites *jit, pid_t pid, struct jit_process *process,
                                       char **path, int *fd);
+/* The process has mapped its jitdump, which is how a runtime announces one. */
+void jit_sites_add_dump(struct jit_sites *jit, pid_t pid, int proc, const struct root *root,
+                        const struct mapped_file *mapped);
+enum lookup_status jit_sites_open_dump(struct jit_sites *jit, pid_t pid, int *fd);

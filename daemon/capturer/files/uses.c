@@ -8,10 +8,23 @@ struct file_use {
     uint32_t file;
 };
 
-static void add(struct files *files, struct file_uses *uses, struct file_use use)
+void uses_add(struct files *files, struct file_uses *uses, uint64_t start, uint64_t end,
+              uint32_t file)
 {
-    files_use(files, use.file);
+    struct file_use use = {start, end, file};
+    ARRAY_FOREACH (old, uses->items, uses->count)
+        if (old->file == file && old->start == start && old->end == end)
+            return;
+    files_use(files, file);
     *ARRAY_PUSH(uses->items, uses->count, uses->capacity) = use;
+}
+
+bool uses_overlap(const struct file_uses *uses, uint64_t start, uint64_t end)
+{
+    ARRAY_FOREACH (use, uses->items, uses->count)
+        if (use->start < end && start < use->end)
+            return true;
+    return false;
 }
 
 void uses_map(struct files *files, struct file_uses *uses, uint64_t start, uint64_t end,
@@ -23,19 +36,21 @@ void uses_map(struct files *files, struct file_uses *uses, uint64_t start, uint6
             continue;
         uses->items[i] = uses->items[--uses->count];
         if (old.start < start)
-            add(files, uses, (struct file_use){old.start, start, old.file});
+            uses_add(files, uses, old.start, start, old.file);
         if (old.end > end)
-            add(files, uses, (struct file_use){end, old.end, old.file});
+            uses_add(files, uses, end, old.end, old.file);
         files_unuse(files, old.file);
     }
     if (file != 0)
-        add(files, uses, (struct file_use){start, end, file});
+        uses_add(files, uses, start, end, file);
 }
 
 void uses_copy(struct files *files, struct file_uses *empty, const struct file_uses *source)
 {
-    ARRAY_FOREACH (use, source->items, source->count)
-        add(files, empty, *use);
+    *empty = (struct file_uses){xcopy(source->items, source->count * sizeof(*source->items)),
+                                source->count, source->count};
+    ARRAY_FOREACH (use, empty->items, empty->count)
+        files_use(files, use->file);
 }
 
 void uses_done(struct files *files, struct file_uses *uses)

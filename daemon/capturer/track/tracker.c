@@ -58,6 +58,10 @@ static void announce_mapping(struct tracker *tracker, struct tracked *process, i
     const struct mapped_file *file = &mapping->file;
     if (!membership_may_read(tracker->capturer->membership, process->pid))
         return;
+    if (path_is_jit_dump(file->path)) {
+        jit_sites_add_dump(tracker->capturer->jit_sites, process->pid, proc, process->root, file);
+        return;
+    }
     bool is_32bit_vdso = file->start <= UINT32_MAX && text_equal(file->path, VDSO_PATH);
     mapping->file_id = is_32bit_vdso
                            ? files_announce_vdso(tracker->capturer->files, proc, file)
@@ -80,11 +84,34 @@ static void announce_mapping(struct tracker *tracker, struct tracked *process, i
         tracker->capturer->backend->on_mapping(tracker->capturer->backend_state, mapping);
 }
 
+static void announce_copy(const struct mapped_file *file, void *user)
+{
+    const struct scan *scan = user;
+    struct capturer *capturer = scan->tracker->capturer;
+    struct tracked *process = scan->process;
+    const struct mapped_file *anchor = file->anchor;
+    if (!anchor || !membership_may_read(capturer->membership, process->pid))
+        return;
+    struct raw_copied_code raw = {
+        feed_header(RAW_COPIED_CODE, scan->time, process->pid, process->pid),
+        file->start,
+        file->end,
+        anchor->start,
+        anchor->offset,
+        anchor->is_code,
+        files_announce(capturer->files, scan->proc, process->root, anchor)};
+    if (raw.file == 0)
+        return;
+    uses_add(capturer->files, &process->uses, file->start, file->end, raw.file);
+    feed_record(capturer, &raw, sizeof(raw), NULL);
+}
+
 static void on_scanned(const struct mapped_file *file, void *user)
 {
     const struct scan *scan = user;
     struct tracked_mapping mapping = {.time = scan->time, .pid = scan->process->pid, .file = *file};
     announce_mapping(scan->tracker, scan->process, scan->proc, &mapping);
+    announce_copy(file, user);
 }
 
 static bool has_exited(pid_t pid)
@@ -150,7 +177,13 @@ void tracker_on_mapping(struct tracker *tracker, struct tracked_mapping *mapping
         return;
     AUTO_CLOSE int proc = maps_open_process(process->pid, NULL);
     mapping->file.time = mapping->time;
+    /* Only the neighbours tell a copy from what took the place of a library that was unloaded. */
+    const struct mapped_file *file = &mapping->file;
+    bool may_be_copy = uses_overlap(&process->uses, file->start, file->end) &&
+                       (path_is_memory(file->path) || strstr(file->path, " (deleted)"));
     announce_mapping(tracker, process, proc, mapping);
+    if (may_be_copy)
+        maps_read(proc, announce_copy, &(struct scan){tracker, process, proc, mapping->time});
 }
 
 void tracker_on_thread_exit(struct tracker *tracker, uint64_t time, pid_t pid, pid_t tid)

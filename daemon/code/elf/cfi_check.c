@@ -7,8 +7,9 @@
 #define REGISTER_NUMBER_MAX 255
 #define PRIMARY_OPCODE 0xc0
 
-/* A letter for each operand: a register, a number, a block, or a count of bytes. */
+/* A letter for each operand: a register, a number, a block, an address, or a count of bytes. */
 static const char *const operands[] = {
+    [DW_CFA_set_loc] = "a",
     [DW_CFA_advance_loc1] = "1",
     [DW_CFA_advance_loc2] = "2",
     [DW_CFA_advance_loc4] = "4",
@@ -47,11 +48,14 @@ static uint64_t take_number(const uint8_t **at, const uint8_t *end)
     return value;
 }
 
-static bool take_operands(const char *letters, const uint8_t **at, const uint8_t *end)
+static bool take_operands(const char *letters, const uint8_t **at, const uint8_t *end,
+                          size_t address_size)
 {
     for (; *letters; letters++) {
-        bool is_fixed = *letters <= '9';
-        uint64_t value = is_fixed ? (uint64_t)(*letters - '0') : take_number(at, end);
+        bool is_fixed = *letters <= '9' || *letters == 'a';
+        uint64_t value = *letters == 'a' ? address_size
+                         : is_fixed      ? (uint64_t)(*letters - '0')
+                                         : take_number(at, end);
         uint64_t skipped = is_fixed || *letters == 'b' ? value : 0;
         if (skipped > (uint64_t)(end - *at) || (*letters == 'r' && value > REGISTER_NUMBER_MAX))
             return false;
@@ -60,16 +64,17 @@ static bool take_operands(const char *letters, const uint8_t **at, const uint8_t
     return true;
 }
 
-bool cfi_check_instructions(const uint8_t *at, const uint8_t *end, bool augmented)
+bool cfi_check_instructions(const uint8_t *at, const uint8_t *end, bool augmented,
+                            size_t address_size)
 {
-    if (at > end || (augmented && !take_operands("b", &at, end)))
+    if (at > end || (augmented && !take_operands("b", &at, end, address_size)))
         return false;
     while (at < end) {
         uint8_t opcode = *at++;
         const char *letters = opcode < ARRAY_LENGTH(operands) ? operands[opcode] : NULL;
         if (opcode & PRIMARY_OPCODE)
             letters = (opcode & PRIMARY_OPCODE) == DW_CFA_offset ? "n" : "";
-        if (!letters || !take_operands(letters, &at, end))
+        if (!letters || !take_operands(letters, &at, end, address_size))
             return false;
     }
     return true;

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Whether every register named from AT to END is plausible. With AUGMENTED, a block comes first. */
-bool cfi_check_instructions(const uint8_t *at, const uint8_t *end, bool augmented);
+bool cfi_check_instructions(const uint8_t *at, const uint8_t *end, bool augmented,
+                            size_t address_size);

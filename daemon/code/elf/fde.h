@@ -10,14 +10,15 @@
 struct fde {
     uint64_t start; /* of the function, as one of the module's addresses */
     uint64_t end;
-    uint64_t entry; /* the address of the entry in .eh_frame; 0 if it is in .debug_frame */
+    uint64_t entry;  /* the address of the entry in .eh_frame; 0 if it is in .debug_frame */
+    bool is_damaged; /* it must not be given to libdw */
 };
 
 struct fde_index {
     struct fde *items;
     size_t count;
     size_t capacity;
-    bool is_damaged; /* some entry must not be given to libdw */
+    bool has_damage;
 };
 
 /* ELF may be null. What is corrupt in it is left out. */

@@ -19,24 +19,12 @@
 #define GNU_HEADER_SIZE 12
 #define XZ_CHUNK (64 * KIB)
 #define XZ_MEMORY_MAX (80 * MIB)
-#define NAME_SIZE 24
-
-static const char *const needed_kinds[] = {"info", "abbrev",  "line",   "line_str", "str",
-                                           "addr", "aranges", "ranges", "rnglists", "str_offsets"};
-#define KIND_COUNT ARRAY_LENGTH(needed_kinds)
 
 struct packed_section {
     struct bytes packed;
     bool is_compressed;
     uint32_t method;
     uint64_t size; /* once it is unpacked */
-};
-
-/* How the second file begins. A null section and the names come before the kinds. */
-struct front {
-    Elf64_Ehdr header;
-    Elf64_Shdr sections[2 + KIND_COUNT];
-    char names[1 + KIND_COUNT][NAME_SIZE];
 };
 
 static struct packed_section read_header(Elf *elf, const struct section *section)
@@ -59,17 +47,20 @@ static struct packed_section read_header(Elf *elf, const struct section *section
         {bytes.data + header_size, bytes.size - header_size}, true, header.ch_type, header.ch_size};
 }
 
-/* Returns whether any section is compressed, needed or not: libdw would unpack it. */
-static bool find_sections(Elf *elf, struct packed_section found[KIND_COUNT])
+/* Returns whether any section is compressed, needed or not. */
+static bool find_sections(Elf *elf, struct packed_section found[PART_COUNT])
 {
     bool any_compressed = false;
     for (struct section section = {0}; section_next(elf, &section);) {
-        const char *kind = text_after(section.name, ".zdebug_");
-        any_compressed |= kind || (section.header.sh_flags & SHF_COMPRESSED);
-        int index =
-            text_find(kind ?: text_after(section.name, ".debug_"), needed_kinds, KIND_COUNT);
-        if (index >= 0 && section.header.sh_type == SHT_PROGBITS)
-            found[index] = read_header(elf, &section);
+        any_compressed |=
+            text_after(section.name, ".zdebug_") || (section.header.sh_flags & SHF_COMPRESSED);
+        int part = dwarf_part_of(section.name);
+        /* An object file that has its split half within it has two of some, and one in a group
+         * holds a type. */
+        if (part >= 0 && section.header.sh_type == SHT_PROGBITS &&
+            !(section.header.sh_flags & SHF_GROUP) &&
+            (!found[part].packed.data || strstr(section.name, ".dwo")))
+            found[part] = read_header(elf, &section);
     }
     return any_compressed;
 }
@@ -77,8 +68,7 @@ static bool find_sections(Elf *elf, struct packed_section found[KIND_COUNT])
 static bool unpack(const struct packed_section *section, void *out)
 {
     struct bytes in = section->packed;
-    if (!section->is_compressed)
-        return in.size == 0 || memcpy(out, in.data, in.size);
+
     if (section->method == ELFCOMPRESS_ZSTD)
         return ZSTD_decompress(out, section->size, in.data, in.size) == section->size;
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
@@ -99,60 +89,42 @@ static void release_pages(struct bytes bytes)
         madvise((void *)start, end - start, MADV_DONTNEED);
 }
 
-static void begin_file(struct front *front)
+static bool unpack_all(struct inflated *inflated, const struct packed_section sections[PART_COUNT])
 {
-    front->header = (Elf64_Ehdr){
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-        .e_type = ET_DYN,
-        .e_version = EV_CURRENT,
-        .e_ehsize = sizeof(Elf64_Ehdr),
-        .e_shoff = offsetof(struct front, sections),
-        .e_shentsize = sizeof(Elf64_Shdr),
-        .e_shnum = ARRAY_LENGTH(front->sections),
-        .e_shstrndx = 1,
-    };
-    front->sections[1] = (Elf64_Shdr){.sh_type = SHT_STRTAB,
-                                      .sh_offset = offsetof(struct front, names),
-                                      .sh_size = sizeof(front->names)};
-}
-
-static bool fill_file(struct front *front, const struct packed_section sections[KIND_COUNT])
-{
-    size_t offset = sizeof(*front);
-    begin_file(front);
-    for (size_t i = 0; i < KIND_COUNT; offset += sections[i++].size) {
-        snprintf(front->names[1 + i], NAME_SIZE, ".debug_%s", needed_kinds[i]);
-        front->sections[2 + i] = (Elf64_Shdr){.sh_name = (1 + i) * NAME_SIZE,
-                                              .sh_type = SHT_PROGBITS,
-                                              .sh_offset = offset,
-                                              .sh_size = sections[i].size};
-        if (!unpack(&sections[i], (char *)front + offset))
+    uint8_t *out = inflated->image.bytes;
+    for (size_t i = 0; i < PART_COUNT; i++) {
+        inflated->parts[i] = sections[i].packed;
+        if (!sections[i].is_compressed)
+            continue;
+        if (!unpack(&sections[i], out))
             return false;
         release_pages(sections[i].packed);
+        inflated->parts[i] = (struct bytes){out, sections[i].size};
+        out += sections[i].size;
     }
     return true;
 }
 
 int inflated_load(struct inflated *inflated, Elf *elf, size_t *total)
 {
-    struct packed_section sections[KIND_COUNT] = {0};
-    if (!find_sections(elf, sections))
-        return 0;
-    size_t size = sizeof(struct front);
-    ARRAY_FOREACH (section, sections, KIND_COUNT)
-        size += MIN(section->size, INFLATED_FILE_MAX);
+    struct packed_section sections[PART_COUNT] = {0};
+    inflated->was_compressed = find_sections(elf, sections);
+    size_t size = 0;
+    ARRAY_FOREACH (section, sections, PART_COUNT)
+        size += section->is_compressed ? MIN(section->size, INFLATED_FILE_MAX) + 1 : 0;
     if (size > INFLATED_FILE_MAX || *total + size > INFLATED_TOTAL_MAX)
         return -EFBIG;
-    if (!budget_has_room(size))
+    if (size > 0 && !budget_has_room(size))
         return -ENOMEM;
     /* A mapping of its own, so that unloading really returns the memory. */
-    void *file =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (file == MAP_FAILED)
+    void *room = size > 0 ? mmap(NULL, size, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0)
+                          : NULL;
+    if (room == MAP_FAILED)
         return -EFBIG;
     *total += size;
-    inflated->image = (struct image){file, size};
-    if (fill_file(file, sections) && (inflated->elf = image_open(&inflated->image)))
+    inflated->image = (struct image){room, size};
+    if (unpack_all(inflated, sections))
         return 0;
     inflated_unload(inflated, total);
     return -EINVAL;
@@ -160,9 +132,10 @@ int inflated_load(struct inflated *inflated, Elf *elf, size_t *total)
 
 void inflated_unload(struct inflated *inflated, size_t *total)
 {
-    elf_end(TAKE(inflated->elf));
+
     *total -= inflated->image.size;
     image_unmap(&inflated->image);
+    *inflated = (struct inflated){0};
 }
 
 int inflate_mini_debug_info(Elf *elf, struct buffer *contents)

@@ -1,8 +1,9 @@
-/* Decompresses an ELF file's debug information into a second ELF file, in memory, for libdw to
- * read. libdw would do it with zlib, to every section and without a limit; this is three times as
- * fast, passes over what naming does not read, knows zstd too, and can give the memory back. */
+/* Finds the DWARF sections of an ELF file, and decompresses them. libdw would do it with zlib, to
+ * every section and without a limit; this is three times as fast, passes over what naming does not
+ * read, knows zstd too, and can give the memory back. */
 #pragma once
 
+#include "daemon/code/elf/dwarf_view.h"
 #include "daemon/code/elf/image.h"
 #include "daemon/code/elf/sections.h"
 #include "proto/base/buffer.h"
@@ -13,8 +14,9 @@
 #define MINI_DEBUG_INFO_MAX (64 * MIB)
 
 struct inflated {
-    Elf *elf; /* null if nothing was compressed */
-    struct image image;
+    struct bytes parts[PART_COUNT];
+    struct image image;  /* holds those that were compressed */
+    bool was_compressed; /* any section, so libdw must not be given the file itself */
 };
 
 /* TOTAL counts the bytes of all that are loaded. Returns -EFBIG beyond a limit, -ENOMEM beyond the

@@ -47,6 +47,16 @@ uint64_t tables_address_of_offset(struct unwind_tables *tables, uint64_t offset,
     return offset;
 }
 
+const GElf_Phdr *tables_find_segment(const struct unwind_tables *tables, uint64_t offset,
+                                     bool is_code)
+{
+    ARRAY_FOREACH (load, tables->loads, tables->n_loads)
+        if (((load->p_flags & PF_X) != 0) == is_code && load->p_offset < offset + page_size() &&
+            offset < load->p_offset + load->p_filesz)
+            return load;
+    return NULL;
+}
+
 const uint8_t *tables_bytes(struct unwind_tables *tables, uint64_t address, size_t *size)
 {
     const struct image *image = &tables->image;
@@ -90,11 +100,13 @@ static Dwarf *open_debug_frame(Elf *elf)
 
 Dwarf_Frame *tables_find_row(struct unwind_tables *tables, uint64_t address)
 {
-    if (!tables_find_function(tables, address) || tables->functions.is_damaged)
+    const struct fde *function = tables_find_function(tables, address);
+    if (!function || function->is_damaged)
         return NULL;
     Dwarf_Frame *row = NULL;
     if (tables->cfi && dwarf_cfi_addrframe(tables->cfi, address, &row) == 0)
         return row;
+    tables->functions.has_damage |= tables->cfi && function->entry != 0;
     if (!tables->tried_debug)
         tables->debug = open_debug_frame(tables->elf);
     tables->tried_debug = true;

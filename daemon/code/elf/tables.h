@@ -29,6 +29,10 @@ void tables_done(struct unwind_tables *tables);
 /* The address for OFFSET, where a mapping of LENGTH bytes of code starts. */
 uint64_t tables_address_of_offset(struct unwind_tables *tables, uint64_t offset, uint64_t length);
 
+/* The first segment, of code or not, that has the page at OFFSET; or null. */
+const GElf_Phdr *tables_find_segment(const struct unwind_tables *tables, uint64_t offset,
+                                     bool is_code);
+
 /* The file's contents from ADDRESS on, and how much there is; or null. */
 const uint8_t *tables_bytes(struct unwind_tables *tables, uint64_t address, size_t *size);
 bool tables_read(struct unwind_tables *tables, uint64_t address, void *value, size_t size);

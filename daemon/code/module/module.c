@@ -1,19 +1,23 @@
 #include "daemon/code/module/module.h"
 
+#include "daemon/host/budget.h"
 #include "daemon/ipc/tracking.h"
 #include "proto/base/text.h"
 
+#include <inttypes.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 
 #define DELETED_SUFFIX " (deleted)"
 
-/* Each count starts at 1, for the module's creator. These two are never let go. */
+/* Each count starts at 1, for the module's creator. These three are never let go. */
 void modules_init(struct modules *modules, const struct runtime *const *runtimes)
 {
     *modules = (struct modules){
         .runtimes = runtimes,
         .kernel = {.kind = MODULE_KERNEL, .name = "[kernel]", .n_users = 1, .n_holders = 1},
+        .gap = {.kind = MODULE_GAP, .name = "[gap]", .n_users = 1, .n_holders = 1},
         .unknown = {.kind = MODULE_ANONYMOUS, .name = "[unknown]", .n_users = 1, .n_holders = 1},
     };
     STAILQ_INIT(&modules->retired);
@@ -92,6 +96,43 @@ struct module *module_of_mapping(struct modules *modules, uint32_t file, const c
     if (!module)
         return path_is_memory(path) ? NULL : module_of_path(modules, path);
     return path_is_memory(path) && !tables_of(module)->elf ? NULL : module;
+}
+
+/* Its section table comes last. 0 if no whole ELF file starts at BYTES. */
+static size_t member_size(const char *bytes, size_t available)
+{
+    ElfW(Ehdr) header;
+    if (available < sizeof(header) || memcmp(bytes, ELFMAG, SELFMAG) != 0)
+        return 0;
+    memcpy(&header, bytes, sizeof(header));
+    size_t size = header.e_shoff + (size_t)header.e_shnum * header.e_shentsize;
+    return size <= MIN(available, MODULE_MEMBER_BYTES_MAX) ? size : 0;
+}
+
+struct module *module_of_member(struct modules *modules, struct module *archive, uint64_t *offset)
+{
+    const struct image *image = &archive->tables.image;
+    uint64_t start = *offset;
+    size_t size = 0;
+    while (start < image->size && *offset - start < MODULE_MEMBER_BYTES_MAX &&
+           (size = member_size((const char *)image->bytes + start, image->size - start)) == 0)
+        start -= page_size();
+    if (*offset - start >= size)
+        return archive;
+    AUTO_FREE char *key = xasprintf("%u+%" PRIu64, archive->serial, start);
+    struct module **slot = table_find(&modules->by_path, key, strlen(key));
+    if (!slot &&
+        (table_count(&modules->by_path) >= MODULES_MISSING_MAX || !budget_has_room(2 * size)))
+        return archive;
+    if (!slot) {
+        AUTO_FREE char *path = xasprintf("%s@%#" PRIx64, archive->path, start);
+        slot = table_insert(&modules->by_path, key, strlen(key), sizeof(archive), NULL);
+        *slot = module_new(modules, MODULE_FILE, path);
+        (*slot)->tables.image = image_copy((const char *)image->bytes + start, size);
+        (*slot)->name_image = image_copy((const char *)image->bytes + start, size);
+    }
+    *offset -= start;
+    return *slot;
 }
 
 struct module *module_new_generated(struct modules *modules, uint32_t pid)

@@ -18,12 +18,15 @@
 
 /* Past this many paths that could not be opened, further ones count as unknown code. */
 #define MODULES_MISSING_MAX 4096
+/* Of a library inside an archive, which is copied. */
+#define MODULE_MEMBER_BYTES_MAX (64 * MIB)
 
 enum module_kind {
     MODULE_FILE,
     MODULE_ANONYMOUS, /* addresses are absolute */
     MODULE_MISSING,   /* a file that could not be opened; addresses are offsets in it */
     MODULE_KERNEL,
+    MODULE_GAP, /* stands for frames that are not known */
 };
 
 struct module {
@@ -59,6 +62,7 @@ struct modules {
     const struct runtime *const *runtimes;
     struct module kernel;
     struct module unknown; /* for an address that no known mapping holds */
+    struct module gap;
     struct table by_file;
     struct table by_path;
     uint32_t last_serial;
@@ -75,6 +79,9 @@ struct module *module_of_file(struct modules *modules, uint32_t file);
 /* The module for a mapping: its announced FILE if there is one, else what PATH stands for. Null
  * if the mapping holds generated code. */
 struct module *module_of_mapping(struct modules *modules, uint32_t file, const char *path);
+/* ARCHIVE is a file that is not ELF. Returns a module for the ELF file inside it that has code at
+ * *OFFSET, and makes that an offset in the latter; or else returns ARCHIVE. */
+struct module *module_of_member(struct modules *modules, struct module *archive, uint64_t *offset);
 /* The caller is its first user. */
 struct module *module_new_generated(struct modules *modules, uint32_t pid);
 struct module *module_use(struct module *module);

@@ -30,11 +30,35 @@ static void debug_file_done(struct debug_file *file)
     *file = (struct debug_file){0};
 }
 
+struct link {
+    const char *name; /* null if there is none */
+    char *id;
+};
+
+/* A link to what dwz moved out holds a path and then a build id. The standard's form has a header
+ * of three bytes and the id's length too, and the file that it leads to has one with no path. */
+static struct link read_link(Elf *elf)
+{
+    struct section section = section_named(elf, ".gnu_debugaltlink");
+    size_t is_standard = !section.handle;
+    if (is_standard)
+        section = section_named(elf, ".debug_sup");
+    struct bytes link = section_bytes(elf, &section);
+    const uint8_t *name = link.size > 3 ? link.data + 3 * is_standard : NULL;
+    const uint8_t *end = name ? memchr(name, '\0', link.data + link.size - name) : NULL;
+    if (!end)
+        return (struct link){0};
+    ssize_t size = link.data + link.size - end - 1 - (ssize_t)is_standard;
+    return (struct link){(const char *)name,
+                         size > 0 ? build_id_format(end + 1 + is_standard, size) : NULL};
+}
+
 static const char *find_fault(const struct debug_file *file, const struct wanted *wanted)
 {
     if (!sections_are_whole(file->elf))
         return "is damaged";
-    AUTO_FREE char *build_id = build_id_of(file->elf);
+    AUTO_FREE char *build_id =
+        build_id_of(file->elf) ?: (wanted->has_checksum ? NULL : read_link(file->elf).id);
     bool matches = text_equal(build_id, wanted->build_id);
     if ((!build_id || !wanted->build_id) && wanted->has_checksum) {
         if (file->image.size > CHECKSUMMED_FILE_MAX)
@@ -124,19 +148,18 @@ static bool seek_dwarf(struct naming *naming, struct debug_files *files,
     return is_settled;
 }
 
-/* The link holds a path, which may be relative to the file that has it, and then a build id. */
+/* The path may be relative to the file that has the link. */
 static bool seek_alternate(struct naming *naming, struct debug_files *files,
                            const struct module *module, Elf *holder, const char *holder_path)
 {
-    struct section section = section_named(holder, ".gnu_debugaltlink");
-    struct bytes link = section_bytes(holder, &section);
-    const uint8_t *end = link.data ? memchr(link.data, '\0', link.size) : NULL;
-    if (!end || files->alternate.elf)
+    struct link link = read_link(holder);
+    AUTO_FREE char *build_id = link.id;
+    const char *name = link.name;
+    if (!name || files->alternate.elf)
         return true;
-    const char *name = (const char *)link.data;
     int folder_length = name[0] == '/' ? 0 : (int)(basename(holder_path) - holder_path);
     AUTO_FREE char *path = xasprintf("%.*s%.4096s", folder_length, holder_path, name);
-    AUTO_FREE char *build_id = build_id_format(end + 1, link.data + link.size - (end + 1));
+
     struct wanted wanted = {naming, module, .build_id = build_id, .link = path};
 
     struct debug_file *file = &files->alternate;

@@ -58,14 +58,15 @@ static const char *keep(struct declarations *declarations, struct buffer *text)
 }
 
 /* libdw's dwarf_decl_file() takes file 0 for none, which in DWARF 5 is the unit's own. */
-static void append_file(Dwarf_Die *function, struct buffer *out)
+static void append_file(const struct declarations *declarations, Dwarf_Die *function,
+                        struct buffer *out)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word index = 0;
-    Dwarf_Die unit;
+    Dwarf_Die unit = declarations->skeleton;
     Dwarf_Files *files = NULL;
-    if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) != 0 ||
-        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+    if (dwarf_formudata(die_attribute(function, DW_AT_decl_file, &attribute), &index) != 0 ||
+        (!unit.addr && !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL)) ||
         dwarf_getsrcfiles(&unit, &files, NULL) != 0)
         return;
     const char *file = dwarf_filesrc(files, index, NULL, NULL);
@@ -77,7 +78,7 @@ static void append_file(Dwarf_Die *function, struct buffer *out)
  */
 static void append_closure_numbers(Dwarf_Die *die, int nesting, struct buffer *out)
 {
-    const char *name = dwarf_diename(die) ?: "";
+    const char *name = die_string(die, DW_AT_name) ?: "";
     Dwarf_Die scope;
     if (name[0] != '{' || text_after(name, "{impl") || nesting > CLOSURES_NESTED_MAX)
         return;
@@ -126,7 +127,7 @@ static struct declared describe(struct declarations *declarations, Dwarf_Die *fu
     struct declared found = {.name = mangled ?: die_string(function, DW_AT_name)};
     enum family family = family_of(function);
     family = family_of(declaration) == FAMILY_OTHER ? family : family_of(declaration);
-    bool is_private = !dwarf_hasattr_integrate(function, DW_AT_external);
+    bool is_private = !die_attribute(function, DW_AT_external, &(Dwarf_Attribute){0});
     if (!found.name)
         return found;
     /* A lambda's position is on its type. */
@@ -152,7 +153,7 @@ static struct declared describe(struct declarations *declarations, Dwarf_Die *fu
     if (family == FAMILY_OTHER || (!is_private && !found.is_spelled))
         return found;
     /* A name that was put together here may fail to tell two functions of one file apart. */
-    append_file(&placed, &text);
+    append_file(declarations, &placed, &text);
     if (found.is_spelled && text.length > 0)
         buffer_printf(&text, ":%" PRIu64, line);
     found.defined_in = text.length > 0 ? keep(declarations, &text) : NULL;

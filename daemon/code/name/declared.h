@@ -10,6 +10,7 @@ struct declarations {
     /* The symbol of some copy of DECLARATION that is not inlined, or null. */
     const char *(*find_symbol)(void *user, Dwarf_Die *declaration);
     void *user;
+    Dwarf_Die skeleton; /* which has the files of a split unit; zero for another */
     struct table known;
     struct table strings;
 };

@@ -73,8 +73,8 @@ static void seek_source(struct file_names *names)
         return;
     Elf *holder = names->debug.dwarf.elf ?: names->elf;
     if (source_is_in(holder))
-        names->source = source_new(names->naming, holder, names->debug.alternate.elf,
-                                   names->module->path, &names->symbols);
+        names->source = source_new(names->naming, holder, names->debug.alternate.elf, names->module,
+                                   &names->symbols);
 }
 
 struct file_names *file_names_new(struct naming *naming, const struct module *module)

@@ -24,8 +24,9 @@ struct jit_names *jit_names_new(struct naming *naming, const struct module *modu
 
 static void forget_all(struct jit_names *names)
 {
-    names->naming->jit_bytes -= names->map.bytes;
+    names->naming->jit_bytes -= names->map.bytes + jit_dump_bytes(&names->dump);
     perf_map_done(&names->map);
+    jit_dump_done(&names->dump);
     names->offset = 0;
 }
 
@@ -36,9 +37,14 @@ void jit_names_free(struct jit_names *names)
     free(names);
 }
 
+static bool has_read_any(const struct jit_names *names)
+{
+    return names->offset > 0 || names->dump.offset > 0;
+}
+
 void jit_names_sleep(struct jit_names *names)
 {
-    if (names->offset == 0)
+    if (!has_read_any(names))
         return;
     forget_all(names);
     names->is_asleep = true;
@@ -61,7 +67,8 @@ static void read_tail(int fd, size_t offset, char tail[JIT_TAIL_SIZE])
 static size_t parse(struct jit_names *names, const char *text, size_t size)
 {
     size_t others = names->naming->jit_bytes - names->map.bytes;
-    size_t used = perf_map_parse(&names->map, text, size, JIT_NAMES_BYTES_MAX - others);
+    size_t used = perf_map_parse(&names->map, text, size,
+                                 JIT_NAMES_BYTES_MAX - MIN(others, JIT_NAMES_BYTES_MAX));
     names->naming->jit_bytes = others + names->map.bytes;
     return used;
 }
@@ -111,6 +118,33 @@ static void read_map(struct jit_names *names, int fd, const char *path)
                   path, JIT_NAMES_BYTES_MAX / MIB);
 }
 
+static void read_dump(struct jit_names *names)
+{
+    struct naming *naming = names->naming;
+    struct jit_dump *dump = &names->dump;
+    AUTO_CLOSE int fd = -1;
+    naming_ask(naming, LOOKUP_JIT_DUMP, names->module->pid, NULL, false, &fd);
+    CLEANUP(image_unmap) struct image file = image_map(fd);
+    size_t others = naming->jit_bytes - jit_dump_bytes(dump);
+    size_t before = dump->offset;
+    jit_dump_read(dump,
+                  (struct bytes){file.bytes, MIN(file.size, before + JIT_DUMP_UNREAD_BYTES_MAX)},
+                  JIT_NAMES_BYTES_MAX - MIN(others, JIT_NAMES_BYTES_MAX));
+    naming->jit_bytes = others + jit_dump_bytes(dump);
+    if (dump->offset != before) {
+        names->changed_at = clock_now();
+        names->has_news = true;
+    }
+    if (dump->is_damaged)
+        notes_add(&naming->notes, "the jitdump of %s is damaged, so later code has no names",
+                  names->process.program);
+    if (dump->names.n_dropped + dump->lines.n_dropped > 0 ||
+        file.size > before + JIT_DUMP_UNREAD_BYTES_MAX)
+        notes_add(&naming->notes,
+                  "the jitdump of %s is too large, so some of its lines or names were ignored",
+                  names->process.program);
+}
+
 static void refresh(struct jit_names *names)
 {
     if (names->is_final)
@@ -126,6 +160,8 @@ static void refresh(struct jit_names *names)
         names->status = result->status;
         if (fd >= 0)
             read_map(names, fd, result->text);
+        if (names->process.has_dump)
+            read_dump(names);
     }
     names->read_at = clock_now();
 }
@@ -134,7 +170,8 @@ const char *jit_names_find(struct jit_names *names, uint64_t address, uint64_t *
 {
     if (names->is_asleep || clock_now() - names->read_at > FRESH_FOR)
         refresh(names);
-    const char *name = perf_map_find(&names->map, address, start);
+    const char *name = perf_map_find(&names->dump.names, address, start)
+                           ?: perf_map_find(&names->map, address, start);
     names->has_missed |= !name;
     return name;
 }
@@ -158,14 +195,14 @@ static const char *why_no_map(enum lookup_status status)
 static void give_hints(const struct jit_names *names, bool last)
 {
     const char *program = names->process.program;
-    const struct jit_advice *advice = jit_advice_for(program);
+    const struct jit_advice *advice = jit_advice_for(&names->process);
     if (names->process.lacks_stack_flag)
         notes_add(&names->naming->notes, "stacks may break in the JIT code of %s; start it with %s",
                   program, advice->stack_flag);
     bool is_due =
         last || names->is_final ||
         (!names->process.writes_map_at_exit && clock_now() - names->created_at > HINT_DELAY);
-    if (is_due && names->has_missed && names->offset == 0 && why_no_map(names->status))
+    if (is_due && names->has_missed && !has_read_any(names) && why_no_map(names->status))
         notes_add(&names->naming->notes, "the JIT frames of %s have no names, because %s; %s",
                   program, why_no_map(names->status), advice->map_advice);
 }

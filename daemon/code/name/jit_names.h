@@ -1,20 +1,24 @@
-/* The names of one process's generated code. It follows the process's perf map as that grows, is
- * rewritten, or appears only at exit, and says which flag is missing if there is none. */
+/* The names of one process's generated code. It follows the process's jitdump, and its perf map as
+ * that grows, is rewritten, or appears only at exit, and says which flag is missing if there is
+ * none. */
 #pragma once
 
 #include "daemon/code/module/module.h"
+#include "daemon/code/name/jit_dump.h"
 #include "daemon/code/name/naming.h"
 #include "daemon/code/name/perf_map.h"
 
 /* For the maps of all processes together, and for what is read from one at a time. */
 #define JIT_NAMES_BYTES_MAX (24 * MIB)
 #define JIT_UNREAD_BYTES_MAX (128 * MIB)
+#define JIT_DUMP_UNREAD_BYTES_MAX (1024 * MIB)
 #define JIT_TAIL_SIZE 64
 
 struct jit_names {
     struct naming *naming;
     const struct module *module;
     struct perf_map map;
+    struct jit_dump dump;
     struct jit_process process; /* zero until the capturer has described it */
     enum lookup_status status;
     size_t offset;            /* of the first line that has not been read */

@@ -159,7 +159,7 @@ static void set_address(struct namer *namer, struct stream_frame *frame, struct 
 {
     bool is_kernel = location.module->kind == MODULE_KERNEL;
     uint64_t base = is_kernel && !namer->hides_kernel ? kernel_symbols_base(&namer->kernel) : 0;
-    frame->has_address = !is_kernel || base != 0;
+    frame->has_address = is_kernel ? base != 0 : location.module->kind != MODULE_GAP;
     frame->address = frame->has_address ? location.address - base : 0;
 }
 
@@ -195,7 +195,8 @@ void namer_name(struct namer *namer, struct location location, frame_consumer *c
     unsigned n_faults = image_count_faults();
     struct source_place places[INLINE_DEPTH_MAX + 1] = {0};
     bool reads_source = may_read_source(namer);
-    struct file_names *file = names_of(namer, location.module)->file;
+    const struct module_names *names = names_of(namer, location.module);
+    struct file_names *file = names->file;
     size_t n_places = 0;
     if (is_runtimes(location.module))
         n_places = runtime_find_places(location.module->runtime, location.address, places);
@@ -203,6 +204,8 @@ void namer_name(struct namer *namer, struct location location, frame_consumer *c
         n_places = file_names_places(file, location.address, places);
     size_t n_inlined = n_places - (n_places > 0);
     struct function_name function = find_function(namer, location);
+    if (names->jit)
+        jit_dump_find_line(&names->jit->dump, location.address, places);
     struct function_name call = {.start = function.start, .is_verbatim = function.is_verbatim};
     for (size_t i = 0; i < n_inlined; i++)
         put_frame(namer, location, &call, &places[i], true, consume, user);

@@ -72,6 +72,16 @@ static void clear_range(struct perf_map *map, uint64_t start, uint64_t end, size
     }
 }
 
+void perf_map_add(struct perf_map *map, uint64_t start, uint64_t end, const char *name,
+                  size_t length, size_t bytes_max)
+{
+    if (start >= end)
+        return;
+    clear_range(map, start, end, bytes_max);
+    if (length > 0 && name[0] != '\0')
+        insert(map, start, end, (struct line){name, name + length}, bytes_max);
+}
+
 static bool skip_blanks(struct line *line)
 {
     const char *start = line->at;
@@ -108,11 +118,7 @@ static void add_line(struct perf_map *map, struct line line, size_t bytes_max)
         map->n_bad_lines++;
         return;
     }
-    if (size == 0)
-        return;
-    clear_range(map, start, start + size, bytes_max);
-    if (line.at < line.end && *line.at != '\0')
-        insert(map, start, start + size, line, bytes_max);
+    perf_map_add(map, start, start + size, line.at, line.end - line.at, bytes_max);
 }
 
 size_t perf_map_parse(struct perf_map *map, const char *text, size_t size, size_t bytes_max)

@@ -2,16 +2,38 @@
 
 #include "proto/base/memory.h"
 
-void ranges_add(struct ranges *ranges, Dwarf_Die *die)
+#include <dwarf.h>
+
+bool range_next(struct range_cursor *cursor)
 {
-    Dwarf_Addr base = 0;
     Dwarf_Addr start = 0;
     Dwarf_Addr end = 0;
-    /* The linker leaves the functions that it dropped at address 0. */
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        if (start != 0 && start < end)
-            *ARRAY_PUSH(ranges->items, ranges->count, ranges->capacity) =
-                (struct range){start, end, *die};
+    while ((cursor->at = dwarf_ranges(cursor->die, cursor->at, &cursor->base, &start, &end)) > 0) {
+        /* A list that sets no base of its own counts from the skeleton's, which libdw lacks. */
+        uint64_t shift =
+            cursor->base == 0 && dwarf_hasattr(cursor->die, DW_AT_ranges) ? cursor->split_base : 0;
+        cursor->start = start + shift;
+        cursor->end = end + shift;
+        /* The linker leaves the functions that it dropped at address 0. */
+        if (cursor->start != 0 && cursor->start < cursor->end)
+            return true;
+    }
+    return false;
+}
+
+bool range_seek(struct range_cursor *cursor, uint64_t address)
+{
+    while (range_next(cursor))
+        if (cursor->start <= address && address < cursor->end)
+            return true;
+    return false;
+}
+
+void ranges_add(struct ranges *ranges, Dwarf_Die *die, uint64_t split_base)
+{
+    for (struct range_cursor cursor = {die, split_base}; range_next(&cursor);)
+        *ARRAY_PUSH(ranges->items, ranges->count, ranges->capacity) =
+            (struct range){cursor.start, cursor.end, *die};
 }
 
 static int compare_starts(const void *left, const void *right)

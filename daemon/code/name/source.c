@@ -2,9 +2,10 @@
 
 #include "daemon/code/elf/inflate.h"
 #include "daemon/code/name/declared.h"
+#include "daemon/code/name/die.h"
 #include "daemon/code/name/folded.h"
 #include "daemon/code/name/ranges.h"
-#include "daemon/code/name/spell.h"
+#include "daemon/code/name/split.h"
 #include "daemon/code/notes.h"
 #include "daemon/host/budget.h"
 #include "proto/base/duration.h"
@@ -19,7 +20,14 @@
 struct dwarf_file {
     Elf *elf;
     struct inflated inflated;
+    struct dwarf_view view;
     Dwarf *dwarf; /* null while asleep */
+};
+
+struct unit {
+    Dwarf_Die contents; /* the unit itself, or the one that it is the skeleton of */
+    uint64_t split_base;
+    struct ranges functions;
 };
 
 /* libdw's own lookups need .debug_aranges, which clang leaves out, and walk a whole unit for each
@@ -35,8 +43,9 @@ struct source {
     bool is_damaged;
     bool has_units;
     struct ranges units;
-    struct table functions_by_unit;
-    const struct ranges *functions; /* of the unit that is being searched */
+    struct table opened;
+    struct unit *unit; /* that is being searched */
+    struct splits splits;
     struct declarations declarations;
 };
 
@@ -48,7 +57,7 @@ bool source_is_in(Elf *elf)
 static const char *find_symbol(void *user, Dwarf_Die *declaration)
 {
     const struct source *source = user;
-    ARRAY_FOREACH (function, source->functions->items, source->functions->count) {
+    ARRAY_FOREACH (function, source->unit->functions.items, source->unit->functions.count) {
         if (die_declaration(function->die).addr != declaration->addr)
             continue;
         const struct symbol *symbol = symbols_find(source->symbols, function->start);
@@ -58,11 +67,12 @@ static const char *find_symbol(void *user, Dwarf_Die *declaration)
     return NULL;
 }
 
-struct source *source_new(struct naming *naming, Elf *elf, Elf *alternate, const char *path,
-                          const struct symbols *symbols)
+struct source *source_new(struct naming *naming, Elf *elf, Elf *alternate,
+                          const struct module *module, const struct symbols *symbols)
 {
-    struct source *source =
-        XNEW(struct source, naming, path, symbols, .main.elf = elf, .alternate.elf = alternate);
+    struct source *source = XNEW(struct source, naming, module->path, symbols, .main.elf = elf,
+                                 .alternate.elf = alternate);
+    source->splits = (struct splits){naming, module, source->main.inflated.parts};
     source->declarations = (struct declarations){find_symbol, source};
     return source;
 }
@@ -79,22 +89,26 @@ static void report_damage(struct source *source)
 static int open_file(struct naming *naming, struct dwarf_file *file)
 {
     int result = inflated_load(&file->inflated, file->elf, &naming->inflated_bytes);
+    if (file->inflated.was_compressed)
+        dwarf_view_open(&file->view, file->inflated.parts);
     if (result == 0)
-        file->dwarf = dwarf_begin_elf(file->inflated.elf ?: file->elf, DWARF_C_READ, NULL);
+        file->dwarf = dwarf_begin_elf(file->view.elf ?: file->elf, DWARF_C_READ, NULL);
     return result ?: file->dwarf ? 0 : -EINVAL;
 }
 
 static void shut_file(struct naming *naming, struct dwarf_file *file)
 {
     dwarf_end(TAKE(file->dwarf));
+    dwarf_view_close(&file->view);
     inflated_unload(&file->inflated, &naming->inflated_bytes);
 }
 
 void source_sleep(struct source *source)
 {
-    TABLE_FOREACH (struct ranges, functions, &source->functions_by_unit)
-        free(functions->items);
-    table_done(&source->functions_by_unit);
+    TABLE_FOREACH (struct unit, unit, &source->opened)
+        free(unit->functions.items);
+    table_done(&source->opened);
+    splits_close(&source->splits);
     declarations_clear(&source->declarations);
     free(source->units.items);
     source->units = (struct ranges){0};
@@ -158,7 +172,7 @@ static void index_units(struct source *source)
            0) {
         if (dwarf_tag(&die) == DW_TAG_invalid)
             report_damage(source);
-        ranges_add(&source->units, &die);
+        ranges_add(&source->units, &die, 0);
     }
     if (result < 0 || !unit)
         report_damage(source);
@@ -172,21 +186,10 @@ bool source_check(struct source *source)
     return !source->is_unusable && !source->is_damaged;
 }
 
-static bool holds(Dwarf_Die *die, uint64_t address)
-{
-    Dwarf_Addr base = 0;
-    Dwarf_Addr start = 0;
-    Dwarf_Addr end = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        if (start != 0 && start <= address && address < end)
-            return true;
-    return false;
-}
-
 static bool find_unit(struct source *source, uint64_t address, Dwarf_Die *unit)
 {
     if (!source->has_units && dwarf_addrdie(source->main.dwarf, address, unit) &&
-        holds(unit, address))
+        range_seek(&(struct range_cursor){unit}, address))
         return true;
     index_units(source);
     const struct range *range = ranges_find(&source->units, address);
@@ -207,36 +210,41 @@ static bool may_hold_functions(Dwarf_Die *die)
            tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_lexical_block;
 }
 
-static void index_functions(struct ranges *functions, Dwarf_Die *parent, int nesting)
+static void index_functions(struct unit *unit, Dwarf_Die *parent, int nesting)
 {
     DIE_FOREACH_CHILD (die, parent) {
         if (dwarf_tag(&die) == DW_TAG_subprogram)
-            ranges_add(functions, &die);
+            ranges_add(&unit->functions, &die, unit->split_base);
         if (nesting < NESTING_MAX && may_hold_functions(&die))
-            index_functions(functions, &die, nesting + 1);
+            index_functions(unit, &die, nesting + 1);
     }
 }
 
-static struct range *find_function(struct source *source, Dwarf_Die *unit, uint64_t address)
+/* Makes it the one that is being searched. */
+static struct unit *open_unit(struct source *source, Dwarf_Die *die)
 {
     bool created = false;
-    struct ranges *functions =
-        TABLE_INSERT(&source->functions_by_unit, unit->addr, struct ranges, &created);
+    struct unit *unit = source->unit =
+        TABLE_INSERT(&source->opened, die->addr, struct unit, &created);
     if (created) {
-        index_functions(functions, unit, 0);
-        ranges_sort(functions);
+        if (splits_find(&source->splits, die, &unit->contents))
+            dwarf_lowpc(die, &unit->split_base);
+        else
+            unit->contents = *die;
+        index_functions(unit, &unit->contents, 0);
+        ranges_sort(&unit->functions);
     }
-    source->functions = functions;
-    return ranges_find(functions, address);
+    source->declarations.skeleton = unit->contents.addr != die->addr ? *die : (Dwarf_Die){0};
+    return unit;
 }
 
 /* Moves SCOPE to its child that holds ADDRESS. */
-static bool descend(Dwarf_Die *scope, uint64_t address)
+static bool descend(const struct unit *unit, Dwarf_Die *scope, uint64_t address)
 {
     DIE_FOREACH_CHILD (die, scope) {
         int tag = dwarf_tag(&die);
         if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-            dwarf_haspc(&die, address) == 1) {
+            range_seek(&(struct range_cursor){&die, unit->split_base}, address)) {
             *scope = die;
             return true;
         }
@@ -259,13 +267,13 @@ static void find_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct source_place
 static size_t find_scopes(struct source *source, Dwarf_Die *unit, uint64_t address,
                           Dwarf_Die scopes[INLINE_DEPTH_MAX + 1])
 {
-    const struct range *function = find_function(source, unit, address);
+    const struct range *function = ranges_find(&open_unit(source, unit)->functions, address);
     if (!function)
         return 0;
     Dwarf_Die scope = function->die;
     size_t count = 0;
     scopes[count++] = scope;
-    while (count <= INLINE_DEPTH_MAX && descend(&scope, address))
+    while (count <= INLINE_DEPTH_MAX && descend(source->unit, &scope, address))
         if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine &&
             (die_string(&scope, DW_AT_name) || die_mangled_name(&scope)))
             scopes[count++] = scope;
@@ -311,22 +319,27 @@ static bool is_part_of_call(Dwarf_Die *call)
            die_number(call, DW_AT_call_column) == die_number(call, DW_AT_decl_column);
 }
 
+static void visit_call(struct source *source, Dwarf_Die *unit, Dwarf_Die *call,
+                       const struct inlined_visitor *visitor)
+{
+    struct range_cursor first = {call, open_unit(source, unit)->split_base};
+    Dwarf_Addr entry = 0;
+    if (dwarf_entrypc(call, &entry) != 0)
+        entry = range_next(&first) ? first.start : 0;
+    if (is_part_of_call(call) || !ranges_find(&source->unit->functions, entry))
+        return;
+    struct declared function = declarations_find(&source->declarations, call);
+    visitor->visit(visitor->user, &function, entry);
+}
+
 static void visit_inlined(struct source *source, Dwarf_Die *unit, Dwarf_Die *parent, int nesting,
                           const struct inlined_visitor *visitor)
 {
     DIE_FOREACH_CHILD (die, parent) {
-        Dwarf_Addr entry = 0;
-        if (dwarf_tag(&die) == DW_TAG_inlined_subroutine &&
-            visitor->may_want(visitor->user, die_string(&die, DW_AT_name) ?: "") &&
-            !is_part_of_call(&die) &&
-            (dwarf_entrypc(&die, &entry) == 0 ||
-             dwarf_ranges(&die, 0, &(Dwarf_Addr){0}, &entry, &(Dwarf_Addr){0}) > 0) &&
-            find_function(source, unit, entry)) {
-            struct declared function = declarations_find(&source->declarations, &die);
-            visitor->visit(visitor->user, &function, entry);
-        }
-        if (nesting < NESTING_MAX &&
-            (may_hold_functions(&die) || dwarf_tag(&die) == DW_TAG_inlined_subroutine))
+        bool is_call = dwarf_tag(&die) == DW_TAG_inlined_subroutine;
+        if (is_call && visitor->may_want(visitor->user, die_string(&die, DW_AT_name) ?: ""))
+            visit_call(source, unit, &die, visitor);
+        if (nesting < NESTING_MAX && (is_call || may_hold_functions(&die)))
             visit_inlined(source, unit, &die, nesting + 1, visitor);
     }
 }
@@ -341,7 +354,9 @@ bool source_visit_inlined(struct source *source, const struct inlined_visitor *v
          dwarf_get_units(source->main.dwarf, each, &each, NULL, NULL, &unit, NULL) == 0;) {
         if (clock_now() > deadline)
             return false;
-        visit_inlined(source, &unit, &unit, 0, visitor);
+        visit_inlined(source, &unit,
+                      splits_has_other_half(&unit) ? &open_unit(source, &unit)->contents : &unit, 0,
+                      visitor);
     }
     return true;
 }

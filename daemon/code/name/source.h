@@ -6,13 +6,14 @@
 #include <stdint.h>
 
 #include "daemon/code/elf/symbols.h"
+#include "daemon/code/module/module.h"
 #include "daemon/code/name/naming.h"
 
 bool source_is_in(Elf *elf);
-/* ALTERNATE is the file that dwz moved shared parts to, or null. Nothing is read yet. PATH, which
- * is for notes, and the file's SYMBOLS must last. */
-struct source *source_new(struct naming *naming, Elf *elf, Elf *alternate, const char *path,
-                          const struct symbols *symbols);
+/* ALTERNATE is the file that dwz moved shared parts to, or null. Nothing is read yet. MODULE and
+ * its SYMBOLS must last. */
+struct source *source_new(struct naming *naming, Elf *elf, Elf *alternate,
+                          const struct module *module, const struct symbols *symbols);
 void source_free(struct source *source);
 /* Fills PLACES, innermost call first, and returns how many. The last is the real function. SOURCE
  * may be null. */

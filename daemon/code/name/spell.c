@@ -5,75 +5,13 @@
 
 #include <dwarf.h>
 
-/* Both bound the work on DWARF that refers to itself. */
-#define NESTING_MAX 32
+/* Of one name. It bounds the work on DWARF that refers to itself. */
 #define PARTS_MAX 256
 
 struct speller {
     struct buffer *out;
     int n_parts;
 };
-
-const char *die_string(Dwarf_Die *die, unsigned attribute)
-{
-    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){0}));
-}
-
-uint64_t die_number(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Word number = 0;
-    dwarf_formudata(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){0}), &number);
-    return number;
-}
-
-const char *die_mangled_name(Dwarf_Die *die)
-{
-    const char *name = die_string(die, DW_AT_linkage_name) ?: die_string(die, DW_AT_MIPS_linkage_name) ?: die_string(die, DW_AT_name);
-    return name && demangle_applies(name) ? name : NULL;
-}
-
-static bool follow(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Die target;
-    if (!dwarf_formref_die(dwarf_attr(die, attribute, &(Dwarf_Attribute){0}), &target))
-        return false;
-    *die = target;
-    return true;
-}
-
-Dwarf_Die die_declaration(Dwarf_Die die)
-{
-    for (int i = 0; i < NESTING_MAX; i++)
-        if (!follow(&die, DW_AT_abstract_origin) && !follow(&die, DW_AT_specification) &&
-            !follow(&die, DW_AT_signature))
-            break;
-    return die;
-}
-
-/* An entry does not lead to its parent, but lies between it and the parent's next sibling. libdw's
- * own search visits every entry of the unit. */
-bool die_scope(Dwarf_Die *die, Dwarf_Die *scope)
-{
-    bool found = false;
-    Dwarf_Die parent;
-    for (int depth = 0; depth < NESTING_MAX && (depth > 0 || dwarf_diecu(die, &parent, NULL, NULL));
-         depth++) {
-        Dwarf_Die holder = *die;
-        DIE_FOREACH_CHILD (child, &parent) {
-            if ((char *)child.addr > (char *)die->addr)
-                break;
-            holder = child;
-        }
-        if (holder.addr == die->addr)
-            return found;
-        parent = holder;
-        if (dwarf_tag(&parent) != DW_TAG_lexical_block) {
-            *scope = parent;
-            found = true;
-        }
-    }
-    return false;
-}
 
 static void put_name(struct speller *speller, Dwarf_Die *die);
 
@@ -105,7 +43,7 @@ static const char *modifier_of(int tag)
 
 static void put_type_of(struct speller *speller, Dwarf_Die die)
 {
-    if (speller->n_parts++ > PARTS_MAX || !follow(&die, DW_AT_type)) {
+    if (speller->n_parts++ > PARTS_MAX || !die_follow(&die, DW_AT_type)) {
         buffer_append_string(speller->out, "void");
         return;
     }
@@ -119,9 +57,9 @@ static void put_type_of(struct speller *speller, Dwarf_Die die)
 
 static bool points_to_constant(Dwarf_Die die)
 {
-    for (int i = 0; i < NESTING_MAX && dwarf_tag(&die) != DW_TAG_pointer_type; i++)
-        follow(&die, DW_AT_type);
-    return follow(&die, DW_AT_type) && dwarf_tag(&die) == DW_TAG_const_type;
+    for (int i = 0; i < DIE_NESTING_MAX && dwarf_tag(&die) != DW_TAG_pointer_type; i++)
+        die_follow(&die, DW_AT_type);
+    return die_follow(&die, DW_AT_type) && dwarf_tag(&die) == DW_TAG_const_type;
 }
 
 /* Returns whether FUNCTION is a constant member. */
@@ -170,7 +108,7 @@ static unsigned count_lambdas_before(Dwarf_Die *scope, uint64_t position, int ne
 {
     unsigned count = 0;
     DIE_FOREACH_CHILD (child, scope) {
-        if (dwarf_tag(&child) == DW_TAG_lexical_block && nesting < NESTING_MAX)
+        if (dwarf_tag(&child) == DW_TAG_lexical_block && nesting < DIE_NESTING_MAX)
             count += count_lambdas_before(&child, position, nesting + 1);
         count += lambda_position(&child) < position;
     }

@@ -12,7 +12,7 @@ static void append_verbatim(const char *text, struct buffer *out)
 static void append_placeholder(const struct module *module, uint64_t start, struct buffer *out)
 {
     buffer_append_string(out, module->name);
-    if (module->kind == MODULE_KERNEL)
+    if (module->kind == MODULE_KERNEL || module->kind == MODULE_GAP)
         return;
     buffer_append_char(out, '+');
     buffer_append_hex(out, start);

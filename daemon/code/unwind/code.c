@@ -1,12 +1,15 @@
 #include "daemon/code/unwind/code.h"
 
 #include "daemon/arch/effect.h"
+#include "daemon/arch/instruction.h"
 #include "daemon/arch/patterns.h"
 #include "daemon/code/unwind/trace.h"
 #include "proto/base/memory.h"
+#include "proto/base/table.h"
 
 #define ENTRY_CODE_MAX 128
 #define FUNCTION_ALIGNMENT 16
+#define HANDOVER_INSTRUCTIONS_MAX 1024
 
 bool code_follows_call(struct unwind_tables *tables, uint64_t address)
 {
@@ -47,6 +50,41 @@ bool code_is_entry(struct unwind_tables *tables, uint64_t address)
             (effect.kind == EFFECT_CALL && at % FUNCTION_ALIGNMENT == 0))
             return false;
     }
+}
+
+static enum handover follow_callee(struct unwind_tables *tables, uint64_t address,
+                                   struct table *seen)
+{
+    enum handover found = HANDOVER_NONE;
+    for (bool is_new = true; found != HANDOVER_POSSIBLE;) {
+        table_insert(seen, &address, sizeof(address), 0, &is_new);
+        struct bytes code = {0};
+        code.data = tables_bytes(tables, address, &code.size);
+        if (!code.data || table_count(seen) > HANDOVER_INSTRUCTIONS_MAX)
+            return HANDOVER_UNKNOWN;
+        struct instruction instruction = instruction_decode(code, address, tables->is_32bit);
+        if (!is_new || instruction.kind == INSTRUCTION_INVALID ||
+            instruction.kind > INSTRUCTION_JUMP)
+            break;
+        if (instruction.kind == INSTRUCTION_JUMP && !instruction.target)
+            return instruction.operand ? HANDOVER_UNKNOWN : HANDOVER_POSSIBLE;
+        if (instruction.kind == INSTRUCTION_BRANCH)
+            found = follow_callee(tables, instruction.target, seen) ?: found;
+        address = instruction.kind == INSTRUCTION_JUMP ? instruction.target
+                                                       : address + instruction.length;
+    }
+    return found;
+}
+
+enum handover code_find_handover(struct unwind_tables *tables, uint64_t address)
+{
+    if (!code_follows_call(tables, address))
+        return HANDOVER_NONE;
+    uint64_t callee = code_called_before(tables, address);
+    CLEANUP(table_done) struct table seen = {0};
+    return tables_bytes(tables, callee, &(size_t){0}) && callee != 0
+               ? follow_callee(tables, callee, &seen)
+               : HANDOVER_POSSIBLE;
 }
 
 static bool view_segment(struct unwind_tables *tables, uint64_t ip, struct code_view *code)

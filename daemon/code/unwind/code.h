@@ -15,6 +15,15 @@ int code_find_signal_context(struct unwind_tables *tables, uint64_t address);
 /* Whether ADDRESS is in the code that a process starts with. */
 bool code_is_entry(struct unwind_tables *tables, uint64_t address);
 
+/* Whether a call can have led to generated code and left no other return address. */
+enum handover {
+    HANDOVER_NONE,     /* it is no call, or its function only returns */
+    HANDOVER_UNKNOWN,  /* it goes to another file, or its function is too long to tell */
+    HANDOVER_POSSIBLE, /* its target is chosen as it runs, or jumps to one that is */
+};
+/* For the call that ends at ADDRESS. */
+enum handover code_find_handover(struct unwind_tables *tables, uint64_t address);
+
 /* As trace_to_exit() and trace_from_entry(). */
 bool code_find_exit(struct unwind_tables *tables, uint64_t ip, bool after_call, struct rule *rule);
 bool code_find_way_in(struct unwind_tables *tables, uint64_t entry, uint64_t ip, struct rule *rule);

@@ -10,7 +10,8 @@
 enum question {
     QUESTION_INTERRUPTED = 1,
     QUESTION_BY_CODE = 2,
-    QUESTION_BITS = 2,
+    QUESTION_HANDOVER = 4,
+    QUESTION_BITS = 3,
 };
 
 static enum rule_kind read_frame_address(const struct unwind_tables *tables, Dwarf_Frame *row,
@@ -87,7 +88,8 @@ static enum rule_kind infer(struct location location, bool interrupted, struct r
                : RULE_NONE;
 }
 
-static enum rule_kind work_out(struct location location, bool interrupted, struct rule *rule)
+static enum rule_kind work_out(struct notes *notes, struct location location, bool interrupted,
+                               struct rule *rule)
 {
     struct unwind_tables *tables = tables_of(location.module);
     struct runtime_binding runtime = location.module->runtime;
@@ -96,6 +98,11 @@ static enum rule_kind work_out(struct location location, bool interrupted, struc
         return rule->kind;
     enum rule_kind kind = RULE_NONE;
     AUTO_FREE Dwarf_Frame *row = tables_find_row(tables, location.address);
+    if (tables->functions.has_damage)
+        notes_add(notes,
+                  "the unwind table of %s has entries that cannot be read, so stacks may be cut in "
+                  "their functions; rebuild or reinstall it",
+                  location.module->path);
     if (row)
         kind = read_row(tables, row, rule);
     bool is_planted = kind != RULE_SIGNAL && !interrupted && returns_to_start(location, row);
@@ -122,8 +129,12 @@ static inline struct rule *look_up(struct rules *rules, struct location location
 
     *slot = (struct remembered_rule){key, serial};
     bool interrupted = question & QUESTION_INTERRUPTED;
-    slot->rule.kind = question & QUESTION_BY_CODE ? infer(location, interrupted, &slot->rule)
-                                                  : work_out(location, interrupted, &slot->rule);
+    if (question & QUESTION_HANDOVER)
+        slot->rule.kind = code_find_handover(tables_of(location.module), location.address);
+    else if (question & QUESTION_BY_CODE)
+        slot->rule.kind = infer(location, interrupted, &slot->rule);
+    else
+        slot->rule.kind = work_out(rules->notes, location, interrupted, &slot->rule);
     return &slot->rule;
 }
 
@@ -135,4 +146,10 @@ const struct rule *rule_at(struct rules *rules, struct location location, bool i
 struct rule *rule_by_code(struct rules *rules, struct location location, bool interrupted)
 {
     return look_up(rules, location, QUESTION_BY_CODE | (interrupted ? QUESTION_INTERRUPTED : 0));
+}
+
+enum handover rules_handover(struct rules *rules, struct location location)
+{
+    return tables_of(location.module)->elf ? look_up(rules, location, QUESTION_HANDOVER)->kind
+                                           : HANDOVER_UNKNOWN;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/code/module/callchain.h"
+#include "daemon/code/unwind/code.h"
 #include "daemon/code/unwind/rule.h"
 
 /* Direct-mapped: its size is fixed, and a miss costs only a few microseconds. */
@@ -16,6 +17,7 @@ struct remembered_rule {
 
 /* It starts zeroed. */
 struct rules {
+    struct notes *notes;
     struct remembered_rule cache[1 << RULES_CACHE_BITS];
     struct rule none;
 };
@@ -26,3 +28,5 @@ const struct rule *rule_at(struct rules *rules, struct location location, bool i
 /* What following the code says, whatever the tables do: RULE_INFERRED or RULE_NONE. What the
  * caller learns about the address may be stored in it. */
 struct rule *rule_by_code(struct rules *rules, struct location location, bool interrupted);
+/* As code_find_handover(). */
+enum handover rules_handover(struct rules *rules, struct location location);

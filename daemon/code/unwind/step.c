@@ -31,6 +31,13 @@ static bool may_return_to(const struct cursor *cursor, uint64_t address)
     return kind == RULE_SIGNAL || kind == RULE_RESTORER;
 }
 
+enum handover step_handover(const struct cursor *cursor, uint64_t address)
+{
+    struct location location;
+    return locate(cursor, address, &location) ? rules_handover(cursor->rules, location)
+                                              : HANDOVER_NONE;
+}
+
 static enum step step_by_inferred_rule(struct cursor *cursor, const struct rule *rule)
 {
     /* Checking the address may overwrite the remembered rule. */

@@ -32,3 +32,5 @@ enum step step_without_table(struct cursor *cursor, struct location location);
 
 /* From a signal trampoline to the interrupted code, by the context that the kernel saved. */
 enum step step_by_signal_context(struct cursor *cursor, const struct rule *rule);
+/* For the call that would return to ADDRESS. */
+enum handover step_handover(const struct cursor *cursor, uint64_t address);

@@ -1,18 +1,38 @@
 #include "daemon/code/unwind/unwind.h"
 
 #include "daemon/code/elf/tables.h"
+#include "daemon/code/unwind/code.h"
 #include "daemon/code/unwind/expression.h"
 #include "daemon/code/unwind/step.h"
 #include "proto/base/memory.h"
+#include <sys/param.h>
 
 /* Swift marks an async frame with this bit in the saved frame pointer. */
 #define ASYNC_FRAME_BIT (1ULL << 60)
+/* The limits of a search past generated code. */
+#define GAP_BYTES_MAX (64 * KIB)
+#define GAP_TRIALS_MAX 16
+#define SAVED_WORDS_MAX (1 + ARCH_PRESERVED_COUNT)
 
 /* The outermost frame so far that was interrupted: the leaf, or one under a signal's frame. */
 struct interruption {
     struct cursor cursor;
     size_t n_locations; /* in the chain, with this frame's */
 };
+
+/* Whether the stack is no thread's own. */
+static bool is_on_fiber(const struct cursor *cursor)
+{
+    return cursor->capture->raw->stack_top == 0 && cursor->capture->raw->signal_top == 0;
+}
+
+/* Whoever made the fiber put this address there, in code of its own that has no table. */
+static bool is_planted_on_fiber(const struct cursor *cursor, struct location location)
+{
+    struct unwind_tables *tables = tables_of(location.module);
+    return !cursor->interrupted && !cursor->inferred && tables->elf && is_on_fiber(cursor) &&
+           !code_follows_call(tables, location.address + 1);
+}
 
 static enum step step_by_kind(struct cursor *cursor, struct location location,
                               const struct rule *rule)
@@ -28,7 +48,8 @@ static enum step step_by_kind(struct cursor *cursor, struct location location,
     case RULE_RESTORER:
         return step_by_signal_context(cursor, rule);
     default:
-        return step_without_table(cursor, location);
+        return is_planted_on_fiber(cursor, location) ? STEP_ROOT
+                                                     : step_without_table(cursor, location);
     }
 }
 
@@ -66,9 +87,8 @@ static enum step step_slowly(struct cursor *cursor, struct location *location,
 /* A fiber's first frame may return to address 0. On a thread's own stack that is a stray word. */
 static bool is_end_of_fiber(const struct cursor *cursor)
 {
-    const struct raw_capture *raw = cursor->capture->raw;
-    return cursor->registers[REGISTER_IP] == 0 && !cursor->inferred && raw->stack_top == 0 &&
-           raw->signal_top == 0 && cursor->registers[REGISTER_SP] % ARCH_STACK_ALIGNMENT == 0;
+    return cursor->registers[REGISTER_IP] == 0 && !cursor->inferred && is_on_fiber(cursor) &&
+           cursor->registers[REGISTER_SP] % ARCH_STACK_ALIGNMENT == 0;
 }
 
 static enum step step(struct cursor *cursor, struct location *location)
@@ -89,6 +109,25 @@ static enum stack_end end_of(const struct cursor *cursor, enum step result)
         return STACK_END_NO_UNWIND_INFO;
     return cursor->capture->raw->flags & CAPTURE_LIMITED ? STACK_END_STACK_LIMIT
                                                          : STACK_END_UNREADABLE;
+}
+
+static void add_gap(struct unwinder *unwinder, struct cursor *cursor)
+{
+    struct callchain *chain = unwinder->walk.chain;
+    unwinder->walk.stack_pointers[chain->n_locations] = cursor->registers[REGISTER_SP];
+    chain->locations[chain->n_locations++] = (struct location){&unwinder->modules->gap};
+    cursor->flags |= STACK_INFERRED;
+}
+
+/* Generated code that keeps no frame pointer leaves its caller's, which then leads past that. */
+static bool has_skipped_caller(const struct cursor *cursor, struct location location)
+{
+    if (!cursor->inferred || location.module->kind != MODULE_ANONYMOUS)
+        return false;
+    const struct mapping *mapping = space_find(cursor->space, cursor_code_address(cursor));
+    return mapping && step_handover(cursor, cursor->registers[REGISTER_IP]) == HANDOVER_NONE &&
+           code_follows_call(tables_of(mapping->module),
+                             cursor->registers[REGISTER_IP] - mapping->bias);
 }
 
 static enum stack_end walk(struct unwinder *unwinder, struct cursor *cursor,
@@ -114,6 +153,8 @@ static enum stack_end walk(struct unwinder *unwinder, struct cursor *cursor,
         if (result != STEP_DONE)
             return end_of(cursor, result);
         cursor->registers[REGISTER_FP] &= ~ASYNC_FRAME_BIT;
+        if (has_skipped_caller(cursor, *location) && chain->n_locations < USER_DEPTH_MAX)
+            add_gap(unwinder, cursor);
     }
     return STACK_END_DEPTH;
 }
@@ -150,6 +191,61 @@ static void walk_despite_table(struct unwinder *unwinder, struct cursor *cursor,
     chain->end = walk(unwinder, cursor, last);
 }
 
+/* Whoever took the frame pointer for another use saved it below its return address, and a caller
+ * that keeps one has it pointing a little above. */
+static bool walk_with_any_frame_pointer(struct unwinder *unwinder, struct cursor *cursor,
+                                        uint64_t bottom)
+{
+    struct callchain *chain = unwinder->walk.chain;
+    size_t n_walked = chain->n_locations;
+    uint64_t sp = cursor->registers[REGISTER_SP];
+    for (size_t i = 0; i <= SAVED_WORDS_MAX; i++, chain->n_locations = n_walked) {
+        struct cursor trial = *cursor;
+        uint64_t slot = sp - (i + 1) * cursor->word_size;
+        uint64_t *frame = &trial.registers[REGISTER_FP];
+        if (i > 0 &&
+            (slot < bottom || !cursor_read(&trial, slot, frame) || *frame - sp > GAP_BYTES_MAX))
+            continue;
+        if (walk(unwinder, &trial, &(struct interruption){0}) == STACK_END_ROOT) {
+            *cursor = trial;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Generated code may leave no way to its caller. The stack holds stale return addresses too, so one
+ * is taken only if its call can have led to such code, and the walk from it reaches the root. */
+static void walk_past_gap(struct unwinder *unwinder, struct cursor *cursor)
+{
+    struct callchain *chain = unwinder->walk.chain;
+    size_t n_walked = chain->n_locations;
+    uint64_t bottom = unwinder->walk.stack_pointers[n_walked - 1];
+    uint64_t top = cursor->capture->raw->stack_top ?: UINT64_MAX;
+    int n_trials = 0;
+    for (uint64_t slot = bottom;
+         slot < MIN(bottom + GAP_BYTES_MAX, top) && n_trials < GAP_TRIALS_MAX;
+         slot += cursor->word_size) {
+        uint64_t address = 0;
+        if (!cursor_read(cursor, slot, &address) ||
+            step_handover(cursor, address) != HANDOVER_POSSIBLE)
+            continue;
+        n_trials++;
+        struct cursor trial = *cursor;
+        trial.registers[REGISTER_IP] = address;
+        trial.registers[REGISTER_SP] = slot + cursor->word_size;
+        trial.interrupted = false;
+        trial.inferred = true;
+        add_gap(unwinder, &trial);
+        if (walk_with_any_frame_pointer(unwinder, &trial, bottom)) {
+            *cursor = trial;
+            chain->end = STACK_END_ROOT;
+            return;
+        }
+        chain->n_locations = n_walked;
+    }
+}
+
 /* A thread that has just hit a probe is one byte past the breakpoint, which its file does not have.
  * So is one that has run a probed instruction of one byte, and then this walk soon fails. */
 static bool walk_from_breakpoint(struct unwinder *unwinder, struct cursor *cursor,
@@ -182,6 +278,7 @@ struct unwinder *unwinder_new(struct modules *modules, struct notes *notes)
     unwinder->modules = modules;
     unwinder->walk.chain = xmalloc(callchain_size(WALK_LOCATIONS_MAX));
     unwinder->walk.notes = notes;
+    unwinder->rules.notes = notes;
     return unwinder;
 }
 
@@ -199,6 +296,9 @@ const struct callchain *unwind(struct unwinder *unwinder, const struct address_s
     if (chain->end == STACK_END_NO_UNWIND_INFO && chain->n_locations == last.n_locations &&
         !cursor.inferred)
         walk_despite_table(unwinder, &cursor, &last);
+    if (chain->end == STACK_END_NO_UNWIND_INFO && chain->n_locations < USER_DEPTH_MAX &&
+        chain->locations[chain->n_locations - 1].module->pid != 0)
+        walk_past_gap(unwinder, &cursor);
     chain->flags = cursor.flags;
     for (const struct runtime *const *each = unwinder->modules->runtimes; *each; each++)
         if ((*each)->splice)

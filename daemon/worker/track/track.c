@@ -4,6 +4,8 @@
 #include "daemon/ipc/tracking.h"
 #include "proto/base/table.h"
 
+#include <sys/param.h>
+
 struct process {
     struct address_space space;
     struct module *generated; /* null until it maps code that is no ELF file */
@@ -53,11 +55,34 @@ static void on_mapping(struct tracker *tracker, const struct raw_mapping *raw)
         process->generated = process->generated ?: module_new_generated(tracker->modules, pid);
         mapping.module = process->generated;
     }
+    uint64_t offset = raw->offset;
+    if (mapping.module->kind == MODULE_FILE && !tables_of(mapping.module)->elf)
+        mapping.module = module_of_member(tracker->modules, mapping.module, &offset);
     if (mapping.module->kind != MODULE_ANONYMOUS)
-        mapping.bias = raw->start - tables_address_of_offset(tables_of(mapping.module), raw->offset,
+        mapping.bias = raw->start - tables_address_of_offset(tables_of(mapping.module), offset,
                                                              raw->end - raw->start);
     space_map(&process->space, &mapping);
     attach_runtime(tracker, &process->space, pid, &mapping);
+}
+
+/* The part of the range where the file has its code, if any, is that code. */
+static void on_copied_code(struct tracker *tracker, const struct raw_copied_code *raw)
+{
+    struct process *process = TABLE_FIND(&tracker->processes, raw->header.thread.pid);
+    struct mapping mapping = {.module = module_of_file(tracker->modules, raw->file)};
+    const struct unwind_tables *tables =
+        process && mapping.module ? tables_of(mapping.module) : NULL;
+    const GElf_Phdr *anchor =
+        tables ? tables_find_segment(tables, raw->anchor_offset, raw->anchor_is_code) : NULL;
+    if (!anchor)
+        return;
+    mapping.bias = raw->anchor_start - (raw->anchor_offset + anchor->p_vaddr - anchor->p_offset);
+    ARRAY_FOREACH (load, tables->loads, tables->n_loads) {
+        mapping.start = MAX(raw->start, mapping.bias + load->p_vaddr);
+        mapping.end = MIN(raw->end, mapping.bias + load->p_vaddr + load->p_filesz);
+        if ((load->p_flags & PF_X) && mapping.start < mapping.end)
+            space_map(&process->space, &mapping);
+    }
 }
 
 static void on_fork(struct tracker *tracker, const struct raw_fork *raw)
@@ -80,6 +105,9 @@ void track_record(struct tracker *tracker, const struct raw_header *record)
     switch (record->kind) {
     case RAW_MAPPING:
         on_mapping(tracker, (const struct raw_mapping *)record);
+        break;
+    case RAW_COPIED_CODE:
+        on_copied_code(tracker, (const struct raw_copied_code *)record);
         break;
     case RAW_FORK:
         on_fork(tracker, (const struct raw_fork *)record);

@@ -9,11 +9,14 @@
 
 #include <errno.h>
 #include <libdeflate.h>
+#include <sys/param.h>
 
 #define GZIP_LEVEL 6
 /* For the allowance: the bytes of a location's id in a sample, and the copies of a location. */
 #define LOCATION_ID_BYTES 3
 #define LOCATION_COPIES 3
+
+#define PROGRAM_DEPTH_MAX 32
 
 enum field {
     PROFILE_SAMPLE_TYPE = 1,
@@ -259,17 +262,35 @@ static void put_sample(struct pprof *pprof, const struct profile *profile,
     protobuf_move(&pprof->out, PROFILE_SAMPLE, &sample);
 }
 
-/* Readers take the first mapping for the program, which is where the heaviest stack begins. */
+/* A thread begins in a library, and is in its program a few frames on. */
+static const struct stream_module *program_of(const struct stream_stack *stack)
+{
+    const struct stream_module *program = NULL;
+    struct stack_cursor at = stack_seek(stack, MIN(stack->n_frames, PROGRAM_DEPTH_MAX));
+    for (const struct stream_frame *frame; (frame = stack_next(&at));)
+        if (frame->module->name[0] != '[' && !strstr(frame->module->name, ".so"))
+            program = frame->module;
+    return program;
+}
+
+/* Readers take the first mapping for the program. */
 static void put_main_mapping(struct pprof *pprof, const struct profile *profile)
 {
-    const struct bucket *heaviest = NULL;
-    FOREACH_BUCKET (bucket, &profile->buckets)
-        if (bucket->key.ustack && (!heaviest || bucket->weight > heaviest->weight))
-            heaviest = bucket;
-    if (heaviest && heaviest->key.ustack->n_frames > 0) {
-        struct stack_cursor outermost = stack_seek(heaviest->key.ustack, 1);
-        mapping_id(pprof, stack_next(&outermost)->module);
+    CLEANUP(table_done) struct table weights = {0};
+    const struct stream_module *heaviest = NULL;
+    uint64_t most = 0;
+    FOREACH_BUCKET (bucket, &profile->buckets) {
+        const struct stream_module *program =
+            bucket->key.ustack ? program_of(bucket->key.ustack) : NULL;
+        if (!program)
+            continue;
+        uint64_t *weight = TABLE_INSERT(&weights, program, uint64_t, NULL);
+        *weight += bucket->weight;
+        heaviest = *weight >= most ? program : heaviest;
+        most = MAX(most, *weight);
     }
+    if (heaviest)
+        mapping_id(pprof, heaviest);
 }
 
 static double size_of_sample(const struct profile *profile, const struct sample_key *key)
