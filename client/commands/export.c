@@ -54,8 +54,11 @@ static int run(const struct arguments *arguments, struct error *error)
     AUTO_DESTINATION struct destination destination = {0};
     AUTO_SINK struct sink sink = {.destination = &destination};
     if (input_open(&input, path, terminal_say, error) < 0 ||
-        sink_open_destination(&destination, output, path, error) < 0 ||
-        format->write(&input, &sink, error) < 0 || reader_check(input.reader, error) < 0 ||
+        sink_open_destination(&destination, output, path, error) < 0)
+        return error_code(error);
+    if (format->write != page_export)
+        decoder_span_modules(reader_decoder(input.reader));
+    if (format->write(&input, &sink, error) < 0 || reader_check(input.reader, error) < 0 ||
         sink_finish(&sink, error) < 0)
         return error_code(error);
     if (reader_quality(input.reader)->samples == 0 && !format->shows_intervals)

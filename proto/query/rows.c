@@ -199,7 +199,7 @@ static void add_frame_rows(const struct job *job)
         [ROWS_BY_MODULE] = GRAIN_MODULE,
     };
     struct allowance *allowance = job->profile->allowance;
-    struct weighing weighing = {{{grains[job->query->by], .allowance = allowance}}};
+    struct weighing weighing = {{{grains[job->query->by], job->query->across_modules, allowance}}};
     if (needs_tree(job)) {
         weigh_by_tree(job, &weighing);
     } else {

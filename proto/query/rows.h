@@ -23,6 +23,7 @@ static inline bool rows_by_has_totals(enum rows_by by)
 
 struct rows_query {
     enum rows_by by;
+    bool across_modules;  /* functions of one name are one row */
     struct filter filter; /* its time range is not used: a profile keeps no times */
     /* With a function here, the rows are its direct callers, by function or line. A caller's self
      * and total are the function's own, as far as they came through that caller. */

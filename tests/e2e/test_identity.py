@@ -10,6 +10,7 @@ import pytest
 from harness import kperfctl, record, workload
 from naming import SOURCES, leaves, run, split, symbols
 from needs import need_program
+from planted import Planted
 
 PAIRS = [
     ("(anonymous namespace)::Parser::run", "(anonymous namespace)::Writer::run"),
@@ -85,6 +86,17 @@ def test_static_functions_are_told_apart_by_their_files(flags, second):
     expected = {"util.c": {"helper (a/util.c)", "helper (b/util.c)"},
                 "more.c": {"helper (util.c)", "helper (more.c)"}}[second]
     assert {name for name in self_times("program") if "helper" in name} == expected
+
+
+def test_namesakes_in_two_libraries_are_apart_where_no_module_is_shown():
+    planted = Planted()
+    for module in "liba.so.1", "libb.so.2":
+        planted.sample(["main", {"function": "init", "module": module}])
+    planted.save()
+    assert kperfctl("report").stdout.count(" init ") == 2
+    for view in "export --format folded", "diff profile.kperf profile.kperf":
+        text = kperfctl(*view.split()).stdout
+        assert "init (liba.so)" in text and "init (libb.so)" in text
 
 
 @pytest.mark.parametrize("linker", ["lld", "gold", "mold"])

@@ -60,7 +60,7 @@ def test_an_address_that_is_used_again_has_each_name_in_its_time(between, client
 
 
 @pytest.mark.parametrize("steps, note", [
-    ([], "it has no perf map; have its runtime write"),
+    ([], "it has no perf map; if it generates code"),
     (["name=wrong", '!touch -d yesterday "$MAP"'], "an earlier process's"),
     (["name=wrong", '!chown 12345 "$MAP"'], "another user's"),
     (["name=wrong", '!mv "$MAP" /tmp/real && ln -s real "$MAP"'], "is a link"),

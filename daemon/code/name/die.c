@@ -54,10 +54,8 @@ const char *die_mangled_name(Dwarf_Die *die)
 
 Dwarf_Die die_declaration(Dwarf_Die die)
 {
-    for (int i = 0; i < DIE_NESTING_MAX; i++)
-        if (!follow(&die, DW_AT_abstract_origin) && !follow(&die, DW_AT_specification) &&
-            !follow(&die, DW_AT_signature))
-            break;
+    for (int i = 0; i < DIE_NESTING_MAX && go_to_origin(&die); i++)
+        continue;
     return die;
 }
 

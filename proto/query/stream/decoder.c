@@ -88,6 +88,11 @@ void decoder_share_renames(struct decoder *decoder, struct table *renames)
     decoder->renames = renames;
 }
 
+void decoder_span_modules(struct decoder *decoder)
+{
+    decoder->namesakes->spans_modules = true;
+}
+
 void decoder_share_namesakes(struct decoder *decoder, struct namesakes *namesakes, int side)
 {
     decoder->namesakes = namesakes;
@@ -219,10 +224,10 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
     frame->function = frame->function ?: "[unknown]";
     if (decoder->renames)
         foresee_rename(decoder, frame, json);
-    namesakes_add(decoder->namesakes, decoder->side, frame, decoder->allowance);
     frame->module = look_up(&decoder->modules, module);
     if (!frame->module)
         return undefined("module", module, error);
+    namesakes_add(decoder->namesakes, decoder->side, frame, decoder->allowance);
     struct frame_list *list = &decoder->frame_list;
     frame->index = list->count;
     *ARRAY_PUSH(list->items, list->count, list->capacity) = frame;

@@ -34,6 +34,8 @@ struct allowance *decoder_allowance(const struct decoder *decoder);
  * So a second decoder, given the same table and stream, has the final names from the start. */
 void decoder_share_renames(struct decoder *decoder, struct table *renames);
 
+/* See struct namesakes. Call it before the first frame. */
+void decoder_span_modules(struct decoder *decoder);
 /* Has frames labelled by NAMESAKES, which must outlast them, in place of the decoder's own. */
 void decoder_share_namesakes(struct decoder *decoder, struct namesakes *namesakes, int side);
 

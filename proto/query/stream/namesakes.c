@@ -14,7 +14,7 @@ enum detail {
     DETAIL_PATH,
 };
 
-/* Its key is its name, suffix and file, each with a terminator, and then its side. */
+/* Its key is its scope, name, suffix and file, each with a terminator, and then its side. */
 struct function {
     const char *label;
     uint8_t detail;
@@ -39,13 +39,15 @@ static const char *last_parts(const char *path, int count)
     return start;
 }
 
+/* The scope comes first, with a terminator. */
 static void spell(const struct function *function, struct buffer *out)
 {
-    const char *name = table_key(function);
+    const char *scope = table_key(function);
+    const char *name = next_string(scope);
     const char *suffix = next_string(name);
     const char *file = next_string(suffix);
     buffer_clear(out);
-    buffer_append_string(out, name);
+    buffer_printf(out, "%s%c%s", scope, '\0', name);
     if (function->detail >= DETAIL_SUFFIX)
         buffer_append_string(out, suffix);
     if (function->detail < DETAIL_FILE || file[0] == '\0')
@@ -68,7 +70,7 @@ static void settle(struct namesakes *namesakes, struct function *function,
             table_insert(&namesakes->labels, text->data, text->length, sizeof(*label), &created);
         if (created)
             allowance_spend(allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + text->length));
-        function->label = table_key(label);
+        function->label = next_string(table_key(label));
         if (label->is_ambiguous)
             continue;
         if (!label->owners[function->side]) {
@@ -82,12 +84,26 @@ static void settle(struct namesakes *namesakes, struct function *function,
     }
 }
 
+/* How much of its module's name, "libz.so" of "libz.so.1.3", stands in for the file of FRAME. Stubs
+ * and the start-up code are the same function in every module. */
+static int library_length(const struct stream_frame *frame)
+{
+    const char *end = strstr(frame->module->name, ".so");
+    if (!end || frame->defined_in || frame->function[0] == '_' || strstr(frame->function, "@plt"))
+        return 0;
+    return (int)(end + strlen(".so") - frame->module->name);
+}
+
 void namesakes_add(struct namesakes *namesakes, int side, struct stream_frame *frame,
                    struct allowance *allowance)
 {
     struct buffer *key = &namesakes->text;
     buffer_clear(key);
-    buffer_printf(key, "%s%c%s%c%s%c%d", frame->function, '\0', frame->suffix ?: "", '\0',
+    const char *module = frame->module->name;
+    bool spans = namesakes->spans_modules && module[0] != '[';
+    buffer_printf(key, "%s%c%s%c%s%c", spans ? "" : module, '\0', frame->function, '\0',
+                  frame->suffix ?: "", '\0');
+    buffer_printf(key, "%.*s%s%c%d", spans ? library_length(frame) : 0, module,
                   frame->defined_in ?: "", '\0', side);
     bool created = false;
     struct function *function =

@@ -14,12 +14,14 @@
 
 /* It starts zeroed. */
 struct namesakes {
+    bool spans_modules; /* for a view that does not show modules, and so must not rely on them */
     struct table functions;
     struct table labels;
     struct buffer text;
 };
 
-/* Sets the label of FRAME, which lasts as long as NAMESAKES. ALLOWANCE may be null. */
+/* Sets the label of FRAME, which has its module. The label lasts as long as NAMESAKES. ALLOWANCE
+ * may be null. */
 void namesakes_add(struct namesakes *namesakes, int side, struct stream_frame *frame,
                    struct allowance *allowance);
 void namesakes_done(struct namesakes *namesakes);
