@@ -40,7 +40,8 @@ def test_pprof_finds_a_planted_split():
 @pytest.mark.slow
 def test_pprof_takes_the_program_for_the_main_file_though_threads_begin_in_a_library():
     planted = Planted()
-    planted.sample([{"function": "clone3", "module": "libc.so.6"}, {"function": "serve", "module": "app"},
+    planted.sample([{"function": "clone3", "module": "libc.so.6"},
+                    {"function": "serve", "module": "app"},
                     {"function": "memcpy", "module": "libc.so.6"}])
     planted.save()
     assert "File: app" in pprof("-top")
@@ -123,17 +124,20 @@ def test_perf_script_has_perfs_layout():
 
 
 def test_perf_script_survives_the_rules_of_its_readers():
-    names = ["(anonymous namespace)::run", "work(int)", "work(double)", "f()::{lambda()#1}::operator()",
+    names = ["(anonymous namespace)::run", "work(int)", "work(double)",
+             "f()::{lambda()#1}::operator()",
              "f()::{lambda()#2}::operator()", "app+0x1130", "app+0x1140", "main.(*T).run"]
     planted = Planted()
     for name in names:
         planted.sample([{"function": name, "module": "app (copy)"}])
     planted.save()
     text = kperfctl("export", "--format", "perf-script").stdout
-    firefox = [re.sub(r"\+0x[\da-f]+$", "", name) for name in re.findall(r"^\t\s*\w+ (.+) \([^)]*\)$", text, re.M)]
+    firefox = [re.sub(r"\+0x[\da-f]+$", "", name)
+               for name in re.findall(r"^\t\s*\w+ (.+) \([^)]*\)$", text, re.M)]
     assert len({name for name in firefox if not name.startswith("(")}) == len(names)
     assert {"app+0x1130", "main.(*T).run"} < set(firefox)
-    flame_graph = {name if re.search(r"\.\(.*\)\.", name) else name.split("(")[0] for name in firefox}
+    flame_graph = {name if re.search(r"\.\(.*\)\.", name) else name.split("(")[0]
+                   for name in firefox}
     assert len(flame_graph) == len(names)
 
 

@@ -48,7 +48,8 @@ def test_an_inlined_function_has_the_name_that_its_symbol_would_have():
 
 @pytest.mark.parametrize("view", [
     "dump", "dump --json", "report", "report --by line", "export --format folded -o -",
-    "export --format perf-script -o -", "export --format html -o -", "export --format perfetto -o -",
+    "export --format perf-script -o -", "export --format html -o -",
+    "export --format perfetto -o -",
 ])
 def test_every_view_keeps_namesakes_apart(view):
     record("--", namesakes())
@@ -80,7 +81,8 @@ def test_static_functions_are_told_apart_by_their_files(flags, second):
     for folder, name, more in ("a", "util.c", "-DHAS_MAIN"), ("b", second, "-O2"):
         Path(folder).mkdir()
         shutil.copy(SOURCES / "private.c", f"{folder}/{name}")
-        run("gcc", "-O2", *flags, more, "-DROUNDS=100000000", "-c", f"{folder}/{name}", "-o", f"{folder}.o")
+        run("gcc", "-O2", *flags, more, "-DROUNDS=100000000", "-c", f"{folder}/{name}", "-o",
+            f"{folder}.o")
     run("gcc", "a.o", "b.o", "-o", "program")
     record("--", "./program")
     expected = {"util.c": {"helper (a/util.c)", "helper (b/util.c)"},
@@ -101,17 +103,20 @@ def test_namesakes_in_two_libraries_are_apart_where_no_module_is_shown():
 
 @pytest.mark.parametrize("linker", ["lld", "gold", "mold"])
 def test_folded_functions_show_both_names(linker):
-    program = workload("names/folded.c", "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all")
+    program = workload("names/folded.c", "-ffunction-sections", f"-fuse-ld={linker}",
+                       "-Wl,--icf=all")
     assert symbols(program)["idle"] == symbols(program)["really_hot"]
     stream = record("--", program)
-    assert {each["function"] for each in leaves(stream, "folded")} - {"main", "_start"} == {"idle | really_hot"}
+    names = {each["function"] for each in leaves(stream, "folded")}
+    assert names - {"main", "_start"} == {"idle | really_hot"}
 
 
 def test_source_paths_are_clean():
     for folder in "src", "build":
         Path(folder).mkdir()
     shutil.copy(SOURCES / "namesakes.cc", "src/a.cc")
-    for flags, expected in ([], Path("src/a.cc").resolve()), ([f"-ffile-prefix-map={Path.cwd()}=."], "src/a.cc"):
+    remap = f"-ffile-prefix-map={Path.cwd()}=."
+    for flags, expected in ([], Path("src/a.cc").resolve()), ([remap], "src/a.cc"):
         run("g++", "-O2", "-g", *flags, "../src/a.cc", "-o", "program", cwd="build")
         frames = leaves(record("--", "build/program"), "program")
         assert {each["file"] for each in frames if "file" in each} == {str(expected)}
@@ -133,5 +138,7 @@ def test_fortran_is_named_as_gdb_names_it():
     run("gfortran", "-O1", "-fno-inline", "-g", SOURCES / "solver.f90", "-o", "solver")
     split("solver", "solver.debug")
     frames = record("--", "./solver").under("solver::relax")[0]["ustack"]["frames"]
-    trace = run("gdb", "-batch", "-ex", "break solver::relax", "-ex", "run", "-ex", "bt", "./solver")
-    assert [each["function"] for each in frames[:2]] == re.findall(r"^#\d +(?:0x\w+ in )?(\S+)", trace, re.M)[:2]
+    trace = run("gdb", "-batch", "-ex", "break solver::relax", "-ex", "run", "-ex", "bt",
+                "./solver")
+    expected = re.findall(r"^#\d +(?:0x\w+ in )?(\S+)", trace, re.M)
+    assert [each["function"] for each in frames[:2]] == expected[:2]

@@ -12,11 +12,13 @@ from needs import need_program
 from stacks import assert_whole, attach, calls, chains
 
 HOT = ["hot_leaf", "hot_mid", "main"]
-LAYOUTS = [(), ("-no-pie",), ("-fuse-ld=lld",), ("-fuse-ld=mold",), ("-Wl,-z,noseparate-code",), ("-Wl,-z,max-page-size=0x200000",)]
+LAYOUTS = [(), ("-no-pie",), ("-fuse-ld=lld",), ("-fuse-ld=mold",), ("-Wl,-z,noseparate-code",),
+           ("-Wl,-z,max-page-size=0x200000",)]
 
 
 def gdb_backtrace(process):
-    text = run("gdb", "-batch", "-ex", "set backtrace past-main", "-ex", "bt", "-p", str(process.pid))
+    text = run("gdb", "-batch", "-ex", "set backtrace past-main", "-ex", "bt", "-p",
+               str(process.pid))
     return re.findall(r"^#\d+ +(?:0x\w+ in )?(\S+)", text, re.M)
 
 
@@ -27,9 +29,11 @@ def test_code_that_is_copied_over_itself(how):
 
 @pytest.mark.parametrize("flags", LAYOUTS)
 def test_attaching_to_copied_code_gives_what_gdb_gives(client, spawn, flags):
-    process = spawn(workload("stacks/moved.c", *flags), "anonymous", env={**os.environ, "SPIN_FOREVER": "1"})
+    process = spawn(workload("stacks/moved.c", *flags), "anonymous",
+                    env={**os.environ, "SPIN_FOREVER": "1"})
     read_line(process)
-    assert re.search(r"r-xp 0+ 00:00 0 *\n.*/moved\n", Path(f"/proc/{process.pid}/maps").read_text())
+    assert re.search(r"r-xp 0+ 00:00 0 *\n.*/moved\n",
+                     Path(f"/proc/{process.pid}/maps").read_text())
     attach(client, process)
     client.read_until(lambda: len(client.stream.samples) >= 20)
     assert gdb_backtrace(process)[:3] == HOT
@@ -74,18 +78,22 @@ def test_callers_past_generated_code_are_marked(flag):
     stacks = [each for each in stream.ustacks if each["frames"][0]["module"] == "[jit]"]
     gapped = [each for each in stacks if "[gap]" in calls(each)]
     assert len(gapped) >= 10 and stream.summary["inferred"] == len(gapped)
-    assert "inferred past a gap" in stream.run.stderr and "inferred past a gap" in kperfctl("report").stderr
+    assert "inferred past a gap" in stream.run.stderr
+    assert "inferred past a gap" in kperfctl("report").stderr
     for stack in stacks:
         assert stack["end"] == "root" and ("inferred" in stack["flags"]) == (stack in gapped)
-        assert calls(stack)[1:-3] in (["hot_mid", "main"], ["[gap]", "hot_mid", "main"], ["[gap]", "main"])
-    assert "perf-PID.map" in notes(stream) and not re.search("Java|V8|-XX|perf-basic|DOTNET", notes(stream))
+        assert calls(stack)[1:-3] in (["hot_mid", "main"], ["[gap]", "hot_mid", "main"],
+                                      ["[gap]", "main"])
+    assert "perf-PID.map" in notes(stream)
+    assert not re.search("Java|V8|-XX|perf-basic|DOTNET", notes(stream))
 
 
 @pytest.mark.slow
 def test_luajit_has_the_callers_that_its_interpreter_has():
     need_program("luajit")
     script = "local x = 0 for i = 1, 1e8 do x = (x + i * 3) % 7 end"
-    walked = max((calls(each) for each in record("--", "luajit", "-joff", "-e", script).ustacks), key=lambda names: "lua_pcall" in names)
+    walked = max((calls(each) for each in record("--", "luajit", "-joff", "-e", script).ustacks),
+                 key=lambda names: "lua_pcall" in names)
     stream = record("--", "luajit", "-e", script)
     stacks = [each for each in stream.ustacks if each["frames"][0]["module"] == "[jit]"]
     assert len(stacks) > 50 and "LuaJIT" in notes(stream)

@@ -83,7 +83,8 @@ def test_an_ifunc_of_the_c_library(name):
 
 def test_an_ifunc_that_picks_the_vdso_is_refused():
     library = Path(shutil.copy(run("gcc", "-print-file-name=libc.so.6").strip(), ".")).resolve()
-    result = kperfctl("record", "--trace", f"uprobe:{library}:gettimeofday", "--", "true", status=None)
+    result = kperfctl("record", "--trace", f"uprobe:{library}:gettimeofday", "--", "true",
+                      status=None)
     assert "vDSO" in result.stderr
 
 
@@ -108,7 +109,8 @@ def test_nothing_far_fetched_is_suggested(program):
 
 @pytest.mark.parametrize("wrong, meant", [
     ("--rate", "--frequency"), ("--time", "--duration"), ("--flamegraph", "--flame"),
-    ("--stalled", "--stalls"), ("--buffer_size", "--buffer-size"), ("--wlal", "--wall"), ("--max-depth", "--depth"),
+    ("--stalled", "--stalls"), ("--buffer_size", "--buffer-size"), ("--wlal", "--wall"),
+    ("--max-depth", "--depth"),
 ])
 def test_a_wrong_option_gets_the_one_that_was_meant(wrong, meant):
     assert f"the nearest is {meant}" in kperfctl("record", wrong, "--help", status=None).stderr

@@ -1,4 +1,4 @@
-"""Debug information in .dwo, .dwp and supplementary files names frames as that in the program does."""
+"""Debug information in .dwo, .dwp and supplementary files names frames as if it were not."""
 
 import shutil
 from pathlib import Path
@@ -56,8 +56,10 @@ def test_every_address_has_the_frames_that_it_has_without_splitting(compiler):
     for flag in "-g", "-gsplit-dwarf":
         run(compiler, "-O2", "-g", flag, SOURCES / "namesakes.cc", "-o", "program")
         stacks = record("--", "./program").ustacks
-        found.append({tuple((each["function"], each.get("file"), each.get("line")) for each in stack["frames"][:2])
-                      for stack in stacks if stack["frames"][0].get("inlined") and stack["frames"][0]["module"] == "program"})
+        found.append({tuple((each["function"], each.get("file"), each.get("line"))
+                            for each in stack["frames"][:2])
+                      for stack in stacks if stack["frames"][0].get("inlined")
+                      and stack["frames"][0]["module"] == "program"})
     assert {each[1] for each in found[0]} == {each[1] for each in found[1]}
     assert len({each[0][0] for each in found[0]} & {each[0][0] for each in found[1]}) == 4
 

@@ -66,7 +66,8 @@ def test_a_timer_interrupt_is_the_waker_and_not_the_thread_it_hit(spawn):
     command = ("--", "taskset", "-c", "0", *planted("sleep", 3, 30)[1:])
     stalls = stalls_in(record("--stalls", "20ms", *command), "nap")
     wakers = [each["waker"] for each in stalls if "waker" in each]
-    assert len(stalls) == 3 and len(wakers) >= 2 and wakers == [{"interrupt": "timer"}] * len(wakers)
+    assert len(stalls) == 3 and len(wakers) >= 2
+    assert wakers == [{"interrupt": "timer"}] * len(wakers)
 
 
 def test_a_syscall_of_many_short_waits_is_one_stall():
@@ -168,7 +169,8 @@ def test_a_thread_that_is_stuck_throughout_is_shown_where_it_waits(spawn):
                      r" +still blocked\n$", text), text
 
 
-@pytest.mark.parametrize("kind, seen, unseen", [("poll", "poll", "poll"), ("sleep", "clock_nanosleep", "nanosleep")])
+@pytest.mark.parametrize("kind, seen, unseen",
+                         [("poll", "poll", "poll"), ("sleep", "clock_nanosleep", "nanosleep")])
 def test_a_resumed_wait_keeps_the_name_of_its_call(client, spawn, kind, seen, unseen):
     waiter = spawn(*planted(kind, 1, 600_000)[1:])
 

@@ -1,9 +1,11 @@
 /* Two functions with the same code, of which only the second runs. */
-#define SPINNER(name)                            \
-    __attribute__((noipa)) void name(long count) \
-    {                                            \
-        for (long i = 0; i < count; i++)         \
-            __asm__ volatile("");                \
+#include "../spin.h"
+
+#define SPINNER(name)                    \
+    PLANTED void name(long count)        \
+    {                                    \
+        for (long i = 0; i < count; i++) \
+            __asm__ volatile("");        \
     }
 
 SPINNER(idle)

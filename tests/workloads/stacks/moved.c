@@ -3,6 +3,8 @@
  *   member FILE OFFSET ADDRESS: the function at ADDRESS of a library that is at OFFSET in FILE
  *   generated: a loop that keeps no frame, and leaves the frame pointer alone
  * With SPIN_FOREVER set, it says when it is ready and never ends. */
+#include "../spin.h"
+
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -19,13 +21,13 @@
 
 extern char etext[];
 
-__attribute__((noipa)) void hot_leaf(long rounds)
+PLANTED void hot_leaf(long rounds)
 {
     for (long i = 0; i < rounds; i++)
         KEEP_FRAME();
 }
 
-__attribute__((noipa)) void hot_mid(void (*leaf)(long))
+PLANTED void hot_mid(void (*leaf)(long))
 {
     leaf(getenv("SPIN_FOREVER") ? INT64_MAX : ROUNDS);
     KEEP_FRAME();
@@ -66,8 +68,9 @@ static void move_own_code(const char *how)
         mprotect(start, size, CODE);
     } else {
         int fd = memfd_create("text", 0);
-        if (write(fd, copy, size) == (ssize_t)size)
-            mmap(start, size, CODE, MAP_PRIVATE | MAP_FIXED, fd, 0);
+        if (write(fd, copy, size) != (ssize_t)size ||
+            mmap(start, size, CODE, MAP_PRIVATE | MAP_FIXED, fd, 0) != start)
+            abort();
     }
 }
 

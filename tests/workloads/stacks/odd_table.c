@@ -1,6 +1,11 @@
 /* A function that never runs has the unwind instructions that ESCAPE gives. */
+#include "../spin.h"
+
 #include <stdlib.h>
-#include <time.h>
+
+#ifndef ESCAPE
+#define ESCAPE "0"
+#endif
 
 void never_called(void)
 {
@@ -8,16 +13,16 @@ void never_called(void)
 }
 
 /* Nothing but a table leads out of a function that never returns and has so large a frame. */
-__attribute__((noipa, noreturn)) void leaf(void)
+PLANTED __attribute__((noreturn)) void leaf(void)
 {
-    volatile char bytes[4000];
+    volatile char bytes[4000] = {0};
     while (clock() < 200000)
         for (int i = 0; i < 400000; i++)
             bytes[i % 4000] = i;
     exit(bytes[0] & 0);
 }
 
-__attribute__((noipa)) void middle(int n)
+PLANTED void middle(int n)
 {
     volatile char bytes[3000];
     bytes[0] = n;
