@@ -90,6 +90,17 @@ def test_static_functions_are_told_apart_by_their_files(flags, second):
     assert {name for name in self_times("program") if "helper" in name} == expected
 
 
+def test_nested_c_functions_are_told_apart_by_their_lines():
+    inner = "__attribute__((noipa)) void inner(void) { for (volatile int i = 0; i < n; i++); }"
+    Path("nested.c").write_text(f"void first(int n) {{ {inner} inner(); }}\n"
+                                f"void second(int n) {{ {inner} inner(); }}\n"
+                                "int main(void) { first(100000000); second(100000000); }\n")
+    run("gcc", "-g", "nested.c", "-o", "program")
+    record("--", "./program")
+    names = {name for name in self_times("program") if "inner" in name}
+    assert names == {"inner (nested.c:1)", "inner (nested.c:2)"}
+
+
 def test_namesakes_in_two_libraries_are_apart_where_no_module_is_shown():
     planted = Planted()
     for module in "liba.so.1", "libb.so.2":

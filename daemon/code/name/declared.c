@@ -152,9 +152,11 @@ static struct declared describe(struct declarations *declarations, Dwarf_Die *fu
     }
     if (family == FAMILY_OTHER || (!is_private && !found.is_spelled))
         return found;
-    /* A name that was put together here may fail to tell two functions of one file apart. */
+    /* Two functions of one file may have one name if it was put together here, or they are nested.
+     */
     append_file(declarations, &placed, &text);
-    if (found.is_spelled && text.length > 0)
+    if (text.length > 0 &&
+        (found.is_spelled || (family == FAMILY_C && die_scope(declaration, &(Dwarf_Die){0}))))
         buffer_printf(&text, ":%" PRIu64, line);
     found.defined_in = text.length > 0 ? keep(declarations, &text) : NULL;
     return found;
