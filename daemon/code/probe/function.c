@@ -129,12 +129,12 @@ static void note_copies(const struct function_probe *probe)
                   matches->wanted);
     if (probe->n_inlined > 0)
         notes_add(notes,
-                  "%.200s is probed in %zu places where it is inlined, with arguments of 0; the "
+                  "%.200s is probed in %zu place%s where it is inlined, with arguments of 0; the "
                   "compiler may have merged or repeated those calls",
-                  matches->wanted, probe->n_inlined);
+                  matches->wanted, probe->n_inlined, probe->n_inlined == 1 ? "" : "s");
     if (n_unseen > 0)
-        notes_add(notes, "%.200s is inlined in %zu places where its calls are not seen; %s",
-                  matches->wanted, n_unseen,
+        notes_add(notes, "%.200s is inlined in %zu place%s where its calls are not seen; %s",
+                  matches->wanted, n_unseen, n_unseen == 1 ? "" : "s",
                   probe->wants_end ? "add :start to see them"
                                    : "build it with __attribute__((noinline))");
     else if (matches->may_lack_inlined ||

@@ -5,6 +5,8 @@
 #include "daemon/code/unwind/expression.h"
 #include "daemon/code/unwind/step.h"
 #include "proto/base/memory.h"
+#include "proto/base/text.h"
+
 #include <sys/param.h>
 
 /* Swift marks an async frame with this bit in the saved frame pointer. */
@@ -12,6 +14,7 @@
 /* The limits of a search past generated code. */
 #define GAP_BYTES_MAX (64 * KIB)
 #define GAP_TRIALS_MAX 16
+#define START_UP_FRAMES_MAX 3
 #define SAVED_WORDS_MAX (1 + ARCH_PRESERVED_COUNT)
 
 /* The outermost frame so far that was interrupted: the leaf, or one under a signal's frame. */
@@ -214,6 +217,19 @@ static bool walk_with_any_frame_pointer(struct unwinder *unwinder, struct cursor
     return false;
 }
 
+/* A stale return address often lies just where the live one of generated code completes its chain.
+ * So CALLERS, innermost first, are doubted if they lead through such code, or start at one of the C
+ * library's many calls through pointers, other than the one that starts a thread. */
+static bool are_credible(const struct location *callers, size_t count)
+{
+    ARRAY_FOREACH (caller, callers, count)
+        if (caller->module->kind == MODULE_ANONYMOUS)
+            return false;
+    const char *name = callers->module->name;
+    return count <= START_UP_FRAMES_MAX ||
+           !(text_after(name, "libc.so") || text_after(name, "libc-") || text_after(name, "ld-"));
+}
+
 /* Generated code may leave no way to its caller. The stack holds stale return addresses too, so one
  * is taken only if its call can have led to such code, and the walk from it reaches the root. */
 static void walk_past_gap(struct unwinder *unwinder, struct cursor *cursor)
@@ -237,7 +253,8 @@ static void walk_past_gap(struct unwinder *unwinder, struct cursor *cursor)
         trial.interrupted = false;
         trial.inferred = true;
         add_gap(unwinder, &trial);
-        if (walk_with_any_frame_pointer(unwinder, &trial, bottom)) {
+        if (walk_with_any_frame_pointer(unwinder, &trial, bottom) &&
+            are_credible(&chain->locations[n_walked + 1], chain->n_locations - n_walked - 1)) {
             *cursor = trial;
             chain->end = STACK_END_ROOT;
             return;

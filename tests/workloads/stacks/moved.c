@@ -2,6 +2,7 @@
  *   anonymous, memfd, remapped: its own code, copied to the address that it had
  *   member FILE OFFSET ADDRESS: the function at ADDRESS of a library that is at OFFSET in FILE
  *   generated: a loop that keeps no frame, and leaves the frame pointer alone
+ *   stale: the same, with a frame full of what an earlier call left there
  * With SPIN_FOREVER set, it says when it is ready and never ends. */
 #include "../spin.h"
 
@@ -74,10 +75,26 @@ static void move_own_code(const char *how)
     }
 }
 
+/* The C library calls the vDSO through a pointer, and that return address stays on the stack. */
+PLANTED void after_the_clock(void (*leaf)(long))
+{
+    clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
+    leaf(ROUNDS);
+    KEEP_FRAME();
+}
+
 int main(int argc, char **argv)
 {
     static const unsigned char loop[] = {
         0x53, 0x48, 0xff, 0xcf, [4 ... 99] = 0x90, 0x48, 0x83, 0xef, 15, 0x7f, 0x97, 0x5b, 0xc3};
+    /* sub $120, %rsp; 96 nops; sub $15, %rdi; jg; add $120, %rsp; ret */
+    static const unsigned char roomy[] = {
+        0x48, 0x83, 0xec, 120, [4 ... 99] = 0x90, 0x48, 0x83, 0xef, 15, 0x7f, 0x9a, 0x48,
+        0x83, 0xc4, 120,  0xc3};
+    if (strcmp(argv[1], "stale") == 0) {
+        after_the_clock(place_code(roomy, sizeof(roomy)));
+        return 0;
+    }
     void (*leaf)(long) = hot_leaf;
     if (strcmp(argv[1], "member") == 0)
         leaf = (void *)((char *)mmap(NULL, 2 * PAGE, CODE, MAP_PRIVATE, open(argv[2], O_RDONLY),
