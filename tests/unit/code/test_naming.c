@@ -77,6 +77,22 @@ static void test_a_deeply_nested_name_is_survived(void **state)
     assert_memory_equal(name.data, symbol.data, 16000);
 }
 
+/* Each parameter is a map from the one before it to the same, by back references. */
+static void test_a_d_name_that_doubles_stays_mangled(void **state)
+{
+    AUTO_BUFFER struct buffer symbol = {0};
+    buffer_append_string(&symbol, "_D1a1fFHAiAi");
+    for (int i = 0; i < 60; i++) {
+        AUTO_BUFFER struct buffer name = {0};
+        buffer_append_string(&symbol, "HQgQiZv");
+        if (i == 0 || i == 59) {
+            demangle_append(buffer_string(&symbol), &name);
+            assert_string_equal(buffer_string(&name), i == 0 ? "a.f" : buffer_string(&symbol));
+        }
+        symbol.length -= strlen("Zv");
+    }
+}
+
 /* Each argument is a pair of the one before it, so the name doubles each time. */
 static void test_a_name_that_explodes_is_cut(void **state)
 {
@@ -151,6 +167,7 @@ int main(void)
         cmocka_unit_test(test_later_lines_win_however_the_text_is_cut),
         cmocka_unit_test(test_a_full_map_drops_the_old_name_too),
         cmocka_unit_test(test_demangling),
+        cmocka_unit_test(test_a_d_name_that_doubles_stays_mangled),
         cmocka_unit_test(test_a_deeply_nested_name_is_survived),
         cmocka_unit_test(test_a_name_that_explodes_is_cut),
         cmocka_unit_test(test_a_name_that_takes_for_ever_stays_mangled),
