@@ -146,6 +146,6 @@ def test_lockdown_is_named_and_a_plain_record_goes_on(guest):
 
 def test_debian_13_gives_lines_from_compressed_debug_information(debian_13):
     subprocess.run([*ON_DEBIAN_13, "python3", "-m", "pytest", "-q",
-                    "tests/e2e/test_debug_files.py"],
+                    "tests/e2e/test_debug_files.py", "tests/e2e/test_split_dwarf.py"],
                    check=True, env={"KPERF_TEST_ALL": "1", "HOME": Path.home(),
                                     "PATH": "/usr/sbin:/usr/bin"})

@@ -57,17 +57,24 @@ static struct view_file *file_new(void)
     return file;
 }
 
-/* libelf lets a section's data be replaced, and gives libdw the replacement. */
+static void replace_data(Elf_Data *data, struct bytes part)
+{
+    if (!data)
+        return;
+    data->d_buf = (void *)part.data;
+    data->d_size = part.size;
+}
+
+/* libelf lets a section's data be replaced, and gives libdw the replacement. Debian 12's libdw asks
+ * for the converted data, and Debian 13's for the raw. */
 void dwarf_view_open(struct dwarf_view *view, const struct bytes parts[PART_COUNT])
 {
     view->file = file_new();
     view->elf = elf_memory((char *)view->file, sizeof(*view->file));
     for (size_t i = 0; i < PART_CU_INDEX; i++) {
-        Elf_Data *data = elf_getdata(elf_getscn(view->elf, FIRST_PART + i), NULL);
-        if (!data)
-            continue;
-        data->d_buf = (void *)parts[i].data;
-        data->d_size = parts[i].size;
+        Elf_Scn *section = elf_getscn(view->elf, FIRST_PART + i);
+        replace_data(elf_getdata(section, NULL), parts[i]);
+        replace_data(elf_rawdata(section, NULL), parts[i]);
     }
 }
 

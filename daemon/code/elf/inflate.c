@@ -68,7 +68,6 @@ static bool find_sections(Elf *elf, struct packed_section found[PART_COUNT])
 static bool unpack(const struct packed_section *section, void *out)
 {
     struct bytes in = section->packed;
-
     if (section->method == ELFCOMPRESS_ZSTD)
         return ZSTD_decompress(out, section->size, in.data, in.size) == section->size;
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
@@ -132,7 +131,6 @@ int inflated_load(struct inflated *inflated, Elf *elf, size_t *total)
 
 void inflated_unload(struct inflated *inflated, size_t *total)
 {
-
     *total -= inflated->image.size;
     image_unmap(&inflated->image);
     *inflated = (struct inflated){0};
