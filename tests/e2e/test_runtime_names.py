@@ -91,15 +91,32 @@ def test_node_is_named_as_its_map_grows():
     assert stream.under("node::Start") and stream.summary["lost"] == 0
 
 
-@pytest.mark.slow
-def test_a_jitdump_gives_names_and_lines():
+def dumped_phases(script_name):
+    """SCRIPT_NAME is JavaScript for a string that equals `path`."""
     need_program("node")
-    stream = record("--", "node", "--perf-prof", SOURCES / "phases.js")
+    loader = ("const path = process.argv[1];"
+              f"vm.runInThisContext(fs.readFileSync(path, 'utf8'), {script_name})")
+    stream = record("--", "node", "--perf-prof", "-e", loader, SOURCES / "phases.js")
     early = [each for each in leaves(stream, "[jit]") if "earlyWork" in each["function"]]
     assert len(early) > 100 and not any(name.startswith("[jit]") for name in jit_names(stream))
+    return stream, early
+
+
+@pytest.mark.slow
+def test_a_jitdump_gives_names_and_lines():
+    stream, early = dumped_phases("path")
     place, count = Counter((each.get("file"), each.get("line")) for each in early).most_common(1)[0]
     assert place == (str(SOURCES / "phases.js"), line_of("phases.js", "+ i) | 0;"))
     assert count > 0.8 * len(early) and "perf map" not in notes(stream)
+
+
+@pytest.mark.slow
+def test_garbled_lines_in_a_jitdump_are_left_out():
+    """Node.js 20 frees its copy of a name that is part of another string, and then writes it."""
+    stream, early = dumped_phases("(' ' + path).slice(1)")
+    files = {each.get("file") for each in early}
+    assert files <= {str(SOURCES / "phases.js"), None}
+    assert files != {None} or "damaged line tables" in notes(stream)
 
 
 @pytest.mark.slow

@@ -6,8 +6,7 @@
 #include <sys/param.h>
 
 #define MAGIC 0x4a695444
-/* V8 signs its header so, and counts lines from where `perf inject` would put the code in a file.
- */
+/* V8 signs its header so, and counts lines from where `perf inject` would put the code. */
 #define V8_PADDING 0xdeadbeef
 #define V8_LINE_SHIFT 0x40
 #define SAME_FILE "\xff"
@@ -100,6 +99,18 @@ static size_t index_of_file(struct jit_dump *dump, struct bytes name)
     return *index;
 }
 
+/* The entries must fill the record, but for padding. Node.js 20 often writes freed memory for a
+ * file's name, and a zero in that puts every later entry out of step. */
+static bool are_lines_whole(struct bytes entries, uint64_t count)
+{
+    struct code_line entry;
+    for (; count > 0 && take(&entries, &entry, sizeof(entry)); count--)
+        take_string(&entries);
+    while (entries.size > 0 && entries.data[entries.size - 1] == 0)
+        entries.size--;
+    return count == 0 && entries.size == 0;
+}
+
 /* Each line lasts to the end of the code, until a later one takes its place. */
 static void add_lines(struct jit_dump *dump, struct bytes record, const struct code_load *code,
                       uint64_t shift, size_t bytes_max)
@@ -110,6 +121,10 @@ static void add_lines(struct jit_dump *dump, struct bytes record, const struct c
     char previous[48] = "";
     if (!take(&record, &lines, sizeof(lines)) || lines.start != code->start)
         return;
+    if (!are_lines_whole(record, lines.count)) {
+        dump->has_damaged_lines = true;
+        return;
+    }
     for (; lines.count > 0 && jit_dump_bytes(dump) < bytes_max &&
            take(&record, &entry, sizeof(entry));
          lines.count--) {

@@ -16,6 +16,7 @@ struct jit_dump {
     size_t offset;       /* of the first record that has not been read */
     size_t lines_offset; /* of the record of lines for the code that comes next, or 0 */
     bool is_damaged;
+    bool has_damaged_lines;
 };
 
 /* Reads the whole records of FILE that are new, which may be any bytes. Lines are left out from

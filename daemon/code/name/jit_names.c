@@ -138,6 +138,10 @@ static void read_dump(struct jit_names *names)
     if (dump->is_damaged)
         notes_add(&naming->notes, "the jitdump of %s is damaged, so later code has no names",
                   names->process.program);
+    if (dump->has_damaged_lines)
+        notes_add(&naming->notes,
+                  "%s wrote damaged line tables in its jitdump, so some functions have no lines",
+                  names->process.program);
     if (dump->names.n_dropped + dump->lines.n_dropped > 0 ||
         file.size > before + JIT_DUMP_UNREAD_BYTES_MAX)
         notes_add(&naming->notes,
