@@ -235,10 +235,9 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
 }
 
 /* Finds the earlier stack, if any, whose outermost *SHARED frames follow those of JSON. */
-static int find_base(const struct decoder *decoder, struct span json,
+static int find_base(const struct decoder *decoder, struct span json, struct span id,
                      const struct stream_stack **base, uint32_t *shared, struct error *error)
 {
-    struct span id = span_member(json, "base");
     if (!id.text)
         return 0;
     *base = decoder_stack(decoder, id);
@@ -268,11 +267,12 @@ static int read_frames(struct decoder *decoder, struct span ids, uint32_t shared
     return 0;
 }
 
-static int define_stack(struct decoder *decoder, struct span json, struct error *error)
+static int define_stack(struct decoder *decoder, struct span json,
+                        const struct span common[COMMON_COUNT], struct error *error)
 {
     const struct stream_stack *base = NULL;
     uint32_t shared = 0;
-    if (find_base(decoder, json, &base, &shared, error) < 0 ||
+    if (find_base(decoder, json, common[COMMON_BASE], &base, &shared, error) < 0 ||
         read_frames(decoder, span_member_to_end(json, "frames"), shared, error) < 0)
         return error_code(error);
     struct buffer *own = &decoder->scratch;
@@ -281,7 +281,7 @@ static int define_stack(struct decoder *decoder, struct span json, struct error 
     stack_attach(stack, &decoder->frame_list, own->length / sizeof(*stack->own), base, shared);
 
     struct span flag;
-    struct span_cursor flags = span_enter(span_member(json, "flags"));
+    struct span_cursor flags = span_enter(common[COMMON_FLAGS]);
     while (span_next_element(&flags, &flag))
         stack->flags |= 1U << find_name(flag, stack_flag_names, STACK_FLAG_BITS);
     size_t end = find_name(span_member(json, "end"), stack_end_names, STACK_END_COUNT);
@@ -393,7 +393,7 @@ int decoder_feed(struct decoder *decoder, struct span line, struct stream_record
     case RECORD_FRAME:
         return define_frame(decoder, line, error);
     case RECORD_STACK:
-        return define_stack(decoder, line, error);
+        return define_stack(decoder, line, common, error);
     case RECORD_THREAD:
         return define_thread(decoder, line, error);
     case RECORD_RENAME:

@@ -166,10 +166,10 @@ static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
         DEFINITION(MEMBER("module", small), MEMBER("function", string), MEMBER("address", hex),
                    MEMBER("suffix", string), MEMBER("defined_in", string), MEMBER("file", string),
                    MEMBER("line", small), MEMBER("inlined", boolean)),
-    [RECORD_STACK] =
-        DEFINITION(MEMBER("flags", strings), MEMBER("end", string), MEMBER("async_index", small),
-                   MEMBER("async_length", small), MEMBER("base", small), MEMBER("shared", small),
-                   MEMBER("frames", ids)),
+    [RECORD_STACK] = DEFINITION(MEMBER("flags", strings, COMMON_FLAGS), MEMBER("end", string),
+                                MEMBER("async_index", small), MEMBER("async_length", small),
+                                MEMBER("base", small, COMMON_BASE), MEMBER("shared", small),
+                                MEMBER("frames", ids)),
     [RECORD_THREAD] =
         DEFINITION(MEMBER("pid", small), MEMBER("tid", small), MEMBER("comm", string)),
     [RECORD_RENAME] =

@@ -5,7 +5,8 @@
 #include "proto/base/json/span.h"
 #include "proto/wire/format.h"
 
-/* The members that the decoder reads in every record that is no definition. */
+/* The members that the decoder reads in every record that is no definition, and those that a stack
+ * may lack, for which a search would pass all its frames. */
 enum common_member {
     COMMON_NONE,
     COMMON_TIME,
@@ -14,6 +15,8 @@ enum common_member {
     COMMON_WEIGHT,
     COMMON_USTACK,
     COMMON_KSTACK,
+    COMMON_FLAGS,
+    COMMON_BASE,
     COMMON_COUNT,
 };
 
