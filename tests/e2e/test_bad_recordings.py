@@ -27,7 +27,8 @@ VIEWS = {
 
 
 def limit_resources():
-    resource.setrlimit(resource.RLIMIT_CPU, (60 if IS_SANITIZED else 5,) * 2)
+    # This stops a runaway, which takes minutes. On a slow, busy processor a refusal can take 4 s.
+    resource.setrlimit(resource.RLIMIT_CPU, (60 if IS_SANITIZED else 15,) * 2)
     if not IS_SANITIZED:
         # A buffer that doubles has address space that it never touches.
         resource.setrlimit(resource.RLIMIT_AS, (400 << 20,) * 2)
