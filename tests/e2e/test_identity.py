@@ -116,6 +116,8 @@ def test_namesakes_in_two_libraries_are_apart_where_no_module_is_shown():
 def test_folded_functions_show_both_names(linker):
     program = workload("names/folded.c", "-ffunction-sections", f"-fuse-ld={linker}",
                        "-Wl,--icf=all")
+    if linker == "mold" and "really_hot" not in symbols(program):
+        pytest.skip("this mold keeps no symbol for a function that it folds")
     assert symbols(program)["idle"] == symbols(program)["really_hot"]
     stream = record("--", program)
     names = {each["function"] for each in leaves(stream, "folded")}
