@@ -81,10 +81,10 @@ def test_an_ifunc_of_the_c_library(name):
     assert many - few == 100
 
 
-def test_an_ifunc_that_picks_the_vdso_is_refused():
+@pytest.mark.parametrize("name", ["gettimeofday", "time"])
+def test_an_ifunc_that_picks_the_vdso_is_refused(name):
     library = Path(shutil.copy(run("gcc", "-print-file-name=libc.so.6").strip(), ".")).resolve()
-    result = kperfctl("record", "--trace", f"uprobe:{library}:gettimeofday", "--", "true",
-                      status=None)
+    result = kperfctl("record", "--trace", f"uprobe:{library}:{name}", "--", "true", status=None)
     assert "vDSO" in result.stderr
 
 

@@ -144,8 +144,8 @@ def test_lockdown_is_named_and_a_plain_record_goes_on(guest):
     assert "lockdown=confidentiality" in refusal.stderr
 
 
-def test_debian_13_gives_lines_from_compressed_debug_information(debian_13):
-    subprocess.run([*ON_DEBIAN_13, "python3", "-m", "pytest", "-q",
-                    "tests/e2e/test_debug_files.py", "tests/e2e/test_split_dwarf.py"],
+def test_debian_13_gives_lines_and_probes(debian_13):
+    tests = [f"tests/e2e/test_{name}.py" for name in ("debug_files", "split_dwarf", "probe_names")]
+    subprocess.run([*ON_DEBIAN_13, "python3", "-m", "pytest", "-q", "-m", "not slow", *tests],
                    check=True, env={"KPERF_TEST_ALL": "1", "HOME": Path.home(),
                                     "PATH": "/usr/sbin:/usr/bin"})

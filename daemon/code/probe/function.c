@@ -35,7 +35,15 @@ static int place_function(struct function_probe *probe, uint64_t address, const 
     return calls_find_places(&call, address, error);
 }
 
-/* A resolver returns one of the functions whose addresses it takes. */
+/* glibc has two such resolvers. Their code names only a fallback, which never runs. */
+static bool picks_the_vdso(const char *resolver)
+{
+    const char *name = resolver + strspn(resolver, "_");
+    const char *rest = text_after(name, "gettimeofday") ?: text_after(name, "time");
+    return rest && (*rest == '\0' || *rest == '@');
+}
+
+/* Any other resolver returns one of the functions whose addresses it takes. */
 static int place_implementations(struct function_probe *probe, uint64_t resolver,
                                  struct error *error)
 {
@@ -43,11 +51,6 @@ static int place_implementations(struct function_probe *probe, uint64_t resolver
     size_t count = 0;
     flow_follow(&flow, resolver, error);
     ARRAY_FOREACH (address, flow.taken.items, flow.taken.count) {
-        struct bytes text = bytes_at(probe->file.elf, *address);
-        if (text.size > strlen("__vdso_") && text_after((const char *)text.data, "__vdso_"))
-            return error_set(error, ERROR_UNSUPPORTED,
-                             "its code is in the kernel's vDSO, where no probe can be set; probe a "
-                             "caller, or NAME@plt in the program");
         if (flow_function_at(&probe->file, *address) != *address ||
             file_offset(probe->file.elf, *address, PF_X) == 0)
             continue;
@@ -86,6 +89,10 @@ static int place(struct function_probe *probe, const struct match *match, struct
     if (match->kind == MATCH_INLINED || match->kind == MATCH_PART ||
         file_offset(probe->file.elf, match->address, PF_X) == 0)
         return 0;
+    if (match->kind == MATCH_RESOLVER && picks_the_vdso(match->symbol))
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "its code is in the kernel's vDSO, where no probe can be set; probe a "
+                         "caller, or NAME@plt in the program");
     if (match->kind == MATCH_RESOLVER)
         return place_implementations(probe, match->address, error);
     if (match->kind == MATCH_UNTYPED && !calls_show_code(&probe->file, match->address))
