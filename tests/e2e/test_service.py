@@ -1,5 +1,6 @@
 """The daemon's life: its configuration file, long-lived sessions, systemd's protocol, stopping."""
 
+import contextlib
 import json
 import os
 import resource
@@ -153,8 +154,11 @@ def test_an_idle_daemon_holds_no_helper_and_no_bpf(daemon, waiter):
     assert len(daemon.helpers("capturer")) == 1
     client.call("session.destroy", session=session)
     wait_until(lambda: not daemon.helpers("capturer") and not daemon.helpers("worker"))
-    held = [os.readlink(fd) for fd in Path(f"/proc/{daemon.process.pid}/fd").iterdir()]
-    assert not [name for name in held if "bpf" in name or "perf_event" in name]
+    held = []
+    for fd in Path(f"/proc/{daemon.process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # it is still closing the helpers' sockets
+            held.append(os.readlink(fd))
+    assert held and not [name for name in held if "bpf" in name or "perf_event" in name]
 
 
 def test_running_out_of_descriptors_neither_spins_nor_loses_the_client(daemon, client):
