@@ -1,11 +1,13 @@
 """Samples do not fall into step with a program that has a cycle of its own."""
 
+import os
 import statistics
 import subprocess
 
 import pytest
 
 from harness import KPERFCTL, PATIENCE, Stream, dump, record, workload
+from users import timer_config
 
 PHASES = ["phase_a", "phase_b", "phase_c", "phase_d"]
 # A busy machine makes any timer's samples random ones, and this is five standard deviations of
@@ -34,6 +36,19 @@ def test_each_phase_gets_its_share(options, microseconds):
 def test_each_phase_gets_its_share_of_sleep():
     stream = record("--wall", "--", workload("cycle.c"), 1000, 3000, "sleep")
     assert_true_to_the_program(stream, off_cpu=True)
+
+
+@pytest.mark.privileged
+@pytest.mark.parametrize("given, more, taken", [
+    (0, {"pet": {}}, -20), (5, {"pet": {}}, 5), (0, {"pet": {"lightweight": True}}, 0), (0, {}, 0),
+])
+def test_only_rounds_go_ahead_of_other_work(daemon, spawn, given, more, taken):
+    os.setpriority(os.PRIO_PROCESS, daemon.process.pid, given)
+    target = spawn(workload("steps.c"), "wait")
+    daemon.connect().start(timer_config(target.pid, **more))
+    (capturer,), (worker,) = daemon.helpers("capturer"), daemon.helpers("worker")
+    assert os.getpriority(os.PRIO_PROCESS, capturer) == taken
+    assert os.getpriority(os.PRIO_PROCESS, worker) >= given
 
 
 @pytest.mark.privileged

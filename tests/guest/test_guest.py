@@ -56,6 +56,15 @@ def test_a_plain_user_sees_a_stall(guest):
     assert stall["duration"] >= 400e6
 
 
+def test_the_unit_lets_rounds_go_ahead_of_other_work(guest):
+    shown = guest.run(f"""
+        {RECORD} --wall -o rounds -- steps nap 60000 & client=$!
+        {AWAIT_RUNNING}
+        cut -d ' ' -f 19 /proc/$(pgrep -nf kperfd-capture[r])/stat
+        pkill -P $client -x steps; wait $client || true""")
+    assert shown.stdout.split() == ["-20"]
+
+
 def test_a_plain_user_is_refused_what_is_not_theirs(guest):
     errors = guest.run("""
         as bob ./steps nap 60000 & bob=$!

@@ -6,6 +6,7 @@
 
 #include <bpf/bpf.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/timerfd.h>
 
 /* Each kind of round rests at least this many times as long as it took. Weights are measured time,
@@ -130,6 +131,15 @@ static void on_round_due(evutil_socket_t timer, short events, void *user)
     schedule_round(pet, timer, run_round(pet));
 }
 
+/* On a busy CPU, a round that waits its turn gets it at a scheduler tick. A program whose cycle
+ * divides the tick would then be found in the same wait each time. Nothing short of the highest
+ * priority prevents that. Whoever lowered the priority meant it, so that is left. */
+static void run_rounds_on_time(void)
+{
+    if (getpriority(PRIO_PROCESS, 0) <= 0)
+        setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+}
+
 static int arm(void *user, struct error *error)
 {
     struct pet *pet = user;
@@ -152,6 +162,7 @@ static int arm(void *user, struct error *error)
         return error_from_errno(error, errno, "pet: cannot create a timer");
     pet->round_due = event_new(pet->capturer->loop, timer, EV_READ | EV_PERSIST, on_round_due, pet);
     event_add(pet->round_due, NULL);
+    run_rounds_on_time();
     schedule_round(pet, timer, 0);
     return 0;
 }
