@@ -88,8 +88,11 @@ def test_callers_past_generated_code_are_marked(flag):
     assert not re.search("Java|V8|-XX|perf-basic|DOTNET", notes(stream))
 
 
-def test_a_call_that_has_returned_is_not_inferred():
-    stream = record("--", workload("stacks/moved.c", "-Wl,-z,now"), "stale")
+@pytest.mark.parametrize("shift", [0, 16, 32, 48])
+def test_a_call_that_has_returned_is_not_inferred(shift):
+    """What the loader leaves on the stack depends on how that is aligned."""
+    stream = record("--", "setarch", "-R", "env", "-i", "SHIFT=" + "x" * shift,
+                    workload("stacks/moved.c", "-Wl,-z,now"), "stale")
     stacks = [calls(each) for each in stream.ustacks if each["frames"][0]["module"] == "[jit]"]
     assert sum(names[1:4] == ["[gap]", "after_the_clock", "main"] for names in stacks) >= 10
     assert not any("clock_gettime" in names for names in stacks)

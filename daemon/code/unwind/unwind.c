@@ -37,6 +37,13 @@ static bool is_planted_on_fiber(const struct cursor *cursor, struct location loc
            !code_follows_call(tables, location.address + 1);
 }
 
+/* A planted return address looks like any pointer to a function, and a walk that began with a guess
+ * may well land on one. Past a gap, only a fiber is expected to end so. */
+static bool may_end_at_planted(const struct cursor *cursor)
+{
+    return !cursor->inferred && (!(cursor->flags & STACK_INFERRED) || is_on_fiber(cursor));
+}
+
 static enum step step_by_kind(struct cursor *cursor, struct location location,
                               const struct rule *rule)
 {
@@ -44,7 +51,7 @@ static enum step step_by_kind(struct cursor *cursor, struct location location,
     case RULE_ROOT:
         return STEP_ROOT;
     case RULE_PLANTED:
-        return cursor->inferred ? STEP_NO_INFO : STEP_ROOT;
+        return may_end_at_planted(cursor) ? STEP_ROOT : STEP_NO_INFO;
     case RULE_EXPRESSION:
     case RULE_SIGNAL:
         return expression_step(cursor, location);
