@@ -132,8 +132,8 @@ static void on_round_due(evutil_socket_t timer, short events, void *user)
 }
 
 /* On a busy CPU, a round that waits its turn gets it at a scheduler tick. A program whose cycle
- * divides the tick would then be found in the same wait each time. Nothing short of the highest
- * priority prevents that. Whoever lowered the priority meant it, so that is left. */
+ * divides the tick would then be found in the same wait each time. Neither nice -10 nor a short
+ * slice is enough to prevent that. Whoever lowered the priority meant it, so that is left. */
 static void run_rounds_on_time(void)
 {
     if (getpriority(PRIO_PROCESS, 0) <= 0)
