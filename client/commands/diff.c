@@ -182,7 +182,7 @@ static int run(const struct arguments *arguments, struct error *error)
     struct filter filter;
     const char *flame = arguments_value(arguments, "flame");
     if (table_style_from_arguments(arguments, &style, error) < 0 ||
-        filter_from_arguments(arguments, &filter, error) < 0)
+        filter_from_arguments(arguments, style.json, &filter, error) < 0)
         return USAGE_ERROR;
     if (text_equal(arguments->operands[0], "-") && text_equal(arguments->operands[1], "-"))
         return usage_error(error, "only one of the recordings can be standard input");
@@ -221,7 +221,7 @@ const struct command diff_command = {
     .options = {table_options,
                 (const struct option_spec[]){
                     {"flame", 0, "FILE", "also write a flame graph, coloured by change"}, {0}},
-                filter_options},
+                filter_options, frames_options},
     .operands_min = 2,
     .operands_max = 2,
     .run = run,

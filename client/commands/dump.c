@@ -1,6 +1,7 @@
 /* `kperfctl dump`: every record, in memory that does not grow with the recording. */
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
+#include "client/views/input.h"
 #include "client/views/listing.h"
 #include "proto/base/text.h"
 #include "proto/query/recording/reader.h"
@@ -12,6 +13,7 @@ struct dump {
     const char *path;
     void (*append)(const struct decoder *decoder, const struct stream_record *record,
                    struct buffer *out);
+    enum frames_shown frames;
     struct table renames;
     struct namesakes namesakes;
     size_t n_records; /* SIZE_MAX unless a first pass reached the end */
@@ -27,6 +29,7 @@ static int open_reader(struct dump *dump, struct reader **reader, struct error *
 {
     if (reader_open(dump->path, DECODER_FORGET, terminal_say, reader, error) < 0)
         return error_code(error);
+    decoder_show_frames(reader_decoder(*reader), dump->frames);
     decoder_share_renames(reader_decoder(*reader), &dump->renames);
     decoder_share_namesakes(reader_decoder(*reader), &dump->namesakes, 0);
     return 0;
@@ -93,6 +96,8 @@ static int run(const struct arguments *arguments, struct error *error)
         .append = arguments_has(arguments, "json") ? resolve_record : listing_append,
         .n_records = SIZE_MAX,
     };
+    if (frames_from_arguments(arguments, true, &dump.frames, error) < 0)
+        return USAGE_ERROR;
     bool has_final_names = collect_renames(&dump);
     if (print_records(&dump, error) < 0)
         return error_code(error);
@@ -105,12 +110,13 @@ static int run(const struct arguments *arguments, struct error *error)
 
 const struct command dump_command = {
     .name = "dump",
-    .synopsis = "[--json] [FILE]",
+    .synopsis = "[--json] [--frames WHICH] [FILE]",
     .summary = "Print every record of a recording",
     .examples = "kperfctl dump | less\n"
                 "kperfctl dump --json | jq 'select(.type == \"summary\")'\n",
     .options = {(const struct option_spec[]){{"json", 0, NULL, "one resolved JSON record per line"},
-                                             {0}}},
+                                             {0}},
+                frames_options},
     .operands_max = 1,
     .run = run,
 };

@@ -44,7 +44,7 @@ static int run(const struct arguments *arguments, struct error *error)
     const struct format *format = NULL;
     AUTO_INPUT struct input input = {0};
     if (choose_format(arguments, &format, error) < 0 ||
-        filter_from_arguments(arguments, &input.filter, error) < 0)
+        filter_from_arguments(arguments, format->write != page_export, &input.filter, error) < 0)
         return USAGE_ERROR;
     const char *output = arguments_value(arguments, "output") ?: "-";
     if (format->is_binary && text_equal(output, "-") && isatty(STDOUT_FILENO))
@@ -83,7 +83,7 @@ const struct command export_command = {
                     {"format", 'f', "FORMAT", FORMAT_NAMES},
                     {"output", 'o', "OUT", "where to write (default: standard output)"},
                     {0}},
-                filter_options},
+                filter_options, frames_options},
     .operands_max = 1,
     .run = run,
 };

@@ -93,7 +93,7 @@ static int run(const struct arguments *arguments, struct error *error)
     struct table_style style;
     AUTO_INPUT struct input input = {0};
     if (table_style_from_arguments(arguments, &style, error) < 0 ||
-        filter_from_arguments(arguments, &input.filter, error) < 0)
+        filter_from_arguments(arguments, style.json, &input.filter, error) < 0)
         return USAGE_ERROR;
     if (input_open(&input, arguments->operands[0] ?: DEFAULT_RECORDING, terminal_say, error) < 0 ||
         input_read_all(&input, error) < 0)
@@ -122,7 +122,7 @@ const struct command report_command = {
     .examples = "kperfctl report\n"
                 "kperfctl report --by line --thread worker --from 2s --to 5s\n"
                 "kperfctl report --by queue --json app.kperf\n",
-    .options = {table_options, filter_options},
+    .options = {table_options, filter_options, frames_options},
     .operands_max = 1,
     .run = run,
 };

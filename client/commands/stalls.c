@@ -3,6 +3,7 @@
 #include "client/commands/commands.h"
 #include "client/live/live.h"
 #include "client/live/recipe.h"
+#include "client/views/input.h"
 #include "client/views/stalls/story.h"
 #include "proto/config/config.h"
 #include "proto/query/recording/reader.h"
@@ -12,6 +13,7 @@
 
 struct watch {
     struct stall_story story;
+    enum frames_shown frames;
     struct decoder *decoder;
     struct destination output;
 };
@@ -70,6 +72,7 @@ static int watch_live(const struct arguments *arguments, struct watch *watch, st
         return USAGE_ERROR;
     tree_set_bool(tree_object(config, "stalls"), "partial", true);
     AUTO_DECODER struct decoder *decoder = decoder_new(DECODER_FORGET);
+    decoder_show_frames(decoder, watch->frames);
     watch->decoder = decoder;
     watch->story.threshold = watch->story.threshold ?: STALL_OVER_DEFAULT;
     struct live live = {.arguments = arguments, .config = config, .hooks = &hooks, .user = watch};
@@ -110,6 +113,7 @@ static int replay(const struct arguments *arguments, struct watch *watch, struct
     AUTO_READER struct reader *reader = NULL;
     if (reader_open(path, DECODER_FORGET, terminal_say, &reader, error) < 0)
         return error_code(error);
+    decoder_show_frames(reader_decoder(reader), watch->frames);
     struct stream_record record;
     int result;
     while ((result = reader_next(reader, &record, error)) > 0 && !watch->output.reader_has_gone) {
@@ -131,7 +135,8 @@ static int run(const struct arguments *arguments, struct error *error)
 {
     struct watch watch = {.story = {.shows_idle = arguments_has(arguments, "idle"),
                                     .shows_stacks = arguments_has(arguments, "stacks")}};
-    if (arguments_duration(arguments, "over", &watch.story.threshold, error) < 0)
+    if (arguments_duration(arguments, "over", &watch.story.threshold, error) < 0 ||
+        frames_from_arguments(arguments, false, &watch.frames, error) < 0)
         return USAGE_ERROR;
     int status = arguments_has(arguments, "replay") ? replay(arguments, &watch, error)
                                                     : watch_live(arguments, &watch, error);
@@ -156,7 +161,7 @@ const struct command stalls_command = {
                     {"stacks", 0, NULL, "print the whole stacks"},
                     {"replay", 0, "FILE", "read a recording made with --stalls"},
                     {0}},
-                target_options},
+                frames_options, target_options},
     .runs_command = true,
     .run = run,
 };

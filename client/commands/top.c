@@ -5,6 +5,7 @@
 #include "client/live/live.h"
 #include "client/live/recipe.h"
 #include "client/views/browser.h"
+#include "client/views/input.h"
 
 #define REDRAW_INTERVAL (500 * MILLISECOND)
 /* Each redraw takes this share off the weights so far, which halves them in about five seconds. */
@@ -108,14 +109,17 @@ static int run(const struct arguments *arguments, struct error *error)
                                             .on_tick = on_tick,
                                             .on_stopped = on_stopped};
     int by = ROWS_BY_FUNCTION;
+    enum frames_shown frames;
     AUTO_TREE json_object *config = NULL;
-    if (arguments_choice(arguments, "by", rows_by_names, ROWS_BY_COUNT, &by, error) < 0 ||
+    if (frames_from_arguments(arguments, false, &frames, error) < 0 ||
+        arguments_choice(arguments, "by", rows_by_names, ROWS_BY_COUNT, &by, error) < 0 ||
         recipe_build(arguments, &config, error) < 0)
         return USAGE_ERROR;
 
     struct top top = {.decoder = decoder_new(DECODER_FORGET),
                       .browser = {.levels = {{.by = by}}},
                       .on_screen = screen_is_possible()};
+    decoder_show_frames(top.decoder, frames);
     struct live live = {.arguments = arguments,
                         .config = config,
                         .hooks = &hooks,
@@ -145,7 +149,7 @@ const struct command top_command = {
                     {"wall", 0, NULL, "sample every thread, running or not"},
                     {"take", 0, "SAMPLER,...", "default ustack,kstack,dispatch"},
                     {0}},
-                target_options},
+                frames_options, target_options},
     .runs_command = true,
     .run = run,
 };

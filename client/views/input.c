@@ -17,8 +17,23 @@ const struct option_spec filter_options[] = {
     {0},
 };
 
-int filter_from_arguments(const struct arguments *arguments, struct filter *filter,
-                          struct error *error)
+const struct option_spec frames_options[] = {
+    {"frames", 0, "WHICH", "of Python, Java and JavaScript stacks: language, native or all"},
+    {0},
+};
+
+int frames_from_arguments(const struct arguments *arguments, bool keeps_all,
+                          enum frames_shown *shown, struct error *error)
+{
+    int index = keeps_all ? FRAMES_ALL : FRAMES_LANGUAGE;
+    int result =
+        arguments_choice(arguments, "frames", frames_shown_names, FRAMES_COUNT, &index, error);
+    *shown = index;
+    return result;
+}
+
+int filter_from_arguments(const struct arguments *arguments, bool keeps_all_frames,
+                          struct filter *filter, struct error *error)
 {
     *filter = (struct filter){
         .process = arguments_value(arguments, "pid"),
@@ -27,7 +42,8 @@ int filter_from_arguments(const struct arguments *arguments, struct filter *filt
         .measure = arguments_value(arguments, "measure"),
     };
     uint64_t pid = 0;
-    if (arguments_uint(arguments, "pid", 0, INT32_MAX, &pid, error) < 0 ||
+    if (frames_from_arguments(arguments, keeps_all_frames, &filter->frames, error) < 0 ||
+        arguments_uint(arguments, "pid", 0, INT32_MAX, &pid, error) < 0 ||
         arguments_duration(arguments, "from", &filter->from, error) < 0 ||
         arguments_duration(arguments, "to", &filter->to, error) < 0)
         return USAGE_ERROR;

@@ -4,9 +4,15 @@
 #include "client/cli/command.h"
 #include "proto/query/input.h"
 
+/* Without --frames, an output that is for programs KEEPS_ALL, and any other shows the language. */
+extern const struct option_spec frames_options[];
+int frames_from_arguments(const struct arguments *arguments, bool keeps_all,
+                          enum frames_shown *shown, struct error *error);
+
+/* It reads frames_options too. */
 extern const struct option_spec filter_options[];
-int filter_from_arguments(const struct arguments *arguments, struct filter *filter,
-                          struct error *error);
+int filter_from_arguments(const struct arguments *arguments, bool keeps_all_frames,
+                          struct filter *filter, struct error *error);
 
 /* The measure for a view that can show only one. Says on standard error what that leaves out. */
 const struct measure *input_one_measure(const struct input *input);

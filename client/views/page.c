@@ -64,7 +64,7 @@ int page_export(struct input *input, struct sink *sink, struct error *error)
 
 int page_write_recording(const char *path, struct destination *page, struct error *error)
 {
-    AUTO_INPUT struct input input = {0};
+    AUTO_INPUT struct input input = {.filter.frames = FRAMES_LANGUAGE};
     AUTO_SINK struct sink sink = {.destination = page};
     if (input_open(&input, path, terminal_say, error) < 0 || page_export(&input, &sink, error) < 0)
         return error_code(error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/query/profile.h"
+#include "proto/query/stream/sieve.h"
 
 enum filter_state {
     FILTER_ANY_STATE,
@@ -15,8 +16,9 @@ struct filter {
     const char *queue;   /* a serial or a label */
     const char *measure; /* its name */
     enum filter_state state;
-    uint64_t from; /* from the session's start */
-    uint64_t to;   /* exclusive; 0 means the end */
+    enum frames_shown frames; /* for the decoder */
+    uint64_t from;            /* from the session's start */
+    uint64_t to;              /* exclusive; 0 means the end */
 };
 
 bool filter_accepts_thread(const struct filter *filter, const struct stream_thread *thread);

@@ -12,6 +12,7 @@ int input_open(struct input *input, const char *path, reader_voice *say, struct 
     if (reader_open(path, DECODER_KEEP, say, &input->reader, error) < 0)
         return error_code(error);
     input->profile.allowance = reader_allowance(input->reader);
+    decoder_show_frames(reader_decoder(input->reader), input->filter.frames);
     return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "proto/base/json/write.h"
 #include "proto/base/text.h"
+#include "proto/wire/names.h"
 
 #include <inttypes.h>
 
@@ -43,6 +44,7 @@ static void put_frame(struct buffer *out, enum rows_by by, const struct stream_f
     if (by != ROWS_BY_MODULE) {
         json_put_string(out, "function", frame_label(frame));
         json_put_string(out, "file", frame->file);
+        json_put_string(out, "runtime", language_names[frame->language]);
     }
     if (by == ROWS_BY_LINE && frame->line > 0)
         json_put_uint(out, "line", frame->line);

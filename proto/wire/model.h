@@ -79,6 +79,15 @@ enum no_user {
     NO_USER_COUNT,
 };
 
+/* Whose frame it is, if not the machine's. */
+enum language {
+    LANGUAGE_NONE,
+    LANGUAGE_PYTHON,
+    LANGUAGE_JAVA,
+    LANGUAGE_JS,
+    LANGUAGE_COUNT,
+};
+
 enum target_kind {
     TARGET_NONE,
     TARGET_PIDS,

@@ -39,6 +39,12 @@ const char *const no_user_names[NO_USER_COUNT] = {
     [NO_USER_EXIT] = "exit",
 };
 
+const char *const language_names[LANGUAGE_COUNT] = {
+    [LANGUAGE_PYTHON] = "python",
+    [LANGUAGE_JAVA] = "java",
+    [LANGUAGE_JS] = "js",
+};
+
 const char *const record_type_names[RECORD_UNKNOWN] = {
     [RECORD_SESSION] = "session", [RECORD_SAMPLE] = "sample", [RECORD_EVENT] = "event",
     [RECORD_STALL] = "stall",     [RECORD_LOST] = "lost",     [RECORD_NOTE] = "note",

@@ -27,6 +27,8 @@ struct stream_frame {
     uint32_t index; /* in its frame list */
     bool has_address;
     bool inlined;
+    uint8_t language;  /* an enum language */
+    bool is_machinery; /* a runtime's own code, such as its interpreter */
 };
 
 /* What a view calls FRAME's function: its name, with as much more as tells it from its namesakes.

@@ -30,6 +30,8 @@ struct decoder {
     struct namesakes own_namesakes;
     struct namesakes *namesakes; /* those, unless they are shared */
     int side;
+    struct sieve *sieve; /* null until a frame of a language has come */
+    struct sieve own_sieve;
 };
 
 struct rename_key {
@@ -69,6 +71,7 @@ void decoder_free(struct decoder *decoder)
     buffer_done(&decoder->scratch);
     free_ids(decoder);
     namesakes_done(&decoder->own_namesakes);
+    sieve_done(&decoder->own_sieve);
     free(decoder->frame_list.items);
     free(decoder);
 }
@@ -86,6 +89,11 @@ struct allowance *decoder_allowance(const struct decoder *decoder)
 void decoder_share_renames(struct decoder *decoder, struct table *renames)
 {
     decoder->renames = renames;
+}
+
+void decoder_show_frames(struct decoder *decoder, enum frames_shown shown)
+{
+    decoder->own_sieve.shown = shown;
 }
 
 void decoder_span_modules(struct decoder *decoder)
@@ -216,12 +224,18 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
             frame->line = (uint32_t)span_uint(value);
         else if (span_is(key, "inlined"))
             frame->inlined = span_starts_with(value, 't');
+        else if (span_is(key, "runtime"))
+            frame->language = find_name(value, language_names, LANGUAGE_COUNT) % LANGUAGE_COUNT;
+        else if (span_is(key, "machinery"))
+            frame->is_machinery = span_starts_with(value, 't');
         else if (span_is(key, "address")) {
             frame->address = span_uint(value);
             frame->has_address = true;
         }
     }
     frame->function = frame->function ?: "[unknown]";
+    if (frame->language != LANGUAGE_NONE)
+        decoder->sieve = &decoder->own_sieve;
     if (decoder->renames)
         foresee_rename(decoder, frame, json);
     frame->module = look_up(&decoder->modules, module);
@@ -240,7 +254,7 @@ static int find_base(const struct decoder *decoder, struct span json, struct spa
 {
     if (!id.text)
         return 0;
-    *base = decoder_stack(decoder, id);
+    *base = look_up(&decoder->stacks, id);
     if (!*base)
         return undefined("stack", id, error);
     *shared = (uint32_t)span_uint(span_member(json, "shared"));
@@ -324,6 +338,7 @@ static void forget(struct decoder *decoder)
     if (decoder->memory == DECODER_FORGET) {
         decoder->frame_list.count = 0;
         namesakes_done(&decoder->own_namesakes);
+        sieve_done(&decoder->own_sieve);
         table_done(&decoder->strings);
         obstack_free(&decoder->arena, NULL);
         init_arena(decoder);
@@ -415,5 +430,6 @@ const struct stream_thread *decoder_thread(const struct decoder *decoder, struct
 
 const struct stream_stack *decoder_stack(const struct decoder *decoder, struct span id)
 {
-    return look_up(&decoder->stacks, id);
+    const struct stream_stack *stack = look_up(&decoder->stacks, id);
+    return stack && decoder->sieve ? sieve_apply(decoder->sieve, stack, decoder->allowance) : stack;
 }

@@ -6,6 +6,7 @@
 #include "proto/base/table.h"
 #include "proto/query/stream/allowance.h"
 #include "proto/query/stream/namesakes.h"
+#include "proto/query/stream/sieve.h"
 #include "proto/wire/record.h"
 
 enum decoder_memory {
@@ -33,6 +34,9 @@ struct allowance *decoder_allowance(const struct decoder *decoder);
 /* Keeps each `rename` in RENAMES, and applies those that are there to frames as they are defined.
  * So a second decoder, given the same table and stream, has the final names from the start. */
 void decoder_share_renames(struct decoder *decoder, struct table *renames);
+
+/* Has every stack sifted. Call it before the first record. */
+void decoder_show_frames(struct decoder *decoder, enum frames_shown shown);
 
 /* See struct namesakes. Call it before the first frame. */
 void decoder_span_modules(struct decoder *decoder);

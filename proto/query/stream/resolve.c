@@ -31,6 +31,9 @@ void resolve_put_frame_source(struct buffer *out, const struct stream_frame *fra
         json_put_uint(out, "line", frame->line);
     if (frame->inlined)
         json_put_bool(out, "inlined", true);
+    json_put_string(out, "runtime", language_names[frame->language]);
+    if (frame->is_machinery)
+        json_put_bool(out, "machinery", true);
 }
 
 void resolve_put_stack_state(struct buffer *out, const struct stream_stack *stack)

@@ -165,7 +165,8 @@ static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
     [RECORD_FRAME] =
         DEFINITION(MEMBER("module", small), MEMBER("function", string), MEMBER("address", hex),
                    MEMBER("suffix", string), MEMBER("defined_in", string), MEMBER("file", string),
-                   MEMBER("line", small), MEMBER("inlined", boolean)),
+                   MEMBER("line", small), MEMBER("inlined", boolean), MEMBER("runtime", string),
+                   MEMBER("machinery", boolean)),
     [RECORD_STACK] = DEFINITION(MEMBER("flags", strings, COMMON_FLAGS), MEMBER("end", string),
                                 MEMBER("async_index", small), MEMBER("async_length", small),
                                 MEMBER("base", small, COMMON_BASE), MEMBER("shared", small),

@@ -1,0 +1,77 @@
+#include "proto/query/stream/sieve.h"
+
+/* About what an entry of a table takes, beside its value. */
+#define ENTRY_COST 96
+
+const char *const frames_shown_names[FRAMES_COUNT] = {
+    [FRAMES_ALL] = "all",
+    [FRAMES_LANGUAGE] = "language",
+    [FRAMES_NATIVE] = "native",
+};
+
+struct sifted {
+    struct stream_stack *stack;
+    uint32_t language_depth; /* of the outermost frame of a language, or 0 */
+    uint32_t depths[];       /* what the depth of each own frame becomes, outermost first */
+};
+
+static bool passes(const struct sieve *sieve, const struct stream_frame *frame)
+{
+    return sieve->shown == FRAMES_LANGUAGE ? !frame->is_machinery
+                                           : frame->language == LANGUAGE_NONE;
+}
+
+/* The stack outside it has been sifted. */
+static void sift(struct sieve *sieve, const struct stream_stack *stack, struct allowance *allowance)
+{
+    const struct sifted *outer = stack->outer ? TABLE_FIND(&sieve->by_stack, stack->outer) : NULL;
+    uint32_t n_shared = outer ? outer->depths[stack->n_shared - stack->outer->n_shared - 1] : 0;
+    size_t n_own = stack->n_frames - stack->n_shared;
+    size_t size = n_own * sizeof(uint32_t);
+    allowance_spend(allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + sizeof(*stack) + 2 * size));
+    struct sifted *sifted =
+        table_insert(&sieve->by_stack, &stack, sizeof(void *), sizeof(*sifted) + size, NULL);
+    if (outer && outer->language_depth <= stack->n_shared)
+        sifted->language_depth = outer->language_depth;
+
+    uint32_t depth = n_shared;
+    for (size_t i = 0; i < n_own; i++) {
+        const struct stream_frame *frame = stack->frames->items[stack->own[n_own - 1 - i]];
+        if (sifted->language_depth == 0 && frame->language != LANGUAGE_NONE)
+            sifted->language_depth = stack->n_shared + i + 1;
+        depth += passes(sieve, frame);
+        sifted->depths[i] = depth;
+    }
+    struct stream_stack *result = sifted->stack = xcalloc(1, sizeof(*result) + size);
+    size_t count = 0;
+    ARRAY_FOREACH (index, stack->own, n_own)
+        if (passes(sieve, stack->frames->items[*index]))
+            result->own[count++] = *index;
+    stack_attach(result, stack->frames, count, outer ? outer->stack : NULL, n_shared);
+    result->flags = stack->flags;
+    result->end = stack->end;
+}
+
+const struct stream_stack *sieve_apply(struct sieve *sieve, const struct stream_stack *stack,
+                                       struct allowance *allowance)
+{
+    if (sieve->shown == FRAMES_ALL || stack->n_async > 0)
+        return stack;
+    AUTO_FREE const struct stream_stack **waiting = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    for (const struct stream_stack *each = stack; each && !TABLE_FIND(&sieve->by_stack, each);
+         each = each->outer)
+        *ARRAY_PUSH(waiting, count, capacity) = each;
+    while (count > 0)
+        sift(sieve, waiting[--count], allowance);
+    const struct sifted *sifted = TABLE_FIND(&sieve->by_stack, stack);
+    return sifted->language_depth > 0 ? sifted->stack : stack;
+}
+
+void sieve_done(struct sieve *sieve)
+{
+    TABLE_FOREACH (struct sifted, sifted, &sieve->by_stack)
+        free(sifted->stack);
+    table_done(&sieve->by_stack);
+}
