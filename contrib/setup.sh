@@ -31,7 +31,7 @@ find_kernel_tools
         python3-jsonschema "$perf_package" strace rt-tests jq socat tmux zstd procps util-linux
         systemtap-sdt-dev musl-tools dwz bash-completion man-db valgrind gdb llvm=llvm-dwp)
     runtime_packages=(nodejs=node npm=npm default-jdk-headless=javac golang-go=go rustc=rustc gdc gfortran luajit
-        libboost-context-dev)
+        libboost-context-dev libpython3-dev)
     ci_packages=(clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy chromium=chromium
         systemd qemu-system-x86 mmdebstrap busybox-static cpio e2fsprogs dpkg-dev git ca-certificates)
 }
@@ -85,5 +85,5 @@ build() {
 build_programs() {
     install_packages "${build_packages[@]}"
     configure "$top/build"
-    build "$top/build" client/kperfctl daemon/kperfd{,-capturer,-worker,-inspector}
+    build "$top/build" client/kperfctl daemon/kperfd{,-capturer,-worker,-reader,-inspector}
 }

@@ -6,6 +6,7 @@ subdir('bpf')
 subdir('server')
 subdir('capturer')
 subdir('worker')
+subdir('reader')
 subdir('inspector')
 
 host_needs = [proto, dependency('libcap'), dependency('threads')]
@@ -34,6 +35,7 @@ foreach program : [
     [host, libevent, dependency('libbpf', version: '>= 1.1'), bpf_skeletons],
   ],
   ['worker', 'kperfd-worker', worker_sources, [code, query]],
+  ['reader', 'kperfd-reader', reader_sources, [host]],
   ['inspector', 'kperfd-inspector', inspector_sources, [code]],
 ]
   folder = program[0]

@@ -35,7 +35,9 @@ void stalls_keep(struct stalls *stalls, const struct decoder *decoder,
                   .ustack = decoder_stack(decoder, span_member(waker, "ustack")),
                   .kstack = decoder_stack(decoder, span_member(waker, "kstack"))},
         .hog = thread_in(decoder, span_member(record->json, "hog")),
-        .syscall = copy_string(allowance, span_member(record->json, "syscall")),
+        .syscall = span_is(span_member(record->json, "lock"), "gil")
+                       ? xstrdup("GIL")
+                       : copy_string(allowance, span_member(record->json, "syscall")),
         .interrupt = copy_string(allowance, span_member(waker, "interrupt")),
         .time = record->time,
         .duration = span_uint(span_member(record->json, "duration")),

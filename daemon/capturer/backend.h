@@ -3,6 +3,7 @@
 
 #include "daemon/capturer/capturer.h"
 
+struct runtime_notice;
 struct tracked_mapping;
 
 /* Each hook gets its state, which state_new() makes from the capturer and SIZE. */
@@ -19,6 +20,9 @@ struct backend {
     void (*stop)(void *state);
     /* A target mapped a file, or anonymous code. The worker has been told. */
     void (*on_mapping)(void *state, const struct tracked_mapping *mapping);
+    /* A target runs a language whose frames have to be copied with the stack. */
+    void (*on_runtime)(void *state, const struct runtime_notice *notice);
+    void (*on_process_exit)(void *state, pid_t pid);
     /* An untrusted message from the worker that the capturer itself does not know. */
     void (*on_message)(void *state, struct message *message);
 };

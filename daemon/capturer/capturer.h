@@ -50,6 +50,7 @@ struct capturer {
     struct tracker *tracker;
     struct sideband *sideband;
     struct programs *programs;
+    struct runtimes *runtimes;
     /* The maps, and in `bss` the globals, once programs are loaded. */
     struct kperf_bpf *kernel_side;
 };

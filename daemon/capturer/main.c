@@ -6,6 +6,7 @@
 #include "daemon/capturer/kernel/programs.h"
 #include "daemon/capturer/lookup.h"
 #include "daemon/capturer/perf/cpus.h"
+#include "daemon/capturer/runtimes.h"
 #include "daemon/capturer/track/membership.h"
 #include "daemon/capturer/track/sideband.h"
 #include "daemon/capturer/track/tracker.h"
@@ -23,6 +24,7 @@ static void send_sync(struct capturer *capturer, bool read_pended)
     sync.time = perf_buffers_drain(capturer->buffers);
     tracker_settle(capturer->tracker, sync.time);
     tracker_reap(capturer->tracker, sync.time);
+    runtimes_reap_readers(capturer->runtimes);
     feed_send(capturer, MESSAGE_SYNC, &sync, sizeof(sync), NULL, -1);
 }
 
@@ -132,7 +134,7 @@ static void on_daemon_message(struct capturer *capturer, struct message *message
 
 static void on_worker_message(struct capturer *capturer, struct message *message)
 {
-    if (!capturer->running)
+    if (!capturer->running || runtimes_on_message(capturer->runtimes, message))
         return;
     if (message->type != MESSAGE_WANT_SYNC) {
         if (capturer->backend->on_message)
@@ -184,6 +186,7 @@ static void serve(struct capturer *capturer)
     capturer->tracker = XNEW(struct tracker, capturer);
     capturer->sideband = XNEW(struct sideband, capturer);
     capturer->programs = XNEW(struct programs, capturer);
+    capturer->runtimes = XNEW(struct runtimes, capturer);
 
     evutil_make_socket_nonblocking(HELPER_FD_CAPTURE);
     for (int channel = HELPER_FD_CONTROL; channel < HELPER_FD_END; channel++)

@@ -1,4 +1,4 @@
-capturer_sources = files('feed.c', 'lookup.c')
+capturer_sources = files('feed.c', 'lookup.c', 'runtimes.c')
 subdir('track')
 subdir('bpf')
 subdir('files')

@@ -65,18 +65,30 @@ bool identity_has_capability(cap_value_t capability)
     return value == CAP_SET;
 }
 
+int identity_drop_capabilities(void)
+{
+    cap_t none = cap_init();
+    int result = cap_set_proc(none) < 0 ? -errno : 0;
+    cap_free(none);
+    return result;
+}
+
 /* Reading this link takes exactly ptrace's check, and touches no file of the process. */
-static bool passes_ptrace_check(const struct identity *user, int proc)
+bool identity_passes_ptrace_check(int proc)
+{
+    char target[64];
+    return readlinkat(proc, "ns/user", target, sizeof(target)) >= 0;
+}
+
+static bool passes_ptrace_check_as(const struct identity *user, int proc)
 {
     AUTO_IDENTITY struct saved_identity saved = {0};
-    char target[64];
-    return identity_assume(user, &saved) == 0 &&
-           readlinkat(proc, "ns/user", target, sizeof(target)) >= 0;
+    return identity_assume(user, &saved) == 0 && identity_passes_ptrace_check(proc);
 }
 
 int identity_may_read_process(const struct identity *user, int proc)
 {
-    if (proc >= 0 && passes_ptrace_check(user, proc))
+    if (proc >= 0 && passes_ptrace_check_as(user, proc))
         return 0;
     return proc < 0 || faccessat(proc, "stat", F_OK, AT_EACCESS) < 0 ? -ESRCH : -EACCES;
 }

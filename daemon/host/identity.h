@@ -21,6 +21,9 @@ void identity_restore(struct saved_identity *saved);
 #define AUTO_IDENTITY __attribute__((cleanup(identity_restore)))
 
 bool identity_has_capability(cap_value_t capability);
+int identity_drop_capabilities(void);
+/* As identity_may_read_process(), for the caller as it is. */
+bool identity_passes_ptrace_check(int proc);
 /* Whether USER passes the kernel's check for reading the process whose /proc folder is PROC:
  * 0, -EACCES, or -ESRCH if it has gone. */
 int identity_may_read_process(const struct identity *user, int proc);

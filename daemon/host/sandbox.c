@@ -53,9 +53,7 @@ static int change_user(struct error *error)
 
 static int drop_capabilities(struct error *error)
 {
-    cap_t none = cap_init();
-    int result = cap_set_proc(none) < 0 ? errno : 0;
-    cap_free(none);
+    int result = identity_drop_capabilities();
     return result ? error_from_errno(error, result, "the worker cannot drop its capabilities") : 0;
 }
 

@@ -60,7 +60,7 @@ static enum extent judge_lines(const struct file_names *names)
 static struct findings read_file(struct naming *naming, const struct module *module)
 {
     struct file_names *names = file_names_new(naming, module);
-    if (names->runtime.hooks)
+    if (file_names_has_own_table(names))
         return (struct findings){EXTENT_ALL, EXTENT_ALL, EXTENT_ALL};
     bool has_all_symbols = names->debug.dwarf.elf || names->mini || names->debug.symbols.elf ||
                            section_named(names->elf, ".symtab").handle;

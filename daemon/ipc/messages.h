@@ -50,6 +50,7 @@ enum message_type {
     MESSAGE_SAMPLERS_BASE = 0x100,
     MESSAGE_KDEBUG_BASE = 0x200,
     MESSAGE_FILES_BASE = 0x300,
+    MESSAGE_RUNTIMES_BASE = 0x400,
 };
 
 enum backend_kind {

@@ -23,6 +23,7 @@ enum raw_kind {
     RAW_KDEBUG_BASE = 0x40,
     RAW_STALLS_BASE = 0x60,
     RAW_UNWIND_BASE = 0x80,
+    RAW_RUNTIMES_BASE = 0xa0,
 };
 
 struct raw_thread {
@@ -95,6 +96,7 @@ enum raw_capture_flag {
     CAPTURE_NEWBORN = 0x40, /* it has not yet left the syscall that created it */
     CAPTURE_PATCHED = 0x80, /* segments overlap, and the earlier one counts */
     CAPTURE_ODD_GO = 0x100, /* it runs a goroutine that is in none of the known places of its `m` */
+    CAPTURE_GIL_WAIT = 0x200,
 };
 
 #define RAW_QUEUE_LABEL_MAX 64

@@ -58,6 +58,7 @@ struct kernel_settings {
     __u32 wake_shift; /* the worker is woken each time this power of two has been written */
     __u32 can_pend;   /* the return hook is attached */
     __u32 samplers;   /* of all actions together */
+    __u32 languages;  /* a bit for each that some target has been found to run */
     struct kernel_action actions[ACTIONS_MAX + 1];
     struct kernel_timer timers[TIMERS_MAX];
 };

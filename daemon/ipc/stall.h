@@ -52,6 +52,7 @@ enum raw_stall_flag {
     STALL_RESUMES_POLL = 0x10,
     STALL_RESUMES_FUTEX = 0x20,
     STALL_RESUMES_SLEEP = 0x40,
+    STALL_GIL = 0x80, /* all its syscalls waited for Python's global lock */
 };
 
 /* A user mode of RAW_USER_UNWANTED means that the stack, if any, is a RAW_STALL_STACK. */

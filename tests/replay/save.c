@@ -2,6 +2,7 @@
  * Takes the places of the daemon and the worker, and saves what the capturer makes of COMMAND. It
  * answers no questions, so it cannot save probes or queues. It needs root. */
 #include "daemon/host/proc.h"
+#include "daemon/ipc/reader.h"
 #include "daemon/ipc/tracking.h"
 #include "proto/base/duration.h"
 #include "proto/base/file.h"
@@ -47,6 +48,10 @@ static void save_messages(int capture, FILE *tape)
     for (uint32_t n_syncs = 0; channel_receive(capture, &message, true) > 0;) {
         if (message.type == MESSAGE_RING) {
             ring = ring_buffer__new(message.fd, put_from_ring, tape, NULL);
+            continue;
+        }
+        if (message.type == MESSAGE_ECHO) {
+            channel_send(capture, MESSAGE_ECHO, NULL, 0, -1);
             continue;
         }
         /* By the end of the pause, no earlier record is still being written. */

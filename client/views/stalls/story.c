@@ -25,6 +25,7 @@ struct telling {
     uint64_t runnable;
     uint64_t running;
     uint64_t n_waits;
+    bool is_for_gil;
 };
 
 static void put_time_of_day(struct buffer *out, uint64_t wall)
@@ -70,8 +71,11 @@ static void put_times(const struct telling *telling)
                   unit_name);
     if (telling->blocked > 0) {
         buffer_printf(out, "%.1f ", (double)telling->blocked / unit);
-        put_member(out, telling->record->json, "syscall", "blocked");
-        if (telling->n_waits > 1)
+        if (telling->is_for_gil)
+            buffer_append_string(out, "waiting for the GIL");
+        else
+            put_member(out, telling->record->json, "syscall", "blocked");
+        if (telling->n_waits > 1 && !telling->is_for_gil)
             buffer_printf(out, " (%" PRIu64 " waits)", telling->n_waits);
     }
     if (telling->runnable > 0)
@@ -158,8 +162,12 @@ static void put_waker(const struct telling *telling)
     struct span waker = span_member(telling->record->json, "waker");
     if (!waker.text)
         return;
-    buffer_append_string(telling->out, INDENT "woken by ");
+    buffer_append_string(telling->out,
+                         telling->is_for_gil ? INDENT "held by " : INDENT "woken by ");
     uint32_t tid = put_party(telling, waker);
+    /* Python's threads mostly have one name. */
+    if (telling->is_for_gil && tid != 0)
+        buffer_printf(telling->out, " (%" PRIu32 ")", tid);
     const struct stream_stack *stack =
         decoder_stack(telling->decoder, span_member(waker, "ustack"));
     const char *function = place_of(stack, true).function;
@@ -217,6 +225,7 @@ static void add_stall(struct stall_story *story, const struct decoder *decoder,
         .runnable = span_uint(span_member(record->json, "runnable")),
         .running = span_uint(span_member(record->json, "running")),
         .n_waits = span_uint(span_member(record->json, "waits")),
+        .is_for_gil = span_is(span_member(record->json, "lock"), "gil"),
     };
     if (!record->thread || telling.duration < story->threshold)
         return;

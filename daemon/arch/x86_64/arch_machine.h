@@ -31,6 +31,12 @@
 #define ARCH_TLS_DTV 8
 #define ARCH_TLS_STACK 0x690
 #define ARCH_TLS_GO (-8)
+/* The values of glibc's first pthread keys. */
+#define ARCH_TLS_KEYS 0x318
+#define ARCH_TLS_KEY_BYTES 16
+#define ARCH_TLS_KEY_COUNT 32
+
+#define ARCH_SYSCALL_FUTEX 202
 
 /* Of a thread's saved registers, the part that a probe's arguments may name: up to rsp. */
 #define ARCH_PROBE_REGISTERS_BYTES 160

@@ -1,7 +1,9 @@
-/* Adds what describes a thread's current work to its capture: its queue and its async callers. */
+/* Adds what describes a thread's current work to its capture: its queue, the frames of its
+ * language, and its async callers. */
 #pragma once
 
 #include "daemon/bpf/lib/queue.h"
+#include "daemon/bpf/lib/runtime/python.h"
 #include "daemon/bpf/lib/runtime/swift.h"
 
 static __always_inline void dispatch_capture(struct raw_capture *capture, struct task_struct *task,
@@ -15,9 +17,15 @@ static __always_inline void dispatch_capture(struct raw_capture *capture, struct
             queue_read_current(capture);
     }
 
+    if (!(samplers & SAMPLER_BIT(SAMPLER_USTACK)))
+        return;
+    if (remote)
+        python_copy(capture, task, true);
+    else
+        python_copy_current(capture);
+
     __u64 frame = capture->registers[REGISTER_FP] & ~ASYNC_FRAME_TAG;
-    if (!(samplers & SAMPLER_BIT(SAMPLER_USTACK)) ||
-        !may_be_frame_above(frame, capture->registers[REGISTER_SP]))
+    if (!may_be_frame_above(frame, capture->registers[REGISTER_SP]))
         return;
     capture->progress.at = frame;
     if (remote)

@@ -1,6 +1,7 @@
 /* Passes the marks of the target on to new threads, and to those that already exist. */
 #pragma once
 
+#include "daemon/bpf/lib/runtime/process.h"
 #include "daemon/bpf/lib/target.h"
 
 /* A thread shares the admission of its process. Only a target passes it on to a child. */
@@ -18,12 +19,16 @@ static __always_inline enum admission inherited_admission(const struct thread_ma
 SEC("tp_btf/task_newtask")
 int BPF_PROG(follow_new_task, struct task_struct *task, __u64 clone_flags)
 {
-    enum admission admission =
-        inherited_admission(mark_find(bpf_get_current_task_btf()), clone_flags & CLONE_THREAD);
+    const struct thread_mark *parent = mark_find(bpf_get_current_task_btf());
+    enum admission admission = inherited_admission(parent, clone_flags & CLONE_THREAD);
     struct thread_mark *mark = admission != ADMISSION_NONE ? mark_add(task, admission) : NULL;
     if (mark)
         mark_identify(mark, task);
-    mark_admit(task);
+    mark = mark_admit(task);
+    if (parent && mark && !(clone_flags & CLONE_THREAD)) {
+        runtime_pass_on(parent->pid, mark->pid, LANGUAGE_PYTHON);
+        runtime_pass_on(parent->pid, mark->pid, LANGUAGE_JS);
+    }
     return 0;
 }
 

@@ -1,6 +1,10 @@
 #include "daemon/capturer/bpf/feature.h"
 #include "daemon/capturer/feed.h"
+#include "daemon/capturer/runtimes.h"
 #include "daemon/capturer/track/sideband.h"
+#include "daemon/ipc/reader.h"
+
+#include <bpf/bpf.h>
 
 /* The worker is woken each time a sixteenth of the ring has been written. */
 #define WAKE_FRACTION_BITS 4
@@ -89,6 +93,7 @@ static int start(void *user, struct error *error)
     settings->wake_shift = __builtin_ctzll(size) - WAKE_FRACTION_BITS;
     if (arm(bpf, error) < 0)
         return error_code(error);
+    runtimes_settle(bpf->capturer->runtimes);
     __atomic_store_n(&settings->running, true, __ATOMIC_SEQ_CST);
     return 0;
 }
@@ -130,6 +135,29 @@ static void on_mapping(void *user, const struct tracked_mapping *mapping)
         features[i]->on_mapping(bpf->states[i], mapping);
 }
 
+/* Any offsets are safe: they lead only to more of that process's memory. */
+static void on_runtime(void *user, const struct runtime_notice *notice)
+{
+    struct bpf *bpf = user;
+    struct kperf_bpf *kernel_side = bpf->capturer->kernel_side;
+    struct kernel_runtime_key key = {notice->ticket.pid, notice->language % LANGUAGE_COUNT};
+    kernel_side->bss->settings.languages |= 1U << key.language;
+    if (bpf_map_update_elem(bpf_map__fd(kernel_side->maps.runtime_processes), &key, &notice->kernel,
+                            BPF_ANY) < 0)
+        feed_note_once(bpf->capturer,
+                       "some processes will have only native frames (%s): a session follows the "
+                       "language of at most %d at once; narrow the target",
+                       strerror(errno), RUNTIME_PROCESSES_MAX);
+}
+
+static void on_process_exit(void *user, pid_t pid)
+{
+    struct kperf_bpf *kernel_side = ((struct bpf *)user)->capturer->kernel_side;
+    for (struct kernel_runtime_key key = {pid}; key.language < LANGUAGE_COUNT; key.language++)
+        if (kernel_side->bss->settings.languages & 1U << key.language)
+            bpf_map_delete_elem(bpf_map__fd(kernel_side->maps.runtime_processes), &key);
+}
+
 static void on_message(void *user, struct message *message)
 {
     struct bpf *bpf = user;
@@ -145,5 +173,7 @@ const struct backend bpf_backend = {
     .flush = flush,
     .stop = stop,
     .on_mapping = on_mapping,
+    .on_runtime = on_runtime,
+    .on_process_exit = on_process_exit,
     .on_message = on_message,
 };

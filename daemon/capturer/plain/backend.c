@@ -5,6 +5,7 @@
 #include "daemon/capturer/perf/cpus.h"
 #include "daemon/capturer/plain/samples.h"
 #include "daemon/capturer/plain/threads.h"
+#include "daemon/capturer/runtimes.h"
 #include "daemon/capturer/track/sideband.h"
 #include "daemon/capturer/track/tracker.h"
 #include "daemon/host/identity.h"
@@ -183,6 +184,7 @@ static int start(void *user, struct error *error)
         samples_start(&plain->samples, error) < 0 || watch_target(plain, error) < 0)
         return error_set(error, error->kind, "%s. Nor can BPF be used: %s", error->message,
                          plain->capturer->no_bpf.message);
+    runtimes_settle(plain->capturer->runtimes);
     feed_note(plain->capturer,
               "without BPF only timers and user stacks (up to %zu KiB) are recorded, and no time "
               "in the kernel, kernel stacks, events or stalls: %s",

@@ -47,6 +47,8 @@ static struct tracked *track(struct tracker *tracker, pid_t pid, struct root *ro
 static void untrack(struct tracker *tracker, struct tracked *process, uint64_t time)
 {
     feed_event(tracker, RAW_PROCESS_EXIT, time, process->pid, process->pid);
+    if (tracker->capturer->backend->on_process_exit)
+        tracker->capturer->backend->on_process_exit(tracker->capturer->backend_state, process->pid);
     root_unref(process->root);
     uses_done(tracker->capturer->files, &process->uses);
     table_remove(&tracker->processes, process);

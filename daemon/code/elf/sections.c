@@ -184,3 +184,18 @@ char *build_id_of(Elf *elf)
     ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
     return build_id_format(bytes, size);
 }
+
+bool section_find_export(Elf *elf, const char *name, GElf_Sym *symbol)
+{
+    struct section names = section_named(elf, ".dynstr");
+    struct bytes text = section_bytes(elf, &names);
+    struct section table = {0};
+    if (text.size == 0 || !memmem(text.data, text.size, name, strlen(name) + 1) ||
+        !section_next_of_type(elf, SHT_DYNSYM, &table))
+        return false;
+    const char *each = NULL;
+    for (size_t i = 0; (each = section_symbol(elf, &table, i, symbol)); i++)
+        if (symbol->st_shndx != SHN_UNDEF && strcmp(each, name) == 0)
+            return true;
+    return false;
+}

@@ -34,6 +34,8 @@ bool section_next_of_type(Elf *elf, uint32_t type, struct section *section);
 bool section_next_note(const struct section *section, struct note *note);
 /* Reads entry INDEX of a symbol table, and returns its name; null past the end. */
 const char *section_symbol(Elf *elf, const struct section *table, size_t index, GElf_Sym *symbol);
+/* Finds a symbol that the file defines for others. A file without that name costs little. */
+bool section_find_export(Elf *elf, const char *name, GElf_Sym *symbol);
 /* These two pass over sections that have no contents in this file. */
 struct section section_named(Elf *elf, const char *name);
 struct section section_at(Elf *elf, uint64_t address);

@@ -1,1 +1,4 @@
-code_sources += files('callchain.c', 'capture.c', 'module.c', 'runtime.c', 'space.c')
+code_sources += files(
+  'callchain.c', 'capture.c', 'excerpts.c', 'lexicon.c', 'module.c', 'remote.c', 'runtime.c',
+  'space.c',
+)

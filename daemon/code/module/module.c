@@ -3,6 +3,7 @@
 #include "daemon/host/budget.h"
 #include "daemon/ipc/tracking.h"
 #include "proto/base/text.h"
+#include "proto/wire/names.h"
 
 #include <inttypes.h>
 #include <link.h>
@@ -143,6 +144,15 @@ struct module *module_new_generated(struct modules *modules, uint32_t pid)
     return module;
 }
 
+struct module *module_new_language(struct modules *modules, enum language language)
+{
+    AUTO_FREE char *name = xasprintf("[%s]", language_names[language]);
+    struct module *module = module_new(modules, MODULE_LANGUAGE, NULL);
+    module->name = table_intern(&modules->language_names, name, strlen(name));
+    module->language = language;
+    return module;
+}
+
 struct module *module_use(struct module *module)
 {
     module->n_users++;
@@ -173,8 +183,7 @@ void module_unuse(struct module *module)
 {
     if (--module->n_users > 0)
         return;
-    if (module->kind == MODULE_FILE)
-        runtime_unbind(&module->runtime);
+    runtime_unbind(&module->runtime);
     tables_done(&module->tables);
     STAILQ_INSERT_TAIL(&module->owner->retired, module, retired);
 }
@@ -187,6 +196,13 @@ struct module *modules_take_retired(struct modules *modules)
     return module;
 }
 
+void module_drop_contents(struct module *module)
+{
+    image_unmap(&module->name_image);
+    table_done(&module->frames);
+    table_done(&module->texts);
+}
+
 void module_hold(struct module *module)
 {
     module->n_holders++;
@@ -196,8 +212,7 @@ void module_release(struct module *module)
 {
     if (--module->n_holders > 0)
         return;
-    runtime_unbind(&module->runtime);
-    image_unmap(&module->name_image);
+    module_drop_contents(module);
     free(module->path);
     free(module);
 }

@@ -26,13 +26,15 @@ enum module_kind {
     MODULE_ANONYMOUS, /* addresses are absolute */
     MODULE_MISSING,   /* a file that could not be opened; addresses are offsets in it */
     MODULE_KERNEL,
-    MODULE_GAP, /* stands for frames that are not known */
+    MODULE_GAP,      /* stands for frames that are not known */
+    MODULE_LANGUAGE, /* see lexicon.h */
 };
 
 struct module {
     enum module_kind kind;
     uint32_t file; /* the capturer's id for it, or 0 */
     uint32_t pid;  /* of the process that generated this code, or 0 */
+    enum language language;
     char *path;
     const char *name;
     atomic_bool ended;     /* that process has exited, or called exec */
@@ -44,9 +46,9 @@ struct module {
     uint32_t n_users;
     struct unwind_tables tables;
     bool has_tables;
-    /* A file's is set with its tables. That of a process's module is there from the start, for
-     * both threads. */
-    struct runtime_binding runtime;
+    struct runtime_binding runtime; /* set with the tables */
+    struct table frames; /* these two are a lexicon's, and last until the module is forgotten */
+    struct table texts;
     STAILQ_ENTRY(module) retired;
 
     /* The publishing thread's. */
@@ -65,6 +67,7 @@ struct modules {
     struct module gap;
     struct table by_file;
     struct table by_path;
+    struct table language_names;
     uint32_t last_serial;
     struct module_queue retired;
 };
@@ -82,8 +85,9 @@ struct module *module_of_mapping(struct modules *modules, uint32_t file, const c
 /* ARCHIVE is a file that is not ELF. Returns a module for the ELF file inside it that has code at
  * *OFFSET, and makes that an offset in the latter; or else returns ARCHIVE. */
 struct module *module_of_member(struct modules *modules, struct module *archive, uint64_t *offset);
-/* The caller is its first user. */
+/* The caller is the first user of these two. */
 struct module *module_new_generated(struct modules *modules, uint32_t pid);
+struct module *module_new_language(struct modules *modules, enum language language);
 struct module *module_use(struct module *module);
 void module_unuse(struct module *module);
 /* Empty if it is no file, or has been rewritten. */
@@ -94,6 +98,8 @@ struct module *modules_take_retired(struct modules *modules);
 
 /* The publishing thread's side. It holds each module once from the start, until it is retired. */
 
-/* Keeps the structure and its strings, though not its images, past retirement. */
+/* Frees what is needed only for naming, once it has retired. */
+void module_drop_contents(struct module *module);
+/* Keeps the structure and its strings, though not those contents, past retirement. */
 void module_hold(struct module *module);
 void module_release(struct module *module);

@@ -5,10 +5,21 @@ struct runtime_binding runtime_detect(const struct runtime *const *runtimes, Elf
 {
     for (; elf && *runtimes; runtimes++) {
         void *state = (*runtimes)->detect ? (*runtimes)->detect(elf, path, notes) : NULL;
-        if (state)
-            return (struct runtime_binding){*runtimes, state};
+        if (!state)
+            continue;
+        struct runtime_binding binding = {*runtimes, state};
+        const struct runtime_facts *facts = runtime_facts(binding);
+        if (facts && !facts->is_known)
+            notes_add(notes, "%s is %s, so its stacks have only native frames; kperfd knows %s",
+                      path, facts->title, binding.hooks->known_versions);
+        return binding;
     }
     return (struct runtime_binding){0};
+}
+
+const struct runtime_facts *runtime_facts(struct runtime_binding binding)
+{
+    return binding.hooks && binding.hooks->language != LANGUAGE_NONE ? binding.state : NULL;
 }
 
 void runtime_unbind(struct runtime_binding *binding)

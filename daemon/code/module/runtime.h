@@ -4,14 +4,14 @@
 
 #include "daemon/arch/argument.h"
 #include "daemon/code/notes.h"
+#include "daemon/ipc/runtimes.h"
 
 #include <libelf.h>
 
 #define INLINE_DEPTH_MAX 32
 
 struct cursor;
-struct location;
-struct mapping;
+struct remote;
 struct rule;
 struct symbols;
 struct walk;
@@ -39,29 +39,44 @@ struct source_place {
     uint32_t line;
 };
 
-/* Any hook may be null. A STATE is what detect() or attach() returned, and release() frees. */
+/* What the file of a runtime that has a language says of itself. */
+struct runtime_facts {
+    char title[48]; /* "CPython 3.11" */
+    bool is_known;  /* or else it has only native frames */
+    bool needs_kernel;
+    bool needs_reader;
+    struct kernel_runtime kernel;
+};
+
+/* Any hook may be null. A STATE is what detect() or attach() returned. */
 struct runtime {
+    /* With one, the state of its file starts with struct runtime_facts, and that file's code is
+     * machinery. */
+    enum language language;
+    const char *known_versions; /* for messages */
+
     /* What it knows of a file, which may point into ELF; null for a file that is not its own.
      * Each of the worker's threads asks for itself, and only one has NOTES. */
     void *(*detect)(Elf *elf, const char *path, struct notes *notes);
-    /* Process PID has mapped such a file. The result is for code and frames that are in no file.
-     * They get a module of their own, whose state both threads use. */
-    void *(*attach)(void *file_state, uint32_t pid, const struct mapping *mapping);
     void (*release)(void *state);
+    /* A process has mapped a known file of its language, at BIAS. The result must not point into
+     * FILE_STATE. REMOTE is null unless it needs a reader. */
+    void *(*attach)(void *file_state, uint64_t bias, struct remote *remote);
+    void (*detach)(void *state);
 
     /* How to step the frame at ADDRESS in its file; false to leave it to the unwind tables. */
     bool (*find_rule)(void *state, uint64_t address, struct rule *rule);
     /* Takes the step for a rule of a kind from RULE_RUNTIME on. */
     enum step (*step)(struct cursor *cursor, const struct rule *rule);
-    /* Tries a frame in the generated code of a process that it is attached to. It may put one of
-     * its own module's addresses in place of LOCATION. STEP_NO_INFO leaves the frame to the
-     * unwinder. */
-    enum step (*step_generated)(void *state, struct cursor *cursor, struct location *location);
+    /* Tries the walk's latest frame, which is in the generated code of a process that it is
+     * attached to, and may name it. STEP_NO_INFO leaves the step to the unwinder. */
+    enum step (*step_generated)(void *state, struct walk *walk, struct cursor *cursor);
 
-    /* Sees every finished walk, and may add the frames that its kernel side copied. */
-    void (*splice)(struct walk *walk);
+    /* Sees each finished walk, and may add the frames that its kernel side copied. With a language
+     * it sees only the processes that it is attached to; without one, STATE is null. */
+    void (*splice)(void *state, struct walk *walk);
 
-    /* The function at one of its module's addresses, and its START; null if it knows none. */
+    /* The function at one of its file's addresses, and its START; null if it knows none. */
     const char *(*find_function)(void *state, uint64_t address, uint64_t *start);
     /* Fills PLACES, innermost call first, and returns how many. */
     size_t (*find_places)(void *state, uint64_t address, struct source_place *places);
@@ -81,6 +96,8 @@ struct runtime_binding {
 /* RUNTIMES ends in null. ELF may be null. */
 struct runtime_binding runtime_detect(const struct runtime *const *runtimes, Elf *elf,
                                       const char *path, struct notes *notes);
+/* Null unless it has a language. */
+const struct runtime_facts *runtime_facts(struct runtime_binding binding);
 void runtime_unbind(struct runtime_binding *binding);
 /* The hooks of those names, or nothing. */
 const char *runtime_find_function(struct runtime_binding binding, uint64_t address,

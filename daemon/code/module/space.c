@@ -1,5 +1,6 @@
 #include "daemon/code/module/space.h"
 
+#include "daemon/code/module/remote.h"
 #include "proto/base/memory.h"
 
 #include <string.h>
@@ -52,19 +53,34 @@ void space_map(struct address_space *space, const struct mapping *mapping)
 void space_copy(struct address_space *empty, const struct address_space *source)
 {
     empty->mappings = xcopy(source->mappings, source->count * sizeof(struct mapping));
-    empty->runtime = source->runtime ? module_use(source->runtime) : NULL;
     empty->count = source->count;
     empty->capacity = source->count;
     ARRAY_FOREACH (mapping, empty->mappings, empty->count)
         module_use(mapping->module);
+    memcpy(empty->attached, source->attached, sizeof(empty->attached));
+    ARRAY_FOREACH (attachment, empty->attached, LANGUAGE_COUNT)
+        if (*attachment)
+            (*attachment)->n_users++;
+}
+
+static void detach(struct attachment *attachment)
+{
+    if (!attachment || --attachment->n_users > 0)
+        return;
+    attachment->hooks->detach(attachment->state);
+    if (attachment->remote) {
+        remote_done(attachment->remote);
+        table_remove(attachment->remotes, attachment->remote);
+    }
+    free(attachment);
 }
 
 void space_done(struct address_space *space)
 {
     ARRAY_FOREACH (mapping, space->mappings, space->count)
         module_unuse(mapping->module);
-    if (space->runtime)
-        module_unuse(space->runtime);
+    ARRAY_FOREACH (attachment, space->attached, LANGUAGE_COUNT)
+        detach(*attachment);
     free(space->mappings);
     *space = (struct address_space){0};
 }

@@ -10,11 +10,20 @@ struct mapping {
     struct module *module;
 };
 
+/* A runtime in a process. A child shares its parent's until it calls exec. */
+struct attachment {
+    const struct runtime *hooks;
+    void *state;
+    struct remote *remote; /* may be null */
+    struct table *remotes; /* which holds that */
+    uint32_t n_users;
+};
+
 struct address_space {
     struct mapping *mappings;
     size_t count;
     size_t capacity;
-    struct module *runtime; /* of the one that is attached to the process, or null */
+    struct attachment *attached[LANGUAGE_COUNT];
 };
 
 /* Adds MAPPING in place of whatever it overlaps. */

@@ -49,3 +49,9 @@ const char *file_names_private_to(struct file_names *names, const struct symbol 
 /* Makes symbols of the functions that only the runtime's own table has. False if it has none. */
 bool file_names_list_runtime_functions(struct file_names *names);
 const struct fde_index *file_names_unwind_table(struct file_names *names);
+
+/* Whether its runtime gives the names and lines of all its functions. */
+static inline bool file_names_has_own_table(const struct file_names *names)
+{
+    return names->runtime.hooks && names->runtime.hooks->find_function;
+}

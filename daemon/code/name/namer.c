@@ -1,5 +1,6 @@
 #include "daemon/code/name/namer.h"
 
+#include "daemon/code/module/lexicon.h"
 #include "daemon/code/name/fetch.h"
 #include "daemon/code/name/file_names.h"
 #include "daemon/code/name/jit_names.h"
@@ -28,11 +29,6 @@ struct namer *namer_new(const struct runtime *const *runtimes, int lookups, bool
     namer->kernel.naming = &namer->naming;
     namer->hides_kernel = hides_kernel;
     return namer;
-}
-
-static bool is_runtimes(const struct module *module)
-{
-    return module->kind == MODULE_ANONYMOUS && module->runtime.hooks;
 }
 
 static bool is_readable(struct namer *namer, const struct module *module)
@@ -81,7 +77,7 @@ static bool has_room_for(struct namer *namer, const struct module *module)
 static const struct module_names *names_of(struct namer *namer, struct module *module)
 {
     static const struct module_names none;
-    if (is_runtimes(module) || !is_readable(namer, module) || !has_room_for(namer, module))
+    if (!is_readable(namer, module) || !has_room_for(namer, module))
         return &none;
     if (!module->names) {
         struct module_names *names = module->names = xcalloc(1, sizeof(*names));
@@ -103,12 +99,6 @@ static struct function_name find_function(struct namer *namer, struct location l
     if (location.module->kind == MODULE_KERNEL) {
         const struct symbol *symbol = kernel_symbols_find(&namer->kernel, location.address);
         return symbol ? (struct function_name){symbol->name, symbol->start} : found;
-    }
-    if (is_runtimes(location.module)) {
-        found.name =
-            runtime_find_function(location.module->runtime, location.address, &found.start);
-        found.is_verbatim = true;
-        return found;
     }
     const struct module_names *names = names_of(namer, location.module);
     if (names->file)
@@ -173,8 +163,8 @@ static void put_frame(struct namer *namer, struct location location,
                       bool inlined, frame_consumer *consume, void *user)
 {
     CLEANUP(title_done) struct title title = {0};
-    title_init(&title, location.module, names_of(namer, location.module)->file, function,
-               &place->function);
+    struct file_names *file = names_of(namer, location.module)->file;
+    title_init(&title, location.module, file, function, &place->function);
     finish_name(namer, location.module, &title.name, 0);
     AUTO_BUFFER struct buffer path = {0};
     if (place->file)
@@ -185,22 +175,47 @@ static void put_frame(struct namer *namer, struct location location,
                                  .defined_in = text_or_null(&title.defined_in),
                                  .file = text_or_null(&path),
                                  .line = place->line,
-                                 .inlined = inlined};
+                                 .inlined = inlined,
+                                 .is_machinery = file && runtime_facts(file->runtime)};
     set_address(namer, &frame, location);
     consume(&frame, user);
 }
 
+static void put_language_frames(struct location location, frame_consumer *consume, void *user)
+{
+    for (const struct language_frame *each = language_frame_at(location); each;
+         each = each->inlined_into) {
+        AUTO_FREE char *defined_in = each->file && each->first_line > 0
+                                         ? xasprintf("%s:%u", each->file, each->first_line)
+                                         : NULL;
+        consume(
+            &(struct stream_frame){
+                .function = each->function,
+                .suffix = each->suffix,
+                .defined_in = defined_in,
+                .file = each->file,
+                .line = each->line,
+                .inlined = each->inlined_into != NULL,
+                .language = each->role == ROLE_LANGUAGE ? location.module->language : LANGUAGE_NONE,
+                .is_machinery = each->role == ROLE_MACHINERY,
+            },
+            user);
+    }
+}
+
 void namer_name(struct namer *namer, struct location location, frame_consumer *consume, void *user)
 {
+    if (location.module->kind == MODULE_LANGUAGE) {
+        put_language_frames(location, consume, user);
+        return;
+    }
     unsigned n_faults = image_count_faults();
     struct source_place places[INLINE_DEPTH_MAX + 1] = {0};
     bool reads_source = may_read_source(namer);
     const struct module_names *names = names_of(namer, location.module);
     struct file_names *file = names->file;
     size_t n_places = 0;
-    if (is_runtimes(location.module))
-        n_places = runtime_find_places(location.module->runtime, location.address, places);
-    else if (file && (reads_source || file->runtime.hooks))
+    if (file && (reads_source || file_names_has_own_table(file)))
         n_places = file_names_places(file, location.address, places);
     size_t n_inlined = n_places - (n_places > 0);
     struct function_name function = find_function(namer, location);

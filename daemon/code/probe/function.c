@@ -164,7 +164,7 @@ static int refuse(struct function_probe *probe, struct error *error)
     matches_offer(matches, &nearest);
     const struct file_names *file = matches->file;
     bool is_stripped = !section_named(file->elf, ".symtab").handle && !file->debug.dwarf.elf &&
-                       !file->debug.symbols.elf && !file->runtime.hooks;
+                       !file->debug.symbols.elf && !file_names_has_own_table(file);
     return error_set(
         error, ERROR_INVALID_CONFIG, "the file has no function \"%.200s\"%s; %s", matches->wanted,
         is_stripped ? " (it is stripped and has no debug file, so only its exported ones are known)"

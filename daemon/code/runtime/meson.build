@@ -1,3 +1,4 @@
-code_sources += files('runtimes.c')
+code_sources += files('reading.c', 'runtimes.c')
 subdir('go')
+subdir('python')
 subdir('swift')

@@ -1,5 +1,6 @@
 #include "daemon/code/runtime/runtimes.h"
 
-extern const struct runtime go_runtime, swift_runtime;
+extern const struct runtime go_runtime, python_runtime, swift_runtime;
 
-const struct runtime *const runtimes[] = {&go_runtime, &swift_runtime, NULL};
+/* Swift is last, since an async chain must end the stack. */
+const struct runtime *const runtimes[] = {&go_runtime, &python_runtime, &swift_runtime, NULL};

@@ -1,3 +1,3 @@
 code_sources += files(
-  'code.c', 'cursor.c', 'expression.c', 'rules.c', 'step.c', 'trace.c', 'unwind.c',
+  'code.c', 'cursor.c', 'expression.c', 'rules.c', 'step.c', 'trace.c', 'unwind.c', 'walk.c',
 )

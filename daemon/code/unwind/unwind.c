@@ -1,6 +1,7 @@
 #include "daemon/code/unwind/unwind.h"
 
 #include "daemon/code/elf/tables.h"
+#include "daemon/code/module/remote.h"
 #include "daemon/code/unwind/code.h"
 #include "daemon/code/unwind/expression.h"
 #include "daemon/code/unwind/step.h"
@@ -63,29 +64,31 @@ static enum step step_by_kind(struct cursor *cursor, struct location location,
     }
 }
 
-static enum step step_in_runtime(struct cursor *cursor, struct location *location)
+static enum step step_in_runtime(struct walk *walk, struct cursor *cursor)
 {
-    const struct module *runtime = cursor->space->runtime;
-    if (!runtime || location->module->kind != MODULE_ANONYMOUS ||
-        !runtime->runtime.hooks->step_generated)
-        return STEP_NO_INFO;
-    return runtime->runtime.hooks->step_generated(runtime->runtime.state, cursor, location);
+    enum step result = STEP_NO_INFO;
+    ARRAY_FOREACH (each, walk->space->attached, LANGUAGE_COUNT)
+        if (*each && (*each)->hooks->step_generated &&
+            walk_latest(walk)->module->kind == MODULE_ANONYMOUS)
+            result = (*each)->hooks->step_generated((*each)->state, walk, cursor);
+    return result;
 }
 
 /* Every frame but a plain one. */
-static enum step step_slowly(struct cursor *cursor, struct location *location,
-                             const struct rule *rule)
+static enum step step_slowly(struct walk *walk, struct cursor *cursor, const struct rule *rule)
 {
+    struct location *location = walk_latest(walk);
+    struct location native = *location;
     enum rule_kind kind = rule->kind;
     if (kind >= RULE_RUNTIME) {
         const struct runtime *hooks = location->module->runtime.hooks;
         return hooks ? hooks->step(cursor, rule) : STEP_NO_INFO;
     }
-    enum step by_runtime = step_in_runtime(cursor, location);
+    enum step by_runtime = step_in_runtime(walk, cursor);
     if (by_runtime != STEP_NO_INFO)
         return by_runtime;
     bool is_signal = kind == RULE_SIGNAL || kind == RULE_RESTORER;
-    enum step result = step_by_kind(cursor, *location, rule);
+    enum step result = step_by_kind(cursor, native, rule);
     /* No call comes before these, so the byte before them belongs to some other function. */
     if (!cursor->interrupted && (is_signal || kind == RULE_PLANTED))
         location->address++;
@@ -101,11 +104,11 @@ static bool is_end_of_fiber(const struct cursor *cursor)
            cursor->registers[REGISTER_SP] % ARCH_STACK_ALIGNMENT == 0;
 }
 
-static enum step step(struct cursor *cursor, struct location *location)
+static enum step step(struct walk *walk, struct cursor *cursor)
 {
-    const struct rule *rule = rule_at(cursor->rules, *location, cursor->interrupted);
+    const struct rule *rule = rule_at(cursor->rules, *walk_latest(walk), cursor->interrupted);
     if (rule->kind != RULE_SIMPLE)
-        return step_slowly(cursor, location, rule);
+        return step_slowly(walk, cursor, rule);
     cursor->interrupted = false;
     cursor->inferred = false;
     return step_by_rule(cursor, rule);
@@ -121,11 +124,16 @@ static enum stack_end end_of(const struct cursor *cursor, enum step result)
                                                          : STACK_END_UNREADABLE;
 }
 
+static struct frame_place place_of(const struct cursor *cursor)
+{
+    return (struct frame_place){cursor->registers[REGISTER_SP], cursor->registers[REGISTER_FP]};
+}
+
 static void add_gap(struct unwinder *unwinder, struct cursor *cursor)
 {
     struct callchain *chain = unwinder->walk.chain;
-    unwinder->walk.stack_pointers[chain->n_locations] = cursor->registers[REGISTER_SP];
-    chain->locations[chain->n_locations++] = (struct location){&unwinder->modules->gap};
+    unwinder->walk.places[chain->n_locations] = place_of(cursor);
+    chain->locations[chain->n_locations++] = (struct location){&unwinder->walk.modules->gap};
     cursor->flags |= STACK_INFERRED;
 }
 
@@ -153,13 +161,13 @@ static enum stack_end walk(struct unwinder *unwinder, struct cursor *cursor,
         if (!mapping && !cursor->interrupted)
             return is_end_of_fiber(cursor) ? STACK_END_ROOT : STACK_END_NO_UNWIND_INFO;
 
-        unwinder->walk.stack_pointers[chain->n_locations] = cursor->registers[REGISTER_SP];
+        unwinder->walk.places[chain->n_locations] = place_of(cursor);
         struct location *location = &chain->locations[chain->n_locations++];
         *location = mapping ? (struct location){mapping->module, address - mapping->bias}
-                            : (struct location){&unwinder->modules->unknown, address};
+                            : (struct location){&unwinder->walk.modules->unknown, address};
         if (cursor->interrupted)
             *last = (struct interruption){*cursor, chain->n_locations};
-        enum step result = step(cursor, location);
+        enum step result = step(&unwinder->walk, cursor);
         if (result != STEP_DONE)
             return end_of(cursor, result);
         cursor->registers[REGISTER_FP] &= ~ASYNC_FRAME_BIT;
@@ -243,7 +251,7 @@ static void walk_past_gap(struct unwinder *unwinder, struct cursor *cursor)
 {
     struct callchain *chain = unwinder->walk.chain;
     size_t n_walked = chain->n_locations;
-    uint64_t bottom = unwinder->walk.stack_pointers[n_walked - 1];
+    uint64_t bottom = unwinder->walk.places[n_walked - 1].sp;
     uint64_t top = cursor->capture->raw->stack_top ?: UINT64_MAX;
     int n_trials = 0;
     for (uint64_t slot = bottom;
@@ -299,11 +307,35 @@ static bool walk_from_breakpoint(struct unwinder *unwinder, struct cursor *curso
 struct unwinder *unwinder_new(struct modules *modules, struct notes *notes)
 {
     struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
-    unwinder->modules = modules;
+    unwinder->walk.modules = modules;
     unwinder->walk.chain = xmalloc(callchain_size(WALK_LOCATIONS_MAX));
     unwinder->walk.notes = notes;
     unwinder->rules.notes = notes;
+    for (int language = 0; language < LANGUAGE_COUNT; language++)
+        unwinder->walk.lexicons[language] = (struct lexicon){modules, language};
     return unwinder;
+}
+
+static void prepare_runtimes(struct walk *walk)
+{
+    for (int language = 0; language < LANGUAGE_COUNT; language++) {
+        const struct attachment *attachment = walk->space->attached[language];
+        if (attachment)
+            lexicon_prepare(&walk->lexicons[language]);
+        if (attachment && attachment->remote)
+            attachment->remote->time = walk->capture->raw->header.time;
+    }
+}
+
+static void splice_runtimes(struct walk *walk)
+{
+    for (const struct runtime *const *each = walk->modules->runtimes; *each; each++) {
+        const struct attachment *attachment = walk->space->attached[(*each)->language];
+        if (!(*each)->splice || ((*each)->language != LANGUAGE_NONE && !attachment))
+            continue;
+        (*each)->splice(attachment ? attachment->state : NULL, walk);
+        walk_commit(walk);
+    }
 }
 
 const struct callchain *unwind(struct unwinder *unwinder, const struct address_space *space,
@@ -313,6 +345,7 @@ const struct callchain *unwind(struct unwinder *unwinder, const struct address_s
     *chain = (struct callchain){0};
     unwinder->walk.space = space;
     unwinder->walk.capture = capture;
+    prepare_runtimes(&unwinder->walk);
     struct cursor cursor = cursor_at_leaf(unwinder);
     struct interruption last = {0};
     if (!walk_from_breakpoint(unwinder, &cursor, &last))
@@ -324,8 +357,6 @@ const struct callchain *unwind(struct unwinder *unwinder, const struct address_s
         chain->locations[chain->n_locations - 1].module->pid != 0)
         walk_past_gap(unwinder, &cursor);
     chain->flags = cursor.flags;
-    for (const struct runtime *const *each = unwinder->modules->runtimes; *each; each++)
-        if ((*each)->splice)
-            (*each)->splice(&unwinder->walk);
+    splice_runtimes(&unwinder->walk);
     return chain;
 }

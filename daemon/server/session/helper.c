@@ -1,16 +1,14 @@
 #include "daemon/server/session/helper.h"
 
-#include "build_config.h"
 #include "daemon/host/proc.h"
+#include "daemon/host/spawn.h"
 #include "daemon/server/loop/errand.h"
 #include "daemon/server/loop/log.h"
 #include "proto/base/duration.h"
-#include "proto/base/file.h"
-#include "proto/base/text.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
+#include <string.h>
 #include <sys/pidfd.h>
 #include <sys/queue.h>
 #include <sys/wait.h>
@@ -34,7 +32,7 @@ struct helper {
 struct launch {
     struct helper *helper;
     const char *program;
-    int fds[HELPER_FD_END - HELPER_FD_CONTROL]; /* above the numbers that they will get */
+    int fds[SPAWN_FD_COUNT]; /* above the numbers that they will get */
     struct process process;
     struct error error;
 };
@@ -52,65 +50,15 @@ static void on_readable(evutil_socket_t fd, short events, void *user)
         helper->request.on_message(received > 0 ? &message : NULL, helper->request.user);
 }
 
-/* A helper gets only the variables that concern it; a private daemon has its user's secrets. */
-static char **environment_new(void)
-{
-    static const char *const prefixes[] = {"KPERF_",
-                                           "LD_LIBRARY_PATH=", "ASAN_OPTIONS=", "UBSAN_OPTIONS="};
-    char **kept = NULL;
-    size_t count = 0;
-    size_t capacity = 0;
-    for (char **variable = environ; *variable; variable++)
-        ARRAY_FOREACH (prefix, prefixes, ARRAY_LENGTH(prefixes))
-            if (text_after(*variable, *prefix))
-                *ARRAY_PUSH(kept, count, capacity) = *variable;
-    *ARRAY_PUSH(kept, count, capacity) = NULL;
-    return kept;
-}
-
-static int spawn(char *path, const int fds[HELPER_FD_END - HELPER_FD_CONTROL], pid_t *pid)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int fd = HELPER_FD_CONTROL; fd < HELPER_FD_END; fd++)
-        posix_spawn_file_actions_adddup2(&actions, fds[fd - HELPER_FD_CONTROL], fd);
-    posix_spawn_file_actions_addclosefrom_np(&actions, HELPER_FD_END);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
-    posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDOUT_FILENO);
-
-    /* In its own group, a Ctrl-C meant for a daemon in a terminal does not reach it first. */
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    posix_spawnattr_setsigmask(&attributes, &blocked);
-
-    AUTO_FREE char **environment = environment_new();
-    int result = posix_spawn(pid, path, &actions, &attributes, (char *[]){path, NULL}, environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return -result;
-}
-
 static void launch_now(void *data)
 {
     struct launch *launch = data;
     struct process *process = &launch->process;
-    if (launch->error.kind != ERROR_NONE)
+    if (launch->error.kind != ERROR_NONE ||
+        spawn_helper(launch->program, launch->fds, &process->pid, &launch->error) < 0)
         return;
-    AUTO_FREE char *path = file_find_program(
-        launch->program, (const char *const[]){".", KPERF_HELPERS_FROM_BIN, NULL});
-    int result = path ? spawn(path, launch->fds, &process->pid) : 0;
-    if (!path) {
-        error_format(&launch->error, ERROR_INTERNAL, "cannot find %s; reinstall kperfd",
-                     launch->program);
-    } else if (result < 0) {
-        error_format_errno(&launch->error, result, "cannot start %s", path);
-    } else {
-        process->pidfd = pidfd_open(process->pid, 0);
-        process->status = proc_open_status(process->pidfd);
-    }
+    process->pidfd = pidfd_open(process->pid, 0);
+    process->status = proc_open_status(process->pidfd);
 }
 
 static void process_kill(struct process *process)

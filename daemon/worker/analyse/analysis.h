@@ -7,6 +7,8 @@
 #include "daemon/worker/join/join.h"
 #include "proto/config/config.h"
 
+#include <poll.h>
+
 struct analysis {
     int capturer;          /* the channel to it */
     struct config *config; /* the one in force */
@@ -17,6 +19,13 @@ struct analysis {
     struct samplers samplers;
     struct table probe_names; /* by event id */
 };
+
+/* Whether a message to the capturer would go at once. It may itself be waiting to send. */
+static inline bool analysis_may_send(const struct analysis *analysis)
+{
+    struct pollfd channel = {.fd = analysis->capturer, .events = POLLOUT};
+    return TEMP_FAILURE_RETRY(poll(&channel, 1, 0)) > 0;
+}
 
 /* The probe, counter or breakpoint with this id, as the configuration names it; null if none. */
 static inline const char *analysis_probe_name(const struct analysis *analysis, uint32_t debugid)
@@ -34,6 +43,7 @@ struct analyser {
     void (*on_record)(void *state, const struct raw_header *record, size_t size);
     /* Every record up to TIME has been seen. TIME is UINT64_MAX at the end. */
     void (*on_watermark)(void *state, uint64_t time);
-    /* A message from the capturer that the thread does not know, as soon as it arrives. */
+    /* A raw record from the capturer, or a message that the thread does not know, as soon as it
+     * arrives. */
     void (*on_message)(void *state, struct message *message);
 };

@@ -10,8 +10,6 @@
 #include "daemon/worker/handoff/outbox.h"
 #include "proto/base/table.h"
 
-#include <poll.h>
-
 struct mapped_source {
     struct queue_source source;
     uint64_t time;
@@ -134,16 +132,10 @@ static struct process_queues describe(struct queues *queues, uint32_t pid)
     return told;
 }
 
-/* The capturer may itself be waiting to send to this thread. */
-static bool capturer_has_room(struct queues *queues)
-{
-    struct pollfd channel = {.fd = queues->analysis->capturer, .events = POLLOUT};
-    return TEMP_FAILURE_RETRY(poll(&channel, 1, 0)) > 0;
-}
-
 static void send_changes(struct queues *queues)
 {
-    for (bool *entry; (entry = table_first(&queues->changed)) && capturer_has_room(queues);) {
+    for (bool *entry;
+         (entry = table_first(&queues->changed)) && analysis_may_send(queues->analysis);) {
         struct process_queues told = describe(queues, *(const uint32_t *)table_key(entry));
         channel_send(queues->analysis->capturer, MESSAGE_QUEUE_SOURCES, &told, sizeof(told), -1);
         table_remove(&queues->changed, entry);

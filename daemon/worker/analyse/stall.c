@@ -146,6 +146,8 @@ static void put_kind(struct stalls *stalls, struct record *record, const struct 
     if (stall->flags & STALL_RESUMES_SLEEP)
         syscall = "nanosleep";
     json_put_string(&record->text, "syscall", syscall);
+    if (stall->flags & STALL_GIL)
+        json_put_string(&record->text, "lock", "gil");
     if (is_idle(stalls, stall, syscall))
         json_put_bool(&record->text, "idle", true);
     if (stall->flags & STALL_BEGAN_EARLIER)

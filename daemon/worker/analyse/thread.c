@@ -12,10 +12,10 @@
 #define ORDER_SLACK (200 * MICROSECOND)
 
 extern const struct analyser samples_analyser, pet_analyser, queues_analyser, events_analyser,
-    probes_analyser, stalls_analyser, latency_analyser;
+    probes_analyser, stalls_analyser, latency_analyser, runtimes_analyser;
 static const struct analyser *const analysers[] = {
-    &samples_analyser, &pet_analyser,    &queues_analyser, &events_analyser,
-    &probes_analyser,  &stalls_analyser, &latency_analyser};
+    &samples_analyser, &pet_analyser,    &queues_analyser,  &events_analyser,
+    &probes_analyser,  &stalls_analyser, &latency_analyser, &runtimes_analyser};
 
 struct analysis_thread {
     struct analysis analysis;
@@ -129,6 +129,7 @@ static void on_message(struct analysis_thread *thread, struct message *message)
     case MESSAGE_RAW:
         order_add(&thread->order, xcopy(message->data, message->size + 1), message->size,
                   ORDER_ON_HEAP);
+        CALL_ANALYSERS(thread, on_message, message);
         break;
     case MESSAGE_SYNC:
         on_sync(thread, (const struct sync *)message->data);

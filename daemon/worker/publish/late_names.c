@@ -27,7 +27,7 @@ static void forget_retired_modules(struct late_names *late)
         if (namer_conclude(module))
             dictionary_refresh(late->publisher->dictionary, on_rename, late);
         namer_forget(module);
-        image_unmap(&module->name_image);
+        module_drop_contents(module);
         module_release(module);
     }
 }

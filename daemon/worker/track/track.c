@@ -31,17 +31,27 @@ static void forget_process(struct tracker *tracker, uint32_t pid)
     table_remove(&tracker->processes, process);
 }
 
-static void attach_runtime(struct tracker *tracker, struct address_space *space, uint32_t pid,
-                           const struct mapping *mapping)
+/* The first of a language in a process counts. The remote of any other is closed. */
+static void attach_runtime(struct tracker *tracker, struct address_space *space,
+                           const struct raw_mapping *raw, const struct mapping *mapping)
 {
     struct runtime_binding file = mapping->module->runtime;
-    void *state = !space->runtime && file.hooks && file.hooks->attach
-                      ? file.hooks->attach(file.state, pid, mapping)
-                      : NULL;
-    if (!state)
+    const struct runtime_facts *facts = runtime_facts(file);
+    struct runtime_ticket ticket = ticket_of_mapping(raw);
+    struct remote *remote = TABLE_FIND(&tracker->remotes, ticket);
+    if (remote && remote->is_claimed)
         return;
-    space->runtime = module_new_generated(tracker->modules, pid);
-    space->runtime->runtime = (struct runtime_binding){file.hooks, state};
+    if (facts && facts->is_known && !space->attached[file.hooks->language] &&
+        facts->needs_reader == (remote != NULL)) {
+        space->attached[file.hooks->language] = XNEW(
+            struct attachment, file.hooks, file.hooks->attach(file.state, mapping->bias, remote),
+            remote, &tracker->remotes, 1);
+        if (remote)
+            remote->is_claimed = true;
+    } else if (remote) {
+        remote_done(remote);
+        table_remove(&tracker->remotes, remote);
+    }
 }
 
 static void on_mapping(struct tracker *tracker, const struct raw_mapping *raw)
@@ -62,7 +72,7 @@ static void on_mapping(struct tracker *tracker, const struct raw_mapping *raw)
         mapping.bias = raw->start - tables_address_of_offset(tables_of(mapping.module), offset,
                                                              raw->end - raw->start);
     space_map(&process->space, &mapping);
-    attach_runtime(tracker, &process->space, pid, &mapping);
+    attach_runtime(tracker, &process->space, raw, &mapping);
 }
 
 /* The part of the range where the file has its code, if any, is that code. */

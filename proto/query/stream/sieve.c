@@ -1,5 +1,7 @@
 #include "proto/query/stream/sieve.h"
 
+#include "proto/base/text.h"
+
 /* About what an entry of a table takes, beside its value. */
 #define ENTRY_COST 96
 
@@ -15,9 +17,15 @@ struct sifted {
     uint32_t depths[];       /* what the depth of each own frame becomes, outermost first */
 };
 
+/* A runtime that is a shared library calls the loader for each use of its thread's state. */
+static bool is_machinery(const struct stream_frame *frame)
+{
+    return frame->is_machinery || text_equal(frame->function, "__tls_get_addr");
+}
+
 static bool passes(const struct sieve *sieve, const struct stream_frame *frame)
 {
-    return sieve->shown == FRAMES_LANGUAGE ? !frame->is_machinery
+    return sieve->shown == FRAMES_LANGUAGE ? !is_machinery(frame)
                                            : frame->language == LANGUAGE_NONE;
 }
 

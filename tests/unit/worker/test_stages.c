@@ -17,55 +17,46 @@
 
 static void *detect(Elf *elf, const char *path, struct notes *notes)
 {
-    return xstrdup(path);
+    return XNEW(struct runtime_facts, "method of 7", .is_known = true);
 }
 
-static void *attach(void *path, uint32_t pid, const struct mapping *mapping)
+static void *attach(void *facts, uint64_t bias, struct remote *remote)
 {
-    return xasprintf("method of %u", pid);
+    return xstrdup(((const struct runtime_facts *)facts)->title);
+}
+
+static struct location locate(struct walk *walk, const char *name, uint32_t line)
+{
+    struct lexicon *lexicon = &walk->lexicons[LANGUAGE_JAVA];
+    return lexicon_locate(lexicon,
+                          lexicon_add(lexicon, &(struct language_frame){name, .line = line}));
 }
 
 /* Each frame is three words: a method's number, the return address, and a spare. */
-static enum step step_generated(void *state, struct cursor *cursor, struct location *location)
+static enum step step_generated(void *name, struct walk *walk, struct cursor *cursor)
 {
     uint64_t *registers = cursor->registers;
-    location->module = cursor->space->runtime;
-    cursor_read(cursor, registers[REGISTER_SP], &location->address);
+    uint64_t number = 0;
+    cursor_read(cursor, registers[REGISTER_SP], &number);
+    *walk_latest(walk) = locate(walk, name, number);
     cursor_read(cursor, registers[REGISTER_SP] + 8, &registers[REGISTER_IP]);
     registers[REGISTER_SP] += 24;
     cursor->interrupted = false;
     return registers[REGISTER_IP] != 0 ? STEP_DONE : STEP_ROOT;
 }
 
-static void splice_at_marker(struct walk *walk)
+static void splice_at_marker(void *name, struct walk *walk)
 {
-    struct location *locations = walk->chain->locations;
-    size_t at = walk->chain->n_locations - 1;
-    while (walk->stack_pointers[at] > MARKER)
-        at--;
-    memmove(locations + at + 1, locations + at,
-            (walk->chain->n_locations++ - at) * sizeof(*locations));
-    locations[at] = (struct location){walk->space->runtime, 99};
+    walk_insert(walk, walk_find_owner(walk, 0, MARKER), locate(walk, name, 99));
 }
 
-static const char *find_function(void *name, uint64_t address, uint64_t *start)
-{
-    return name;
-}
-
-static size_t find_places(void *name, uint64_t address, struct source_place *places)
-{
-    places[0] = (struct source_place){.file = "script", .line = address};
-    return 1;
-}
-
-static const struct runtime made_up = {detect,
-                                       attach,
-                                       free,
+static const struct runtime made_up = {LANGUAGE_JAVA,
+                                       .detect = detect,
+                                       .release = free,
+                                       .attach = attach,
+                                       .detach = free,
                                        .step_generated = step_generated,
-                                       .splice = splice_at_marker,
-                                       .find_function = find_function,
-                                       .find_places = find_places};
+                                       .splice = splice_at_marker};
 static const struct runtime *const runtimes[] = {&made_up, NULL};
 
 struct stages {
@@ -150,7 +141,8 @@ static void assert_published(struct stages *stages, const char *expected)
         at += record->size;
         if (record->facts.type == RECORD_RETIREMENT) {
             struct module *module = ((const struct packed_retirement *)record)->module;
-            buffer_append_string(&text, module->runtime.hooks ? "runtime retired; " : "retired; ");
+            buffer_append_string(&text, module->kind == MODULE_LANGUAGE ? "runtime retired; "
+                                                                        : "retired; ");
             module_release(module);
             continue;
         }
@@ -184,6 +176,9 @@ static void test_a_module_is_retired_after_its_last_chain_and_its_last_record(vo
     capture(stages, 1);
     track_record(&stages->tracker,
                  &(struct raw_header){.kind = RAW_PROCESS_EXIT, .thread.pid = PID});
+    struct lexicon *full = &stages->join.unwinder->walk.lexicons[LANGUAGE_JAVA];
+    full->bytes = LEXICON_BYTES_MAX;
+    lexicon_prepare(full);
     assert_published(stages, "retired; ");
     /* The process has gone, and its kept stack serves one more sample, behind one that waits. */
     sample(stages, 2);

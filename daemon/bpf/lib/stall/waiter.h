@@ -15,6 +15,8 @@ struct waiter {
     __u32 queue_cpu;
     __u32 in_syscall;
     __s32 last_syscall; /* plus one; 0 until one is seen */
+    __u32 gil_goes_on;  /* it is between two syscalls of one stall */
+    __u64 gil;          /* the lock that its syscall waits for, or 0 */
     /* The lengths of the waits that the stall's details describe. */
     __u64 waker_wait;
     __u64 kernel_stack_wait;

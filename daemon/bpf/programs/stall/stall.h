@@ -2,6 +2,7 @@
  * and only a total over the threshold reaches the ring. */
 #pragma once
 
+#include "daemon/bpf/lib/stall/gil.h"
 #include "daemon/bpf/lib/stall/hog.h"
 #include "daemon/bpf/programs/stall/interrupt.h"
 #include "daemon/bpf/programs/stall/partial.h"
@@ -29,6 +30,8 @@ static __always_inline void wait_begin(struct task_struct *task, bool preempted,
     struct waiter *waiter = mark ? waiter_get(task) : NULL;
     if (!waiter)
         return;
+    if (waiter->gil_goes_on && !gil_is_anothers(task, waiter->gil))
+        gil_stall_abandon(now);
     if (!waiter->in_syscall)
         stall_begin(waiter, now, NO_SYSCALL);
     if (!stack_lasts(waiter) && waiter->stall.n_waits == 0)
@@ -161,8 +164,13 @@ int BPF_PROG(stall_syscall_entry, struct pt_regs *registers, long number)
     struct waiter *waiter = waiter_get(task);
     if (!waiter)
         return 0;
+    __u64 now = bpf_ktime_get_ns();
+    if (settings.languages && gil_syscall_entry(now))
+        return 0;
     waiter->in_syscall = true;
-    stall_begin_syscall(waiter, task, bpf_ktime_get_ns(), number, arch_is_32bit(registers));
+    stall_begin_syscall(waiter, task, now, number, arch_is_32bit(registers));
+    if (waiter->gil)
+        waiter->stall.flags |= STALL_GIL;
     return 0;
 }
 
@@ -171,7 +179,8 @@ int stall_syscall_exit(void *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct waiter *waiter = waiter_find(task);
-    if (!waiter || !waiter->in_syscall)
+    if (!waiter || !waiter->in_syscall ||
+        ((waiter->stall.flags & STALL_GIL) && gil_syscall_exit(bpf_ktime_get_ns())))
         return 0;
     if (is_stall(&waiter->stall))
         stall_end(&waiter->stall, task, bpf_ktime_get_ns(), stack_lasts(waiter));

@@ -75,7 +75,7 @@ static bool find_rule(void *table, uint64_t address, struct rule *rule)
 }
 
 /* Go adds no frames, but this is where it learns that the kernel side found no goroutine. */
-static void check_layout(struct walk *walk)
+static void check_layout(void *state, struct walk *walk)
 {
     const struct raw_capture *capture = walk->capture->raw;
     if (capture->flags & CAPTURE_ODD_GO)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static void append_async_chain(struct walk *walk)
+static void append_async_chain(void *state, struct walk *walk)
 {
     struct callchain *stack = walk->chain;
     const struct raw_segment *segment = capture_find_segment(walk->capture, ASYNC_SEGMENT_ADDRESS);

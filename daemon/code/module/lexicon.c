@@ -1,0 +1,83 @@
+#include "daemon/code/module/lexicon.h"
+
+#include "daemon/host/budget.h"
+
+#include <string.h>
+
+/* About what an entry of a table takes, beside its key and value. */
+#define ENTRY_COST 80
+
+void lexicon_prepare(struct lexicon *lexicon)
+{
+    if (lexicon->module && lexicon->bytes < budget_share(LEXICON_BYTES_MAX))
+        return;
+    if (lexicon->module)
+        module_unuse(lexicon->module);
+    lexicon->module = module_new_language(lexicon->modules, lexicon->language);
+    lexicon->bytes = 0;
+    table_done(&lexicon->by_key);
+}
+
+static void *insert(struct lexicon *lexicon, struct table *table, const void *key, size_t key_size,
+                    size_t value_size)
+{
+    bool created = false;
+    void *value = table_insert(table, key, key_size, value_size, &created);
+    lexicon->bytes += created ? ENTRY_COST + key_size + value_size : 0;
+    return value;
+}
+
+static const char *keep_text(struct lexicon *lexicon, const char *text)
+{
+    return text && text[0] != '\0'
+               ? table_key(insert(lexicon, &lexicon->module->texts, text, strlen(text), 0))
+               : NULL;
+}
+
+const struct language_frame *lexicon_add(struct lexicon *lexicon,
+                                         const struct language_frame *frame)
+{
+    struct language_frame copy = *frame;
+    copy.function = keep_text(lexicon, frame->function) ?: UNKNOWN_FUNCTION;
+    copy.suffix = keep_text(lexicon, frame->suffix);
+    copy.file = keep_text(lexicon, frame->file);
+    const uintptr_t key[] = {(uintptr_t)copy.function,
+                             (uintptr_t)copy.suffix,
+                             (uintptr_t)copy.file,
+                             copy.first_line,
+                             copy.line,
+                             copy.role,
+                             (uintptr_t)copy.inlined_into};
+    struct language_frame *kept =
+        insert(lexicon, &lexicon->module->frames, key, sizeof(key), sizeof(*kept));
+    if (!kept->function)
+        *kept = copy;
+    return kept;
+}
+
+const struct language_frame *lexicon_add_name(struct lexicon *lexicon, const char *name,
+                                              enum frame_role role)
+{
+    return lexicon_add(lexicon, &(struct language_frame){name, .role = role});
+}
+
+const struct language_frame *lexicon_recall(struct lexicon *lexicon, struct lexicon_key key)
+{
+    const struct language_frame **slot = TABLE_FIND(&lexicon->by_key, key);
+    return slot ? *slot : NULL;
+}
+
+const struct language_frame *lexicon_remember(struct lexicon *lexicon, struct lexicon_key key,
+                                              const struct language_frame *frame)
+{
+    if (frame)
+        *(const void **)insert(lexicon, &lexicon->by_key, &key, sizeof(key), sizeof(void *)) =
+            frame;
+    return frame;
+}
+
+struct location lexicon_locate(struct lexicon *lexicon, const struct language_frame *frame)
+{
+    frame = frame ?: lexicon_add_name(lexicon, UNKNOWN_FUNCTION, ROLE_LANGUAGE);
+    return (struct location){lexicon->module, (uintptr_t)frame};
+}

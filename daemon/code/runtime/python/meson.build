@@ -1,0 +1,1 @@
+code_sources += files('code.c', 'layout.c', 'python.c')

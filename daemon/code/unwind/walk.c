@@ -1,0 +1,57 @@
+#include "daemon/code/unwind/walk.h"
+
+#include <sys/param.h>
+
+bool walk_next_copied(const struct walk *walk, enum language language, size_t *index,
+                      struct raw_runtime_frame *frame)
+{
+    while (*index < walk->capture->n_segments) {
+        const struct raw_segment *segment = walk->capture->segments[(*index)++];
+        if (segment->address != RUNTIME_SEGMENT_ADDRESS + language ||
+            segment->length != sizeof(*frame))
+            continue;
+        memcpy(frame, segment->bytes, sizeof(*frame));
+        return true;
+    }
+    return false;
+}
+
+/* The last frame has no known end, so it owns nothing. */
+size_t walk_find_owner(const struct walk *walk, size_t first, uint64_t address)
+{
+    size_t count = walk->chain->n_locations;
+    for (size_t i = first, next = first + 1; next < count; next++) {
+        if (walk->places[next].sp == 0)
+            continue;
+        if (walk->places[i].sp != 0 && walk->places[i].sp <= address &&
+            address < walk->places[next].sp)
+            return i;
+        i = next;
+    }
+    return count;
+}
+
+void walk_insert(struct walk *walk, size_t before, struct location location)
+{
+    if (walk->n_insertions == ARRAY_LENGTH(walk->insertions))
+        return;
+    if (walk->n_insertions > 0)
+        before = MAX(before, walk->insertions[walk->n_insertions - 1].before);
+    walk->insertions[walk->n_insertions++] = (struct insertion){before, location};
+}
+
+void walk_commit(struct walk *walk)
+{
+    struct location *locations = walk->chain->locations;
+    size_t from = walk->chain->n_locations;
+    size_t to = walk->chain->n_locations += walk->n_insertions;
+    while (walk->n_insertions > 0) {
+        const struct insertion *insertion = &walk->insertions[--walk->n_insertions];
+        while (from > insertion->before) {
+            locations[--to] = locations[--from];
+            walk->places[to] = walk->places[from];
+        }
+        locations[--to] = insertion->location;
+        walk->places[to] = (struct frame_place){0};
+    }
+}

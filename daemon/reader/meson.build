@@ -1,0 +1,1 @@
+reader_sources = files('serve.c')
