@@ -14,7 +14,7 @@ static void append_frame_label(enum rows_by by, const struct stream_frame *frame
 {
     if (by == ROWS_BY_LINE && frame->file) {
         text_append_printable(out, frame->file);
-        buffer_printf(out, ":%u  ", frame->line);
+        buffer_printf(out, frame->line > 0 || !frame->language ? ":%u  " : "  ", frame->line);
         text_append_printable(out, frame_label(frame));
         return;
     }

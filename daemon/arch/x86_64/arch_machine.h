@@ -42,6 +42,7 @@
 #define ARCH_PROBE_REGISTERS_BYTES 160
 #define ARCH_DIRECT_CALL_SIZE 5
 #define ARCH_CALL_SIZE_MAX 7
+#define ARCH_INSTRUCTION_SIZE_MAX 15
 #define ARCH_RESTORER_SIZE_MAX 9
 
 /* In DWARF's order. */
@@ -68,6 +69,11 @@ enum arch_register {
 
 /* Where Go code keeps its `g`. */
 #define REGISTER_GO REGISTER_R14
+/* HotSpot's interpreter. On its way into a method the first holds the caller's stack pointer, and
+ * the last may hold the return address. On its way out, the second and the first do. */
+#define REGISTER_JAVA_BYTECODE REGISTER_R13
+#define REGISTER_JAVA_METHOD REGISTER_BX
+#define REGISTER_JAVA_RETURN REGISTER_AX
 
 /* Those that a callee preserves, beside the frame pointer. */
 #define ARCH_PRESERVED_COUNT 5

@@ -7,8 +7,19 @@
 /* About what an entry of a table takes, beside its key and value. */
 #define ENTRY_COST 80
 
+void lexicon_take_back(struct lexicon *lexicon)
+{
+    const struct lexicon_key *keys = (const struct lexicon_key *)lexicon->fresh_keys.data;
+    ARRAY_FOREACH (key, keys, lexicon->fresh_keys.length / sizeof(*keys)) {
+        void *slot = TABLE_FIND(&lexicon->by_key, *key);
+        if (slot)
+            table_remove(&lexicon->by_key, slot);
+    }
+}
+
 void lexicon_prepare(struct lexicon *lexicon)
 {
+    buffer_clear(&lexicon->fresh_keys);
     if (lexicon->module && lexicon->bytes < budget_share(LEXICON_BYTES_MAX))
         return;
     if (lexicon->module)
@@ -70,9 +81,10 @@ const struct language_frame *lexicon_recall(struct lexicon *lexicon, struct lexi
 const struct language_frame *lexicon_remember(struct lexicon *lexicon, struct lexicon_key key,
                                               const struct language_frame *frame)
 {
-    if (frame)
-        *(const void **)insert(lexicon, &lexicon->by_key, &key, sizeof(key), sizeof(void *)) =
-            frame;
+    if (!frame)
+        return NULL;
+    *(const void **)insert(lexicon, &lexicon->by_key, &key, sizeof(key), sizeof(void *)) = frame;
+    buffer_append(&lexicon->fresh_keys, &key, sizeof(key));
     return frame;
 }
 

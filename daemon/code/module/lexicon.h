@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/code/module/callchain.h"
+#include "proto/base/buffer.h"
 
 #define LEXICON_BYTES_MAX (24 * MIB)
 /* For a frame whose name could not be verified. */
@@ -39,11 +40,14 @@ struct lexicon {
     enum language language;
     struct module *module;
     struct table by_key;
+    struct buffer fresh_keys; /* those that the latest stack added */
     size_t bytes;
 };
 
 /* Comes before each stack, and ends the life of what the calls below have returned. */
 void lexicon_prepare(struct lexicon *lexicon);
+/* Forgets the keys that have been added since, because what they were made from was wrong. */
+void lexicon_take_back(struct lexicon *lexicon);
 /* Copies FRAME and its strings. */
 const struct language_frame *lexicon_add(struct lexicon *lexicon,
                                          const struct language_frame *frame);

@@ -92,6 +92,13 @@ struct module *module_use(struct module *module);
 void module_unuse(struct module *module);
 /* Empty if it is no file, or has been rewritten. */
 struct unwind_tables *tables_of(struct module *module);
+
+/* Whether it is the file of a runtime for LANGUAGE. */
+static inline bool module_runs(const struct module *module, enum language language)
+{
+    return module->runtime.hooks && module->runtime.hooks->language == language;
+}
+
 void module_mark_rewritten(struct module *module);
 /* The one that was retired longest ago, or null. */
 struct module *modules_take_retired(struct modules *modules);

@@ -6,22 +6,29 @@
 #include <poll.h>
 #include <sys/param.h>
 
-/* A line is read again unasked until this many refreshes have passed without its use. */
-#define IDLE_REFRESHES_MAX 4
 #define ADDRESS_MIN (64 * KIB)
 #define ADDRESS_MAX (UINT64_C(1) << 57)
+/* With its entry in the table. */
+#define LINE_COST (sizeof(struct line) + 80)
+#define LINES_PER_CHECK 1024
+
+/* A bit for each two bytes of a line. */
+typedef unsigned __int128 line_mask;
 
 struct line {
+    uint64_t address;
     uint64_t read_at; /* 0 if it never could be */
     uint64_t tried_at;
-    uint32_t used_in; /* the number of a refresh */
+    line_mask used;    /* on trust; it is among the doubted if there is any */
+    line_mask changed; /* between the last two reads, if they were close together */
     uint8_t bytes[REMOTE_LINE_BYTES];
-};
+} __attribute__((packed, aligned(8)));
 
-struct batch {
-    struct line *lines[READ_RANGES_MAX];
-    size_t count;
-};
+static line_mask mask_of(size_t offset, size_t length)
+{
+    size_t last = MIN(offset + length, REMOTE_LINE_BYTES) - 1;
+    return (((line_mask)2 << last / 2) - 1) >> offset / 2 << offset / 2;
+}
 
 /* Without PATIENCE it only looks. */
 static bool receive(struct remote *remote, struct message *answer, uint64_t patience)
@@ -55,59 +62,103 @@ static bool ask(struct remote *remote, const struct read_range *ranges, size_t c
     return has_come && answer->size == size;
 }
 
+static bool serves(const struct remote *remote, const struct line *line)
+{
+    return line->read_at != 0 && line->read_at + REMOTE_STALE_MAX >= remote->time;
+}
+
+static void take_bytes(struct remote *remote, struct line *line, const uint8_t *bytes, uint64_t now)
+{
+    line_mask changed = 0;
+    if (line->read_at != 0 && memcmp(line->bytes, bytes, REMOTE_LINE_BYTES) != 0)
+        for (size_t i = 0; i < REMOTE_LINE_BYTES; i++)
+            changed |= (line_mask)(line->bytes[i] != bytes[i]) << i / 2;
+    remote->was_mistaken |= (changed & line->used) != 0;
+    line->changed = serves(remote, line) ? changed : 0;
+    memcpy(line->bytes, bytes, REMOTE_LINE_BYTES);
+    line->read_at = now;
+}
+
 /* An address that has become unreadable keeps what it last held, as all do when the process ends.
  */
-static void read_batch(struct remote *remote, struct batch *batch)
+static void read_doubted(struct remote *remote)
 {
     struct read_range ranges[READ_RANGES_MAX];
     struct message answer;
-    size_t count = batch->count;
+    size_t count = remote->n_doubted;
     for (size_t i = 0; i < count; i++)
-        ranges[i] =
-            (struct read_range){*(const uint64_t *)table_key(batch->lines[i]), REMOTE_LINE_BYTES};
+        ranges[i] = (struct read_range){remote->doubted[i]->address, REMOTE_LINE_BYTES};
     uint64_t now = MAX(clock_now(), remote->time);
-    bool has_answer = count > 0 && ask(remote, ranges, count, &answer);
+    bool has_answer = ask(remote, ranges, count, &answer);
     for (size_t i = 0; i < count; i++) {
-        struct line *line = batch->lines[i];
+        struct line *line = remote->doubted[i];
+        if (has_answer && answer.data[count * REMOTE_LINE_BYTES + i])
+            take_bytes(remote, line, (const uint8_t *)answer.data + i * REMOTE_LINE_BYTES, now);
+        else
+            remote->was_mistaken |= line->used != 0 && !serves(remote, line);
         line->tried_at = now;
-        if (!has_answer || !answer.data[count * REMOTE_LINE_BYTES + i])
-            continue;
-        memcpy(line->bytes, answer.data + i * REMOTE_LINE_BYTES, REMOTE_LINE_BYTES);
-        line->read_at = now;
+        line->used = 0;
     }
-    batch->count = 0;
+    remote->n_doubted = 0;
 }
 
-static void refresh(struct remote *remote)
+static size_t lines_max(void)
 {
-    struct batch batch = {.count = 0};
-    remote->refreshed_at = MAX(clock_now(), remote->time);
-    remote->n_refreshes++;
-    TABLE_FOREACH (struct line, line, &remote->lines) {
-        if (remote->n_refreshes - line->used_in <= IDLE_REFRESHES_MAX)
-            batch.lines[batch.count++] = line;
-        else if (line->tried_at + REMOTE_STALE_MAX < remote->time)
-            table_remove(&remote->lines, line);
-        if (batch.count == READ_RANGES_MAX)
-            read_batch(remote, &batch);
-    }
-    read_batch(remote, &batch);
+    return budget_share(REMOTE_BYTES_MAX) / LINE_COST;
 }
 
-static const uint8_t *find_line(struct remote *remote, uint64_t address)
+void remote_begin(struct remote *remote, uint64_t time)
 {
-    if (remote->refreshed_at < remote->time)
-        refresh(remote);
-    struct line *line = TABLE_FIND(&remote->lines, address);
-    if (!line && table_count(&remote->lines) * sizeof(*line) >=
-                     budget_share(REMOTE_LINES_MAX * sizeof(*line)))
+    remote->time = time;
+    remote->trusts_old_lines = true;
+    size_t count = table_count(&remote->lines);
+    if (count < remote->n_lines_checked + LINES_PER_CHECK)
+        return;
+    if (count >= lines_max() || !budget_has_room(0)) {
         table_done(&remote->lines);
-    line = line ?: TABLE_INSERT(&remote->lines, address, struct line, NULL);
-    line->used_in = remote->n_refreshes;
-    if (line->tried_at == 0 || line->tried_at < remote->time)
-        read_batch(remote, &(struct batch){{line}, 1});
-    return line->read_at != 0 && line->read_at + REMOTE_STALE_MAX >= remote->time ? line->bytes
-                                                                                  : NULL;
+        memset(remote->recent, 0, sizeof(remote->recent));
+    }
+    remote->n_lines_checked = table_count(&remote->lines);
+}
+
+bool remote_confirm(struct remote *remote)
+{
+    if (remote->n_doubted > 0)
+        read_doubted(remote);
+    bool was_right = !remote->was_mistaken;
+    remote->was_mistaken = remote->trusts_old_lines = false;
+    return was_right;
+}
+
+/* Null at the limit for one sample. */
+static struct line *find_line(struct remote *remote, uint64_t address)
+{
+    struct line **recent = &remote->recent[address / REMOTE_LINE_BYTES % REMOTE_RECENT_LINES];
+    if (*recent && (*recent)->address == address)
+        return *recent;
+    *recent = TABLE_FIND(&remote->lines, address);
+    if (*recent || table_count(&remote->lines) >= 2 * lines_max() + LINES_PER_CHECK)
+        return *recent;
+    *recent = TABLE_INSERT(&remote->lines, address, struct line, NULL);
+    (*recent)->address = address;
+    return *recent;
+}
+
+static const uint8_t *use_line(struct remote *remote, uint64_t address, line_mask mask)
+{
+    struct line *line = find_line(remote, address);
+    if (!line)
+        return NULL;
+    if (line->tried_at != 0 && line->tried_at >= remote->time)
+        return serves(remote, line) ? line->bytes : NULL;
+    if (line->used == 0)
+        remote->doubted[remote->n_doubted++] = line;
+    if (remote->trusts_old_lines && line->read_at != 0 && remote->n_doubted < READ_RANGES_MAX) {
+        line->used |= mask;
+        return line->bytes;
+    }
+    read_doubted(remote);
+    return serves(remote, line) ? line->bytes : NULL;
 }
 
 bool remote_read(struct remote *remote, uint64_t address, void *value, size_t size)
@@ -116,15 +167,25 @@ bool remote_read(struct remote *remote, uint64_t address, void *value, size_t si
     for (size_t done = 0; done < size;) {
         size_t offset = (address + done) % REMOTE_LINE_BYTES;
         size_t length = MIN(size - done, REMOTE_LINE_BYTES - offset);
-        const uint8_t *bytes = may_exist ? find_line(remote, address + done - offset) : NULL;
+        const uint8_t *bytes =
+            may_exist ? use_line(remote, address + done - offset, mask_of(offset, length)) : NULL;
         if (!bytes) {
             memset(value, 0, size);
+            remote->n_failures++;
             return false;
         }
         memcpy((char *)value + done, bytes + offset, length);
         done += length;
     }
     return true;
+}
+
+bool remote_is_in_flux(struct remote *remote, uint64_t address, size_t size)
+{
+    uint64_t start = address - address % REMOTE_LINE_BYTES;
+    const struct line *line = find_line(remote, start);
+    return line && line->read_at >= remote->time &&
+           (line->changed & mask_of(address - start, size));
 }
 
 uint64_t remote_number(struct remote *remote, uint64_t address, size_t size)

@@ -1,8 +1,9 @@
 /* A process's memory, as its reader gives it. What comes back is untrusted, and was read a little
  * after the sample that it is for.
  *
- * Small reads are remembered in lines. A line serves only the samples that came before it was read,
- * so it is read again for each stretch of the ring, along with all others in recent use. */
+ * Small reads are remembered in lines. A line that was read before the sample was taken serves for
+ * the moment, and all such are then read again in one request. If that shows a change, whatever was
+ * made of them has to be made again. */
 #pragma once
 
 #include "daemon/code/notes.h"
@@ -11,7 +12,8 @@
 #include "proto/base/duration.h"
 
 #define REMOTE_LINE_BYTES 256
-#define REMOTE_LINES_MAX 16384
+#define REMOTE_RECENT_LINES 2039
+#define REMOTE_BYTES_MAX (24 * MIB)
 /* Once the process has gone, a line still serves the samples up to this long after it was read. */
 #define REMOTE_STALE_MAX SECOND
 /* The longest wait for a reader. Beyond that, waits may take half of the time that passes. */
@@ -21,15 +23,26 @@
 struct remote {
     int reader; /* its socket; -1 until that has come, and after it has closed */
     struct notes *notes;
-    uint64_t time; /* of the sample that is being worked on */
+    uint64_t time;       /* of the sample that is being worked on */
+    uint64_t n_failures; /* of small reads, so that a caller can check many at once */
+    bool is_claimed;     /* by an attachment */
+
     struct table lines;
-    uint64_t refreshed_at;
-    uint32_t n_refreshes;
+    struct line *recent[REMOTE_RECENT_LINES]; /* by address; it spares most searches */
+    size_t n_lines_checked;                   /* against the session's memory */
+    struct line *doubted[READ_RANGES_MAX];
+    size_t n_doubted;
+    bool was_mistaken;
+    bool trusts_old_lines;
     uint64_t waited; /* the part of the patience that was used up at waited_at */
     uint64_t waited_at;
-    bool is_claimed; /* by an attachment */
     bool is_overdue; /* the answer to an earlier request is still to come */
 };
+
+/* Begins the reads for a sample at TIME. They end with remote_confirm(). */
+void remote_begin(struct remote *remote, uint64_t time);
+/* Whether they were right. If not, the same reads will now be, with nothing more to confirm. */
+bool remote_confirm(struct remote *remote);
 
 /* On failure VALUE is zeroed. */
 bool remote_read(struct remote *remote, uint64_t address, void *value, size_t size);
@@ -40,6 +53,10 @@ static inline uint64_t remote_word(struct remote *remote, uint64_t address)
 {
     return remote_number(remote, address, sizeof(uint64_t));
 }
+
+/* For a number that has been read: whether it was seen to change from just before the sample to
+ * just after, so that there is no telling which value the sample belongs with. */
+bool remote_is_in_flux(struct remote *remote, uint64_t address, size_t size);
 
 /* For what is large, or is needed once: appends it to OUT, and remembers nothing. */
 bool remote_append(struct remote *remote, uint64_t address, size_t size, struct buffer *out);

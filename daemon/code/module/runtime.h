@@ -69,7 +69,8 @@ struct runtime {
     /* Takes the step for a rule of a kind from RULE_RUNTIME on. */
     enum step (*step)(struct cursor *cursor, const struct rule *rule);
     /* Tries the walk's latest frame, which is in the generated code of a process that it is
-     * attached to, and may name it. STEP_NO_INFO leaves the step to the unwinder. */
+     * attached to. If it names the frame, the step is its own to take; if not, the result is
+     * ignored. */
     enum step (*step_generated)(void *state, struct walk *walk, struct cursor *cursor);
 
     /* Sees each finished walk, and may add the frames that its kernel side copied. With a language

@@ -1,4 +1,5 @@
 code_sources += files('reading.c', 'runtimes.c')
 subdir('go')
+subdir('hotspot')
 subdir('python')
 subdir('swift')

@@ -78,17 +78,20 @@ static enum step step_in_runtime(struct walk *walk, struct cursor *cursor)
 static enum step step_slowly(struct walk *walk, struct cursor *cursor, const struct rule *rule)
 {
     struct location *location = walk_latest(walk);
-    struct location native = *location;
     enum rule_kind kind = rule->kind;
     if (kind >= RULE_RUNTIME) {
         const struct runtime *hooks = location->module->runtime.hooks;
         return hooks ? hooks->step(cursor, rule) : STEP_NO_INFO;
     }
+    const struct module *module = location->module;
     enum step by_runtime = step_in_runtime(walk, cursor);
-    if (by_runtime != STEP_NO_INFO)
+    if (location->module != module) {
+        cursor->interrupted = false;
+        cursor->inferred = true;
         return by_runtime;
+    }
     bool is_signal = kind == RULE_SIGNAL || kind == RULE_RESTORER;
-    enum step result = step_by_kind(cursor, native, rule);
+    enum step result = step_by_kind(cursor, *location, rule);
     /* No call comes before these, so the byte before them belongs to some other function. */
     if (!cursor->interrupted && (is_signal || kind == RULE_PLANTED))
         location->address++;
@@ -323,7 +326,7 @@ static void prepare_runtimes(struct walk *walk)
         if (attachment)
             lexicon_prepare(&walk->lexicons[language]);
         if (attachment && attachment->remote)
-            attachment->remote->time = walk->capture->raw->header.time;
+            remote_begin(attachment->remote, walk->capture->raw->header.time);
     }
 }
 
@@ -338,14 +341,23 @@ static void splice_runtimes(struct walk *walk)
     }
 }
 
-const struct callchain *unwind(struct unwinder *unwinder, const struct address_space *space,
-                               const struct capture *capture)
+static bool confirm_runtimes(struct walk *walk)
+{
+    bool was_right = true;
+    for (int language = 0; language < LANGUAGE_COUNT; language++) {
+        const struct attachment *attachment = walk->space->attached[language];
+        if (!attachment || !attachment->remote || remote_confirm(attachment->remote))
+            continue;
+        lexicon_take_back(&walk->lexicons[language]);
+        was_right = false;
+    }
+    return was_right;
+}
+
+static void walk_by_all_means(struct unwinder *unwinder)
 {
     struct callchain *chain = unwinder->walk.chain;
     *chain = (struct callchain){0};
-    unwinder->walk.space = space;
-    unwinder->walk.capture = capture;
-    prepare_runtimes(&unwinder->walk);
     struct cursor cursor = cursor_at_leaf(unwinder);
     struct interruption last = {0};
     if (!walk_from_breakpoint(unwinder, &cursor, &last))
@@ -358,5 +370,16 @@ const struct callchain *unwind(struct unwinder *unwinder, const struct address_s
         walk_past_gap(unwinder, &cursor);
     chain->flags = cursor.flags;
     splice_runtimes(&unwinder->walk);
-    return chain;
+}
+
+const struct callchain *unwind(struct unwinder *unwinder, const struct address_space *space,
+                               const struct capture *capture)
+{
+    unwinder->walk.space = space;
+    unwinder->walk.capture = capture;
+    prepare_runtimes(&unwinder->walk);
+    walk_by_all_means(unwinder);
+    if (!confirm_runtimes(&unwinder->walk))
+        walk_by_all_means(unwinder);
+    return unwinder->walk.chain;
 }

@@ -41,7 +41,6 @@ static enum step step_generated(void *name, struct walk *walk, struct cursor *cu
     *walk_latest(walk) = locate(walk, name, number);
     cursor_read(cursor, registers[REGISTER_SP] + 8, &registers[REGISTER_IP]);
     registers[REGISTER_SP] += 24;
-    cursor->interrupted = false;
     return registers[REGISTER_IP] != 0 ? STEP_DONE : STEP_ROOT;
 }
 

@@ -43,15 +43,18 @@ static __always_inline void runtime_pass_on(__u32 parent, __u32 child, const enu
         bpf_map_update_elem(&runtime_processes, &key, runtime, BPF_ANY);
 }
 
-/* Returns false if the ring is full. */
-static __always_inline bool runtime_send_frame(struct raw_capture *capture,
-                                               const enum language language,
-                                               struct raw_runtime_frame frame)
+/* Room for a struct raw_runtime_frame; null at the limit, or if the ring is full. */
+static __always_inline struct raw_segment *runtime_reserve_frame(struct reading *reading)
 {
-    struct raw_segment *segment = segment_reserve(capture, sizeof(frame));
-    if (!segment)
-        return false;
-    *(struct raw_runtime_frame *)segment->bytes = frame;
-    segment_submit(segment, capture, RUNTIME_SEGMENT_ADDRESS + language, sizeof(frame));
-    return true;
+    if (reading->capture->progress.n_frames++ >= RUNTIME_FRAMES_MAX)
+        return NULL;
+    return segment_reserve(reading->capture, sizeof(struct raw_runtime_frame));
+}
+
+static __always_inline void runtime_submit_frame(struct raw_segment *segment,
+                                                 struct raw_capture *capture,
+                                                 const enum language language)
+{
+    segment_submit(segment, capture, RUNTIME_SEGMENT_ADDRESS + language,
+                   sizeof(struct raw_runtime_frame));
 }

@@ -5,15 +5,12 @@
 #include "daemon/bpf/lib/runtime/excerpt.h"
 #include "daemon/bpf/lib/runtime/gil.h"
 
-/* So much of the end of a name, or of a table of lines, goes into the key of its code. */
-#define PYTHON_TAIL_WORDS 4
 /* For one capture. What does not fit is sent with a later one. */
 #define PYTHON_EXCERPTS_BYTES_MAX (1024 * 1024)
 /* From 3.14 a reference to the code has a flag here. */
 #define PYTHON_REFERENCE_TAG 1UL
-
-/* In the capture's progress, `at` is the thread's state and then a frame, `end` the structure on
- * the C stack that belongs to that frame, and `by_page_until` the seed of this program's keys. */
+/* So that no key is 0. */
+#define PYTHON_KEY_BIT (1ULL << 63)
 
 static __always_inline const struct python_layout *python_layout_of(struct reading *reading)
 {
@@ -30,7 +27,7 @@ static __always_inline long python_search_step(__u64 index, struct reading *read
     if (!state || memory_word(state + python_layout_of(reading)->thread_id, reading->task,
                               remote) != capture->thread_pointer)
         return 0;
-    capture->progress.at = state;
+    capture->progress.python.frame = state;
     return 1;
 }
 READING_STEP(python_search_step)
@@ -48,116 +45,126 @@ static __always_inline __u64 python_object_size(const struct python_layout *layo
 }
 
 /* What is freed leaves its address to the next object of that size, so addresses are not enough. */
-static __always_inline __u64 python_mix_contents(__u64 key, __u64 object, __u64 size,
-                                                 __u64 header_size, struct task_struct *task,
-                                                 const bool remote)
+static __always_inline __u64 python_mix_contents(struct reading *reading, __u64 key, __u64 object,
+                                                 bool is_string, const bool remote)
 {
-    __u64 tail[PYTHON_TAIL_WORDS] = {0};
-    __u64 length = size - header_size;
+    const struct python_layout *layout = python_layout_of(reading);
+    struct python_progress *progress = &reading->capture->progress.python;
+    __u64 size = python_object_size(layout, object, is_string, reading->task, remote);
+    __u64 length = size - (is_string ? layout->ascii_data : PYTHON_BYTES_DATA);
     barrier_var(length);
-    if (length > sizeof(tail))
-        length = sizeof(tail);
-    memory_read(tail, length, object + size - length, task, remote);
+    if (length > sizeof(progress->tail))
+        length = sizeof(progress->tail);
+    __builtin_memset(progress->tail, 0, sizeof(progress->tail));
+    memory_read(progress->tail, length, object + size - length, reading->task, remote);
     key = excerpt_mix(key, size);
-    for (int i = 0; i < PYTHON_TAIL_WORDS; i++)
-        key = excerpt_mix(key, tail[i]);
+    for (__u32 i = 0; i < sizeof(progress->tail) / sizeof(*progress->tail); i++)
+        key = excerpt_mix(key, progress->tail[i]);
     return key;
 }
 
-static __always_inline __u64 python_code_key(const struct python_layout *layout, __u64 code,
-                                             __u64 seed, struct task_struct *task,
-                                             const bool remote)
-{
-    __u64 key = excerpt_mix(seed, code);
-    key = excerpt_mix(key, memory_word(code + layout->code_identity, task, remote));
-    if (layout->has_versions)
-        return excerpt_mix(key, memory_word(code + layout->code_parts[PYTHON_NAME], task, remote));
-    for (int part = 0; part <= PYTHON_LINES; part++) {
-        bool is_string = part != PYTHON_LINES;
-        __u64 object = memory_word(code + layout->code_parts[part], task, remote);
-        key = python_mix_contents(key, object,
-                                  python_object_size(layout, object, is_string, task, remote),
-                                  is_string ? layout->ascii_data : PYTHON_BYTES_DATA, task, remote);
-    }
-    return key;
-}
-
-/* Each turn sends one part. In the progress's first waiting range are the code and its key. */
-static __always_inline long python_excerpt_step(__u64 index, struct reading *reading,
-                                                const bool remote)
+static __always_inline __u64 python_code_key(struct reading *reading, __u64 code, const bool remote)
 {
     const struct python_layout *layout = python_layout_of(reading);
-    struct memory_range *code = &reading->capture->progress.waiting[0];
-    __u64 object = code->start;
+    __u64 key = excerpt_mix(reading->capture->progress.python.seed, code);
+    key = excerpt_mix(key, memory_word(code + layout->code_identity, reading->task, remote));
+    for (int part = 0; part <= PYTHON_LINES && !layout->has_versions; part++)
+        key = python_mix_contents(
+            reading, key, memory_word(code + layout->code_parts[part], reading->task, remote),
+            part != PYTHON_LINES, remote);
+    return key | PYTHON_KEY_BIT;
+}
+
+static __always_inline void python_send_part(struct reading *reading, const bool remote)
+{
+    const struct python_layout *layout = python_layout_of(reading);
+    struct python_progress *progress = &reading->capture->progress.python;
+    __u64 part = --progress->n_parts_left;
+    __u64 object = progress->code;
     __u64 size = PYTHON_HEAD_BYTES;
-    if (index == PYTHON_TYPE)
+    barrier_var(part);
+    if (part <= PYTHON_LINES) {
+        object = memory_word(object + layout->code_parts[part], reading->task, remote);
+        size = python_object_size(layout, object, part != PYTHON_LINES, reading->task, remote);
+    } else if (part == PYTHON_TYPE) {
         object = memory_word(object + PYTHON_OBJECT_TYPE, reading->task, remote);
-    if (index <= PYTHON_LINES) {
-        object = memory_word(object + layout->code_parts[index], reading->task, remote);
-        size = python_object_size(layout, object, index != PYTHON_LINES, reading->task, remote);
     }
-    reading->capture->progress.stop_at_hole |=
-        !excerpt_send(reading, code->end, index, object, size, remote);
-    return 0;
+    progress->has_failed |= !excerpt_send(reading, progress->key, part, object, size, remote);
+    __u64 *slot = excerpt_slot(progress->key);
+    if (slot && progress->n_parts_left == 0 && !progress->has_failed)
+        *slot = excerpt_stamp(reading->capture, progress->key);
 }
-READING_STEP(python_excerpt_step)
 
-/* Returns the key of CODE, which is not 0. */
-static __always_inline __u64 python_send_code(struct reading *reading, __u64 code,
+/* Returns the key of CODE, and has its excerpt sent next unless that has been done. */
+static __always_inline __u64 python_meet_code(struct reading *reading, __u64 code,
                                               const bool remote)
 {
-    struct raw_capture *capture = reading->capture;
-    struct capture_progress *progress = &capture->progress;
-    __u64 key = python_code_key(python_layout_of(reading), code, progress->by_page_until,
-                                reading->task, remote) |
-                1ULL << 63;
+    struct python_progress *progress = &reading->capture->progress.python;
+    __u64 key = python_code_key(reading, code, remote);
     __u64 *slot = excerpt_slot(key);
-    if (!slot || *slot == excerpt_stamp(capture, key))
-        return key;
-    progress->waiting[0] = (struct memory_range){code, key};
-    progress->stop_at_hole = false;
-    READING_LOOP(PYTHON_PART_COUNT, python_excerpt_step, reading, remote);
-    if (!progress->stop_at_hole)
-        *slot = excerpt_stamp(capture, key);
+    progress->code = code;
+    progress->key = key;
+    progress->n_parts_left =
+        slot && *slot != excerpt_stamp(reading->capture, key) ? PYTHON_PART_COUNT : 0;
+    progress->has_failed = false;
     return key;
 }
 
-static __always_inline long python_frame_step(__u64 index, struct reading *reading,
-                                              const bool remote)
+static __always_inline void python_read_frame(struct reading *reading,
+                                              struct raw_runtime_frame *copy, const bool remote)
 {
     const struct python_layout *layout = python_layout_of(reading);
-    struct capture_progress *progress = &reading->capture->progress;
+    struct python_progress *progress = &reading->capture->progress.python;
     struct task_struct *task = reading->task;
-    __u64 frame = progress->at;
-    __u64 code = memory_word(frame + layout->frame_code, task, remote) & ~PYTHON_REFERENCE_TAG;
-    __u64 flags = memory_word(frame + (layout->frame_entry & ~7), task, remote);
+    __u64 flags = memory_word(progress->frame + (layout->frame_entry & ~7), task, remote);
     bool is_entry =
         layout->entry_min && (__u8)(flags >> layout->frame_entry % 8 * 8) >= layout->entry_min;
-    struct raw_runtime_frame copy = {0};
+    __u64 code =
+        memory_word(progress->frame + layout->frame_code, task, remote) & ~PYTHON_REFERENCE_TAG;
+    copy->anchor = 0;
     if (is_entry && layout->c_frame_previous) {
-        copy.anchor = progress->end;
-        progress->end = memory_word(progress->end + layout->c_frame_previous, task, remote);
+        copy->anchor = progress->c_frame;
+        progress->c_frame = memory_word(progress->c_frame + layout->c_frame_previous, task, remote);
     } else if (is_entry) {
         /* It is on the C stack itself, and runs nothing. */
-        copy.anchor = frame;
+        copy->anchor = progress->frame;
         code = 0;
     }
-    if (code)
-        copy.code = python_send_code(reading, code, remote);
-    copy.position =
-        memory_word(frame + layout->frame_position, task, remote) - (layout->entry_min ? code : 0);
-    progress->at = memory_word(frame + layout->frame_previous, task, remote);
-    copy.is_outermost = !progress->at && (copy.code | copy.anchor);
-    return !runtime_send_frame(reading->capture, LANGUAGE_PYTHON, copy) || !progress->at;
+    copy->position = memory_word(progress->frame + layout->frame_position, task, remote) -
+                     (layout->entry_min ? code : 0);
+    copy->code = code ? python_meet_code(reading, code, remote) : 0;
+    progress->frame = memory_word(progress->frame + layout->frame_previous, task, remote);
+    copy->is_outermost = !progress->frame && (copy->code | copy->anchor);
 }
-READING_STEP(python_frame_step)
+
+/* Each turn sends a frame or a part of an excerpt. A loop in a loop would take more stack than
+ * Linux 6.1 has left by here. */
+static __always_inline long python_copy_step(__u64 index, struct reading *reading,
+                                             const bool remote)
+{
+    struct raw_capture *capture = reading->capture;
+    if (capture->progress.ring_full)
+        return 1;
+    if (capture->progress.python.n_parts_left) {
+        python_send_part(reading, remote);
+        return 0;
+    }
+    struct raw_segment *segment =
+        capture->progress.python.frame ? runtime_reserve_frame(reading) : NULL;
+    if (!segment)
+        return 1;
+    python_read_frame(reading, (struct raw_runtime_frame *)segment->bytes, remote);
+    runtime_submit_frame(segment, capture, LANGUAGE_PYTHON);
+    return 0;
+}
+READING_STEP(python_copy_step)
 
 static __always_inline void python_copy(struct raw_capture *capture, struct task_struct *task,
                                         const bool remote)
 {
     struct runtime_walk walk = {{capture, task},
                                 runtime_find(task, capture->header.thread.pid, LANGUAGE_PYTHON)};
-    struct capture_progress *progress = &capture->progress;
+    struct python_progress *progress = &capture->progress.python;
     if (!walk.runtime)
         return;
     bool wakes = false;
@@ -166,17 +173,18 @@ static __always_inline void python_copy(struct raw_capture *capture, struct task
         capture->flags |= CAPTURE_GIL_WAIT;
 
     const struct python_layout *layout = &walk.runtime->python;
-    progress->at = 0;
+    progress->frame = 0;
     READING_LOOP(ARCH_TLS_KEY_COUNT, python_search_step, &walk, remote);
-    progress->end = progress->at = memory_word(progress->at + layout->thread_frame, task, remote);
+    progress->frame = memory_word(progress->frame + layout->thread_frame, task, remote);
+    progress->c_frame = progress->frame;
     if (layout->has_c_frames)
-        progress->at = memory_word(progress->end + layout->c_frame_frame, task, remote);
-    if (!progress->at)
-        return;
-    progress->budget = PYTHON_EXCERPTS_BYTES_MAX;
-    progress->by_page_until =
-        excerpt_mix(excerpt_mix(task->group_leader->start_time, task->tgid), walk.runtime->program);
-    READING_LOOP(RUNTIME_FRAMES_MAX, python_frame_step, &walk, remote);
+        progress->frame = memory_word(progress->c_frame + layout->c_frame_frame, task, remote);
+    progress->n_parts_left = 0;
+    progress->seed =
+        excerpt_mix(excerpt_mix(task->group_leader->start_time, task->tgid), task->self_exec_id);
+    capture->progress.n_frames = 0;
+    capture->progress.budget = PYTHON_EXCERPTS_BYTES_MAX;
+    READING_LOOP((1 + PYTHON_PART_COUNT) * RUNTIME_FRAMES_MAX, python_copy_step, &walk, remote);
 }
 
 /* Global, so it is verified once. */

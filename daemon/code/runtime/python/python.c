@@ -76,8 +76,7 @@ static void *attach(void *file_state, uint64_t bias, struct remote *remote)
 
 static bool is_in_python(struct location location)
 {
-    const struct runtime *hooks = location.module->runtime.hooks;
-    return hooks && hooks->language == LANGUAGE_PYTHON;
+    return module_runs(location.module, LANGUAGE_PYTHON);
 }
 
 static bool is_evaluator(const struct python *python, struct location location)
@@ -102,12 +101,11 @@ static enum step step_generated(void *state, struct walk *walk, struct cursor *c
             ? step_without_table(&caller, *walk_latest(walk)) == STEP_DONE
             : is_in_python(walk_latest(walk)[-1]) && step_by_rule(&caller, &rule) == STEP_DONE;
     const struct mapping *mapping = space_find(walk->space, caller.registers[REGISTER_IP]);
-    if (!is_done || !mapping || !is_in_python((struct location){mapping->module}) ||
+    if (!is_done || !mapping || !module_runs(mapping->module, LANGUAGE_PYTHON) ||
         caller.registers[REGISTER_SP] - sp > (uint64_t)rule.frame_offset ||
         step_handover(&caller, caller.registers[REGISTER_IP]) != HANDOVER_POSSIBLE)
         return STEP_NO_INFO;
     *cursor = caller;
-    cursor->interrupted = false;
     struct lexicon *lexicon = &walk->lexicons[LANGUAGE_PYTHON];
     *walk_latest(walk) =
         lexicon_locate(lexicon, lexicon_add_name(lexicon, "[trampoline]", ROLE_MACHINERY));

@@ -1,0 +1,128 @@
+package com.shop;
+
+import java.lang.reflect.Method;
+import java.nio.charset.StandardCharsets;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+
+/** Usage: Scenes SCENE. Each scene keeps Java's frames in a way that is hard to follow. */
+public class Scenes {
+    static long sink;
+
+    public static void spin(long milliseconds) {
+        for (long end = System.nanoTime() + milliseconds * 1000000; System.nanoTime() < end;)
+            for (int i = 0; i < 2000; i++) sink = sink * 31 + i;
+    }
+
+    static native void throughC();
+
+    static void calledBack() {
+        spin(300);
+    }
+
+    static void jni() {
+        System.load(System.getProperty("library"));
+        throughC();
+    }
+
+    static void copy(byte[] from, byte[] to) {
+        System.arraycopy(from, 0, to, 0, from.length);
+    }
+
+    static void stubs() {
+        byte[] from = new byte[1 << 20], to = new byte[1 << 20];
+        for (long end = System.nanoTime() + 700000000; System.nanoTime() < end;) copy(from, to);
+    }
+
+    static class Shape {
+        void draw() {}
+    }
+
+    static class Circle extends Shape {
+        void draw() {
+            spin(300);
+        }
+    }
+
+    static Shape shape = new Shape();
+
+    /** The first use of Circle undoes the code of all three, while they are on the stack. */
+    static void third(boolean surprises) throws Exception {
+        if (surprises) shape = (Shape) Class.forName("com.shop.Scenes$Circle").getDeclaredConstructor().newInstance();
+        shape.draw();
+    }
+
+    static void second(boolean surprises) throws Exception {
+        shape.draw();
+        third(surprises); // the call that outlasts its code
+    }
+
+    static void deoptimised() throws Exception {
+        for (int i = 0; i < 200000; i++) second(false);
+        second(true);
+    }
+
+    public static class Made0000 {
+        public static void run() {
+            spin(30);
+        }
+    }
+
+    static void even(Method method) throws Exception {
+        method.invoke(null);
+    }
+
+    static void odd(Method method) throws Exception {
+        method.invoke(null);
+    }
+
+    /** Each class is unloaded before the next is made, which then gets its memory. */
+    static void unloaded() throws Exception {
+        String model = new String(Scenes.class.getResourceAsStream("Scenes$Made0000.class").readAllBytes(), StandardCharsets.ISO_8859_1);
+        for (int number = 1000; number < 1020; number++) {
+            byte[] bytes = model.replace("Made0000", "Made" + number).getBytes(StandardCharsets.ISO_8859_1);
+            Method run = new ClassLoader(Scenes.class.getClassLoader()) {
+                Class<?> made = defineClass(null, bytes, 0, bytes.length);
+            }.made.getMethod("run");
+            for (int i = 0; i < 3; i++)
+                if (number % 2 == 0) even(run);
+                else odd(run);
+            run = null;
+            System.gc();
+        }
+    }
+
+    static synchronized void reindex(CountDownLatch locked) {
+        locked.countDown();
+        spin(400);
+    }
+
+    static synchronized void lookUp() {}
+
+    static void monitor() throws Exception {
+        CountDownLatch locked = new CountDownLatch(1);
+        new Thread(() -> reindex(locked), "indexer").start();
+        locked.await();
+        lookUp();
+    }
+
+    static void resumed(int depth) {
+        if (depth > 0) {
+            resumed(depth - 1);
+            return;
+        }
+        Thread.yield();
+        spin(300);
+    }
+
+    static void virtual() throws Exception {
+        ExecutorService threads = (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+        threads.submit(() -> resumed(40)).get();
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        Scenes.class.getDeclaredMethod(arguments[0]).invoke(null);
+        Thread.sleep(100);
+    }
+}
