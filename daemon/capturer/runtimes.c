@@ -62,13 +62,14 @@ static int start_reader(struct runtimes *runtimes, pid_t pid, struct error *erro
     return spawn_reader(runtimes, proc, memory, error);
 }
 
-static bool tell_backend(struct capturer *capturer, const struct runtime_notice *notice)
+static void tell_backend(struct capturer *capturer, const struct runtime_notice *notice)
 {
     if (capturer->backend->on_runtime)
         capturer->backend->on_runtime(capturer->backend_state, notice);
+    else if (notice->language == LANGUAGE_PYTHON)
+        feed_note_once(capturer, "without BPF, Python has only native frames");
     else
-        feed_note_once(capturer, "without BPF, Python and JavaScript have only native frames");
-    return capturer->backend->on_runtime != NULL;
+        feed_note_once(capturer, "without BPF, some JavaScript frames are \"[unknown]\"");
 }
 
 bool runtimes_on_message(struct runtimes *runtimes, const struct message *message)
@@ -78,8 +79,11 @@ bool runtimes_on_message(struct runtimes *runtimes, const struct message *messag
     if (message->type != MESSAGE_RUNTIME || !notice)
         return false;
     pid_t pid = (pid_t)notice->ticket.pid;
-    if (!tracker_has(capturer->tracker, pid) ||
-        (notice->needs_kernel && !tell_backend(capturer, notice)) || !notice->needs_reader)
+    if (!tracker_has(capturer->tracker, pid))
+        return true;
+    if (notice->needs_kernel)
+        tell_backend(capturer, notice);
+    if (!notice->needs_reader)
         return true;
 
     struct error error = {ERROR_NONE};

@@ -66,6 +66,8 @@ static struct findings read_file(struct naming *naming, const struct module *mod
                            section_named(names->elf, ".symtab").handle;
     struct findings findings = {.unwind_tables = judge_unwind_tables(names),
                                 .lines = judge_lines(names)};
+    if (runtime_facts(names->runtime))
+        findings.runtime = *runtime_facts(names->runtime);
     if (names->symbols.count > 0)
         findings.symbols = has_all_symbols ? EXTENT_ALL : EXTENT_SOME;
     return findings;
@@ -129,6 +131,7 @@ static bool serve_child(const struct inspected_process *process, const struct mo
             buffer_append(notes, message.data, strlen(message.data) + 1);
         if (message.type == MESSAGE_FINDINGS && message.size >= sizeof(*findings)) {
             memcpy(findings, message.data, sizeof(*findings));
+            findings->runtime.title[sizeof(findings->runtime.title) - 1] = '\0';
             return true;
         }
     }

@@ -20,6 +20,7 @@ struct findings {
     uint8_t symbols;
     uint8_t lines;
     uint32_t n_jit_names;
+    struct runtime_facts runtime; /* it has no title unless the file is a language's */
 };
 
 struct inspected_process {
@@ -29,7 +30,8 @@ struct inspected_process {
     struct perf_map_site site;
     int dump; /* its jitdump, or -1 */
     int tmp;
-    char *package_lists; /* for package_of_file() */
+    bool names_generated_code; /* one of its files is a runtime that does */
+    char *package_lists;       /* for package_of_file() */
 };
 
 /* Appends each of the notes that a session would give to NOTES, with its terminator. Returns false

@@ -69,6 +69,9 @@ void report_file(struct inspected_process *process, struct module *module, bool 
     print_row(word_for(findings.unwind_tables, "partly"), word_for(findings.symbols, "exported"),
               word_for(findings.lines, "partly"), module->path);
     print_notes(&notes);
+    if (findings.runtime.is_known)
+        advise("it is %s, whose functions are found with no flags", findings.runtime.title);
+    process->names_generated_code |= findings.runtime.is_known && findings.runtime.needs_reader;
     if (module->path[0] != '/')
         return;
     if (findings.unwind_tables != EXTENT_ALL)
@@ -85,6 +88,10 @@ void report_generated_code(const struct inspected_process *process, struct modul
     const struct jit_advice *advice = jit_advice_for(jit);
     struct findings findings = {0};
     AUTO_BUFFER struct buffer notes = {0};
+    if (process->names_generated_code) {
+        print_row("yes", "yes", "yes", module->name);
+        return;
+    }
     examine(process, module, &findings, &notes);
     bool comes_later = findings.n_jit_names == 0 && jit->writes_map_at_exit;
     print_row(jit->lacks_stack_flag ? "no" : "frame pointers",

@@ -6,7 +6,7 @@
 
 #define RUNTIME_PROCESSES_MAX 4096
 /* Of one stack. */
-#define RUNTIME_FRAMES_MAX 2048
+#define RUNTIME_FRAMES_MAX USER_DEPTH_DEFAULT
 
 enum python_part {
     PYTHON_NAME,
@@ -55,9 +55,14 @@ static inline __u32 python_string_data(const struct python_layout *layout, __u64
     return state & 0x40 ? layout->ascii_data : layout->unicode_data;
 }
 
+/* From the frame pointer of a JavaScript frame. */
+#define V8_FRAME_CONTEXT (-8)
+#define V8_FRAME_FUNCTION (-16)
+/* A pointer to an object is its address plus this. Any even word is a number. */
+#define V8_OBJECT_TAG 1
+
 /* Offsets in V8's structures. */
 struct v8_layout {
-    __s8 frame_function;
     __u8 function_shared;
 };
 

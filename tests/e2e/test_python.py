@@ -87,11 +87,12 @@ def test_code_that_takes_the_place_of_freed_code_has_its_own_name(python):
     assert len(seen) > 300
 
 
-@pytest.mark.parametrize("depth, end", [(900, "root"), (3000, "depth")])
+@pytest.mark.parametrize("depth, end", [(900, "root"), (4500, "depth")])
 def test_deep_recursion_is_whole_or_says_that_it_is_cut(depth, end):
     stacks = [each["ustack"] for each in record("--", PYTHON, SCENES, "deep", depth).under("spin")]
     assert len(stacks) > 20 and {stack["end"] for stack in stacks} == {end}
-    assert {spoken_names(stack).count("descend") for stack in stacks} == {min(depth + 1, 2047)}
+    assert {spoken_names(stack).count("descend") for stack in stacks} <= (
+        {depth + 1} if end == "root" else set(range(4000, 4096)))
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@
 #include "daemon/bpf/lib/queue.h"
 #include "daemon/bpf/lib/runtime/python.h"
 #include "daemon/bpf/lib/runtime/swift.h"
+#include "daemon/bpf/lib/runtime/v8.h"
 
 static __always_inline void dispatch_capture(struct raw_capture *capture, struct task_struct *task,
                                              __u32 samplers, const bool remote)
@@ -19,10 +20,13 @@ static __always_inline void dispatch_capture(struct raw_capture *capture, struct
 
     if (!(samplers & SAMPLER_BIT(SAMPLER_USTACK)))
         return;
-    if (remote)
+    if (remote) {
         python_copy(capture, task, true);
-    else
+        v8_copy(capture, task, true);
+    } else if (settings.languages) {
         python_copy_current(capture);
+        v8_copy_current(capture);
+    }
 
     __u64 frame = capture->registers[REGISTER_FP] & ~ASYNC_FRAME_TAG;
     if (!may_be_frame_above(frame, capture->registers[REGISTER_SP]))

@@ -121,11 +121,16 @@ void remote_begin(struct remote *remote, uint64_t time)
     remote->n_lines_checked = table_count(&remote->lines);
 }
 
-bool remote_confirm(struct remote *remote)
+bool remote_is_right_so_far(struct remote *remote)
 {
     if (remote->n_doubted > 0)
         read_doubted(remote);
-    bool was_right = !remote->was_mistaken;
+    return !remote->was_mistaken;
+}
+
+bool remote_confirm(struct remote *remote)
+{
+    bool was_right = remote_is_right_so_far(remote);
     remote->was_mistaken = remote->trusts_old_lines = false;
     return was_right;
 }

@@ -25,7 +25,8 @@ struct remote {
     struct notes *notes;
     uint64_t time;       /* of the sample that is being worked on */
     uint64_t n_failures; /* of small reads, so that a caller can check many at once */
-    bool is_claimed;     /* by an attachment */
+    bool was_opened;
+    bool is_claimed; /* by an attachment */
 
     struct table lines;
     struct line *recent[REMOTE_RECENT_LINES]; /* by address; it spares most searches */
@@ -43,6 +44,9 @@ struct remote {
 void remote_begin(struct remote *remote, uint64_t time);
 /* Whether they were right. If not, the same reads will now be, with nothing more to confirm. */
 bool remote_confirm(struct remote *remote);
+
+/* Ask this before keeping anything, outside the lexicon, that was made of them. */
+bool remote_is_right_so_far(struct remote *remote);
 
 /* On failure VALUE is zeroed. */
 bool remote_read(struct remote *remote, uint64_t address, void *value, size_t size);

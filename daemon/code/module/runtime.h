@@ -41,10 +41,10 @@ struct source_place {
 
 /* What the file of a runtime that has a language says of itself. */
 struct runtime_facts {
-    char title[48]; /* "CPython 3.11" */
-    bool is_known;  /* or else it has only native frames */
-    bool needs_kernel;
-    bool needs_reader;
+    char title[48];   /* "CPython 3.11" */
+    uint8_t is_known; /* or else it has only native frames */
+    uint8_t needs_kernel;
+    uint8_t needs_reader;
     struct kernel_runtime kernel;
 };
 

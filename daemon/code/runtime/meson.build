@@ -1,5 +1,6 @@
-code_sources += files('reading.c', 'runtimes.c')
+code_sources += files('landmark.c', 'reading.c', 'runtimes.c')
 subdir('go')
 subdir('hotspot')
 subdir('python')
 subdir('swift')
+subdir('v8')

@@ -28,5 +28,8 @@ static inline uint64_t bytes_number(struct bytes whole, size_t offset, size_t si
     return value;
 }
 
+/* Takes a number off the front of TEXT: seven bits to a byte, least first. */
+uint64_t bytes_take_varying(struct bytes *text);
+
 /* Appends TEXT as UTF-8. By WIDTH it is Latin-1, UTF-16 or UTF-32. False if it can be no name. */
 bool characters_append(struct bytes text, size_t width, struct buffer *out);

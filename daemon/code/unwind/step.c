@@ -51,6 +51,9 @@ static enum step step_by_inferred_rule(struct cursor *cursor, const struct rule 
         return copy.frame_register == REGISTER_SP ? STEP_NO_MEMORY : STEP_NO_INFO;
     if (!may_return_to(cursor, address))
         return STEP_NO_INFO;
+    /* Whatever way the code has of restoring it, a frame pointer there points to its caller's. */
+    if (cursor->registers[REGISTER_FP] == slot - cursor->word_size && slot > sp)
+        copy.saved_at[RULE_SAVED_FP] = (int16_t)(copy.saved_at[RULE_SAVED_IP] - cursor->word_size);
     if (cursor->interrupted && slot == sp)
         cursor->flags |= STACK_FIXUP_PC;
     return step_by_rule(cursor, &copy);

@@ -17,18 +17,21 @@ bool walk_next_copied(const struct walk *walk, enum language language, size_t *i
 }
 
 /* The last frame has no known end, so it owns nothing. */
+bool walk_owns(const struct walk *walk, size_t index, uint64_t address)
+{
+    if (walk->places[index].sp == 0 || address < walk->places[index].sp)
+        return false;
+    for (size_t next = index + 1; next < walk->chain->n_locations; next++)
+        if (walk->places[next].sp != 0 && walk->chain->locations[next].module->kind != MODULE_GAP)
+            return address < walk->places[next].sp;
+    return false;
+}
+
 size_t walk_find_owner(const struct walk *walk, size_t first, uint64_t address)
 {
-    size_t count = walk->chain->n_locations;
-    for (size_t i = first, next = first + 1; next < count; next++) {
-        if (walk->places[next].sp == 0)
-            continue;
-        if (walk->places[i].sp != 0 && walk->places[i].sp <= address &&
-            address < walk->places[next].sp)
-            return i;
-        i = next;
-    }
-    return count;
+    while (first < walk->chain->n_locations && !walk_owns(walk, first, address))
+        first++;
+    return first;
 }
 
 void walk_insert(struct walk *walk, size_t before, struct location location)

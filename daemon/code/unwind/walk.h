@@ -42,7 +42,9 @@ static inline struct location *walk_latest(struct walk *walk)
  * 0. */
 bool walk_next_copied(const struct walk *walk, enum language language, size_t *index,
                       struct raw_runtime_frame *frame);
-/* The first frame from FIRST on whose part of the stack holds ADDRESS; past the last if none. */
+/* Whether that frame's part of the stack holds ADDRESS. */
+bool walk_owns(const struct walk *walk, size_t index, uint64_t address);
+/* The first from FIRST on that does; past the last if none. */
 size_t walk_find_owner(const struct walk *walk, size_t first, uint64_t address);
 
 /* LOCATION is to become the callee of frame BEFORE, which may be one past the last, and the caller

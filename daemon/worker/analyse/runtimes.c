@@ -90,8 +90,10 @@ static void on_reader(struct runtimes *runtimes, struct message *message)
 {
     const struct runtime_ticket *ticket = (const struct runtime_ticket *)message->data;
     struct remote *remote = TABLE_FIND(&runtimes->analysis->tracker.remotes, *ticket);
-    if (remote && remote->reader < 0)
-        remote->reader = take_fd(&message->fd);
+    if (!remote || remote->was_opened)
+        return;
+    remote->reader = take_fd(&message->fd);
+    remote->was_opened = true;
 }
 
 static void on_message(void *user, struct message *message)

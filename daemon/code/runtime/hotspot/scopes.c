@@ -1,13 +1,10 @@
 #include "daemon/code/runtime/hotspot/scopes.h"
 
-#include "daemon/arch/effect.h"
+#include "daemon/code/runtime/landmark.h"
 
 #include <sys/param.h>
 
 #define SCOPES_MAX 128
-/* Instructions, in the search for a place that is described. */
-#define FOLLOWED_MAX 1024
-#define LOOP_INSTRUCTIONS_MAX 96
 
 struct scope {
     uint64_t method;
@@ -16,6 +13,7 @@ struct scope {
 
 /* The tables of a compiled method. */
 struct debug_tables {
+    const struct jvm *jvm;
     uint64_t code;
     uint64_t pcs;
     uint64_t pcs_end;
@@ -29,6 +27,7 @@ static struct debug_tables find_tables(const struct jvm *jvm, uint64_t blob, uin
     uint64_t base = is_split ? jvm_pointer(jvm, blob, JVM_NMETHOD_IMMUTABLE) : blob;
     uint64_t scopes = jvm_address(jvm, blob, JVM_NMETHOD_SCOPES, base);
     return (struct debug_tables){
+        .jvm = jvm,
         .code = code,
         .pcs = base + jvm_int(jvm, blob, JVM_NMETHOD_PCS),
         .pcs_end = is_split ? scopes : blob + jvm_int(jvm, blob, JVM_NMETHOD_PCS_END),
@@ -39,8 +38,10 @@ static struct debug_tables find_tables(const struct jvm *jvm, uint64_t blob, uin
 }
 
 /* Of the entry for exactly ADDRESS; 0 for none. */
-static uint32_t scope_at(const struct jvm *jvm, const struct debug_tables *tables, uint64_t address)
+static uint32_t scope_at(const void *user, uint64_t address)
 {
+    const struct debug_tables *tables = user;
+    const struct jvm *jvm = tables->jvm;
     uint64_t size = MAX(jvm->fields[JVM_PC_BYTES], 1);
     int64_t offset = (int64_t)(address - tables->code);
     for (uint64_t low = 0, high = (uint32_t)(tables->pcs_end - tables->pcs) / size; low < high;) {
@@ -54,64 +55,6 @@ static uint32_t scope_at(const struct jvm *jvm, const struct debug_tables *table
             high = middle;
     }
     return 0;
-}
-
-/* An instruction that can run after the first, and the first scope on the way there, or 0. */
-struct reached {
-    uint32_t offset;
-    uint32_t scope;
-};
-
-struct search {
-    const struct blob *blob;
-    struct reached items[FOLLOWED_MAX];
-    size_t count;
-    bool is_in_bare_loop; /* the first instruction can run again with no scope between */
-    uint32_t around;      /* the scope on the shortest way back to it that has one */
-};
-
-static void reach(struct search *search, uint64_t address, uint32_t scope)
-{
-    uint64_t offset = address - search->blob->code;
-    if (offset == search->items[0].offset) {
-        search->is_in_bare_loop |= scope == 0;
-        search->around = search->around ?: scope;
-        return;
-    }
-    ARRAY_FOREACH (known, search->items, search->count)
-        if (known->offset == offset && !known->scope == !scope)
-            return;
-    if (search->count < FOLLOWED_MAX && offset < search->blob->end - search->blob->code)
-        search->items[search->count++] = (struct reached){offset, scope};
-}
-
-/* Unless told otherwise, the compiler describes only calls and safepoints, and the next of those in
- * memory may be another method's. So this follows the code: around its loop if it is in a small
- * one, and else to the first that it can get to. */
-static uint32_t scope_ahead(const struct jvm *jvm, const struct blob *blob,
-                            const struct debug_tables *tables, uint64_t address)
-{
-    struct search search = {blob, {{address - blob->code}}, 1};
-    uint32_t nearest = 0;
-    for (size_t i = 0; i < search.count && search.around == 0; i++) {
-        if (nearest != 0 && i >= LOOP_INSTRUCTIONS_MAX && !search.is_in_bare_loop)
-            break;
-        uint8_t bytes[ARCH_INSTRUCTION_SIZE_MAX];
-        uint64_t at = blob->code + search.items[i].offset;
-        size_t size = MIN(sizeof(bytes), blob->end - at);
-        if (!remote_read(jvm->remote, at, bytes, size))
-            break;
-        struct effect effect = effect_of(bytes, size, false);
-        uint64_t next = at + effect.length;
-        uint32_t scope = search.items[i].scope ?: scope_at(jvm, tables, next);
-        nearest = nearest ?: scope;
-        if (effect.kind == EFFECT_JUMP || effect.kind == EFFECT_BRANCH)
-            reach(&search, next + effect.amount, scope);
-        if (effect.kind != EFFECT_JUMP && effect.kind != EFFECT_RETURN &&
-            effect.kind != EFFECT_TAIL_CALL && effect.kind != EFFECT_STOP)
-            reach(&search, next, scope);
-    }
-    return search.around ?: nearest;
 }
 
 /* Returns how many, innermost first; 0 if they do not end. */
@@ -161,9 +104,10 @@ const struct language_frame *scopes_describe(const struct jvm *jvm, const struct
     uint64_t n_failures = jvm->remote->n_failures;
     struct debug_tables tables = find_tables(jvm, blob->start, blob->code);
     bool is_entering = is_leaf && address < blob->body;
-    uint32_t first = is_entering ? 0 : scope_at(jvm, &tables, address);
+    uint32_t first = is_entering ? 0 : scope_at(&tables, address);
     if (first == 0 && !is_entering)
-        first = scope_ahead(jvm, blob, &tables, address);
+        first = landmark_find(
+            &(struct landmarks){jvm->remote, blob->code, blob->end, scope_at, &tables}, address);
     size_t count = read_scopes(jvm, &tables, first, scopes);
     if (jvm->remote->n_failures != n_failures)
         return NULL;

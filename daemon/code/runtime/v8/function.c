@@ -1,0 +1,98 @@
+#include "daemon/code/runtime/v8/function.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define ANONYMOUS "(anonymous)"
+/* While a debugger or a coverage tool is at work, this is between a function and its script. */
+#define DEBUG_INFO_SCRIPT 24
+/* Indexes in a scope's description. From the first of the two on, its place in the script comes
+ * before its locals, and not after its names. */
+#define SCOPE_LOCAL_COUNT 2
+#define SCOPE_POSITION 3
+/* With this many locals, their names are in a table of their own. */
+#define SCOPE_LISTED_NAMES_MAX 75
+
+struct function_parts {
+    uint64_t name; /* these two are strings, or else there is none */
+    uint64_t inferred_name;
+    int32_t position; /* negative if unknown */
+};
+
+static uint64_t scope_item(const struct v8_heap *heap, uint64_t scope, size_t index)
+{
+    return v8_field(heap, scope, (1 + index) * V8_WORD);
+}
+
+/* After the locals come its name and that name's slot, and then, unless it is a whole script's, the
+ * name that was inferred from where it is assigned. */
+static struct function_parts read_scope(const struct v8_heap *heap, uint64_t scope)
+{
+    size_t first_local = heap->build.constants[V8_SCOPE_FIRST_LOCAL];
+    size_t n_locals = (uint32_t)v8_number(scope_item(heap, scope, SCOPE_LOCAL_COUNT));
+    size_t at = first_local + n_locals + (n_locals < SCOPE_LISTED_NAMES_MAX ? n_locals : 1);
+    struct function_parts parts = {scope_item(heap, scope, at), scope_item(heap, scope, at + 2)};
+    at += v8_is_number(parts.inferred_name) ? 2 : 3;
+    uint64_t position = scope_item(heap, scope, first_local > SCOPE_POSITION ? SCOPE_POSITION : at);
+    parts.position = v8_is_number(position) ? v8_number(position) : -1;
+    return parts;
+}
+
+static uint64_t find_script(const struct v8_heap *heap, uint64_t shared)
+{
+    uint64_t script = v8_field(heap, shared, heap->build.constants[V8_SHARED_SCRIPT]);
+    if (!v8_has_type(heap, script, V8_TYPE_SCRIPT) && v8_field(heap, script, V8_WORD) == shared)
+        script = v8_field(heap, script, DEBUG_INFO_SCRIPT);
+    return v8_has_type(heap, script, V8_TYPE_SCRIPT) ? script : 0;
+}
+
+bool js_function_is_built_in(const struct v8_heap *heap, uint64_t shared)
+{
+    return v8_has_type(heap, shared, V8_TYPE_SHARED) && find_script(heap, shared) == 0;
+}
+
+static const struct language_frame *describe(const struct v8_heap *heap, struct scripts *scripts,
+                                             uint64_t scope, uint64_t script,
+                                             const struct language_frame *inlined_into,
+                                             struct lexicon *lexicon)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    AUTO_BUFFER struct buffer file = {0};
+    uint64_t n_failures = heap->remote->n_failures;
+    if (!v8_has_type(heap, scope, V8_TYPE_SCOPE))
+        return NULL;
+    struct function_parts parts = read_scope(heap, scope);
+    uint64_t string = v8_string_length(heap, parts.name) > 0 ? parts.name : parts.inferred_name;
+    if ((v8_string_length(heap, string) > 0 && !v8_name_append(heap, string, &name)) ||
+        !script_append_name(heap, script, &file) || heap->remote->n_failures != n_failures)
+        return NULL;
+    uint32_t line =
+        parts.position < 0 ? 0 : scripts_find_line(scripts, heap, script, parts.position);
+    return lexicon_add(lexicon, &(struct language_frame){
+                                    .function = name.length > 0 ? buffer_string(&name) : ANONYMOUS,
+                                    .file = buffer_string(&file),
+                                    .first_line = line,
+                                    .line = line,
+                                    .inlined_into = inlined_into,
+                                });
+}
+
+const struct language_frame *js_function_describe(const struct v8_heap *heap,
+                                                  struct scripts *scripts, uint64_t shared,
+                                                  const struct language_frame *inlined_into,
+                                                  struct lexicon *lexicon)
+{
+    uint64_t script = v8_has_type(heap, shared, V8_TYPE_SHARED) ? find_script(heap, shared) : 0;
+    size_t scope_offset = heap->build.constants[V8_SHARED_SCOPE];
+    uint64_t scope = v8_field(heap, shared, scope_offset);
+    const uint64_t traits[] = {heap->serial, shared, scope, v8_field(heap, script, SCRIPT_ID)};
+    /* What is collected leaves its memory to the next function. */
+    if (script == 0 ||
+        remote_is_in_flux(heap->remote, shared - V8_OBJECT_TAG + scope_offset, V8_WORD) ||
+        remote_is_in_flux(heap->remote, script - V8_OBJECT_TAG + SCRIPT_ID, V8_WORD))
+        return NULL;
+    struct lexicon_key key = {XXH3_64bits(traits, sizeof(traits)), (uintptr_t)inlined_into};
+    return lexicon_recall(lexicon, key)
+               ?: lexicon_remember(lexicon, key,
+                                   describe(heap, scripts, scope, script, inlined_into, lexicon));
+}

@@ -1,0 +1,99 @@
+// Usage: scenes.js SCENE. Each scene keeps JavaScript's frames in a way that is hard to follow.
+const vm = require("vm");
+const zlib = require("zlib");
+
+let sink = 0;
+
+function spin(milliseconds) {
+    for (const end = performance.now() + milliseconds; performance.now() < end;)
+        for (let i = 0; i < 2000; i++) sink = (sink + i) | 0;
+}
+
+class Cart {
+    total() {
+        spin(100);
+    }
+}
+
+const shop = {};
+shop.checkOut = function () {
+    new Cart().total();
+};
+
+function* produce() {
+    yield spin(100);
+}
+
+async function request() {
+    await null;
+    spin(100);
+}
+
+function 合計() {
+    [1].forEach(() => spin(100)); // the arrow
+}
+
+function squeeze() {
+    const text = require("crypto").randomBytes(1 << 20).toString("hex");
+    for (const end = Date.now() + 200; Date.now() < end;) zlib.deflateSync(text);
+}
+
+function makeAdder(number) {
+    return function add(list) {
+        for (let i = 0; i < 300; i++) list.push({ number, i });
+    };
+}
+
+function makeJoiner(number) {
+    return function join(list) {
+        for (let i = 0; i < 300; i++) list.push([number, i]);
+    };
+}
+
+function adding(list) {
+    makeAdder(list.length)(list);
+}
+
+function joining(list) {
+    makeJoiner(list.length)(list);
+}
+
+function even(made) {
+    made(spin);
+}
+
+function odd(made) {
+    made(spin);
+}
+
+const scenes = {
+    shapes() {
+        shop.checkOut();
+        produce().next();
+        合計();
+        squeeze();
+        request();
+        new (require("worker_threads").Worker)(
+            "function inWorker() { for (const end = Date.now() + 200; Date.now() < end;); }\n" +
+            "inWorker();", { eval: true });
+    },
+    // Closures that live for microseconds, and a full collection now and then.
+    garbage() {
+        for (let round = 0, end = Date.now() + 1500; Date.now() < end; round++) {
+            const list = [];
+            adding(list);
+            joining(list);
+            if (round % 20000 == 0) gc();
+        }
+    },
+    // Each function is collected before the next is made.
+    replaced() {
+        for (let number = 1000; number < 1020; number++) {
+            const text = `${"\r\n".repeat(number - 1)}(function made${number}(spin) { spin(80); })`;
+            (number % 2 ? odd : even)(vm.runInThisContext(text, `made${number}.js`));
+            gc();
+        }
+    },
+};
+scenes[process.argv[2]]();
+setTimeout(() => {}, 100);
