@@ -23,13 +23,14 @@ static const struct jit_advice known[] = {
     {{NULL}, "if it generates code itself, have it write /tmp/perf-PID.map"},
     {{"node", "libnode.so", "electron"},
      "start it with --perf-basic-prof",
+     .map_flag = "--perf-",
      .always_generates = true},
     {{"java", "libjvm.so"},
      "start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run "
      "`jcmd PID Compiler.perfmap` before the recording ends",
      "-XX:+PreserveFramePointer",
      "-XX:+DumpPerfMapAtExit",
-     true},
+     .always_generates = true},
     {{"dotnet", "libcoreclr.so"},
      "start it with DOTNET_PerfMapEnabled=1",
      .always_generates = true},
@@ -111,6 +112,8 @@ int perf_map_site_read(int proc, struct perf_map_site *site)
     site->uid = last_number_of_line(status, "\nUid:");
     site->process.start_ticks = start_ticks(file_text_at(proc, "stat", PROC_FILE_MAX, &text));
     read_program(proc, &site->process);
+    const char *map_flag = jit_advice_for(&site->process)->map_flag;
+    site->writes_map = site->process.writes_map_at_exit || (map_flag && has_flag(proc, map_flag));
 
     AUTO_CLOSE int root = openat(proc, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,

@@ -10,6 +10,7 @@ struct jit_advice {
     const char *map_advice; /* what makes it write a perf map */
     const char *stack_flag; /* what makes its code keep frame pointers; null if it always does */
     const char *exit_flag;  /* what makes it write the map at exit; null if it writes as it runs */
+    const char *map_flag;   /* how the flags begin that make it write one as it runs */
     bool always_generates;
 };
 
@@ -20,6 +21,7 @@ struct perf_map_site {
     struct jit_process process;
     pid_t own_pid; /* in its own namespace */
     uid_t uid;
+    bool writes_map; /* by its flags */
 };
 
 /* Reads the process whose /proc folder is PROC, and returns a descriptor of its /tmp. */

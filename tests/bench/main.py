@@ -12,7 +12,9 @@ for name in set(sys.argv[1:]) - set(known):
     sys.exit(f"there is no benchmark {name}; choose from {', '.join(known)}")
 for name in sys.argv[1:] or known:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        rows = importlib.import_module(f"bench_{name}").run()
-    print(f"\n### {name}\n\n| Measure | kperfd | perf | Result |\n|---|---|---|---|")
+        benchmark = importlib.import_module(f"bench_{name}")
+        rows = benchmark.run()
+    peer = getattr(benchmark, "PEER", "perf")
+    print(f"\n### {name}\n\n| Measure | kperfd | {peer} | Result |\n|---|---|---|---|")
     for row in rows:
         print("| " + " | ".join(row) + " |", flush=True)

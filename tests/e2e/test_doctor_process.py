@@ -2,13 +2,15 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness import kperfctl, read_line, workload
-from naming import copy_of, split
+from harness import PYTHON, kperfctl, read_line, workload
+from naming import copy_of, run, split
 from needs import need_program
+from runtimes import conda
 
 
 def examine(process):
@@ -59,11 +61,26 @@ def test_a_perf_map_is_counted(spawn):
     assert cells[1] == "yes" and "has 1 name" in advice
 
 
+def test_python_is_named_with_its_version(spawn):
+    process = spawn(PYTHON, "-uc", "print(); input()")
+    assert "it is CPython 3.%d," % sys.version_info.minor in str(examine(process))
+
+
 @pytest.mark.slow
-def test_node_is_told_its_flag(spawn):
+def test_node_is_named_with_its_version_and_needs_no_flag(spawn):
     need_program("node")
     process = spawn("node", "-e", "console.log(); process.stdin.resume()")
-    assert "--perf-basic-prof" in examine(process)["[jit]"][1]
+    version = ".".join(run("node", "-p", "process.versions.v8").split(".")[:2])
+    rows = examine(process)
+    assert f"it is V8 {version}," in str(rows) and rows["[jit]"] == (("yes",) * 3, "")
+
+
+@pytest.mark.slow
+def test_java_is_named_with_its_version_and_needs_no_flag(spawn):
+    Path("Idle.java").write_text('void main() { IO.println(); IO.readln(); }')
+    process = spawn(conda("openjdk", "25") / "java", "Idle.java")
+    rows = examine(process)
+    assert "it is HotSpot 25," in str(rows) and rows["[jit]"] == (("yes",) * 3, "")
 
 
 def test_a_process_that_has_gone(spawn):

@@ -102,7 +102,8 @@ def test_perf_trampolines_cut_no_stack():
                     ' && exec "$1" "$2" "$3" /proc/self/fd/3 1', "sh", *command)
     assert_nearly_all_whole(stream)
     assert_called_by(stream, "light", "inner", "middle", "outer")
-    assert len(stream.under("[trampoline]")) > 500
+    assert len(stream.under("py::light:/proc/self/fd/3")) > 100 and notes(stream) == ""
+    assert "py::" not in kperfctl("report", "--limit", 10).stdout
 
 
 def test_a_wait_for_the_gil_is_one_stall_that_names_the_holder(python):

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import functions, read_line, record, workload
+from harness import functions, kperfctl, read_line, record, workload
 from naming import SOURCES, leaves, line_of, notes, run, section, symbols, with_mount
 from needs import need_program
+from runtimes import conda
 
 JAVA_MAP = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
 
@@ -120,9 +121,13 @@ def test_garbled_lines_in_a_jitdump_are_left_out():
 
 
 @pytest.mark.slow
-def test_node_without_its_flag_gets_a_hint():
+def test_a_map_adds_its_names_to_the_runtimes_own():
     need_program("node")
-    assert "--perf-basic-prof" in record("--", "node", SOURCES / "phases.js").run.stderr
+    stream = record("--", "node", "--perf-basic-prof", SOURCES / "phases.js")
+    remove_maps(stream)
+    assert len(stream.under("earlyWork")) > 100
+    assert "JS:" not in kperfctl("report").stdout
+    assert "JS:" in kperfctl("report", "--frames", "native").stdout
 
 
 @pytest.mark.slow
@@ -138,7 +143,13 @@ def test_java_is_named_by_the_map_that_it_writes_at_exit():
     assert "JavaMain" in functions(stream.under("void Spin.hotMethod()")[-1]["ustack"])
     assert "-XX:" not in notes(stream)
 
-    hints = notes(record("--", "java", "Spin"))
+
+@pytest.mark.slow
+def test_a_java_that_is_not_known_is_told_its_flags():
+    need_program("javac")
+    run("javac", "--release", "11", "-d", ".", SOURCES / "Spin.java")
+    hints = notes(record("--", conda("openjdk", "11") / "java", "Spin"))
+    assert hints.count("is HotSpot 11, so its stacks have only native frames") == 1
     assert "-XX:+PreserveFramePointer" in hints and "-XX:+DumpPerfMapAtExit" in hints
 
 

@@ -52,7 +52,8 @@ class Guest:
 def guest():
     """One boot serves every test, so each leaves the service as it found it."""
     package = subprocess.check_output([ROOT / "contrib" / "package"], text=True).strip()
-    files = {"kperfd.deb": package, "bin/steps": workload("steps.c")}
+    files = {"kperfd.deb": package, "bin/steps": workload("steps.c"),
+             "bin/odd_jvm": workload("languages/odd_jvm.c", "-rdynamic")}
     with ServiceMachine("debian-12", files) as machine:
         result = machine.run(SET_UP)
         assert result.returncode == 0, result.stderr.decode()

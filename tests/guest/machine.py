@@ -128,10 +128,13 @@ class BareMachine(Machine):
     def make_root(self, files):
         root = self.folder / "root"
         copy_files(files, root / "opt/kperf")
-        programs = ["/usr/bin/xz", *(f"build/{name}" for name in PROGRAMS)]
+        tools = ["/usr/bin/xz", "/usr/bin/python3"]
+        programs = [*tools, *(f"build/{name}" for name in PROGRAMS)]
         libraries = set(re.findall(r"(/\S+) \(0x", output_of(*self.system, "ldd", *programs)))
+        modules = output_of(*self.system, "sh", "-c", "ls /usr/lib/python3.*/os.py "
+                            "/usr/lib/python3.*/encodings/*.py").split()
         archive = subprocess.check_output([*self.system, "tar", "-chPf", "-", "--hard-dereference",
-                                           "/usr/bin/xz", *libraries], cwd=ROOT)
+                                           *tools, *libraries, *modules], cwd=ROOT)
         subprocess.run(["tar", "-x"], input=archive, cwd=root, check=True, capture_output=True)
         shutil.copy(shutil.which("busybox"), root)
         shutil.copy(HERE / "init", root)

@@ -56,6 +56,12 @@ def test_a_plain_user_sees_a_stall(guest):
     assert stall["duration"] >= 400e6
 
 
+def test_the_unit_lets_a_plain_users_runtime_be_read(guest):
+    """Only reading its tables shows that they are empty."""
+    stream = guest.record(f"sleep 3 | as alice {RECORD} -- /opt/kperf/bin/odd_jvm")
+    assert "HotSpot 17 has a layout" in stream.run.stderr
+
+
 def test_the_unit_lets_rounds_go_ahead_of_other_work(guest):
     shown = guest.run(f"""
         {RECORD} --wall -o rounds -- steps nap 60000 & client=$!

@@ -120,6 +120,17 @@ def test_a_stall_is_found(guest):
     assert stall["duration"] >= 400e6
 
 
+def test_python_has_its_frames_and_its_gil(guest):
+    script = ("import _thread, time\n"
+              "def hoard(): time.sleep(0.1); sum(range(5000000)); done.append(1)\n"
+              "def tick():\n  while not done: time.sleep(0.02)\n"
+              "done = []; _thread.start_new_thread(hoard, ()); tick()")
+    stream = guest.record(f"kperfctl record --wall -F 20 --stalls 50ms -- /usr/bin/python3 -ISc '{script}'")
+    assert stream.under("hoard") and any(each.get("off_cpu") for each in stream.under("tick"))
+    assert any(each.get("lock") == "gil" and "tick" in functions(each.get("ustack"))
+               for each in stream.of_type("stall"))
+
+
 def test_latency_counts_each_wake_up(guest):
     latency = json.loads(guest.run(f"kperfctl latency --json -- steps {'nap 20 ' * 10}").stdout)
     assert latency["scheduler"]["count"] >= 10 and latency["interrupt"]["count"] > 0

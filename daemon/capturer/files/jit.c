@@ -45,21 +45,22 @@ static void forget(struct jit_sites *jit, struct held_site *held)
     table_remove(&jit->sites, held);
 }
 
-void jit_sites_add(struct jit_sites *jit, pid_t pid, int proc)
+bool jit_sites_add(struct jit_sites *jit, pid_t pid, int proc)
 {
     struct held_site *known = TABLE_FIND(&jit->sites, pid);
     struct held_site fresh = {.read_at = clock_now(), .dump = -1};
     if (proc < 0 || (known && fresh.read_at - known->read_at < REREAD_INTERVAL))
-        return;
+        return known && known->site.writes_map;
     AUTO_CLOSE int tmp = perf_map_site_read(proc, &fresh.site);
     fresh.tmp = share_folder(jit, &tmp);
     if (!fresh.tmp)
-        return;
+        return false;
     if (known && known->site.process.start_ticks == fresh.site.process.start_ticks)
         fresh.dump = take_fd(&known->dump);
     if (known || table_count(&jit->sites) >= JIT_SITES_MAX)
         forget(jit, known ?: table_first(&jit->sites));
     *TABLE_INSERT(&jit->sites, pid, struct held_site, NULL) = fresh;
+    return fresh.site.writes_map;
 }
 
 enum lookup_status jit_sites_open_map(struct jit_sites *jit, pid_t pid, struct jit_process *process,

@@ -17,8 +17,9 @@ struct jit_sites {
     struct table folders;
 };
 
-/* Process PID, whose /proc folder is PROC, has mapped code that is no ELF file. */
-void jit_sites_add(struct jit_sites *jit, pid_t pid, int proc);
+/* Process PID, whose /proc folder is PROC, has mapped code that is no ELF file. Returns whether its
+ * flags ask for a map. */
+bool jit_sites_add(struct jit_sites *jit, pid_t pid, int proc);
 /* Returns the status. The caller frees *PATH; *FD is set if found. */
 enum lookup_status jit_sites_open_map(struct jit_sites *jit, pid_t pid, struct jit_process *process,
                                       char **path, int *fd);

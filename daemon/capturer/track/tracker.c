@@ -70,8 +70,9 @@ static void announce_mapping(struct tracker *tracker, struct tracked *process, i
                            : files_announce(tracker->capturer->files, proc, process->root, file);
     if (is_32bit_vdso && mapping->file_id == 0)
         return;
-    if (path_is_memory(file->path))
-        jit_sites_add(tracker->capturer->jit_sites, process->pid, proc);
+    if (path_is_memory(file->path) &&
+        jit_sites_add(tracker->capturer->jit_sites, process->pid, proc))
+        feed_event(tracker, RAW_WRITES_MAP, mapping->time, process->pid, process->pid);
     uses_map(tracker->capturer->files, &process->uses, file->start, file->end, mapping->file_id);
 
     struct raw_mapping raw = {

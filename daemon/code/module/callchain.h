@@ -11,6 +11,9 @@ struct location {
     uint64_t address;
 };
 
+/* In the address of a process's generated code: its runtime has accounted for this frame. */
+#define ADDRESS_IS_MACHINERY (UINT64_C(1) << 63)
+
 struct callchain {
     uint16_t flags;
     uint16_t end;

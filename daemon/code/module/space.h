@@ -24,6 +24,7 @@ struct address_space {
     size_t count;
     size_t capacity;
     struct attachment *attached[LANGUAGE_COUNT];
+    bool writes_map; /* of its generated code, whose frames then stay beside a runtime's */
 };
 
 /* Adds MAPPING in place of whatever it overlaps. */

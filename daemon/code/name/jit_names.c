@@ -219,7 +219,7 @@ bool jit_names_update(struct jit_names *names, bool last)
     bool is_due = names->module->ended || now - names->read_at >= interval;
     if (names->is_asleep ? last && names->has_missed : last || is_due)
         refresh(names);
-    if (!names->is_asleep)
+    if (!names->is_asleep && names->wants_hints)
         give_hints(names, last);
     bool has_news = names->has_news;
     names->has_news = false;

@@ -27,7 +27,8 @@ struct jit_names {
     uint64_t read_at;
     uint64_t changed_at;
     bool has_news;
-    bool has_missed; /* an address had no name */
+    bool has_missed;  /* an address had no name */
+    bool wants_hints; /* no runtime has accounted for some address */
     bool is_asleep;
     bool is_final; /* the process has ended, and all that it wrote has been read */
 };

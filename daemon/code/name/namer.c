@@ -160,7 +160,7 @@ static const char *text_or_null(struct buffer *text)
 
 static void put_frame(struct namer *namer, struct location location,
                       const struct function_name *function, const struct source_place *place,
-                      bool inlined, frame_consumer *consume, void *user)
+                      struct stream_frame traits, frame_consumer *consume, void *user)
 {
     CLEANUP(title_done) struct title title = {0};
     struct file_names *file = names_of(namer, location.module)->file;
@@ -175,8 +175,8 @@ static void put_frame(struct namer *namer, struct location location,
                                  .defined_in = text_or_null(&title.defined_in),
                                  .file = text_or_null(&path),
                                  .line = place->line,
-                                 .inlined = inlined,
-                                 .is_machinery = file && runtime_facts(file->runtime)};
+                                 .inlined = traits.inlined,
+                                 .is_machinery = traits.is_machinery};
     set_address(namer, &frame, location);
     consume(&frame, user);
 }
@@ -209,6 +209,8 @@ void namer_name(struct namer *namer, struct location location, frame_consumer *c
         put_language_frames(location, consume, user);
         return;
     }
+    bool is_machinery = location.module->pid != 0 && (location.address & ADDRESS_IS_MACHINERY);
+    location.address &= is_machinery ? ~ADDRESS_IS_MACHINERY : UINT64_MAX;
     unsigned n_faults = image_count_faults();
     struct source_place places[INLINE_DEPTH_MAX + 1] = {0};
     bool reads_source = may_read_source(namer);
@@ -219,12 +221,17 @@ void namer_name(struct namer *namer, struct location location, frame_consumer *c
         n_places = file_names_places(file, location.address, places);
     size_t n_inlined = n_places - (n_places > 0);
     struct function_name function = find_function(namer, location);
-    if (names->jit)
+    if (names->jit) {
         jit_dump_find_line(&names->jit->dump, location.address, places);
+        names->jit->wants_hints |= !is_machinery;
+    }
+    struct stream_frame traits = {
+        .inlined = true, .is_machinery = is_machinery || (file && runtime_facts(file->runtime))};
     struct function_name call = {.start = function.start, .is_verbatim = function.is_verbatim};
     for (size_t i = 0; i < n_inlined; i++)
-        put_frame(namer, location, &call, &places[i], true, consume, user);
-    put_frame(namer, location, &function, &places[n_inlined], false, consume, user);
+        put_frame(namer, location, &call, &places[i], traits, consume, user);
+    traits.inlined = false;
+    put_frame(namer, location, &function, &places[n_inlined], traits, consume, user);
     if (image_count_faults() != n_faults)
         notes_add(&namer->naming.notes,
                   "%s or its debug file was cut short while in use, so names are missing",

@@ -83,9 +83,9 @@ static enum step step_slowly(struct walk *walk, struct cursor *cursor, const str
         const struct runtime *hooks = location->module->runtime.hooks;
         return hooks ? hooks->step(cursor, rule) : STEP_NO_INFO;
     }
-    const struct module *module = location->module;
+    struct location native = *location;
     enum step by_runtime = step_in_runtime(walk, cursor);
-    if (location->module != module) {
+    if (location->module != native.module || location->address != native.address) {
         cursor->interrupted = false;
         cursor->inferred = true;
         return by_runtime;
@@ -143,7 +143,8 @@ static void add_gap(struct unwinder *unwinder, struct cursor *cursor)
 /* Generated code that keeps no frame pointer leaves its caller's, which then leads past that. */
 static bool has_skipped_caller(const struct cursor *cursor, struct location location)
 {
-    if (!cursor->inferred || location.module->kind != MODULE_ANONYMOUS)
+    if (!cursor->inferred || location.module->kind != MODULE_ANONYMOUS ||
+        (location.address & ADDRESS_IS_MACHINERY))
         return false;
     const struct mapping *mapping = space_find(cursor->space, cursor_code_address(cursor));
     return mapping && step_handover(cursor, cursor->registers[REGISTER_IP]) == HANDOVER_NONE &&
@@ -168,6 +169,7 @@ static enum stack_end walk(struct unwinder *unwinder, struct cursor *cursor,
         struct location *location = &chain->locations[chain->n_locations++];
         *location = mapping ? (struct location){mapping->module, address - mapping->bias}
                             : (struct location){&unwinder->walk.modules->unknown, address};
+        unwinder->walk.places[chain->n_locations - 1].native = *location;
         if (cursor->interrupted)
             *last = (struct interruption){*cursor, chain->n_locations};
         enum step result = step(&unwinder->walk, cursor);
@@ -334,10 +336,11 @@ static void splice_runtimes(struct walk *walk)
 {
     for (const struct runtime *const *each = walk->modules->runtimes; *each; each++) {
         const struct attachment *attachment = walk->space->attached[(*each)->language];
-        if (!(*each)->splice || ((*each)->language != LANGUAGE_NONE && !attachment))
-            continue;
-        (*each)->splice(attachment ? attachment->state : NULL, walk);
+        if ((*each)->splice && (attachment || (*each)->language == LANGUAGE_NONE))
+            (*each)->splice(attachment ? attachment->state : NULL, walk);
         walk_commit(walk);
+        if (attachment && walk->space->writes_map)
+            walk_restore_generated(walk);
     }
 }
 

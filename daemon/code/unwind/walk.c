@@ -36,7 +36,8 @@ size_t walk_find_owner(const struct walk *walk, size_t first, uint64_t address)
 
 void walk_insert(struct walk *walk, size_t before, struct location location)
 {
-    if (walk->n_insertions == ARRAY_LENGTH(walk->insertions))
+    if (walk->n_insertions == ARRAY_LENGTH(walk->insertions) ||
+        walk->chain->n_locations + walk->n_insertions == WALK_LOCATIONS_MAX)
         return;
     if (walk->n_insertions > 0)
         before = MAX(before, walk->insertions[walk->n_insertions - 1].before);
@@ -57,4 +58,18 @@ void walk_commit(struct walk *walk)
         locations[--to] = insertion->location;
         walk->places[to] = (struct frame_place){0};
     }
+}
+
+void walk_restore_generated(struct walk *walk)
+{
+    for (size_t i = 0; i < walk->chain->n_locations; i++) {
+        struct location *location = &walk->chain->locations[i];
+        struct location native = walk->places[i].native;
+        if (!native.module || location->module->kind != MODULE_LANGUAGE)
+            continue;
+        if (language_frame_at(*location)->role == ROLE_LANGUAGE)
+            walk_insert(walk, i + 1, *location);
+        *location = (struct location){native.module, native.address | ADDRESS_IS_MACHINERY};
+    }
+    walk_commit(walk);
 }

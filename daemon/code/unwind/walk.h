@@ -13,6 +13,7 @@
 struct frame_place {
     uint64_t sp;
     uint64_t fp;
+    struct location native; /* as it was before any runtime named it */
 };
 
 struct insertion {
@@ -29,7 +30,7 @@ struct walk {
     struct modules *modules;
     struct lexicon lexicons[LANGUAGE_COUNT];
     struct excerpts excerpts;
-    struct insertion insertions[RUNTIME_FRAMES_MAX + 2];
+    struct insertion insertions[USER_DEPTH_MAX];
     size_t n_insertions;
 };
 
@@ -51,3 +52,5 @@ size_t walk_find_owner(const struct walk *walk, size_t first, uint64_t address);
  * of what was inserted so far. No index changes until walk_commit(). */
 void walk_insert(struct walk *walk, size_t before, struct location location);
 void walk_commit(struct walk *walk);
+/* Puts each generated frame that a runtime has named back, as the callee of what it was named. */
+void walk_restore_generated(struct walk *walk);

@@ -119,6 +119,10 @@ void track_record(struct tracker *tracker, const struct raw_header *record)
     case RAW_COPIED_CODE:
         on_copied_code(tracker, (const struct raw_copied_code *)record);
         break;
+    case RAW_WRITES_MAP:
+        TABLE_INSERT(&tracker->processes, record->thread.pid, struct process, NULL)
+            ->space.writes_map = true;
+        break;
     case RAW_FORK:
         on_fork(tracker, (const struct raw_fork *)record);
         break;

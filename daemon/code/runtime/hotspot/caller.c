@@ -11,6 +11,7 @@
 #define TRANSIT_BYTES_MAX (16 * KIB)
 /* How much code is read on each side of a leaf, to follow it. */
 #define TRACED_BYTES KIB
+#define PUSHED_WORDS_MAX 2
 #define SEARCH_WORDS_MAX 128
 
 static bool follows_call(const struct jvm *jvm, uint64_t address)
@@ -144,8 +145,11 @@ static bool step_compiled_leaf(const struct jvm *jvm, const struct blob *blob,
         code_find_exit_in_capture(cursor->capture->raw, &rule) &&
         follow_rule(jvm, cursor, &rule, false))
         return true;
-    return (ip < blob_stubs(jvm, blob) && follow_size(jvm, cursor, blob->frame_bytes)) ||
-           follow_size(jvm, cursor, WORD);
+    /* Some intrinsics, such as the comparison of strings, push a register or two for a while. */
+    for (size_t i = 0; i <= PUSHED_WORDS_MAX && ip < blob_stubs(jvm, blob); i++)
+        if (follow_size(jvm, cursor, blob->frame_bytes + i * WORD))
+            return true;
+    return follow_size(jvm, cursor, WORD);
 }
 
 static bool step_stub(const struct jvm *jvm, const struct blob *blob, struct cursor *cursor)

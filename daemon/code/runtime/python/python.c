@@ -106,9 +106,7 @@ static enum step step_generated(void *state, struct walk *walk, struct cursor *c
         step_handover(&caller, caller.registers[REGISTER_IP]) != HANDOVER_POSSIBLE)
         return STEP_NO_INFO;
     *cursor = caller;
-    struct lexicon *lexicon = &walk->lexicons[LANGUAGE_PYTHON];
-    *walk_latest(walk) =
-        lexicon_locate(lexicon, lexicon_add_name(lexicon, "[trampoline]", ROLE_MACHINERY));
+    walk_latest(walk)->address |= ADDRESS_IS_MACHINERY;
     return STEP_DONE;
 }
 

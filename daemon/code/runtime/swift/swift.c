@@ -15,7 +15,7 @@ static void append_async_chain(void *state, struct walk *walk)
         const struct mapping *mapping = space_find(walk->space, address);
         if (!mapping)
             break;
-        if (i == ASYNC_DEPTH_MAX) {
+        if (i == ASYNC_DEPTH_MAX || stack->n_locations == WALK_LOCATIONS_MAX) {
             stack->end = STACK_END_DEPTH;
             break;
         }

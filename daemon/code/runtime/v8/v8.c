@@ -183,7 +183,8 @@ static void splice(void *state, struct walk *walk)
         struct location *location = &walk->chain->locations[i];
         struct js_frame frame = read_frame(walk, i, &copies);
         frame.is_leaf = i == 0;
-        bool is_generated = location->module->pid != 0;
+        bool is_generated =
+            location->module->pid != 0 && !(location->address & ADDRESS_IS_MACHINERY);
         if (!is_generated && (frame.bytecode == 0 || !module_runs(location->module, LANGUAGE_JS)))
             continue;
         const struct verdict *verdict =
