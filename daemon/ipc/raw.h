@@ -135,33 +135,12 @@ struct memory_range {
     __u64 end;   /* 0 if unknown: the copy then stops at the first hole, or soon */
 };
 
-struct python_progress {
-    __u64 frame;
-    __u64 c_frame; /* the structure on the C stack that belongs to it */
-    __u64 seed;    /* of the keys of this program's code */
-    union {
-        __u64 tail[4]; /* of a name */
-        struct {
-            __u64 code; /* whose excerpt is being sent */
-            __u64 key;
-            __u32 n_parts_left;
-            __u32 has_failed;
-        };
-    };
-};
-
 /* How far the kernel side has got with a capture. It means nothing to the worker. */
 struct capture_progress {
-    union {
-        struct {
-            __u64 at;
-            __u64 end;
-            /* One bad page fails a whole read, so a failed read is redone by page. */
-            __u64 by_page_until;
-            struct memory_range waiting[2];
-        };
-        struct python_progress python;
-    };
+    __u64 at;
+    __u64 end;
+    __u64 by_page_until; /* one bad page fails a whole read, so a failed read is redone by page */
+    struct memory_range waiting[2];
     __u32 budget;   /* bytes that may still be copied */
     __u16 n_frames; /* of a language */
     __u8 stop_at_hole;

@@ -38,8 +38,7 @@ struct python_layout {
     __u8 frame_entry; /* a byte that is at least entry_min in the first frame of such a call */
     __u8 entry_min;   /* 0 if there is none, and then the position is a number, not a pointer */
     __u8 code_parts[PYTHON_LINES + 1];
-    __u8 code_identity; /* a word with the first line, or with a number that is not used again */
-    __u8 has_versions;  /* the latter */
+    __u8 has_versions; /* each code object has a number that is not used again */
     __u8 ascii_data;
     __u8 unicode_data;
 };
@@ -83,7 +82,8 @@ struct kernel_runtime {
     struct raw_thread releaser;
 };
 
-/* No memory has this address. A segment that claims it, plus a language, holds one frame. */
+/* No memory has this address. A segment that claims it, plus a language, holds some frames. */
+#define RUNTIME_SEGMENT_FRAMES 32
 #define RUNTIME_SEGMENT_ADDRESS 0x9000000000000000ULL
 
 struct raw_runtime_frame {

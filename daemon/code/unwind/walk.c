@@ -5,12 +5,15 @@
 bool walk_next_copied(const struct walk *walk, enum language language, size_t *index,
                       struct raw_runtime_frame *frame)
 {
-    while (*index < walk->capture->n_segments) {
-        const struct raw_segment *segment = walk->capture->segments[(*index)++];
+    for (size_t i = *index / RUNTIME_SEGMENT_FRAMES; i < walk->capture->n_segments;
+         *index = ++i * RUNTIME_SEGMENT_FRAMES) {
+        const struct raw_segment *segment = walk->capture->segments[i];
+        size_t offset = *index % RUNTIME_SEGMENT_FRAMES * sizeof(*frame);
         if (segment->address != RUNTIME_SEGMENT_ADDRESS + language ||
-            segment->length != sizeof(*frame))
+            offset + sizeof(*frame) > segment->length)
             continue;
-        memcpy(frame, segment->bytes, sizeof(*frame));
+        memcpy(frame, segment->bytes + offset, sizeof(*frame));
+        ++*index;
         return true;
     }
     return false;

@@ -1,6 +1,4 @@
-"""Usage: gaps.py SECONDS. Reads the clock 30 frames deep, and prints the share of its time that went
-in short gaps, and its CPU time."""
-import sys
+"""Reads the clock 30 frames deep. Each second it prints the share of that which went in short gaps."""
 import time
 
 GAP_MIN, GAP_MAX = 2_000, 500_000
@@ -8,17 +6,18 @@ GAP_MIN, GAP_MAX = 2_000, 500_000
 
 def watch():
     clock = time.perf_counter_ns
-    start = last = clock()
-    end, lost = start + float(sys.argv[1]) * 1e9, 0
-    while last < end:
-        now = clock()
-        if GAP_MIN < now - last < GAP_MAX:
-            lost += now - last
-        last = now
-    return lost / (last - start)
+    while True:
+        start = last = clock()
+        lost = 0
+        while last < start + 1e9:
+            now = clock()
+            if GAP_MIN < now - last < GAP_MAX:
+                lost += now - last
+            last = now
+        print(lost / (last - start), flush=True)
 
 
 # Each is a function of its own, as in a real program.
 for depth in range(28):
-    exec(f"def call_{depth}(): return {f'call_{depth - 1}' if depth else 'watch'}()")
-print(eval("call_27")(), time.process_time())
+    exec(f"def call_{depth}(): {f'call_{depth - 1}' if depth else 'watch'}()")
+globals()["call_27"]()

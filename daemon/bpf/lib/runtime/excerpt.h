@@ -4,17 +4,8 @@
 #include "daemon/bpf/lib/memory.h"
 #include "daemon/ipc/runtimes.h"
 
-/* Two keys that share a slot only cause each other to be sent again. */
-#define EXCERPT_SLOTS 16384
 /* An excerpt is dated this much earlier, to come before the captures of other CPUs too. */
 #define EXCERPT_LEAD 1000000
-
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, EXCERPT_SLOTS);
-    __type(key, __u32);
-    __type(value, __u64);
-} sent_excerpts SEC(".maps");
 
 static __always_inline __u64 excerpt_mix(__u64 key, __u64 word)
 {
@@ -22,13 +13,7 @@ static __always_inline __u64 excerpt_mix(__u64 key, __u64 word)
     return key ^ key >> 29;
 }
 
-static __always_inline __u64 *excerpt_slot(__u64 key)
-{
-    __u32 index = key % EXCERPT_SLOTS;
-    return bpf_map_lookup_elem(&sent_excerpts, &index);
-}
-
-/* What the slot holds once all parts are in the ring. */
+/* To be kept once all parts are in the ring. They are due again when it no longer matches. */
 static __always_inline __u64 excerpt_stamp(const struct raw_capture *capture, __u64 key)
 {
     return key ^ capture->header.time >> EXCERPT_PERIOD_BITS;

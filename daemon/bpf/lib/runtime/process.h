@@ -1,6 +1,7 @@
-/* Which processes run a language whose frames are copied here, and how one such frame is sent. */
+/* Which processes run a language whose frames are copied here, and how those are sent. */
 #pragma once
 
+#include "daemon/bpf/lib/loop.h"
 #include "daemon/bpf/lib/memory.h"
 #include "daemon/ipc/runtimes.h"
 
@@ -12,9 +13,19 @@ struct {
     __type(value, struct kernel_runtime);
 } runtime_processes SEC(".maps");
 
+/* A struct raw_segment that is being put together. A record for each frame would cost three times
+ * as much. There is no room on the stack, so it is reserved in the ring, and then discarded. */
+struct runtime_batch {
+    struct raw_header header;
+    __u64 address;
+    __u64 length;
+    struct raw_runtime_frame frames[RUNTIME_SEGMENT_FRAMES];
+};
+
 struct runtime_walk {
     struct reading reading;
     const struct kernel_runtime *runtime;
+    struct runtime_batch *batch;
 };
 
 /* The capturer's word for a new program may come before exec is over, so exec cannot delete the old
@@ -43,18 +54,52 @@ static __always_inline void runtime_pass_on(__u32 parent, __u32 child, const enu
         bpf_map_update_elem(&runtime_processes, &key, runtime, BPF_ANY);
 }
 
-/* Room for a struct raw_runtime_frame; null at the limit, or if the ring is full. */
-static __always_inline struct raw_segment *runtime_reserve_frame(struct reading *reading)
+/* Returns false if the ring is full. */
+static __always_inline bool runtime_begin(struct runtime_walk *walk, struct runtime_batch *batch,
+                                          const enum language language)
 {
-    if (reading->capture->progress.n_frames++ >= RUNTIME_FRAMES_MAX)
-        return NULL;
-    return segment_reserve(reading->capture, sizeof(struct raw_runtime_frame));
+    struct raw_capture *capture = walk->reading.capture;
+    capture->progress.ring_full |= !batch;
+    capture->progress.n_frames = 0;
+    if (!batch)
+        return false;
+    walk->batch = batch;
+    batch->header.time = capture->header.time;
+    batch->header.kind = RAW_SEGMENT;
+    batch->header.task = capture->header.task;
+    batch->address = RUNTIME_SEGMENT_ADDRESS + language;
+    batch->length = 0;
+    return true;
 }
 
-static __always_inline void runtime_submit_frame(struct raw_segment *segment,
-                                                 struct raw_capture *capture,
-                                                 const enum language language)
+static __always_inline void runtime_flush(struct reading *reading)
 {
-    segment_submit(segment, capture, RUNTIME_SEGMENT_ADDRESS + language,
-                   sizeof(struct raw_runtime_frame));
+    struct runtime_batch *batch = ((struct runtime_walk *)reading)->batch;
+    __u64 length = batch->length;
+    barrier_var(length);
+    if (length == 0 || length > sizeof(batch->frames))
+        return;
+    if (bpf_ringbuf_output(&ring, batch, sizeof(struct raw_segment) + length, BPF_RB_NO_WAKEUP) < 0)
+        reading->capture->progress.ring_full = true;
+    reading->capture->n_segments++;
+    batch->length = 0;
+}
+
+/* For the caller to fill in; null at the limit. */
+static __always_inline struct raw_runtime_frame *runtime_add_frame(struct reading *reading)
+{
+    struct runtime_batch *batch = ((struct runtime_walk *)reading)->batch;
+    __u32 index = reading->capture->progress.n_frames++;
+    if (index >= RUNTIME_FRAMES_MAX)
+        return NULL;
+    if (batch->length == sizeof(batch->frames))
+        runtime_flush(reading);
+    batch->length += sizeof(*batch->frames);
+    return &batch->frames[unoptimised(index) % RUNTIME_SEGMENT_FRAMES];
+}
+
+static __always_inline void runtime_end(struct runtime_walk *walk)
+{
+    runtime_flush(&walk->reading);
+    ring_discard(walk->batch);
 }

@@ -1,23 +1,16 @@
-/* Copies a CPython thread's frames. Code objects come and go too fast to be read later, so the
- * names and lines of each go into the ring as an excerpt when it is first seen. */
+/* Copies a CPython thread's frames. */
 #pragma once
 
-#include "daemon/bpf/lib/runtime/excerpt.h"
 #include "daemon/bpf/lib/runtime/gil.h"
+#include "daemon/bpf/lib/runtime/python_code.h"
 
 /* For one capture. What does not fit is sent with a later one. */
 #define PYTHON_EXCERPTS_BYTES_MAX (1024 * 1024)
 /* From 3.14 a reference to the code has a flag here. */
 #define PYTHON_REFERENCE_TAG 1UL
-/* So that no key is 0. */
-#define PYTHON_KEY_BIT (1ULL << 63)
 
-static __always_inline const struct python_layout *python_layout_of(struct reading *reading)
-{
-    return &((struct runtime_walk *)reading)->runtime->python;
-}
-
-/* Each thread keeps its state under a key of the C library's, with or without the GIL. */
+/* Each thread keeps its state under a key of the C library's, with or without the GIL. This leaves
+ * it in the capture's progress. */
 static __always_inline long python_search_step(__u64 index, struct reading *reading,
                                                const bool remote)
 {
@@ -27,113 +20,61 @@ static __always_inline long python_search_step(__u64 index, struct reading *read
     if (!state || memory_word(state + python_layout_of(reading)->thread_id, reading->task,
                               remote) != capture->thread_pointer)
         return 0;
-    capture->progress.python.frame = state;
+    capture->progress.at = state;
     return 1;
 }
 READING_STEP(python_search_step)
 
-/* Where the contents of a string, or of the table of lines, end. */
-static __always_inline __u64 python_object_size(const struct python_layout *layout, __u64 object,
-                                                bool is_string, struct task_struct *task,
-                                                const bool remote)
-{
-    __u64 length = memory_word(object + PYTHON_OBJECT_LENGTH, task, remote);
-    if (!is_string)
-        return PYTHON_BYTES_DATA + length;
-    __u64 state = memory_word(object + PYTHON_STRING_STATE, task, remote);
-    return python_string_data(layout, state) + length * python_string_width(state);
-}
-
-/* What is freed leaves its address to the next object of that size, so addresses are not enough. */
-static __always_inline __u64 python_mix_contents(struct reading *reading, __u64 key, __u64 object,
-                                                 bool is_string, const bool remote)
+/* From 3.11 a frame mostly lies just above its caller, so one read serves many. It keeps to the
+ * pages that the frame itself is on. */
+static __always_inline void python_look_at_frame(struct reading *reading, const bool remote)
 {
     const struct python_layout *layout = python_layout_of(reading);
-    struct python_progress *progress = &reading->capture->progress.python;
-    __u64 size = python_object_size(layout, object, is_string, reading->task, remote);
-    __u64 length = size - (is_string ? layout->ascii_data : PYTHON_BYTES_DATA);
-    barrier_var(length);
-    if (length > sizeof(progress->tail))
-        length = sizeof(progress->tail);
-    __builtin_memset(progress->tail, 0, sizeof(progress->tail));
-    memory_read(progress->tail, length, object + size - length, reading->task, remote);
-    key = excerpt_mix(key, size);
-    for (__u32 i = 0; i < sizeof(progress->tail) / sizeof(*progress->tail); i++)
-        key = excerpt_mix(key, progress->tail[i]);
-    return key;
+    struct python_progress *progress = python_progress_of(reading);
+    __u64 last =
+        layout->frame_position > layout->frame_entry ? layout->frame_position : layout->frame_entry;
+    __u64 end = progress->frame + (last & ~7UL) + sizeof(__u64);
+    if (progress->frame >= progress->window_start && end <= progress->window_end)
+        return;
+    __u64 size =
+        end - (layout->entry_min ? progress->frame & -ARCH_PAGE_SIZE_MIN : progress->frame);
+    barrier_var(size);
+    if (size > sizeof(progress->window))
+        size = sizeof(progress->window);
+    progress->window_start = end - size;
+    progress->window_end = end;
+    memory_read(progress->window, size, end - size, reading->task, remote);
 }
 
-static __always_inline __u64 python_code_key(struct reading *reading, __u64 code, const bool remote)
+static __always_inline __u64 python_frame_word(const struct python_progress *progress, __u8 offset)
 {
-    const struct python_layout *layout = python_layout_of(reading);
-    __u64 key = excerpt_mix(reading->capture->progress.python.seed, code);
-    key = excerpt_mix(key, memory_word(code + layout->code_identity, reading->task, remote));
-    for (int part = 0; part <= PYTHON_LINES && !layout->has_versions; part++)
-        key = python_mix_contents(
-            reading, key, memory_word(code + layout->code_parts[part], reading->task, remote),
-            part != PYTHON_LINES, remote);
-    return key | PYTHON_KEY_BIT;
-}
-
-static __always_inline void python_send_part(struct reading *reading, const bool remote)
-{
-    const struct python_layout *layout = python_layout_of(reading);
-    struct python_progress *progress = &reading->capture->progress.python;
-    __u64 part = --progress->n_parts_left;
-    __u64 object = progress->code;
-    __u64 size = PYTHON_HEAD_BYTES;
-    barrier_var(part);
-    if (part <= PYTHON_LINES) {
-        object = memory_word(object + layout->code_parts[part], reading->task, remote);
-        size = python_object_size(layout, object, part != PYTHON_LINES, reading->task, remote);
-    } else if (part == PYTHON_TYPE) {
-        object = memory_word(object + PYTHON_OBJECT_TYPE, reading->task, remote);
-    }
-    progress->has_failed |= !excerpt_send(reading, progress->key, part, object, size, remote);
-    __u64 *slot = excerpt_slot(progress->key);
-    if (slot && progress->n_parts_left == 0 && !progress->has_failed)
-        *slot = excerpt_stamp(reading->capture, progress->key);
-}
-
-/* Returns the key of CODE, and has its excerpt sent next unless that has been done. */
-static __always_inline __u64 python_meet_code(struct reading *reading, __u64 code,
-                                              const bool remote)
-{
-    struct python_progress *progress = &reading->capture->progress.python;
-    __u64 key = python_code_key(reading, code, remote);
-    __u64 *slot = excerpt_slot(key);
-    progress->code = code;
-    progress->key = key;
-    progress->n_parts_left =
-        slot && *slot != excerpt_stamp(reading->capture, key) ? PYTHON_PART_COUNT : 0;
-    progress->has_failed = false;
-    return key;
+    return progress->window[(progress->frame + offset - progress->window_start) / sizeof(__u64) %
+                            PYTHON_WINDOW_WORDS];
 }
 
 static __always_inline void python_read_frame(struct reading *reading,
                                               struct raw_runtime_frame *copy, const bool remote)
 {
     const struct python_layout *layout = python_layout_of(reading);
-    struct python_progress *progress = &reading->capture->progress.python;
-    struct task_struct *task = reading->task;
-    __u64 flags = memory_word(progress->frame + (layout->frame_entry & ~7), task, remote);
-    bool is_entry =
-        layout->entry_min && (__u8)(flags >> layout->frame_entry % 8 * 8) >= layout->entry_min;
-    __u64 code =
-        memory_word(progress->frame + layout->frame_code, task, remote) & ~PYTHON_REFERENCE_TAG;
+    struct python_progress *progress = python_progress_of(reading);
+    __u64 frame = progress->frame;
+    python_look_at_frame(reading, remote);
+    __u8 entry = python_frame_word(progress, layout->frame_entry) >> layout->frame_entry % 8 * 8;
+    __u64 code = python_frame_word(progress, layout->frame_code) & ~PYTHON_REFERENCE_TAG;
+    copy->position =
+        python_frame_word(progress, layout->frame_position) - (layout->entry_min ? code : 0);
+    progress->frame = python_frame_word(progress, layout->frame_previous);
     copy->anchor = 0;
-    if (is_entry && layout->c_frame_previous) {
+    if (layout->entry_min && entry >= layout->entry_min && layout->c_frame_previous) {
         copy->anchor = progress->c_frame;
-        progress->c_frame = memory_word(progress->c_frame + layout->c_frame_previous, task, remote);
-    } else if (is_entry) {
+        progress->c_frame =
+            memory_word(progress->c_frame + layout->c_frame_previous, reading->task, remote);
+    } else if (layout->entry_min && entry >= layout->entry_min) {
         /* It is on the C stack itself, and runs nothing. */
-        copy->anchor = progress->frame;
+        copy->anchor = frame;
         code = 0;
     }
-    copy->position = memory_word(progress->frame + layout->frame_position, task, remote) -
-                     (layout->entry_min ? code : 0);
     copy->code = code ? python_meet_code(reading, code, remote) : 0;
-    progress->frame = memory_word(progress->frame + layout->frame_previous, task, remote);
     copy->is_outermost = !progress->frame && (copy->code | copy->anchor);
 }
 
@@ -142,19 +83,17 @@ static __always_inline void python_read_frame(struct reading *reading,
 static __always_inline long python_copy_step(__u64 index, struct reading *reading,
                                              const bool remote)
 {
-    struct raw_capture *capture = reading->capture;
-    if (capture->progress.ring_full)
+    if (reading->capture->progress.ring_full)
         return 1;
-    if (capture->progress.python.n_parts_left) {
+    if (python_progress_of(reading)->n_parts_left) {
         python_send_part(reading, remote);
         return 0;
     }
-    struct raw_segment *segment =
-        capture->progress.python.frame ? runtime_reserve_frame(reading) : NULL;
-    if (!segment)
+    struct raw_runtime_frame *copy =
+        python_progress_of(reading)->frame ? runtime_add_frame(reading) : NULL;
+    if (!copy)
         return 1;
-    python_read_frame(reading, (struct raw_runtime_frame *)segment->bytes, remote);
-    runtime_submit_frame(segment, capture, LANGUAGE_PYTHON);
+    python_read_frame(reading, copy, remote);
     return 0;
 }
 READING_STEP(python_copy_step)
@@ -162,29 +101,34 @@ READING_STEP(python_copy_step)
 static __always_inline void python_copy(struct raw_capture *capture, struct task_struct *task,
                                         const bool remote)
 {
-    struct runtime_walk walk = {{capture, task},
-                                runtime_find(task, capture->header.thread.pid, LANGUAGE_PYTHON)};
-    struct python_progress *progress = &capture->progress.python;
-    if (!walk.runtime)
+    const struct kernel_runtime *runtime =
+        runtime_find(task, capture->header.thread.pid, LANGUAGE_PYTHON);
+    if (!runtime)
         return;
     bool wakes = false;
     __u64 futex = futex_of(task, &wakes);
-    if (futex && !wakes && gil_of_futex(walk.runtime, futex, task, remote))
+    if (futex && !wakes && gil_of_futex(runtime, futex, task, remote))
         capture->flags |= CAPTURE_GIL_WAIT;
 
-    const struct python_layout *layout = &walk.runtime->python;
-    progress->frame = 0;
+    struct python_progress *progress = bpf_ringbuf_reserve(&ring, sizeof(*progress), 0);
+    struct runtime_walk walk = {{capture, task}, runtime};
+    if (!runtime_begin(&walk, (struct runtime_batch *)progress, LANGUAGE_PYTHON))
+        return;
+    capture->progress.at = 0;
     READING_LOOP(ARCH_TLS_KEY_COUNT, python_search_step, &walk, remote);
-    progress->frame = memory_word(progress->frame + layout->thread_frame, task, remote);
+    progress->frame =
+        memory_word(capture->progress.at + runtime->python.thread_frame, task, remote);
     progress->c_frame = progress->frame;
-    if (layout->has_c_frames)
-        progress->frame = memory_word(progress->c_frame + layout->c_frame_frame, task, remote);
+    if (runtime->python.has_c_frames)
+        progress->frame =
+            memory_word(progress->c_frame + runtime->python.c_frame_frame, task, remote);
     progress->n_parts_left = 0;
+    progress->window_end = 0;
     progress->seed =
         excerpt_mix(excerpt_mix(task->group_leader->start_time, task->tgid), task->self_exec_id);
-    capture->progress.n_frames = 0;
     capture->progress.budget = PYTHON_EXCERPTS_BYTES_MAX;
     READING_LOOP((1 + PYTHON_PART_COUNT) * RUNTIME_FRAMES_MAX, python_copy_step, &walk, remote);
+    runtime_end(&walk);
 }
 
 /* Global, so it is verified once. */

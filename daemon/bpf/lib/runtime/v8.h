@@ -16,12 +16,10 @@ static __always_inline long v8_copy_step(__u64 index, struct reading *reading, c
     if (closure & memory_word(frame + V8_FRAME_CONTEXT, task, remote) & V8_OBJECT_TAG) {
         __u64 offset = ((struct runtime_walk *)reading)->runtime->v8.function_shared;
         __u64 shared = memory_word(closure - V8_OBJECT_TAG + offset, task, remote);
-        struct raw_segment *segment = runtime_reserve_frame(reading);
-        if (!segment)
+        struct raw_runtime_frame *copy = runtime_add_frame(reading);
+        if (!copy)
             return 1;
-        *(struct raw_runtime_frame *)segment->bytes =
-            (struct raw_runtime_frame){.code = shared, .anchor = frame};
-        runtime_submit_frame(segment, capture, LANGUAGE_JS);
+        *copy = (struct raw_runtime_frame){.code = shared, .anchor = frame};
     }
     capture->progress.at = memory_word(frame, task, remote);
     return capture->progress.at <= frame;
@@ -33,11 +31,12 @@ static __always_inline void v8_copy(struct raw_capture *capture, struct task_str
 {
     struct runtime_walk walk = {{capture, task},
                                 runtime_find(task, capture->header.thread.pid, LANGUAGE_JS)};
-    if (!walk.runtime || capture->registers[REGISTER_FP] < capture->registers[REGISTER_SP])
+    if (!walk.runtime || capture->registers[REGISTER_FP] < capture->registers[REGISTER_SP] ||
+        !runtime_begin(&walk, bpf_ringbuf_reserve(&ring, sizeof(*walk.batch), 0), LANGUAGE_JS))
         return;
     capture->progress.at = capture->registers[REGISTER_FP];
-    capture->progress.n_frames = 0;
     READING_LOOP(USER_DEPTH_MAX, v8_copy_step, &walk, remote);
+    runtime_end(&walk);
 }
 
 /* Global, so it is verified once. */

@@ -155,6 +155,9 @@ static enum step step_generated(void *state, struct walk *walk, struct cursor *c
     if (!has_fields(hotspot, walk->notes) || !jvm_holds_code(jvm, address))
         return STEP_NO_INFO;
     if (!blob_find(jvm, address, &blob)) {
+        /* Whoever asks for a map has been told to keep frame pointers too. */
+        if (walk->space->writes_map)
+            return STEP_NO_INFO;
         *walk_latest(walk) = lexicon_locate(&walk->lexicons[LANGUAGE_JAVA], NULL);
         return STEP_NO_MEMORY;
     }
