@@ -20,16 +20,16 @@ SOURCES = WORKLOADS / "languages"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "kperfd"
 
 
-def conda(package, version=None):
-    """The folder of programs of that package."""
-    prefix = CACHE / f"{package}-{version or 'any'}"
+def conda(package, version=None, *others):
+    """The folder of programs of those packages."""
+    prefix = CACHE / "-".join([package, version or "any", *others])
     CACHE.mkdir(parents=True, exist_ok=True)
     with open(CACHE / "conda.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (prefix / "installed").exists():
             need_program("micromamba")
             subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge",
-                            f"{package}={version or '*'}"], check=True, capture_output=True)
+                            f"{package}={version or '*'}", *others], check=True, capture_output=True)
             (prefix / "installed").touch()
     return prefix / "bin"
 

@@ -10,33 +10,44 @@ from runtimes import SOURCES, conda
 
 PEER = "py-spy"
 RUNS = 3
-SECONDS = 10
+SHORT, LONG = 2, 10
 
 
-def measure(python, profiler):
-    """The share of the target's time that was lost, and the profiler's CPU for each sample."""
+def kperfd(seconds):
+    return [KPERFCTL, "--embedded", "record", "-F", 1000, "-d", f"{seconds}s"]
+
+
+def py_spy(seconds):
+    return [conda("py-spy") / "py-spy", "record", "-r", 1000, "-d", seconds, "-f", "raw", "-o", "spy"]
+
+
+def watch(python, command):
+    """The share of the target's time that went in gaps, and the profiler's CPU in µs and samples."""
     with subprocess.Popen([python, SOURCES / "gaps.py"], stdout=subprocess.PIPE) as target:
         target.stdout.readline()
-        run = usage(*profiler, "-p", target.pid) if profiler else usage("sleep", SECONDS)
+        run = usage(*command, "-p", target.pid) if command else usage("sleep", LONG)
         target.kill()
         lost = median(map(float, target.stdout))
     count = re.search(r"Samples: (\d+)|(\d+) samples,", run.stdout + run.stderr)
-    return lost, 1e6 * run.cpu / int(count[1] or count[2]) if profiler else 0
+    return lost, 1e6 * run.cpu, int(count[1] or count[2]) if command else 0
+
+
+def measure(python, profiler, alone):
+    _, short_cpu, short_count = watch(python, profiler(SHORT))
+    lost, cpu, count = watch(python, profiler(LONG))
+    return lost - alone, (cpu - short_cpu) / (count - short_count), cpu / count
 
 
 def run():
-    spy = [conda("py-spy") / "py-spy", "record", "-r", 1000, "-d", SECONDS, "-f", "raw", "-o", "spy"]
-    profilers = [None, [KPERFCTL, "--embedded", "record", "-F", 1000, "-d", f"{SECONDS}s"], spy,
-                 [*spy, "--nonblocking"]]
     rows = []
     for name, python in ("Debian's", PYTHON), ("3.14", conda("python", "3.14") / "python"):
-        runs = [[measure(python, profiler) for profiler in profilers] for _ in range(RUNS)]
-        alone, ours, theirs, running = ([median(figures) for figures in zip(*each)]
-                                        for each in zip(*runs))
-        rows += [(f"{name}: the target is slowed by", f"{ours[0] - alone[0]:.1%}",
-                  f"{theirs[0] - alone[0]:.1%}", ""),
-                 (f"{name}: CPU for each sample", f"{ours[1]:.0f} µs", f"{theirs[1]:.0f} µs",
-                  f"{ours[1] / theirs[1]:.2f}×"),
-                 (f"{name}: the same, against `--nonblocking`", f"{ours[1]:.0f} µs",
-                  f"{running[1]:.0f} µs", f"{ours[1] / running[1]:.2f}×")]
+        runs = []
+        for _ in range(RUNS):
+            alone = watch(python, None)[0]
+            runs.append([measure(python, profiler, alone) for profiler in (kperfd, py_spy)])
+        ours, theirs = ([median(figures) for figures in zip(*each)] for each in zip(*runs))
+        rows.append((f"{name}: the target is slowed by", f"{ours[0]:.1%}", f"{theirs[0]:.1%}", ""))
+        for index, measure_name in (1, "CPU for each sample"), (2, f"with start-up, over {LONG} s"):
+            rows.append((f"{name}: {measure_name}", f"{ours[index]:.0f} µs", f"{theirs[index]:.0f} µs",
+                         f"{ours[index] / theirs[index]:.2f}×"))
     return rows

@@ -17,7 +17,7 @@ class Usage:
     stderr: str
 
 
-def usage(*command, quiet=False):
+def usage(*command, quiet=False, status=0):
     def children_cpu():
         used = resource.getrusage(resource.RUSAGE_CHILDREN)
         return used.ru_utime + used.ru_stime
@@ -25,7 +25,7 @@ def usage(*command, quiet=False):
     cpu, start = children_cpu(), time.monotonic()
     run = subprocess.run(list(map(str, command)), text=True, stderr=subprocess.PIPE,
                          stdout=subprocess.DEVNULL if quiet else subprocess.PIPE)
-    assert run.returncode == 0, run.stderr
+    assert run.returncode == status, run.stderr
     return Usage(time.monotonic() - start, children_cpu() - cpu, run.stdout, run.stderr)
 
 

@@ -1,7 +1,7 @@
-"""Reads the clock 30 frames deep. Each second it prints the share of that which went in short gaps."""
+"""Reads the clock 30 frames deep. Each second it prints the share that went in gaps."""
 import time
 
-GAP_MIN, GAP_MAX = 2_000, 500_000
+GAP_MIN = 2_000
 
 
 def watch():
@@ -11,7 +11,7 @@ def watch():
         lost = 0
         while last < start + 1e9:
             now = clock()
-            if GAP_MIN < now - last < GAP_MAX:
+            if now - last > GAP_MIN:
                 lost += now - last
             last = now
         print(lost / (last - start), flush=True)
