@@ -35,6 +35,7 @@ function 合計() {
 
 function squeeze() {
     const text = require("crypto").randomBytes(1 << 20).toString("hex");
+    gc(); // Behind native code a closure is read late, and a young one may have moved by then.
     for (const end = Date.now() + 200; Date.now() < end;) zlib.deflateSync(text);
 }
 

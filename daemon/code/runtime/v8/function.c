@@ -6,6 +6,8 @@
 #define ANONYMOUS "(anonymous)"
 /* While a debugger or a coverage tool is at work, this is between a function and its script. */
 #define DEBUG_INFO_SCRIPT 24
+/* From a function's script to its number among that script's functions. */
+#define SHARED_NUMBER_FROM_SCRIPT 20
 /* Indexes in a scope's description. From the first of the two on, its place in the script comes
  * before its locals, and not after its names. */
 #define SCOPE_LOCAL_COUNT 2
@@ -77,19 +79,26 @@ static const struct language_frame *describe(const struct v8_heap *heap, struct 
                                 });
 }
 
+/* What is collected leaves its memory to the next function. Being compiled changes none of these.
+ */
+static bool may_be_another(const struct v8_heap *heap, uint64_t shared, uint64_t script)
+{
+    uint64_t field = shared - V8_OBJECT_TAG + heap->build.constants[V8_SHARED_SCRIPT];
+    remote_number(heap->remote, field + SHARED_NUMBER_FROM_SCRIPT, sizeof(uint32_t));
+    return remote_is_in_flux(heap->remote, field, V8_WORD) ||
+           remote_is_in_flux(heap->remote, field + SHARED_NUMBER_FROM_SCRIPT, sizeof(uint32_t)) ||
+           remote_is_in_flux(heap->remote, script - V8_OBJECT_TAG + SCRIPT_ID, V8_WORD);
+}
+
 const struct language_frame *js_function_describe(const struct v8_heap *heap,
                                                   struct scripts *scripts, uint64_t shared,
                                                   const struct language_frame *inlined_into,
                                                   struct lexicon *lexicon)
 {
     uint64_t script = v8_has_type(heap, shared, V8_TYPE_SHARED) ? find_script(heap, shared) : 0;
-    size_t scope_offset = heap->build.constants[V8_SHARED_SCOPE];
-    uint64_t scope = v8_field(heap, shared, scope_offset);
+    uint64_t scope = v8_field(heap, shared, heap->build.constants[V8_SHARED_SCOPE]);
     const uint64_t traits[] = {heap->serial, shared, scope, v8_field(heap, script, SCRIPT_ID)};
-    /* What is collected leaves its memory to the next function. */
-    if (script == 0 ||
-        remote_is_in_flux(heap->remote, shared - V8_OBJECT_TAG + scope_offset, V8_WORD) ||
-        remote_is_in_flux(heap->remote, script - V8_OBJECT_TAG + SCRIPT_ID, V8_WORD))
+    if (script == 0 || may_be_another(heap, shared, script))
         return NULL;
     struct lexicon_key key = {XXH3_64bits(traits, sizeof(traits)), (uintptr_t)inlined_into};
     return lexicon_recall(lexicon, key)
