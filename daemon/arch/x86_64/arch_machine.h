@@ -35,6 +35,8 @@
 #define ARCH_TLS_KEYS 0x318
 #define ARCH_TLS_KEY_BYTES 16
 #define ARCH_TLS_KEY_COUNT 32
+/* A pointer to those of musl, a word each. */
+#define ARCH_TLS_MUSL_KEYS 0x80
 
 #define ARCH_SYSCALL_FUTEX 202
 

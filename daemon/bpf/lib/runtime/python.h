@@ -10,12 +10,15 @@
 #define PYTHON_REFERENCE_TAG 1UL
 
 /* Each thread keeps its state under a key of the C library's, with or without the GIL. This leaves
- * it in the capture's progress. */
+ * it in the capture's progress. It tries glibc's keys, then musl's. */
 static __always_inline long python_search_step(__u64 index, struct reading *reading,
                                                const bool remote)
 {
     struct raw_capture *capture = reading->capture;
     __u64 slot = capture->thread_pointer + ARCH_TLS_KEYS + (__u32)index * ARCH_TLS_KEY_BYTES;
+    if ((__u32)index >= ARCH_TLS_KEY_COUNT)
+        slot = memory_word(capture->thread_pointer + ARCH_TLS_MUSL_KEYS, reading->task, remote) +
+               (__u32)index % ARCH_TLS_KEY_COUNT * sizeof(__u64);
     __u64 state = memory_word(slot, reading->task, remote);
     if (!state || memory_word(state + python_layout_of(reading)->thread_id, reading->task,
                               remote) != capture->thread_pointer)
@@ -115,7 +118,7 @@ static __always_inline void python_copy(struct raw_capture *capture, struct task
     if (!runtime_begin(&walk, (struct runtime_batch *)progress, LANGUAGE_PYTHON))
         return;
     capture->progress.at = 0;
-    READING_LOOP(ARCH_TLS_KEY_COUNT, python_search_step, &walk, remote);
+    READING_LOOP(2 * ARCH_TLS_KEY_COUNT, python_search_step, &walk, remote);
     progress->frame =
         memory_word(capture->progress.at + runtime->python.thread_frame, task, remote);
     progress->c_frame = progress->frame;
