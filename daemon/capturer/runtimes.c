@@ -43,11 +43,12 @@ static int spawn_reader(struct runtimes *runtimes, int proc, int memory, struct 
 /* Returns the socket for the worker. -ESRCH needs no telling. */
 static int start_reader(struct runtimes *runtimes, pid_t pid, struct error *error)
 {
+    size_t limit = runtimes->capturer->setup.restricted ? READERS_MAX_RESTRICTED : READERS_MAX;
     runtimes_reap_readers(runtimes);
-    if (runtimes->n_readers >= READERS_MAX)
+    if (runtimes->n_readers >= limit)
         return error_set(error, ERROR_LIMIT_EXCEEDED,
-                         "a session reads at most %d such processes at once; narrow the target",
-                         READERS_MAX);
+                         "a session reads at most %zu such processes at once; narrow the target",
+                         limit);
     AUTO_CLOSE int proc = maps_open_process(pid, NULL);
     if (proc < 0 || !membership_may_read(runtimes->capturer->membership, pid))
         return -ESRCH;

@@ -8,6 +8,7 @@
 #include "proto/base/memory.h"
 
 #define READERS_MAX 256
+#define READERS_MAX_RESTRICTED 64
 #define READ_RANGES_MAX 256
 #define READ_BYTES_MAX (64 * KIB)
 
