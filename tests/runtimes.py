@@ -29,7 +29,8 @@ def conda(package, version=None, *others):
         if not (prefix / "installed").exists():
             need_program("micromamba")
             subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge",
-                            f"{package}={version or '*'}", *others], check=True, capture_output=True)
+                            f"{package}={version or '*'}", *others],
+                           check=True, capture_output=True)
             (prefix / "installed").touch()
     return prefix / "bin"
 

@@ -18,11 +18,12 @@ def kperfd(seconds):
 
 
 def py_spy(seconds):
-    return [conda("py-spy") / "py-spy", "record", "-r", 1000, "-d", seconds, "-f", "raw", "-o", "spy"]
+    return [conda("py-spy") / "py-spy", "record", "-r", 1000, "-d", seconds, "-f", "raw",
+            "-o", "spy"]
 
 
 def watch(python, command):
-    """The share of the target's time that went in gaps, and the profiler's CPU in µs and samples."""
+    """The share of the target's time that went in gaps, the profiler's µs of CPU, its samples."""
     with subprocess.Popen([python, SOURCES / "gaps.py"], stdout=subprocess.PIPE) as target:
         target.stdout.readline()
         run = usage(*command, "-p", target.pid) if command else usage("sleep", LONG)
@@ -48,6 +49,6 @@ def run():
         ours, theirs = ([median(figures) for figures in zip(*each)] for each in zip(*runs))
         rows.append((f"{name}: the target is slowed by", f"{ours[0]:.1%}", f"{theirs[0]:.1%}", ""))
         for index, measure_name in (1, "CPU for each sample"), (2, f"with start-up, over {LONG} s"):
-            rows.append((f"{name}: {measure_name}", f"{ours[index]:.0f} µs", f"{theirs[index]:.0f} µs",
-                         f"{ours[index] / theirs[index]:.2f}×"))
+            rows.append((f"{name}: {measure_name}", f"{ours[index]:.0f} µs",
+                         f"{theirs[index]:.0f} µs", f"{ours[index] / theirs[index]:.2f}×"))
     return rows

@@ -43,13 +43,15 @@ def flask():
             pass_fds=[listener.fileno()], stderr=subprocess.DEVNULL,
             env={"PYTHONDONTWRITEBYTECODE": "1", "HOME": "."}) as server:
         def visit():
+            port = listener.getsockname()[1]
             for path in "page", "list", "search":
-                urllib.request.urlopen(f"http://127.0.0.1:{listener.getsockname()[1]}/{path}").read()
+                urllib.request.urlopen(f"http://127.0.0.1:{port}/{path}").read()
 
         visit()
         worker = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().strip()
         spy = threading.Thread(target=usage, args=[
-            conda("py-spy") / "py-spy", "record", "-r", 200, "-d", 15, "-f", "raw", "-o", "spy", "-p", worker])
+            conda("py-spy") / "py-spy", "record", "-r", 200, "-d", 15, "-f", "raw", "-o", "spy",
+            "-p", worker])
         ours = threading.Thread(target=usage, args=[*RECORD, "-d", "15s", "-p", server.pid])
         spy.start()
         ours.start()
@@ -68,8 +70,9 @@ def javac():
         sources = [name for name in archive.namelist() if name.endswith(".java") and
                    name.startswith(("java.base/java/util/", "java.base/java/time/"))]
         archive.extractall(members=sources)
-    usage(*RECORD, "--", tools / "javac", "-J-XX:StartFlightRecording=filename=run.jfr,settings=profile",
-          "-nowarn", "--patch-module", "java.base=java.base", "-d", "classes", *sources)
+    usage(*RECORD, "--", tools / "javac", "-nowarn",
+          "-J-XX:StartFlightRecording=filename=run.jfr,settings=profile",
+          "--patch-module", "java.base=java.base", "-d", "classes", *sources)
     events = json.loads(usage(tools / "jfr", "print", "--json", "--stack-depth", 1, "--events",
                               "jdk.ExecutionSample", "run.jfr").stdout)["recording"]["events"]
     methods = [event["values"]["stackTrace"]["frames"][0]["method"] for event in events]
@@ -85,7 +88,8 @@ def typescript():
           library / "tsc.js", "--noEmit", "--allowJs", "--checkJs", "--target", "es2020",
           library / "typescript.js", quiet=True, status=2)
     profile = json.loads(Path("run.json").read_text())
-    names = {node["id"]: node["callFrame"]["functionName"] or "(anonymous)" for node in profile["nodes"]}
+    names = {node["id"]: node["callFrame"]["functionName"] or "(anonymous)"
+             for node in profile["nodes"]}
     theirs = Counter(names[node] for node in profile["samples"])
     for name in "(garbage collector)", "(program)", "(idle)":
         del theirs[name]
@@ -97,10 +101,12 @@ def typescript():
 
 def run():
     rows = []
-    for title, compare in ("Flask, py-spy", flask), ("javac, JFR", javac), ("tsc, --cpu-prof", typescript):
+    programs = {"Flask, py-spy": flask, "javac, JFR": javac, "tsc, --cpu-prof": typescript}
+    for title, compare in programs.items():
         ours, theirs = ({name: 100 * count / counts.total() for name, count in counts.most_common()}
                         for counts in compare())
         for name in dict.fromkeys([*list(ours)[:SHOWN], *list(theirs)[:SHOWN]]):
             left, right = ours.get(name, 0), theirs.get(name, 0)
-            rows.append((f"{title}: `{name}`", f"{left:.1f}%", f"{right:.1f}%", f"{left - right:+.1f}"))
+            rows.append((f"{title}: `{name}`", f"{left:.1f}%", f"{right:.1f}%",
+                         f"{left - right:+.1f}"))
     return rows

@@ -78,7 +78,8 @@ def test_java_and_c_interleave(java):
 def test_time_in_a_stub_counts_for_its_caller(java):
     stream = scene(java, "stubs")
     assert_called_by(stream, SCENES + "copy", SCENES + "stubs", least=100)
-    assert any(each["ustack"]["frames"][0].get("machinery") for each in stream.under(SCENES + "copy"))
+    assert any(each["ustack"]["frames"][0].get("machinery")
+               for each in stream.under(SCENES + "copy"))
 
 
 def test_a_frame_outlasts_its_code(java):

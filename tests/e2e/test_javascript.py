@@ -66,7 +66,8 @@ def test_methods_generators_promises_workers_and_native_calls(node):
                      if frames[0]["function"] == "spin")
     assert list(arrows) == [("(anonymous)", line_of("scenes.js", "the arrow"))]
     squeezing = [spoken_names(each["ustack"]) for each in stream.under("deflate")]
-    assert len(squeezing) > 50 and sum("squeeze" in names for names in squeezing) > 0.9 * len(squeezing)
+    assert len(squeezing) > 50
+    assert sum("squeeze" in names for names in squeezing) > 0.9 * len(squeezing)
 
 
 def test_closures_keep_their_names_across_collections(node):

@@ -49,10 +49,11 @@ def reader_for(spawn):
         theirs.close()
 
         def read(*ranges):
-            ours.send(struct.pack("I", READ) + b"".join(struct.pack("2Q", *each) for each in ranges))
+            body = b"".join(struct.pack("2Q", *each) for each in ranges)
+            ours.send(struct.pack("I", READ) + body)
             return ours.recv(1 << 17)[4:]
 
-        wait_until(lambda: struct.unpack("i", fcntl.ioctl(ours, termios.TIOCOUTQ, bytes(4))) == (0,))
+        wait_until(lambda: fcntl.ioctl(ours, termios.TIOCOUTQ, bytes(4)) == bytes(4))
         return read
 
     return start
@@ -101,7 +102,8 @@ def test_only_a_runtime_gets_one_and_it_ends_with_its_process(daemon, client, sp
 @pytest.mark.slow
 def test_one_that_never_answers_costs_only_names(daemon, client, spawn):
     process = spawn(conda("nodejs", "24") / "node", "-e",
-                    "console.log(); for (let i = 0;; i++) eval(`for (let j = ${i}; j < 1e6; j++);`)")
+                    "console.log();"
+                    "for (let i = 0;; i++) eval(`for (let j = ${i}; j < 1e6; j++);`)")
     read_line(process)
     attach(client, process, "5ms")
     [reader] = children(daemon.helpers("capturer")[0])
@@ -113,5 +115,6 @@ def test_one_that_never_answers_costs_only_names(daemon, client, spawn):
     finally:
         os.kill(reader, signal.SIGCONT)
     count = len(client.stream.ustacks)
-    client.read_until(lambda: any(frame.get("file") == "[eval]" for stack in client.stream.ustacks[count:]
+    client.read_until(lambda: any(frame.get("file") == "[eval]"
+                                  for stack in client.stream.ustacks[count:]
                                   for frame in spoken(stack)))

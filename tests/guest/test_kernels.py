@@ -125,7 +125,8 @@ def test_python_has_its_frames_and_its_gil(guest):
               "def hoard(): time.sleep(0.1); sum(range(5000000)); done.append(1)\n"
               "def tick():\n  while not done: time.sleep(0.02)\n"
               "done = []; _thread.start_new_thread(hoard, ()); tick()")
-    stream = guest.record(f"kperfctl record --wall -F 20 --stalls 50ms -- /usr/bin/python3 -ISc '{script}'")
+    stream = guest.record("kperfctl record --wall -F 20 --stalls 50ms -- "
+                          f"/usr/bin/python3 -ISc '{script}'")
     assert stream.under("hoard") and any(each.get("off_cpu") for each in stream.under("tick"))
     assert any(each.get("lock") == "gil" and "tick" in functions(each.get("ustack"))
                for each in stream.of_type("stall"))

@@ -20,7 +20,8 @@ int main(void)
 {
     /* mov $1000000, %ecx; dec %ecx; jnz; ret */
     static const uint8_t loop[] = {0xb9, 0x40, 0x42, 0x0f, 0x00, 0xff, 0xc9, 0x75, 0xfc, 0xc3};
-    void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *code =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, loop, sizeof(loop));
     printf("%lu\n", (unsigned long)banner.text);
     fflush(stdout);

@@ -4,7 +4,8 @@ import difflib
 from flask import Flask, jsonify
 
 app = Flask(__name__)
-PRODUCTS = [{"name": f"product {number * 7919 % 1000}", "price": number % 97} for number in range(300)]
+PRODUCTS = [{"name": f"product {number * 7919 % 1000}", "price": number % 97}
+            for number in range(300)]
 PAGE = app.jinja_env.from_string(
     "{% for each in products %}<li>{{ each.name | title }}: {{ each.price }}{% endfor %}")
 

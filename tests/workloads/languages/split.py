@@ -1,4 +1,4 @@
-"""Usage: split.py SECONDS. Spends three parts in heavy() and one in light(), under three callers."""
+"""Usage: split.py SECONDS. Three parts in heavy() and one in light(), under three callers."""
 import random
 import sys
 import time

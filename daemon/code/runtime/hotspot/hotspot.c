@@ -23,7 +23,7 @@ struct hotspot {
     uint64_t tried_at;
 };
 
-/* From "OpenJDK 64-Bit Server VM (17.0.15+6) for linux-amd64"; 0 if there is no such text. */
+/* From "OpenJDK 64-Bit Server VM (17.0.15+6) for linux-..."; 0 if there is no such text. */
 static int find_version(Elf *elf)
 {
     struct section constants = section_named(elf, ".rodata");
