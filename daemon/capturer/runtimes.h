@@ -1,5 +1,6 @@
 /* Acts on the worker's word that a target runs a language: tells the backend, and starts a reader
- * of that process's memory. A false word gains the worker nothing that a true one would not. */
+ * of that process's memory. A false word lets the worker read only what the session's creator may.
+ */
 #pragma once
 
 #include "daemon/capturer/capturer.h"

@@ -132,6 +132,7 @@ class BareMachine(Machine):
         programs = [*tools, *(f"build/{name}" for name in PROGRAMS)]
         libraries = set(re.findall(r"(/\S+) \(0x", output_of(*self.system, "ldd", *programs)))
         modules = output_of(*self.system, "sh", "-c", "ls /usr/lib/python3.*/os.py "
+                            "/usr/lib/python3.*/linecache.py "
                             "/usr/lib/python3.*/encodings/*.py").split()
         archive = subprocess.check_output([*self.system, "tar", "-chPf", "-", "--hard-dereference",
                                            *tools, *libraries, *modules], cwd=ROOT)

@@ -59,10 +59,12 @@ static __always_inline bool runtime_begin(struct runtime_walk *walk, struct runt
                                           const enum language language)
 {
     struct raw_capture *capture = walk->reading.capture;
-    capture->progress.ring_full |= !batch;
-    capture->progress.n_frames = 0;
-    if (!batch)
+    /* One test only: at a second, Linux 6.1 has forgotten the result of the first. */
+    if (!batch) {
+        capture->progress.ring_full = true;
         return false;
+    }
+    capture->progress.n_frames = 0;
     walk->batch = batch;
     batch->header.time = capture->header.time;
     batch->header.kind = RAW_SEGMENT;

@@ -86,25 +86,25 @@ static __always_inline __u64 python_object_size(struct reading *reading, __u64 o
                      : PYTHON_BYTES_DATA + head[0];
 }
 
-static __always_inline __u64 python_digest_texts(struct reading *reading, const bool remote)
+/* Mixes the size and the end of one of the code's texts into the key. */
+static __always_inline void python_digest_text(struct reading *reading, const enum python_part part,
+                                               const bool remote)
 {
+    /* Or else the compiler keeps what the three calls share on the stack, which has no room. */
+    barrier_var(reading);
     const struct python_layout *layout = python_layout_of(reading);
+    __u64 object = python_word(reading, layout->code_parts[part]);
+    __u64 size = python_object_size(reading, object, part != PYTHON_LINES, remote);
+    __u64 length = size - (part != PYTHON_LINES ? layout->ascii_data : PYTHON_BYTES_DATA);
     struct python_progress *progress = python_progress_of(reading);
-    __u64 digest = 0;
-    for (int part = 0; part <= PYTHON_LINES; part++) {
-        __u64 object = python_word(reading, layout->code_parts[part]);
-        __u64 size = python_object_size(reading, object, part != PYTHON_LINES, remote);
-        __u64 length = size - (part != PYTHON_LINES ? layout->ascii_data : PYTHON_BYTES_DATA);
-        barrier_var(length);
-        if (length > sizeof(progress->tail))
-            length = sizeof(progress->tail);
-        __builtin_memset(progress->tail, 0, sizeof(progress->tail));
-        memory_read(progress->tail, length, object + size - length, reading->task, remote);
-        digest = excerpt_mix(digest, size);
-        for (int i = 0; i < PYTHON_TAIL_WORDS; i++)
-            digest = excerpt_mix(digest, progress->tail[i]);
-    }
-    return digest;
+    progress->key = excerpt_mix(progress->key, size);
+    barrier_var(length);
+    if (length > sizeof(progress->tail))
+        length = sizeof(progress->tail);
+    __builtin_memset(progress->tail, 0, sizeof(progress->tail));
+    memory_read(progress->tail, length, object + size - length, reading->task, remote);
+    for (int i = 0; i < PYTHON_TAIL_WORDS; i++)
+        progress->key = excerpt_mix(progress->key, progress->tail[i]);
 }
 
 static __always_inline void python_check_texts(struct reading *reading, struct python_slot *slot,
@@ -118,11 +118,15 @@ static __always_inline void python_check_texts(struct reading *reading, struct p
         python_progress_of(reading)->key = slot->texts;
         return;
     }
-    __u64 texts = python_digest_texts(reading, remote);
+    /* Linux 6.1 refuses a loop here, which the compiler closes by falling through to its start. */
+    python_digest_text(reading, PYTHON_NAME, remote);
+    python_digest_text(reading, PYTHON_FILE, remote);
+    python_digest_text(reading, PYTHON_LINES, remote);
+    __u64 texts = python_progress_of(reading)->key;
     if (slot->members != members || slot->texts != texts)
         slot->seen_at = now;
     slot->members = members;
-    slot->texts = python_progress_of(reading)->key = texts;
+    slot->texts = texts;
     slot->checked_at = now;
 }
 
