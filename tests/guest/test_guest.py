@@ -58,7 +58,7 @@ def test_a_plain_user_sees_a_stall(guest):
 
 def test_the_unit_lets_a_plain_users_runtime_be_read(guest):
     """Only reading its tables shows that they are empty."""
-    stream = guest.record(f"sleep 3 | as alice {RECORD} -- /opt/kperf/bin/odd_jvm")
+    stream = guest.record(f"as alice {RECORD} -- sh -c 'sleep 5 | /opt/kperf/bin/odd_jvm'")
     assert "HotSpot 17 has a layout" in stream.run.stderr
 
 

@@ -39,6 +39,7 @@
 #define ARCH_TLS_MUSL_KEYS 0x80
 
 #define ARCH_SYSCALL_FUTEX 202
+#define ARCH_SYSCALL_CLOCK_GETTIME 228
 
 /* Of a thread's saved registers, the part that a probe's arguments may name: up to rsp. */
 #define ARCH_PROBE_REGISTERS_BYTES 160

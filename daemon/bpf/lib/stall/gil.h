@@ -79,7 +79,10 @@ __noinline int gil_syscall_entry(__u64 now)
         return false;
     bool wakes = false;
     __u64 futex = futex_of(task, &wakes);
-    if (waiter->gil_goes_on && futex - waiter->gil < GIL_BYTES &&
+    /* Each sleep needs the time, which is a syscall on machines whose clock the vDSO cannot read.
+     */
+    bool is_clock = arch_syscall_number(arch_user_registers(task)) == ARCH_SYSCALL_CLOCK_GETTIME;
+    if (waiter->gil_goes_on && (is_clock || futex - waiter->gil < GIL_BYTES) &&
         gil_is_anothers(task, waiter->gil)) {
         waiter->gil_goes_on = false;
         return true;
