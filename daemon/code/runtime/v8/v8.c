@@ -132,7 +132,7 @@ static const struct language_frame *describe_optimised(struct v8 *v8, const stru
 }
 
 /* Returns false for code that is not in the heap and has a frame of its own, as WebAssembly's. That
- * is left to a perf map. */
+ * is left to a perf map. There is no telling once the process has gone. */
 static bool describe_generated(struct v8 *v8, uint64_t address, const struct js_frame *frame,
                                struct lexicon *lexicon, const struct language_frame **found)
 {
@@ -146,7 +146,8 @@ static bool describe_generated(struct v8 *v8, uint64_t address, const struct js_
         *found = js_function_describe(&v8->heap, &v8->scripts, shared, NULL, lexicon);
     else
         *found = lexicon_add_name(lexicon, "[generated]", ROLE_MACHINERY);
-    return code.owner != 0 || !frame->is_typed;
+    return code.owner != 0 || !frame->is_typed ||
+           !remote_read(v8->heap.remote, address, &(char){0}, 1);
 }
 
 /* Returns false for a frame that runs no script. */
