@@ -190,7 +190,8 @@ static int run(const struct arguments *arguments, struct error *error)
         return usage_error(error, "the table goes to standard output; give --flame a file");
 
     AUTO_DESTINATION struct destination page = {0};
-    CLEANUP(comparison_done) struct comparison comparison = {.namesakes.spans_modules = true};
+    CLEANUP(comparison_done)
+    struct comparison comparison = {.namesakes = {.spans_modules = true, .spans_edits = true}};
     struct input *inputs = comparison.inputs;
     if (flame && destination_open(&page, flame, error) < 0)
         return error_code(error);

@@ -74,3 +74,19 @@ def test_stacks_that_share_frames_are_sifted_as_if_they_did_not(shown, left_out)
         expected[";".join(["main", *kept])] += 1
     planted.save()
     assert folded("--frames", shown) == expected
+
+
+def test_diff_is_not_misled_by_an_edit_that_moves_namesakes():
+    def lambda_at(file, line):
+        return {**python("<lambda>"), "file": file, "defined_in": f"{file}:{line}"}
+
+    for name, first in ("before", 5), ("after", 6):
+        planted = Planted()
+        planted.sample([lambda_at("a.py", first)], count=7)
+        planted.sample([lambda_at("a.py", first), lambda_at("a.py", first + 1)], count=2)
+        planted.sample([lambda_at("b.py", 1)])
+        planted.save(name)
+    rows = json.loads(kperfctl("diff", "--json", "before", "after").stdout)["rows"]
+    totals = {row["function"]: row["total"] for row in rows}
+    assert totals["<lambda> (a.py)"]["after"] == 9 * totals["<lambda> (b.py)"]["after"]
+    assert [total["change"] for total in totals.values()] == [0, 0]

@@ -103,8 +103,10 @@ void namesakes_add(struct namesakes *namesakes, int side, struct stream_frame *f
     bool spans = namesakes->spans_modules && module[0] != '[';
     buffer_printf(key, "%s%c%s%c%s%c", spans ? "" : module, '\0', frame->function, '\0',
                   frame->suffix ?: "", '\0');
+    bool drops_line =
+        namesakes->spans_edits && frame->language != LANGUAGE_NONE && frame->defined_in;
     buffer_printf(key, "%.*s%s%c%d", spans ? library_length(frame) : 0, module,
-                  frame->defined_in ?: "", '\0', side);
+                  (drops_line ? frame->file : frame->defined_in) ?: "", '\0', side);
     bool created = false;
     struct function *function =
         table_insert(&namesakes->functions, key->data, key->length, sizeof(*function), &created);

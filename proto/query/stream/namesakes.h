@@ -15,6 +15,9 @@
 /* It starts zeroed. */
 struct namesakes {
     bool spans_modules; /* for a view that does not show modules, and so must not rely on them */
+    /* For a comparison. An edit moves a script's lambdas onto each other's lines, so a language's
+     * namesakes in one file are then one function. */
+    bool spans_edits;
     struct table functions;
     struct table labels;
     struct buffer text;
