@@ -18,7 +18,7 @@ const struct option_spec filter_options[] = {
 };
 
 const struct option_spec frames_options[] = {
-    {"frames", 0, "WHICH", "of Python, Java and JavaScript stacks: language, native or all"},
+    {"frames", 0, "WHICH", "language (default for tables and the page), native or all"},
     {0},
 };
 

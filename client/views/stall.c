@@ -35,9 +35,8 @@ void stalls_keep(struct stalls *stalls, const struct decoder *decoder,
                   .ustack = decoder_stack(decoder, span_member(waker, "ustack")),
                   .kstack = decoder_stack(decoder, span_member(waker, "kstack"))},
         .hog = thread_in(decoder, span_member(record->json, "hog")),
-        .syscall = span_is(span_member(record->json, "lock"), "gil")
-                       ? xstrdup("GIL")
-                       : copy_string(allowance, span_member(record->json, "syscall")),
+        .syscall = copy_string(allowance, span_member(record->json, "syscall")),
+        .is_for_gil = span_is(span_member(record->json, "lock"), "gil"),
         .interrupt = copy_string(allowance, span_member(waker, "interrupt")),
         .time = record->time,
         .duration = span_uint(span_member(record->json, "duration")),
@@ -66,6 +65,7 @@ void stall_put_facts(struct buffer *out, const struct stall *stall)
     json_put_uint(out, "blocked", stall->blocked);
     json_put_uint(out, "runnable", stall->runnable);
     json_put_string(out, "syscall", stall->syscall);
+    json_put_string(out, "lock", stall->is_for_gil ? "gil" : NULL);
     if (stall->interrupt) {
         AUTO_FREE char *label = xasprintf("interrupt (%s)", stall->interrupt);
         json_put_string(out, "waker", label);

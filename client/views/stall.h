@@ -10,6 +10,7 @@ struct stall {
     const struct stream_thread *hog;
     char *syscall; /* these two may be null */
     char *interrupt;
+    bool is_for_gil;
     uint64_t time; /* its end */
     uint64_t duration;
     uint64_t blocked;
@@ -27,5 +28,6 @@ void stalls_keep(struct stalls *stalls, const struct decoder *decoder,
 void stalls_done(struct stalls *stalls);
 #define AUTO_STALLS CLEANUP(stalls_done)
 
-/* Writes "blocked", "runnable", and where known "syscall", "waker" and "hog", the last as text. */
+/* Writes "blocked", "runnable", and where known "syscall", "lock", "waker" and "hog", the last as
+ * text. */
 void stall_put_facts(struct buffer *out, const struct stall *stall);

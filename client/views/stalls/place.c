@@ -34,7 +34,8 @@ static bool is_runtime(const struct stream_frame *frame)
 
 static bool is_native_own(const struct stream_frame *frame)
 {
-    return !frame->is_machinery && !is_runtime(frame);
+    return !frame->is_machinery && !is_runtime(frame) &&
+           !text_equal(frame->module->name, "[python]");
 }
 
 static bool is_in_language(const struct stream_frame *frame)
