@@ -66,10 +66,13 @@ static const struct language_frame *describe(const struct v8_heap *heap, struct 
     struct function_parts parts = read_scope(heap, scope);
     uint64_t string = v8_string_length(heap, parts.name) > 0 ? parts.name : parts.inferred_name;
     if ((v8_string_length(heap, string) > 0 && !v8_name_append(heap, string, &name)) ||
-        !script_append_name(heap, script, &file) || heap->remote->n_failures != n_failures)
+        !script_append_name(heap, script, &file))
         return NULL;
-    uint32_t line =
+    int32_t line =
         parts.position < 0 ? 0 : scripts_find_line(scripts, heap, script, parts.position);
+    /* Without its line, it would pass for a namesake of itself. */
+    if (line < 0 || heap->remote->n_failures != n_failures)
+        return NULL;
     return lexicon_add(lexicon, &(struct language_frame){
                                     .function = name.length > 0 ? buffer_string(&name) : ANONYMOUS,
                                     .file = buffer_string(&file),

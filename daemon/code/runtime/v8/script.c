@@ -45,10 +45,13 @@ bool script_append_name(const struct v8_heap *heap, uint64_t script, struct buff
     return true;
 }
 
-static bool scan_chunk(struct script_lines *lines, const struct v8_heap *heap, uint64_t source,
-                       size_t length)
+static bool scan_chunk(struct script_lines *lines, const struct v8_heap *heap, uint64_t script)
 {
     AUTO_BUFFER struct buffer text = {0};
+    uint64_t source = v8_field(heap, script, SCRIPT_SOURCE);
+    size_t length = v8_string_length(heap, source);
+    if (length <= lines->n_scanned)
+        return false;
     size_t count = MIN(CHUNK_LENGTH, length - lines->n_scanned);
     if (!v8_string_read(heap, source, lines->n_scanned, count, &text) ||
         !remote_is_right_so_far(heap->remote))
@@ -63,29 +66,29 @@ static bool scan_chunk(struct script_lines *lines, const struct v8_heap *heap, u
     return true;
 }
 
-uint32_t scripts_find_line(struct scripts *scripts, const struct v8_heap *heap, uint64_t script,
-                           uint32_t position)
+int32_t scripts_find_line(struct scripts *scripts, const struct v8_heap *heap, uint64_t script,
+                          uint32_t position)
 {
-    uint64_t source = v8_field(heap, script, SCRIPT_SOURCE);
-    size_t length = v8_string_length(heap, source);
     size_t room = budget_share(SCRIPTS_BYTES_MAX);
-    if (position >= length || position > SCRIPT_LENGTH_MAX)
+    if (position > SCRIPT_LENGTH_MAX)
         return 0;
     if (scripts->bytes > 2 * room)
         scripts_done(scripts);
-    const uint64_t key[] = {script, v8_field(heap, script, SCRIPT_ID), length};
+    const uint64_t key[] = {script, v8_field(heap, script, SCRIPT_ID)};
     bool created = false;
     struct script_lines *lines =
         TABLE_INSERT(&scripts->by_script, key, struct script_lines, &created);
     size_t before = lines->capacity;
-    while (lines->n_scanned < position && lines->count * sizeof(*lines->ends) < room &&
-           scan_chunk(lines, heap, source, length))
-        continue;
+    bool was_read = true;
+    while (was_read && lines->n_scanned < position && lines->count * sizeof(*lines->ends) < room)
+        was_read = scan_chunk(lines, heap, script);
     scripts->bytes +=
         (created ? SCRIPT_COST : 0) + (lines->capacity - before) * sizeof(*lines->ends);
+    if (!was_read)
+        return -1;
     int64_t line = 1 + (int64_t)v8_number(v8_field(heap, script, SCRIPT_LINE_OFFSET)) +
                    (int64_t)ARRAY_COUNT_UP_TO(lines->ends, lines->count, position, position);
-    return lines->n_scanned >= position && line > 0 && line <= INT32_MAX ? line : 0;
+    return lines->n_scanned >= position && line > 0 && line <= INT32_MAX ? (int32_t)line : 0;
 }
 
 void scripts_done(struct scripts *scripts)

@@ -17,7 +17,7 @@ struct scripts {
 
 /* Appends nothing for a script that has no name. A file's URL becomes its path. */
 bool script_append_name(const struct v8_heap *heap, uint64_t script, struct buffer *out);
-/* 0 if it cannot tell. */
-uint32_t scripts_find_line(struct scripts *scripts, const struct v8_heap *heap, uint64_t script,
-                           uint32_t position);
+/* 0 past a limit, and -1 if the text cannot be read just now. */
+int32_t scripts_find_line(struct scripts *scripts, const struct v8_heap *heap, uint64_t script,
+                          uint32_t position);
 void scripts_done(struct scripts *scripts);
