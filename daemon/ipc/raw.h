@@ -32,6 +32,7 @@ struct raw_thread {
     __u32 visible_pid; /* in the creator's namespace: what records show */
     __u32 visible_tid;
     char comm[THREAD_NAME_SIZE];
+    char process[THREAD_NAME_SIZE]; /* the name of its main thread */
 };
 
 struct raw_header {

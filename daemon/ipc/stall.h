@@ -68,7 +68,6 @@ struct raw_stall {
     __s32 syscall;
     __u32 flags;
     __u32 n_kernel_frames;
-    char process_name[THREAD_NAME_SIZE];
     struct raw_party waker;
     struct raw_party hog;
     __u64 kernel_frames[KERNEL_DEPTH_MAX];

@@ -9,7 +9,7 @@
 
 static const struct unit nanoseconds = {"ns", "nanoseconds", .is_duration = true};
 static const struct unit occurrences = {"count", "count"};
-static const struct stream_thread unknown_thread = {.comm = "[unknown]"};
+static const struct stream_thread unknown_thread = {.comm = "[unknown]", .process = "[unknown]"};
 
 /* A counter's period is left out of its name: it changes the weights, not what they count. */
 static const char *counter_name(struct profile *profile, const struct stream_record *record)

@@ -9,6 +9,7 @@ struct stream_thread {
     uint32_t pid;
     uint32_t tid;
     const char *comm;
+    const char *process; /* the name of its main thread */
 };
 
 struct stream_record {

@@ -125,6 +125,7 @@ static __always_inline void thread_identify(struct raw_thread *thread, struct ta
     thread->visible_pid = pid_in_namespace(process, settings.creator_namespace);
     thread->visible_tid = pid_in_namespace(own, settings.creator_namespace);
     bpf_core_read(thread->comm, sizeof(thread->comm), &task->comm);
+    BPF_CORE_READ_INTO(&thread->process, task, group_leader, comm);
 }
 
 static __always_inline void thread_describe(struct raw_thread *thread, struct task_struct *task,
@@ -135,6 +136,7 @@ static __always_inline void thread_describe(struct raw_thread *thread, struct ta
     thread->visible_pid = mark->visible_pid;
     thread->visible_tid = mark->visible_tid;
     __builtin_memcpy(thread->comm, task->comm, sizeof(thread->comm));
+    __builtin_memcpy(thread->process, task->group_leader->comm, sizeof(thread->process));
 }
 
 static __always_inline void header_fill(struct raw_header *header, __u16 kind, __u64 time,

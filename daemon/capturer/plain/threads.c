@@ -28,8 +28,12 @@ static struct raw_thread *remember(struct threads *threads, uint32_t pid, uint32
 
 struct raw_thread threads_describe(struct threads *threads, uint32_t pid, uint32_t tid)
 {
-    const struct raw_thread *thread = TABLE_FIND(&threads->by_tid, tid);
-    return thread ? *thread : *remember(threads, pid, tid, "");
+    struct raw_thread *thread =
+        TABLE_FIND(&threads->by_tid, tid) ?: remember(threads, pid, tid, "");
+    const struct raw_thread *main_thread = TABLE_FIND(&threads->by_tid, pid);
+    if (main_thread)
+        memcpy(thread->process, main_thread->comm, sizeof(thread->process));
+    return *thread;
 }
 
 void threads_observe(void *user, const struct perf_event_header *record, uint64_t time, int cpu)

@@ -164,8 +164,8 @@ static void emit(void *user, const struct raw_header *header, const struct user_
     struct record *record = outbox_begin(&stalls->analysis->outbox, RECORD_STALL);
     json_put_uint(&record->text, "cpu", header->cpu);
     record_put_thread(record, &header->thread);
-    json_put_text(&record->text, "process", stall->process_name,
-                  strnlen(stall->process_name, sizeof(stall->process_name)));
+    json_put_text(&record->text, "process", header->thread.process,
+                  strnlen(header->thread.process, THREAD_NAME_SIZE));
     put_times(record, stall);
     put_kind(stalls, record, stall);
     if (stack)

@@ -29,13 +29,19 @@ static void *add_hole(struct record *record, const char *key, enum hole_kind kin
     return hole->contents;
 }
 
+static void clear_after_name(char name[THREAD_NAME_SIZE])
+{
+    size_t length = strnlen(name, THREAD_NAME_SIZE - 1);
+    memset(name + length, 0, THREAD_NAME_SIZE - length);
+}
+
 void record_put_thread(struct record *record, const struct raw_thread *thread)
 {
     struct raw_thread *copy = add_hole(record, NULL, HOLE_THREAD, sizeof(*copy));
     *copy = *thread;
-    /* The whole structure is a key, so the bytes after the name must not vary. */
-    size_t length = strnlen(copy->comm, sizeof(copy->comm) - 1);
-    memset(copy->comm + length, 0, sizeof(copy->comm) - length);
+    /* The whole structure is a key, so the bytes after a name must not vary. */
+    clear_after_name(copy->comm);
+    clear_after_name(copy->process);
 }
 
 static struct callchain *add_stack(struct record *record, const char *key, enum hole_kind kind,

@@ -310,7 +310,8 @@ uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct raw_t
         TABLE_INSERT(&dictionary->thread_ids, *thread, struct known_thread, NULL);
     if (known->id == 0) {
         const struct raw_thread *key = table_key(known);
-        *known = (struct known_thread){{key->visible_pid, key->visible_tid, key->comm},
+        *known = (struct known_thread){{key->visible_pid, key->visible_tid, key->comm,
+                                        key->process[0] ? key->process : key->comm},
                                        dictionary->n_threads};
         *ARRAY_PUSH(dictionary->threads, dictionary->n_threads, dictionary->threads_capacity) =
             &known->thread;

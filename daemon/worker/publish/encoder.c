@@ -94,7 +94,10 @@ static void define_thread(struct encoder *encoder, uint32_t id, struct buffer *o
     if (!set_add(&encoder->threads, id))
         return;
     open_definition(out, RECORD_THREAD, id);
-    resolve_put_thread(out, encoder->dictionary->threads[id]);
+    const struct stream_thread *thread = encoder->dictionary->threads[id];
+    resolve_put_thread(out, thread);
+    if (thread->tid != thread->pid)
+        json_put_string(out, "process", thread->process);
     encoder_close_line(out);
 }
 

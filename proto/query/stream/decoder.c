@@ -18,6 +18,7 @@ struct decoder {
     struct allowance *allowance;
     struct obstack arena;
     struct table strings;
+    struct table process_names; /* by pid */
     struct buffer scratch;
     struct frame_list frame_list;
     struct ids modules;
@@ -68,6 +69,7 @@ void decoder_free(struct decoder *decoder)
         return;
     obstack_free(&decoder->arena, NULL);
     table_done(&decoder->strings);
+    table_done(&decoder->process_names);
     buffer_done(&decoder->scratch);
     free_ids(decoder);
     namesakes_done(&decoder->own_namesakes);
@@ -309,12 +311,25 @@ static int define_stack(struct decoder *decoder, struct span json,
     return define(&decoder->stacks, json, stack, error);
 }
 
+/* A recording that does not give it has the name that the main thread last had. */
+static const char *name_process(struct decoder *decoder, const struct stream_thread *thread,
+                                struct span given)
+{
+    if (given.text)
+        return keep_string(decoder, given, STREAM_LABEL_MAX);
+    const char **latest = TABLE_INSERT(&decoder->process_names, thread->pid, const char *, NULL);
+    if (thread->tid == thread->pid || !*latest)
+        *latest = thread->comm;
+    return *latest;
+}
+
 static int define_thread(struct decoder *decoder, struct span json, struct error *error)
 {
     struct stream_thread *thread = allocate(decoder, sizeof(*thread));
     thread->pid = (uint32_t)span_uint(span_member(json, "pid"));
     thread->tid = (uint32_t)span_uint(span_member(json, "tid"));
     thread->comm = keep_string(decoder, span_member(json, "comm"), STREAM_LABEL_MAX) ?: "";
+    thread->process = name_process(decoder, thread, span_member(json, "process"));
     allowance_keep_text(decoder->allowance, thread->comm);
     return define(&decoder->threads, json, thread, error);
 }
@@ -340,6 +355,7 @@ static void forget(struct decoder *decoder)
         namesakes_done(&decoder->own_namesakes);
         sieve_done(&decoder->own_sieve);
         table_done(&decoder->strings);
+        table_done(&decoder->process_names);
         obstack_free(&decoder->arena, NULL);
         init_arena(decoder);
     }

@@ -171,8 +171,8 @@ static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
                                 MEMBER("async_index", small), MEMBER("async_length", small),
                                 MEMBER("base", small, COMMON_BASE), MEMBER("shared", small),
                                 MEMBER("frames", ids)),
-    [RECORD_THREAD] =
-        DEFINITION(MEMBER("pid", small), MEMBER("tid", small), MEMBER("comm", string)),
+    [RECORD_THREAD] = DEFINITION(MEMBER("pid", small), MEMBER("tid", small), MEMBER("comm", string),
+                                 MEMBER("process", string)),
     [RECORD_RENAME] =
         MEMBERS(MEMBER("type", string), MEMBER("frame", small), MEMBER("function", string),
                 MEMBER("suffix", string), MEMBER("defined_in", string), MEMBER("file", string),

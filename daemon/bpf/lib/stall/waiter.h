@@ -104,7 +104,6 @@ static __always_inline void stall_send(const struct raw_stall *stall, struct tas
         return;
     }
     bpf_probe_read_kernel(copy, sizeof(*copy), stall);
-    BPF_CORE_READ_STR_INTO(&copy->process_name, task, group_leader, comm);
     header_fill(&copy->header, RAW_STALL, now, task, mark);
     ring_submit(copy);
 }
