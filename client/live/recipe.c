@@ -3,6 +3,7 @@
 #include "client/cli/terminal.h"
 #include "proto/base/text.h"
 #include "proto/config/config.h"
+#include "proto/config/events/condition.h"
 
 const struct option_spec recipe_options[] = {
     {"frequency", 'F', "HZ", "samples per second (default 1000)"},
@@ -11,6 +12,7 @@ const struct option_spec recipe_options[] = {
     {"depth", 0, "N", "keep at most N user frames (default 4096)"},
     {"defer", 0, NULL, "in a syscall, take the user stack once, as it returns"},
     {"on", 0, "EVENT", "take a sample each time EVENT happens", true},
+    {"weight", 0, "FIELD", "weigh each sample of --on by arg0 to arg3, ret or dur"},
     {"max-rate", 0, "HZ", "take at most HZ samples a second for each --on"},
     {"trace", 0, "EVENT", "record each EVENT", true},
     {"stalls", 0, "DUR", "record each wait longer than DUR"},
@@ -118,6 +120,16 @@ static int add_timer(const struct arguments *arguments, json_object *config, uin
     return 0;
 }
 
+static int check_weight(const struct arguments *arguments, struct error *error)
+{
+    int field = 0;
+    int result =
+        arguments_choice(arguments, "weight", condition_field_names, FIELD_COUNT, &field, error);
+    if (result > 0 && !arguments_has(arguments, "on"))
+        return usage_error(error, "--weight weighs the samples of --on; add that, or remove it");
+    return result;
+}
+
 static void add_events(const struct arguments *arguments, json_object *config, uint64_t action)
 {
     ARRAY_FOREACH (option, arguments->options, arguments->n_options) {
@@ -128,6 +140,8 @@ static void add_events(const struct arguments *arguments, json_object *config, u
             json_object *trigger = append_object(config, "triggers");
             tree_set_string(trigger, "on", option->value);
             tree_set_uint(trigger, "action", action);
+            if (arguments_has(arguments, "weight"))
+                tree_set_string(trigger, "weight", arguments_value(arguments, "weight"));
         }
     }
 }
@@ -228,6 +242,8 @@ int recipe_build(const struct arguments *arguments, json_object **config, struct
                                   "--on; add one of those, or remove them");
     }
     if (has_timer && add_timer(arguments, *config, id, error) < 0)
+        return USAGE_ERROR;
+    if (check_weight(arguments, error) < 0)
         return USAGE_ERROR;
     add_events(arguments, *config, id);
     if (limit_triggers(arguments, *config, error) < 0)

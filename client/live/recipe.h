@@ -6,7 +6,8 @@
 
 #define DEFAULT_FREQUENCY 1000
 
-/* -F, --wall, --take, --depth, --defer, --on, --max-rate, --trace, --stalls and --config. */
+/* -F, --wall, --take, --depth, --defer, --on, --weight, --max-rate, --trace, --stalls and --config.
+ */
 extern const struct option_spec recipe_options[];
 /* --probe-everywhere. */
 extern const struct option_spec probe_options[];

@@ -47,7 +47,7 @@ function formatInstant(nanoseconds) {
 }
 
 function formatWeight(measure, weight) {
-  if (measure.is_time && weight > 0) {
+  if ((measure.is_time || measure.is_duration) && weight > 0) {
     return formatDuration(weight);
   }
   return Math.round(weight).toLocaleString("en");

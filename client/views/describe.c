@@ -170,4 +170,7 @@ void event_describe(const struct decoder *decoder, const struct stream_record *r
     } else {
         append_kernel_event(&event, debugid & DEBUGID_EVENT_MASK);
     }
+    append_member(&event, "  \"", "string", "\"");
+    event.json = span_member(record->json, "descriptor");
+    append_member(&event, "  ", "name", "");
 }

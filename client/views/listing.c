@@ -33,7 +33,8 @@ static bool is_duration(const struct listing *listing, const char *path)
     };
     enum trigger trigger = listing->record->trigger;
     if (text_equal(path, "weight"))
-        return trigger != TRIGGER_KDEBUG && trigger != TRIGGER_COUNTER;
+        return (trigger != TRIGGER_KDEBUG && trigger != TRIGGER_COUNTER) ||
+               span_is(span_member(listing->record->json, "weighs"), "dur");
     return is_one_of(path, durations, ARRAY_LENGTH(durations));
 }
 

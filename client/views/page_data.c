@@ -100,6 +100,7 @@ static void put_vocabulary(struct buffer *out, const struct profile *profile)
         json_open(out, NULL, '{');
         json_put_string(out, "name", measure->name);
         json_put_bool(out, "is_time", measure->is_time);
+        json_put_bool(out, "is_duration", measure->unit->is_duration);
         json_put_uint(out, "samples", measure->samples);
         json_put_uint(out, "unit", unit_of(measure));
         json_close(out, '}');

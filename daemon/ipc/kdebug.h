@@ -50,7 +50,9 @@ struct raw_event {
     __u64 args[EVENT_ARGUMENTS];
     __u64 duration;
     __u32 losses; /* how many records the ring had refused by then */
-    __u32 vector;
+    /* An interrupt's vector; for a syscall, the slot of its descriptor plus one; for a probe whose
+     * string has no terminator, the length plus one. Otherwise 0. */
+    __u32 detail;
 };
 
 /* An event with EVENT_HAS_OTHER or EVENT_HAS_TEXT. */
@@ -69,7 +71,8 @@ struct raw_brief_event {
     __u16 kind;
     __u16 cpu;
     __u32 task;
-    __u32 tid;
+    __u32 tid : 24;
+    __u32 detail : 8;
     __u32 debugid;
     __u64 values[]; /* a start's arguments, or an end's result and duration */
 };
@@ -109,6 +112,7 @@ struct event_rule {
     __u16 needs; /* one of these flags, unless it is 0 */
     __u16 gives;
     __u32 triggers; /* a bit for each */
+    struct event_extras extras;
 };
 
 struct event_trigger {

@@ -24,6 +24,7 @@ enum raw_kind {
     RAW_STALLS_BASE = 0x60,
     RAW_UNWIND_BASE = 0x80,
     RAW_RUNTIMES_BASE = 0xa0,
+    RAW_DESCRIPTORS_BASE = 0xc0,
 };
 
 struct raw_thread {
@@ -84,7 +85,8 @@ struct raw_sample {
     __u16 n_kernel_frames;
     __u16 state_offset; /* these two are from the start of the record, and 0 if absent */
     __u16 kernel_offset;
-    __u16 flags;
+    __u8 flags;
+    __u8 weighs; /* the field of its event that is the weight, plus one; or 0 */
 };
 
 enum raw_capture_flag {

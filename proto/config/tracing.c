@@ -2,6 +2,7 @@
 #include "proto/config/parse.h"
 
 #include "proto/base/text.h"
+#include "proto/config/events/condition.h"
 #include "proto/config/events/filter.h"
 
 static size_t count_entries(const struct events_config *events, enum event_use use)
@@ -39,6 +40,9 @@ static int add_text(struct events_config *events, json_object *item, enum event_
                          "\"%.300s\": a counter or a breakpoint gives samples, not events; use it "
                          "as a trigger (record --on)",
                          text);
+    if (use == USE_TRIGGER && spec.extras.string)
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "\"%.300s\": a sample has no string; trace the event to get it", text);
     add_entry(events, &spec, use, index);
     return 0;
 }
@@ -61,14 +65,46 @@ static int add_filter(struct events_config *events, const char *hex, size_t inde
     return 0;
 }
 
+/* An event has one weight, whichever triggers it fires. */
+static int check_weight(const struct events_config *events, const struct event_entry *entry,
+                        struct error *error)
+{
+    ARRAY_FOREACH (earlier, events->entries, entry - events->entries)
+        if (earlier->use == USE_TRIGGER &&
+            earlier->spec.extras.weight != entry->spec.extras.weight &&
+            event_specs_overlap(&earlier->spec, &entry->spec))
+            return error_set(error, ERROR_INVALID_CONFIG,
+                             "triggers[%u] can fire on the same event with another weight; give "
+                             "both the same, or use two sessions",
+                             earlier->index);
+    return 0;
+}
+
+/* The trigger's entries are those from FIRST on. */
+static int parse_weight(struct events_config *events, size_t first, json_object *tree,
+                        struct error *error)
+{
+    int field = 0;
+    int found = tree_get_choice(tree, "weight", condition_field_names, FIELD_COUNT, &field, error);
+    for (size_t i = first; found >= 0 && i < events->n_entries; i++) {
+        if (found && event_spec_weigh(&events->entries[i].spec, field, error) < 0)
+            return error_prefix(error, "weight");
+        if (check_weight(events, &events->entries[i], error) < 0)
+            return error_code(error);
+    }
+    return found;
+}
+
 static int parse_trigger(struct config *config, json_object *tree, struct error *error)
 {
     struct events_config *events = &config->events;
     size_t index = events->n_triggers++;
     struct trigger_config *trigger = &events->triggers[index];
+    size_t first = events->n_entries;
     json_object *on = NULL;
     const char *filter = NULL;
-    if (tree_check_keys(tree, TREE_KEYS("on", "filter", "action", "max_rate"), error) < 0 ||
+    if (tree_check_keys(tree, TREE_KEYS("on", "filter", "action", "max_rate", "weight"), error) <
+            0 ||
         tree_get(tree, "on", json_type_string, &on, error) < 0 ||
         tree_get_string(tree, "filter", &filter, error) < 0 ||
         tree_get_u32(tree, "max_rate", 1, UINT32_MAX, &trigger->max_rate, error) < 0 ||
@@ -77,7 +113,8 @@ static int parse_trigger(struct config *config, json_object *tree, struct error 
     if (!on == !filter)
         return error_set(error, ERROR_INVALID_CONFIG, "give one of \"on\" and \"filter\"");
     if ((on ? add_text(events, on, USE_TRIGGER, index, error)
-            : add_filter(events, filter, index, error)) < 0)
+            : add_filter(events, filter, index, error)) < 0 ||
+        parse_weight(events, first, tree, error) < 0)
         return error_code(error);
     size_t count = count_entries(events, USE_TRIGGER);
     if (count > TRIGGERS_MAX)

@@ -1,6 +1,7 @@
 #include "proto/query/profile.h"
 
 #include "proto/base/text.h"
+#include "proto/config/events/condition.h"
 #include "proto/query/stream/members.h"
 #include "proto/wire/names.h"
 
@@ -31,9 +32,17 @@ static const char *counter_name(struct profile *profile, const struct stream_rec
 /* The one place that says what a sample's weight counts. */
 static struct measure measure_of(struct profile *profile, const struct stream_record *record)
 {
-    const char *name = record->trigger == TRIGGER_KDEBUG    ? MEASURE_EVENTS
-                       : record->trigger == TRIGGER_COUNTER ? counter_name(profile, record)
-                                                            : MEASURE_TIME;
+    if (record->trigger == TRIGGER_KDEBUG) {
+        struct span field = span_member(record->json, "weighs");
+        ARRAY_FOREACH (name, condition_field_names, FIELD_COUNT)
+            if (span_is(field, *name))
+                return (struct measure){*name, name == &condition_field_names[FIELD_DURATION]
+                                                   ? &nanoseconds
+                                                   : &occurrences};
+        return (struct measure){MEASURE_EVENTS, &occurrences};
+    }
+    const char *name =
+        record->trigger == TRIGGER_COUNTER ? counter_name(profile, record) : MEASURE_TIME;
     bool is_time = strcmp(name, MEASURE_TIME) == 0;
     return (struct measure){name, is_time ? &nanoseconds : &occurrences, is_time};
 }

@@ -21,7 +21,7 @@ struct unit {
 
 /* What a weight counts. Weights of different measures are never added. */
 struct measure {
-    const char *name; /* MEASURE_TIME, MEASURE_EVENTS, or a counter's event */
+    const char *name; /* MEASURE_TIME, MEASURE_EVENTS, an event's field, or a counter's event */
     const struct unit *unit;
     bool is_time;   /* a sample stands for the stretch of a thread's life that ends at it */
     uint32_t index; /* in order of first appearance */

@@ -24,6 +24,7 @@ struct moment {
     __u32 debugid;
     __u32 captured; /* the user samplers that were already taken at this moment */
     __u8 trigger;
+    __u8 weighs; /* the field of its event that is the weight, plus one; or 0 */
     bool in_kernel;
     bool prefers_pend; /* what `"defer": "auto"` does */
     bool returning;    /* the trigger is the syscall's exit hook, and calls pend_resolve() next */
@@ -146,6 +147,7 @@ static __always_inline struct raw_sample *sample_take(struct moment *moment, __u
     header_fill(&sample->header, RAW_SAMPLE, moment->time, moment->task, moment->mark);
     sample->user = *user;
     sample->weight = moment->weight;
+    sample->weighs = moment->weighs;
     sample->samplers = samplers;
     sample->userdata = action->userdata;
     sample->debugid = moment->debugid;

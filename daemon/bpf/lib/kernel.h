@@ -127,6 +127,8 @@ struct task_struct {
     struct css_set *cgroups;
     struct perf_event_context *perf_event_ctxp;
     struct restart_block restart_block;
+    struct files_struct *files;
+    struct fs_struct *fs;
 } KERNEL_TYPE;
 
 struct bpf_iter_meta {

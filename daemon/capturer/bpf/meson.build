@@ -1,3 +1,3 @@
-capturer_sources += files('actions.c', 'backend.c', 'stalls.c', 'target.c', 'timers.c')
+capturer_sources += files('actions.c', 'backend.c', 'descriptors.c', 'stalls.c', 'target.c', 'timers.c')
 subdir('events')
 subdir('sampling')

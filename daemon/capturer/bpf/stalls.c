@@ -1,4 +1,5 @@
 /* Loads the programs that find stalls. */
+#include "daemon/capturer/bpf/descriptors.h"
 #include "daemon/capturer/bpf/feature.h"
 #include "daemon/capturer/feed.h"
 
@@ -41,6 +42,8 @@ static int arm(void *user, struct error *error)
     struct stalls *stalls = user;
     stalls->capturer->kernel_side->bss->stall_threshold =
         stalls->capturer->config->stalls.threshold;
+    if (stalls->capturer->config->stalls.threshold > 0)
+        descriptors_arm(stalls->capturer);
     return 0;
 }
 

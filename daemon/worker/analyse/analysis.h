@@ -18,6 +18,7 @@ struct analysis {
     struct outbox outbox;
     struct samplers samplers;
     struct table probe_names; /* by event id */
+    struct table descriptors; /* see descriptors.h */
 };
 
 /* Whether a message to the capturer would go at once. It may itself be waiting to send. */

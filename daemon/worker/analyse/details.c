@@ -41,7 +41,7 @@ static void put_callback(struct record *record, uint64_t address)
 static void put_interrupt(struct record *record, const struct raw_event *event,
                           const struct tracker *tracker)
 {
-    json_put_string(&record->text, "handler", vector_names[event->vector]);
+    json_put_string(&record->text, "handler", vector_names[event->detail]);
     put_text(record, "handler", event, SIZE_MAX);
     uint64_t ip = event->args[2];
     struct location place = {record->kernel, ip};
@@ -106,4 +106,7 @@ void details_put(struct record *record, const struct raw_event *event,
         put_signed(record, "ret", event->args[is_syscall ? 1 : 0]);
     else
         put_kernel_details(record, event, tracker);
+    if ((event->debugid & DEBUGID_CLASS_MASK) == CLASS_PROBE &&
+        !(event->flags & EVENT_FROM_PROGRAM))
+        put_text(record, "string", event, event->detail > 0 ? event->detail - 1 : SIZE_MAX);
 }

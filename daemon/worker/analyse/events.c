@@ -1,6 +1,6 @@
 /* Turns raw events into `event` records. */
 #include "daemon/ipc/kdebug.h"
-#include "daemon/worker/analyse/analysis.h"
+#include "daemon/worker/analyse/descriptors.h"
 #include "daemon/worker/analyse/details.h"
 #include "daemon/worker/handoff/outbox.h"
 #include "proto/base/table.h"
@@ -64,6 +64,8 @@ static void emit(struct events *events, const struct raw_event *event, bool afte
     if (flags & EVENT_HAS_OTHER)
         put_other(record, (const struct raw_paired_event *)event);
     details_put(record, event, &events->analysis->tracker);
+    if ((event->debugid & SUBCLASS_SYSCALL_MASK) == SUBCLASS_SYSCALL && event->detail > 0)
+        descriptors_put(events->analysis, event->header.thread.tid, event->detail - 1, out);
     put_flag(out, "bystander", !(flags & EVENT_ON_TARGET));
     put_flag(out, "context",
              events->analysis->config->latency.enabled && !(flags & EVENT_MEASURED));
@@ -89,14 +91,16 @@ static void on_event(struct events *events, const struct raw_event *event)
 
 static void on_brief_event(struct events *events, const struct raw_brief_event *brief)
 {
-    const struct raw_thread *thread = TABLE_FIND(&events->syscall_threads, brief->tid);
+    uint32_t tid = brief->tid;
+    const struct raw_thread *thread = TABLE_FIND(&events->syscall_threads, tid);
     if (!thread) {
         outbox_lost(&events->analysis->outbox, 1, "unknown_thread");
         return;
     }
     struct raw_event event = {.header = {.cpu = brief->cpu, .thread = *thread},
                               .debugid = brief->debugid,
-                              .flags = EVENT_ON_TARGET};
+                              .flags = EVENT_ON_TARGET,
+                              .detail = brief->detail};
     if ((brief->debugid & DEBUGID_FUNCTION_MASK) == EVENT_END) {
         event.flags |= EVENT_HAS_START | EVENT_HAS_RESULT;
         event.args[0] = event_errno((int64_t)brief->values[0]);

@@ -3,7 +3,29 @@
 #include "daemon/worker/analyse/state.h"
 #include "daemon/worker/handoff/outbox.h"
 #include "daemon/worker/join/queue.h"
+#include "proto/config/events/condition.h"
 #include "proto/wire/names.h"
+
+/* No size or count is this large, and millions of such weights still have a sum. */
+#define FIELD_WEIGHT_MAX (UINT64_C(1) << 40)
+#define ERRNO_MAX 4095
+
+/* A failure weighs nothing, whether it fills the register or is an int. */
+static uint64_t weight_of(struct analysis *analysis, const struct raw_sample *sample)
+{
+    uint64_t weight = sample->weight;
+    if (!sample->weighs || sample->weighs - 1 == FIELD_DURATION)
+        return weight;
+    if ((int64_t)weight < 0 || UINT32_MAX - weight < ERRNO_MAX)
+        return 0;
+    if (weight < FIELD_WEIGHT_MAX)
+        return weight;
+    notes_add(
+        &analysis->outbox.notes,
+        "a trigger's %s was 2^40 or more, which is an address and no size, so such samples weigh 0",
+        condition_field_names[sample->weighs - 1]);
+    return 0;
+}
 
 /* A thread that has never run has no calls yet, only the place where it will begin. */
 static uint16_t kernel_stack_flags(const struct raw_sample *sample)
@@ -17,14 +39,16 @@ void sample_emit(void *user, const struct raw_header *header, const struct user_
     struct analysis *analysis = user;
     const struct raw_sample *sample = (const struct raw_sample *)header;
     struct record *record = outbox_begin(&analysis->outbox, RECORD_SAMPLE);
-    record->facts.weight = sample->weight;
+    record->facts.weight = weight_of(analysis, sample);
     record->facts.trigger = sample->trigger;
     json_put_uint(&record->text, "cpu", header->cpu);
     record_put_thread(record, &header->thread);
     json_put_uint(&record->text, "action", sample->action);
     json_put_uint(&record->text, "userdata", sample->userdata);
     json_put_string(&record->text, "trigger", trigger_names[sample->trigger]);
-    json_put_uint(&record->text, "weight", sample->weight);
+    json_put_uint(&record->text, "weight", record->facts.weight);
+    if (sample->weighs)
+        json_put_string(&record->text, "weighs", condition_field_names[sample->weighs - 1]);
     if (sample->trigger == TRIGGER_KDEBUG)
         json_put_uint(&record->text, "debugid", sample->debugid);
     if (sample->trigger == TRIGGER_COUNTER)

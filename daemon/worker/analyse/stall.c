@@ -1,6 +1,6 @@
 /* Turns a raw stall, and the stacks that were taken while it lasted, into a `stall` record. */
 #include "daemon/ipc/stall.h"
-#include "daemon/worker/analyse/analysis.h"
+#include "daemon/worker/analyse/descriptors.h"
 #include "daemon/worker/handoff/outbox.h"
 #include "daemon/worker/join/join.h"
 #include "proto/base/table.h"
@@ -146,6 +146,9 @@ static void put_kind(struct stalls *stalls, struct record *record, const struct 
     if (stall->flags & STALL_RESUMES_SLEEP)
         syscall = "nanosleep";
     json_put_string(&record->text, "syscall", syscall);
+    if (stall->flags & STALL_HAS_DESCRIPTOR)
+        descriptors_put(stalls->analysis, stall->header.thread.tid, DESCRIPTOR_STALL_SLOT,
+                        &record->text);
     if (stall->flags & STALL_GIL)
         json_put_string(&record->text, "lock", "gil");
     if (is_idle(stalls, stall, syscall))

@@ -12,10 +12,11 @@
 #define ORDER_SLACK (200 * MICROSECOND)
 
 extern const struct analyser samples_analyser, pet_analyser, queues_analyser, events_analyser,
-    probes_analyser, stalls_analyser, latency_analyser, runtimes_analyser;
+    probes_analyser, stalls_analyser, latency_analyser, runtimes_analyser, descriptors_analyser;
 static const struct analyser *const analysers[] = {
-    &samples_analyser, &pet_analyser,    &queues_analyser,  &events_analyser,
-    &probes_analyser,  &stalls_analyser, &latency_analyser, &runtimes_analyser};
+    &samples_analyser, &pet_analyser,      &queues_analyser,
+    &events_analyser,  &probes_analyser,   &stalls_analyser,
+    &latency_analyser, &runtimes_analyser, &descriptors_analyser};
 
 struct analysis_thread {
     struct analysis analysis;

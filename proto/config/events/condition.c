@@ -8,7 +8,8 @@
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 #define BLANKS " \t"
 
-static const char *const field_names[FIELD_COUNT] = {"arg0", "arg1", "arg2", "arg3", "ret", "dur"};
+const char *const condition_field_names[FIELD_COUNT] = {"arg0", "arg1", "arg2",
+                                                        "arg3", "ret",  "dur"};
 
 /* An operator comes before any that is a prefix of it. */
 static const struct {
@@ -37,7 +38,7 @@ static int parse_field(const char **at, struct condition_term *term, struct erro
 {
     *at += strspn(*at, BLANKS);
     AUTO_FREE char *word = xstrndup(*at, strspn(*at, WORD_CHARACTERS));
-    int field = text_find(word, field_names, FIELD_COUNT);
+    int field = text_find(word, condition_field_names, FIELD_COUNT);
     if (field < 0)
         return expected(*at, "arg0, arg1, arg2, arg3, ret or dur", error);
     term->field = field;
@@ -124,12 +125,25 @@ bool condition_needs_end(const struct event_pattern *pattern)
     return false;
 }
 
+bool condition_is_met(const struct event_pattern *pattern, const uint64_t fields[FIELD_COUNT],
+                      unsigned known)
+{
+    bool holds = true;
+    ARRAY_FOREACH (term, pattern->terms, pattern->n_terms) {
+        if (term->follows_or && holds)
+            return true;
+        if (term->follows_or || holds)
+            holds = (known >> term->field & 1) && term_is_met_by(term, fields[term->field]);
+    }
+    return holds;
+}
+
 void condition_append(struct buffer *out, const struct event_pattern *pattern)
 {
     ARRAY_FOREACH (term, pattern->terms, pattern->n_terms) {
         if (term != pattern->terms)
             buffer_append_string(out, term->follows_or ? " || " : " && ");
-        buffer_append_string(out, field_names[term->field]);
+        buffer_append_string(out, condition_field_names[term->field]);
         ARRAY_FOREACH (known, operators, ARRAY_LENGTH(operators))
             if (known->comparisons == term->comparisons)
                 buffer_append_string(out, known->text);

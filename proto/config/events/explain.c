@@ -10,12 +10,14 @@ const struct event_form event_forms[] = {
     {"C0x21", "every event of a class"},
     {"S0x2101", "every event of a class and subclass"},
     {"D0x21010004", "one event"},
+    {"signpost:NAME", "a program's intervals of that name"},
     {"uprobe:PATH:FUNCTION", "a function's call and return, by its name in a report"},
     {"usdt:PATH:PROVIDER:NAME", "a USDT probe"},
     {"tracepoint:SYSTEM:NAME", "any of the kernel's tracepoints"},
     {"perf:COUNTER/N", "every Nth count, as a trigger; a raw counter is like r01c2"},
     {"watch:ADDRESS/LENGTH:w", "a hardware breakpoint, as a trigger: w, rw or x"},
     {"EVENT:start", "only the start; also :end and :none"},
+    {"PROBE string=arg0", "also trace the string there; arg0/arg1 if that has its length"},
     {"EVENT if CONDITION", "only if it holds: arg0==3 && dur>5ms || ret<0"},
 };
 

@@ -9,6 +9,10 @@
 #include "proto/config/events/syscalls.h"
 
 #include <linux/hw_breakpoint.h>
+#include <sys/param.h>
+
+#define KPERF_KDEBUG_CONSTANTS_ONLY
+#include "kperf/kdebug.h"
 
 #define CLOCK_PERIOD_MIN (20 * MICROSECOND)
 /* For a counter that is given no period. The other software events take each count. */
@@ -65,6 +69,26 @@ static bool find_syscall(const char *name, struct event_spec *spec)
     return wide >= 0 || narrow >= 0;
 }
 
+static int parse_signpost(const char *name, struct event_spec *spec, struct error *error)
+{
+    size_t length = strlen(name);
+    if (length == 0 || length >= KPERF_SIGNPOST_NAME_MAX)
+        return invalid(error,
+                       "write signpost:NAME with a name of 1 to %d bytes, or signpost for any",
+                       KPERF_SIGNPOST_NAME_MAX - 1);
+    uint64_t hash = 0;
+    for (size_t at = 0; at <= length; at += NAME_PIECE_LENGTH) {
+        __u64 words[NAME_PIECE_WORDS] = {0};
+        memcpy(words, name + at, MIN(length - at, NAME_PIECE_LENGTH));
+        hash = name_hash_piece(hash, words);
+    }
+    set_match(spec, DEBUGID_EVENT_MASK, EVENT_SIGNPOST);
+    spec->pattern.name_key = name_key_of_hash(hash);
+    spec->member = xstrdup(name);
+    spec->hears_programs = true;
+    return 0;
+}
+
 static void offer_name(const char *name, const char *summary, void *nearest)
 {
     nearest_offer(nearest, name);
@@ -74,6 +98,8 @@ static int parse_name(char *text, struct event_spec *spec, struct error *error)
 {
     if (text[0] != '\0' && strchr("CSD", text[0]) && text[1] >= '0' && text[1] <= '9')
         return parse_number(text, spec, error);
+    if (text_after(text, "signpost:"))
+        return parse_signpost(text + strlen("signpost:"), spec, error);
     const char *call = text_after(text, "syscall:");
     if (call && find_syscall(call, spec))
         return 0;
@@ -215,17 +241,45 @@ static int cut_suffix(char *body, enum event_kind kind)
     return function;
 }
 
+/* Cuts TEXT, and the blanks before it, at START. */
+static void cut_at(const char *text, char *start)
+{
+    while (start > text && start[-1] == ' ')
+        start--;
+    *start = '\0';
+}
+
 /* Cuts " if CONDITION" and any blanks from the end of TEXT, and returns the condition. */
 static const char *cut_condition(char *text)
 {
     char *word = strstr(text, " if");
     while (word && word[3] != ' ' && word[3] != '\0')
         word = strstr(word + 1, " if");
-    char *end = word ?: text + strlen(text);
-    while (end > text && end[-1] == ' ')
-        end--;
-    *end = '\0';
+    cut_at(text, word ?: text + strlen(text));
     return word ? word + strlen(" if") : NULL;
+}
+
+/* The same for " string=ARGUMENT". */
+static char *cut_string(char *text)
+{
+    char *word = strstr(text, " string=");
+    if (word)
+        cut_at(text, word);
+    return word ? word + strlen(" string=") : NULL;
+}
+
+static int apply_string(char *text, struct event_spec *spec, struct error *error)
+{
+    const char *length = cut_last(text, '/');
+    if (!spec->path)
+        return invalid(error, "only a uprobe or a USDT probe takes string=; the event `path` has a "
+                              "syscall's paths");
+    spec->extras.string = text_find(text, condition_field_names, EVENT_ARGUMENTS) + 1;
+    spec->extras.string_length = text_find(length, condition_field_names, EVENT_ARGUMENTS) + 1;
+    if (!spec->extras.string || (length && !spec->extras.string_length))
+        return invalid(error, "write string=arg0, up to arg3; or string=arg0/arg1 where another "
+                              "argument has the length");
+    return 0;
 }
 
 static int apply_function(struct event_pattern *pattern, uint32_t function, struct error *error)
@@ -238,17 +292,21 @@ static int apply_function(struct event_pattern *pattern, uint32_t function, stru
     return 0;
 }
 
+static bool may_be_end(const struct event_spec *spec)
+{
+    const struct catalog_entry *entry = catalog_find(spec->name ?: "");
+    return spec->kind != EVENT_KIND_USDT && spec->kind != EVENT_KIND_TRACEPOINT &&
+           (!entry || entry->has_ends) &&
+           event_pattern_overlaps(&spec->pattern, DEBUGID_FUNCTION_MASK, EVENT_END);
+}
+
 static int apply_condition(const char *text, struct event_spec *spec, struct error *error)
 {
     if (event_kind_counts(spec->kind))
         return invalid(error, "a counter or a breakpoint takes no condition; remove it");
     if (condition_parse(text, &spec->pattern, error) < 0)
         return error_code(error);
-    const struct catalog_entry *entry = catalog_find(spec->name);
-    bool has_ends = spec->kind != EVENT_KIND_USDT && spec->kind != EVENT_KIND_TRACEPOINT &&
-                    (!entry || entry->has_ends) &&
-                    event_pattern_overlaps(&spec->pattern, DEBUGID_FUNCTION_MASK, EVENT_END);
-    if (!has_ends && condition_needs_end(&spec->pattern))
+    if (!may_be_end(spec) && condition_needs_end(&spec->pattern))
         return invalid(error, "only an end has ret and dur, and this event is never one; use :end, "
                               "or test arg0 to arg3");
     return 0;
@@ -257,6 +315,7 @@ static int apply_condition(const char *text, struct event_spec *spec, struct err
 static int parse(char *text, struct event_spec *spec, struct error *error)
 {
     const char *condition = cut_condition(text);
+    char *string = cut_string(text);
     const struct form *form = forms;
     while (!text_after(text, form->prefix))
         form++;
@@ -266,7 +325,8 @@ static int parse(char *text, struct event_spec *spec, struct error *error)
     spec->name = xstrdup(text);
     set_match(spec, DEBUGID_EVENT_MASK, 0);
     if (form->parse(body, spec, error) < 0 ||
-        (function >= 0 && apply_function(&spec->pattern, function, error) < 0))
+        (function >= 0 && apply_function(&spec->pattern, function, error) < 0) ||
+        (string && apply_string(string, spec, error) < 0))
         return error_code(error);
     return condition ? apply_condition(condition, spec, error) : 0;
 }
@@ -278,6 +338,22 @@ int event_spec_parse(const char *text, struct event_spec *spec, struct error *er
         return invalid(error, "an event may take at most %d bytes", EVENT_TEXT_MAX);
     AUTO_FREE char *copy = xstrdup(text + strspn(text, " "));
     return parse(copy, spec, error) < 0 ? error_prefix(error, "\"%.300s\"", text) : 0;
+}
+
+int event_spec_weigh(struct event_spec *spec, enum condition_field field, struct error *error)
+{
+    struct event_pattern *pattern = &spec->pattern;
+    spec->extras.weight = field + 1;
+    if (event_kind_counts(spec->kind))
+        return invalid(error, "a counter or a breakpoint weighs its count; remove the weight");
+    if (field >= EVENT_ARGUMENTS && !may_be_end(spec))
+        return invalid(error, "only an end has ret and dur, and this event is never one; use :end, "
+                              "or weigh arg0 to arg3");
+    if (field >= EVENT_ARGUMENTS || condition_needs_end(pattern))
+        return apply_function(pattern, EVENT_END, error);
+    /* Unless a suffix has asked for the end, this leaves it out. */
+    pattern->mask |= EVENT_END;
+    return 0;
 }
 
 void event_spec_done(struct event_spec *spec)
@@ -292,4 +368,18 @@ bool event_pattern_overlaps(const struct event_pattern *pattern, __u32 mask, __u
 {
     mask &= pattern->mask;
     return ((pattern->values[0] ^ value) & mask) == 0 || ((pattern->values[1] ^ value) & mask) == 0;
+}
+
+bool event_specs_overlap(const struct event_spec *left, const struct event_spec *right)
+{
+    const struct event_pattern *pattern = &right->pattern;
+    if (left->kind != right->kind) {
+        const struct event_spec *number = left->kind == EVENT_KIND_DEBUGID ? left : right;
+        return number->kind == EVENT_KIND_DEBUGID &&
+               event_pattern_overlaps(&number->pattern, DEBUGID_CLASS_MASK, CLASS_PROBE);
+    }
+    if (left->member && right->member && !text_equal(left->name, right->name))
+        return false;
+    return event_pattern_overlaps(&left->pattern, pattern->mask, pattern->values[0]) ||
+           event_pattern_overlaps(&left->pattern, pattern->mask, pattern->values[1]);
 }

@@ -124,6 +124,8 @@ static const struct shape party =
            MEMBER("interrupt", string), MEMBER("comm", string), MEMBER("held", amount),
            MEMBER("bystander", boolean));
 static const struct shape dispatch = OBJECT(MEMBER("serial", any_number), MEMBER("label", string));
+static const struct shape descriptor =
+    OBJECT(MEMBER("fd", small), MEMBER("name", string), MEMBER("role", string));
 static const struct shape sched =
     OBJECT(MEMBER("user_time", any_number), MEMBER("system_time", any_number),
            MEMBER("runnable_time", any_number));
@@ -143,16 +145,18 @@ static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
         RECORD(MEMBER("action", small), MEMBER("userdata", small), MEMBER("debugid", small),
                MEMBER("event", string), MEMBER("off_cpu", boolean), MEMBER("no_ustack", string),
                MEMBER("dispatch", dispatch), MEMBER("sched", sched)),
-    [RECORD_EVENT] = RECORD(
-        MEMBER("debugid", small), MEMBER("name", string), MEMBER("func", string),
-        MEMBER("args", arguments), MEMBER("source", string), MEMBER("duration", amount),
-        MEMBER("other", party), MEMBER("reason", string), MEMBER("signpost", string),
-        MEMBER("bystander", boolean), MEMBER("context", boolean), MEMBER("after_gap", boolean)),
+    [RECORD_EVENT] =
+        RECORD(MEMBER("debugid", small), MEMBER("name", string), MEMBER("func", string),
+               MEMBER("args", arguments), MEMBER("source", string), MEMBER("duration", amount),
+               MEMBER("other", party), MEMBER("reason", string), MEMBER("signpost", string),
+               MEMBER("bystander", boolean), MEMBER("context", boolean),
+               MEMBER("after_gap", boolean), MEMBER("descriptor", descriptor)),
     [RECORD_STALL] =
         RECORD(MEMBER("process", string), MEMBER("duration", amount), MEMBER("blocked", amount),
                MEMBER("runnable", amount), MEMBER("running", amount), MEMBER("waits", amount),
                MEMBER("syscall", string), MEMBER("idle", boolean), MEMBER("began_earlier", boolean),
-               MEMBER("unfinished", boolean), MEMBER("waker", party), MEMBER("hog", party)),
+               MEMBER("unfinished", boolean), MEMBER("waker", party), MEMBER("hog", party),
+               MEMBER("descriptor", descriptor)),
     [RECORD_LOST] =
         RECORD(MEMBER("count", amount), MEMBER("reason", string), MEMBER("trigger_index", small)),
     [RECORD_NOTE] = RECORD(MEMBER("message", string)),

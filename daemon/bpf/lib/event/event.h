@@ -30,7 +30,7 @@ struct event {
     __u64 other;                     /* the address of the other thread's task */
     const void *text;
     __u32 text_place;
-    __u32 vector;
+    __u32 detail;
 };
 
 static __always_inline bool event_is_wanted(__u32 debugid)
@@ -126,14 +126,6 @@ __noinline int event_identify(struct raw_thread *thread, __u64 task)
     return 0;
 }
 
-/* Global functions take no kernel pointers, so they get the address as a number. */
-static __always_inline __u64 address_of(const void *pointer)
-{
-    __u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-    return address;
-}
-
 static __always_inline void raw_event_fill(struct raw_event *raw, const struct event *event)
 {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -153,7 +145,7 @@ static __always_inline void raw_event_fill(struct raw_event *raw, const struct e
                      sizeof(raw->args));
     raw->duration = event->facts.fields[FIELD_DURATION];
     raw->losses = losses[LOSS_BUFFER_FULL];
-    raw->vector = event->vector;
+    raw->detail = event->detail;
 }
 
 /* Each reservation is tested for null once only, or Linux 6.1 takes it to have leaked. */
@@ -233,13 +225,15 @@ static __always_inline void event_prepare_actions(const struct event *event, str
     struct thread_mark *mark = event->mark;
     if (!event->facts.triggers || !mark)
         return;
+    __u8 weighs = event->facts.extras.weight;
     firing->actions = triggers_to_actions(event->facts.table, event->facts.triggers, event->time);
     firing->moment = (struct moment){
         .context = firing->moment.context,
         .task = bpf_get_current_task_btf(),
         .mark = mark,
         .time = event->time,
-        .weight = 1,
+        .weight = weighs ? event_field(&event->facts, weighs) : 1,
+        .weighs = weighs,
         .debugid = event->facts.debugid,
         .trigger = TRIGGER_KDEBUG,
         .in_kernel = where != IN_USER_MODE,
@@ -248,10 +242,25 @@ static __always_inline void event_prepare_actions(const struct event *event, str
     };
 }
 
+/* Only a probe can be asked for one. */
+static __always_inline void event_take_string(struct event *event)
+{
+    struct event_extras extras = event->facts.extras;
+    if (!extras.string)
+        return;
+    event_set_text(event, (const void *)event_field(&event->facts, extras.string), TEXT_USER);
+    if (extras.string_length)
+        event->detail =
+            smaller_of((__u32)event_field(&event->facts, extras.string_length), TEXT_PATH_BYTES) +
+            1;
+}
+
 static __always_inline void event_finish(struct event *event, struct firing *firing,
                                          enum event_context where)
 {
     event_judge(&event->facts);
+    if (where == IN_USER_MODE)
+        event_take_string(event);
     if (event->facts.flags & EVENT_RECORDED)
         event_record(event);
     event_prepare_actions(event, firing, where);

@@ -10,9 +10,11 @@ struct event_settings event_settings;
 struct event_facts {
     __u32 debugid;
     __u32 flags;
-    __u32 table;
-    __u32 triggers;            /* those that matched */
-    __u64 fields[FIELD_COUNT]; /* what conditions read: on an end, the arguments are its start's */
+    __u32 name_key;
+    __u32 triggers; /* those that matched */
+    __u8 table;
+    struct event_extras extras; /* of the rules that matched */
+    __u64 fields[FIELD_COUNT];  /* what conditions read: on an end, the arguments are its start's */
 };
 
 static __always_inline struct event_table *event_table_of(const struct event_facts *facts)
@@ -42,18 +44,18 @@ __noinline int term_holds(const struct condition_term *term, const struct event_
     barrier_var(field);
     if (field >= FIELD_COUNT)
         return false;
-    __u64 left = facts->fields[field];
-    __u64 right = term->value;
-    if (!field_is_known(facts, field))
-        return false;
-    if (term->reading == READ_INT)
-        left = (__s64)(__s32)left;
-    if (term->comparisons & COMPARE_SHARES_BITS)
-        return (left & right) != 0;
-    if (left == right)
-        return term->comparisons & COMPARE_EQUAL;
-    bool is_less = term->reading == READ_UNSIGNED ? left < right : (__s64)left < (__s64)right;
-    return term->comparisons & (is_less ? COMPARE_LESS : COMPARE_GREATER);
+    return field_is_known(facts, field) && term_is_met_by(term, facts->fields[field]);
+}
+
+/* CHOICE is a field plus one. 0 if the event lacks it. */
+__noinline __u64 event_field(const struct event_facts *facts, __u64 choice)
+{
+    __u64 field = choice - 1;
+    barrier_var(field);
+    if (!facts || field >= FIELD_COUNT)
+        return 0;
+    __u64 value = facts->fields[field];
+    return field_is_known(facts, field) ? value : 0;
 }
 
 __noinline int condition_holds(const struct event_pattern *pattern, const struct event_facts *facts)
@@ -81,11 +83,17 @@ static long judge_by_rule(__u64 index, struct event_facts **pointer)
     const struct event_rule *rule = &event_table_of(facts)->rules[index];
     __u32 masked = facts->debugid & rule->pattern.mask;
     if ((masked != rule->pattern.values[0] && masked != rule->pattern.values[1]) ||
+        (rule->pattern.name_key && rule->pattern.name_key != facts->name_key) ||
         (rule->needs && !(rule->needs & facts->flags)) ||
         (rule->pattern.n_terms > 0 && !condition_holds(&rule->pattern, facts)))
         return 0;
     facts->flags |= rule->gives;
     facts->triggers |= rule->triggers;
+    facts->extras.weight |= rule->extras.weight;
+    if (rule->extras.string) {
+        facts->extras.string = rule->extras.string;
+        facts->extras.string_length = rule->extras.string_length;
+    }
     return 0;
 }
 

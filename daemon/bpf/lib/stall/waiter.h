@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/bpf/lib/capture.h"
+#include "daemon/bpf/lib/descriptor/descriptor.h"
 #include "daemon/ipc/stall.h"
 
 /* A wait of this share of the threshold is likely enough to matter to be worth a stack. */
@@ -20,6 +21,7 @@ struct waiter {
     /* The lengths of the waits that the stall's details describe. */
     __u64 waker_wait;
     __u64 kernel_stack_wait;
+    struct held_descriptor held;
     struct raw_stall stall;
 };
 
@@ -106,6 +108,24 @@ static __always_inline void stall_send(const struct raw_stall *stall, struct tas
     bpf_probe_read_kernel(copy, sizeof(*copy), stall);
     header_fill(&copy->header, RAW_STALL, now, task, mark);
     ring_submit(copy);
+}
+
+static __always_inline void waiter_hold_descriptor(struct waiter *waiter, struct task_struct *task,
+                                                   const bool remote)
+{
+    descriptor_hold(&waiter->held, task, (__u32)waiter->stall.syscall,
+                    waiter->stall.flags & STALL_32BIT, remote);
+}
+
+/* The stall is that of a syscall, which TASK is still in. */
+static __always_inline void waiter_describe(struct waiter *waiter, struct task_struct *task,
+                                            __u32 tid, __u64 now, const bool remote)
+{
+    if (waiter->stall.flags & STALL_BEGAN_EARLIER)
+        waiter_hold_descriptor(waiter, task, remote);
+    if (waiter->held.file && waiter->held.use != DESCRIPTOR_CLOSED &&
+        descriptor_send(&waiter->held, address_of(task), tid, DESCRIPTOR_STALL_SLOT, now))
+        waiter->stall.flags |= STALL_HAS_DESCRIPTOR;
 }
 
 /* With TAKES_STACK, TASK is the current thread. */

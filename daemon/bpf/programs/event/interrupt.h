@@ -51,7 +51,7 @@ static __always_inline int on_interrupt(struct firing *firing, const enum event_
     struct event event;
     if (!event_begin(&event, EVENT_IRQ | function) || !event_in_scope(&event))
         return 0;
-    event.vector = vector;
+    event.detail = vector;
     event_set_arguments(&event, number, vector != VECTOR_NONE, 0, 0);
     if (vector == VECTOR_NONE)
         event_set_text(&event, BPF_CORE_READ(action, name), TEXT_KERNEL_NAME);

@@ -3,7 +3,6 @@
 
 #include "daemon/bpf/lib/event/interval.h"
 
-#define SIGNPOST_PIECE_BYTES 64
 #define SIGNAL_BAD_SYSCALL 31
 
 static __always_inline bool is_program_event(struct pt_regs *registers, long number)
@@ -16,15 +15,14 @@ static __always_inline bool is_program_event(struct pt_regs *registers, long num
 __noinline __u32 signpost_key(__u64 name)
 {
     __u64 hash = 0;
-    for (__u32 at = 0; at < KPERF_SIGNPOST_NAME_MAX; at += SIGNPOST_PIECE_BYTES - 1) {
-        __u64 words[SIGNPOST_PIECE_BYTES / sizeof(__u64)] = {0};
+    for (__u32 at = 0; at < KPERF_SIGNPOST_NAME_MAX; at += NAME_PIECE_LENGTH) {
+        __u64 words[NAME_PIECE_WORDS] = {0};
         long size = bpf_probe_read_user_str(words, sizeof(words), (const void *)(name + at));
-        for (__u32 i = 0; i < sizeof(words) / sizeof(__u64); i++)
-            hash = (hash ^ words[i] ^ hash >> 32) * 0x9e3779b97f4a7c15ULL;
-        if (size < SIGNPOST_PIECE_BYTES)
+        hash = name_hash_piece(hash, words);
+        if (size < (long)sizeof(words))
             break;
     }
-    return hash >> 32;
+    return name_key_of_hash(hash);
 }
 
 /* REGISTERS are those of the syscall, or of the probe. */
@@ -42,13 +40,12 @@ static __always_inline int on_program_event(struct firing *firing, struct pt_reg
     if (function == EVENT_END)
         event_set_result(&event, first);
 
-    __u32 key = 0;
     if (registers->ARCH_KDEBUG_MARKER == KPERF_KDEBUG_MARKER_NAMED) {
         event_set_text(&event, (const void *)first, TEXT_USER);
-        key = signpost_key(first);
+        event.facts.name_key = signpost_key(first);
     }
     if (function == EVENT_START || function == EVENT_END)
-        event_track(&event, intervals_of_thread(), key);
+        event_track(&event, intervals_of_thread(), event.facts.name_key);
     event_finish(&event, firing, IN_USER_MODE);
     return 0;
 }

@@ -1,6 +1,7 @@
 /* Syscalls, and the paths that they are given. */
 #pragma once
 
+#include "daemon/bpf/lib/descriptor/descriptor.h"
 #include "daemon/bpf/programs/event/program.h"
 
 struct syscall_state {
@@ -10,6 +11,8 @@ struct syscall_state {
     __u32 unread_paths; /* its arguments that were not in memory at its start */
     __u64 announced_name[2];
     __u32 announced_tid; /* with the name: the thread as the worker knows it */
+    struct held_descriptor held;
+    __u64 described[DESCRIPTOR_EVENT_SLOTS]; /* the identity of what the worker has in each */
 };
 
 struct {
@@ -48,13 +51,31 @@ static __always_inline void record_brief(const struct event *event, __u32 tid, c
     raw->cpu = bpf_get_smp_processor_id();
     raw->task = (__u32)bpf_get_current_pid_tgid();
     raw->tid = tid;
+    raw->detail = event->detail;
     raw->debugid = event->facts.debugid;
     for (__u32 i = 0; i < n_values; i++)
         raw->values[i] = event->facts.fields[is_end ? FIELD_RESULT + i : i];
     ring_submit(raw);
 }
 
-static __always_inline void record_syscall(const struct event *event, struct syscall_state *state,
+/* Returns the slot that describes the descriptor of the current thread's syscall, plus one; or 0. A
+ * call has it on the first of its events that is written. */
+__noinline int syscall_describe(struct syscall_state *state, __u32 tid, __u64 time, int is_end)
+{
+    if (!state || !state->held.file ||
+        state->held.use == (is_end ? DESCRIPTOR_CLOSED : DESCRIPTOR_CONNECTED))
+        return 0;
+    __u64 slot = (__u32)state->held.number % DESCRIPTOR_EVENT_SLOTS;
+    __u64 identity = descriptor_identity(&state->held, time);
+    if (identity != state->described[slot] &&
+        !descriptor_send(&state->held, bpf_get_current_task(), tid, slot, time))
+        return 0;
+    state->described[slot] = identity;
+    state->held.file = 0;
+    return slot + 1;
+}
+
+static __always_inline void record_syscall(struct event *event, struct syscall_state *state,
                                            const bool is_end)
 {
     const __u32 usual =
@@ -62,6 +83,11 @@ static __always_inline void record_syscall(const struct event *event, struct sys
     __u32 tid = event->mark ? event->mark->tid : 0;
     __u64 name[2];
     bpf_get_current_comm(name, sizeof(name));
+    /* A thread that has a new id, as after an exec, has nothing in the worker's slots. */
+    if (tid != state->announced_tid)
+        __builtin_memset(state->described, 0, sizeof(state->described));
+    if (event->facts.flags & EVENT_WRITTEN)
+        event->detail = syscall_describe(state, tid, event->time, is_end);
     if (event->facts.flags == usual && tid != 0 && tid == state->announced_tid &&
         name[0] == state->announced_name[0] && name[1] == state->announced_name[1]) {
         record_brief(event, tid, is_end);
@@ -85,6 +111,7 @@ EVENT_SOURCE("sys_enter", event_syscall_start, struct pt_regs *registers, long n
     __builtin_memcpy(state->arguments, event.facts.fields, sizeof(state->arguments));
     state->time = event.time;
     state->event = id;
+    descriptor_hold(&state->held, bpf_get_current_task_btf(), (__u32)number, is_32bit, false);
 
     event_judge(&event.facts);
     if (event.facts.flags & EVENT_RECORDED)
@@ -103,8 +130,10 @@ static __always_inline bool pair_with_start(struct event *event, struct syscall_
     __u32 started = state->event;
     state->event = 0;
     event->facts.debugid = (started ?: syscall_event(number, is_32bit)) | EVENT_END;
-    if (!started)
+    if (!started) {
+        state->held.file = 0;
         return result != 0 || !arch_syscall_creates_thread(number, is_32bit);
+    }
     __builtin_memcpy(event->facts.fields, state->arguments, sizeof(state->arguments));
     event->facts.fields[FIELD_DURATION] = event->time - state->time;
     event->facts.flags |= EVENT_HAS_START;

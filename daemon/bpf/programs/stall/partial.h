@@ -67,6 +67,8 @@ int stall_report_unfinished(struct bpf_iter__task *context)
     stall->flags |= STALL_UNFINISHED;
     stall->waker.kind = PARTY_NONE;
     stall_take_kernel_stack(stall, task);
+    if (waiter->in_syscall)
+        waiter_describe(waiter, task, mark->tid, now, true);
     if (take_remote_stack(task, mark, now, &stall->user))
         stall_send(stall, task, mark, now);
     else

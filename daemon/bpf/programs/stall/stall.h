@@ -171,6 +171,7 @@ int BPF_PROG(stall_syscall_entry, struct pt_regs *registers, long number)
     stall_begin_syscall(waiter, task, now, number, arch_is_32bit(registers));
     if (waiter->gil)
         waiter->stall.flags |= STALL_GIL;
+    waiter_hold_descriptor(waiter, task, false);
     return 0;
 }
 
@@ -182,8 +183,12 @@ int stall_syscall_exit(void *context)
     if (!waiter || !waiter->in_syscall ||
         ((waiter->stall.flags & STALL_GIL) && gil_syscall_exit(bpf_ktime_get_ns())))
         return 0;
-    if (is_stall(&waiter->stall))
-        stall_end(&waiter->stall, task, bpf_ktime_get_ns(), stack_lasts(waiter));
+    const struct thread_mark *mark = is_stall(&waiter->stall) ? target_mark(task) : NULL;
+    if (mark) {
+        __u64 now = bpf_ktime_get_ns();
+        waiter_describe(waiter, task, mark->tid, now, false);
+        stall_end(&waiter->stall, task, now, stack_lasts(waiter));
+    }
     waiter->in_syscall = false;
     return 0;
 }

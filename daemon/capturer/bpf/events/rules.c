@@ -55,7 +55,9 @@ static void add_rule(struct event_table *table, struct event_rule rule)
 
 static void add_entry(struct event_table *table, const struct event_entry *entry, uint32_t probe_id)
 {
-    struct event_rule rule = {.pattern = entry->spec.pattern, .needs = EVENT_CONCERNS_TARGET};
+    struct event_rule rule = {.pattern = entry->spec.pattern,
+                              .needs = EVENT_CONCERNS_TARGET,
+                              .extras = entry->spec.extras};
     rule.pattern.values[0] |= probe_id;
     rule.pattern.values[1] |= probe_id;
     if (entry->use == USE_TRIGGER) {

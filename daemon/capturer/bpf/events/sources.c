@@ -1,5 +1,6 @@
 #include "daemon/capturer/bpf/events/sources.h"
 
+#include "daemon/capturer/bpf/descriptors.h"
 #include "daemon/capturer/bpf/events/rules.h"
 #include "daemon/capturer/bpf/feature.h"
 #include "daemon/capturer/kernel/percpu.h"
@@ -135,6 +136,8 @@ int sources_arm(struct sources *sources, const struct event_table *table, struct
     struct event_settings *settings = &sources->capturer->kernel_side->bss->event_settings;
     if (rules_want(table, DEBUGID_EVENT_MASK, EVENT_PATH))
         describe_paths(settings);
+    if (rules_want(table, SUBCLASS_SYSCALL_MASK, SUBCLASS_SYSCALL))
+        descriptors_arm(sources->capturer);
     if (rules_want(table, DEBUGID_EVENT_MASK, EVENT_IRQ) && settings->irq_entry_end == 0)
         find_interrupt_entry(settings);
     if (rules_want(table, DEBUGID_EVENT_MASK, EVENT_FAULT))
