@@ -37,6 +37,7 @@ libsystemd = dependency('libsystemd')
 libseccomp = dependency('libseccomp')
 libzstd = dependency('libzstd')
 libdeflate = dependency('libdeflate')
+libpcre2 = dependency('libpcre2-8')
 libm = compiler.find_library('m')
 
 subdir('proto')

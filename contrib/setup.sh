@@ -25,8 +25,9 @@ find_kernel_tools
 {
     build_packages=(gcc libc6-dev meson ninja-build pkg-config clang "$bpftool_package" python3
         libbpf-dev libcap-dev libcmocka-dev libdw-dev libelf-dev libevent-dev libiberty-dev
-        libjson-c-dev liblzma-dev libncurses-dev libseccomp-dev libsystemd-dev libunwind-dev
-        libxxhash-dev libzstd-dev libzydis-dev libdeflate-dev libdebuginfod-dev uthash-dev xz-utils)
+        libjson-c-dev liblzma-dev libncurses-dev libpcre2-dev libseccomp-dev libsystemd-dev
+        libunwind-dev libxxhash-dev libzstd-dev libzydis-dev libdeflate-dev libdebuginfod-dev
+        uthash-dev xz-utils)
     test_packages=(g++ gcc-multilib binutils binutils-gold=ld.gold lld mold libc6-dbg python3-pytest python3-pytest-xdist
         python3-jsonschema "$perf_package" strace rt-tests jq socat tmux zstd procps util-linux
         systemtap-sdt-dev musl-tools dwz bash-completion man-db valgrind gdb llvm=llvm-dwp)

@@ -17,7 +17,7 @@ proto = declare_dependency(
 )
 
 subdir('query')
-query_needs = [proto, libzstd, libdeflate]
+query_needs = [proto, libzstd, libdeflate, libpcre2]
 query = declare_dependency(
   link_with: static_library('query', query_sources, dependencies: query_needs),
   dependencies: query_needs,

@@ -59,8 +59,8 @@ static const char *option_meant_by(const char *word)
         {"rate", "frequency"}, {"hz", "frequency"},     {"interval", "frequency"},
         {"time", "duration"},  {"seconds", "duration"}, {"timeout", "duration"},
         {"event", "on"},       {"tid", "thread"},       {"top", "limit"},
-        {"sort", "by"},        {"file", "output"},      {"offcpu", "wall"},
-        {"off-cpu", "wall"},   {"all-cpus", "all"}};
+        {"file", "output"},    {"offcpu", "wall"},      {"off-cpu", "wall"},
+        {"all-cpus", "all"}};
     ARRAY_FOREACH (pair, synonyms, ARRAY_LENGTH(synonyms))
         if (text_equal(word, (*pair)[0]))
             return (*pair)[1];

@@ -31,7 +31,7 @@ struct arguments {
     char **command; /* what followed `--`, null-terminated; null if nothing did */
 };
 
-#define COMMAND_OPTION_LISTS_MAX 5
+#define COMMAND_OPTION_LISTS_MAX 6
 
 struct command {
     const char *name;

@@ -1,3 +1,4 @@
 kperfctl_sources += files(
-  'arguments.c', 'destination.c', 'screen.c', 'signals.c', 'target.c', 'terminal.c', 'writer.c',
+  'arguments.c', 'destination.c', 'inspector.c', 'screen.c', 'signals.c', 'target.c', 'terminal.c',
+  'writer.c',
 )

@@ -8,6 +8,7 @@ extern const size_t n_commands;
 
 extern const struct command record_command;
 extern const struct command report_command;
+extern const struct command annotate_command;
 extern const struct command export_command;
 extern const struct command dump_command;
 extern const struct command diff_command;

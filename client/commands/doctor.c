@@ -1,8 +1,8 @@
 /* `kperfctl doctor`: tries each feature on kperfctl itself, through the daemon that other commands
  * would use, so that what it reports is what happened and not a guess from settings. */
+#include "client/cli/inspector.h"
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
-#include "client/commands/doctor_process.h"
 #include "client/live/daemon.h"
 #include "proto/base/duration.h"
 #include "proto/base/json/span.h"
@@ -257,7 +257,10 @@ static int run(const struct arguments *arguments, struct error *error)
     uint64_t pid = 0;
     if (arguments_uint(arguments, "pid", 1, INT32_MAX, &pid, error) < 0)
         return USAGE_ERROR;
-    return pid ? doctor_process((pid_t)pid, error) : check_machine(arguments, error);
+    if (pid == 0)
+        return check_machine(arguments, error);
+    AUTO_FREE char *number = xasprintf("%d", (int)pid);
+    return inspector_run((char *[]){NULL, number, NULL}, STDOUT_FILENO, error);
 }
 
 const struct command doctor_command = {

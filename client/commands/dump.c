@@ -1,7 +1,7 @@
 /* `kperfctl dump`: every record, in memory that does not grow with the recording. */
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
-#include "client/views/input.h"
+#include "client/views/filters.h"
 #include "client/views/listing.h"
 #include "proto/base/text.h"
 #include "proto/query/recording/reader.h"
@@ -13,7 +13,7 @@ struct dump {
     const char *path;
     void (*append)(const struct decoder *decoder, const struct stream_record *record,
                    struct buffer *out);
-    enum frames_shown frames;
+    struct selection selection;
     struct table renames;
     struct namesakes namesakes;
     size_t n_records; /* SIZE_MAX unless a first pass reached the end */
@@ -21,6 +21,7 @@ struct dump {
 
 static void dump_done(struct dump *dump)
 {
+    selection_done(&dump->selection);
     table_done(&dump->renames);
     namesakes_done(&dump->namesakes);
 }
@@ -29,7 +30,7 @@ static int open_reader(struct dump *dump, struct reader **reader, struct error *
 {
     if (reader_open(dump->path, DECODER_FORGET, terminal_say, reader, error) < 0)
         return error_code(error);
-    decoder_show_frames(reader_decoder(*reader), dump->frames);
+    decoder_show_frames(reader_decoder(*reader), dump->selection.filter.frames);
     decoder_share_renames(reader_decoder(*reader), &dump->renames);
     decoder_share_namesakes(reader_decoder(*reader), &dump->namesakes, 0);
     return 0;
@@ -68,13 +69,17 @@ static int print_records(struct dump *dump, struct error *error)
     AUTO_READER struct reader *reader = NULL;
     if (open_reader(dump, &reader, error) < 0)
         return error_code(error);
+    dump->selection.allowance = reader_allowance(reader);
     AUTO_BUFFER struct buffer text = {0};
     for (size_t count = 0; count < dump->n_records && !ferror(stdout); count++) {
         struct stream_record record;
         int result = reader_next(reader, &record, error);
         if (result <= 0)
             return result;
-        if (record.type == RECORD_FORGET)
+        bool is_chosen = selection_accepts_record(&dump->selection, &record);
+        if (selection_check(&dump->selection, error) < 0)
+            return error_code(error);
+        if (!is_chosen || record.type == RECORD_FORGET)
             continue;
         if (dump->append == resolve_record && reader_check_encoding(reader, &record, error) < 0)
             return error_code(error);
@@ -96,11 +101,17 @@ static int run(const struct arguments *arguments, struct error *error)
         .append = arguments_has(arguments, "json") ? resolve_record : listing_append,
         .n_records = SIZE_MAX,
     };
-    if (frames_from_arguments(arguments, true, &dump.frames, error) < 0)
+    struct filter filter;
+    if (filter_from_arguments(arguments, true, false, &filter, error) < 0 ||
+        selection_init(&dump.selection, &filter, error) < 0)
         return USAGE_ERROR;
+    int result = filters_read_intervals(&dump.selection, dump.path, error);
+    if (result < 0)
+        return result;
     bool has_final_names = collect_renames(&dump);
     if (print_records(&dump, error) < 0)
         return error_code(error);
+    filters_explain(&dump.selection);
     if (!has_final_names && table_count(&dump.renames) > 0)
         terminal_say("note: %zu frames were named after they had been printed; dump a file, "
                      "rather than a pipe, to see those names",
@@ -110,13 +121,13 @@ static int run(const struct arguments *arguments, struct error *error)
 
 const struct command dump_command = {
     .name = "dump",
-    .synopsis = "[--json] [--frames WHICH] [FILE]",
+    .synopsis = "[--json] [FILTER...] [FILE]",
     .summary = "Print every record of a recording",
     .examples = "kperfctl dump | less\n"
                 "kperfctl dump --json | jq 'select(.type == \"summary\")'\n",
     .options = {(const struct option_spec[]){{"json", 0, NULL, "one resolved JSON record per line"},
                                              {0}},
-                frames_options},
+                stack_options, time_options},
     .operands_max = 1,
     .run = run,
 };

@@ -42,9 +42,10 @@ static int choose_format(const struct arguments *arguments, const struct format 
 static int run(const struct arguments *arguments, struct error *error)
 {
     const struct format *format = NULL;
+    struct filter filter;
     AUTO_INPUT struct input input = {0};
     if (choose_format(arguments, &format, error) < 0 ||
-        filter_from_arguments(arguments, format->write != page_export, &input.filter, error) < 0)
+        filter_from_arguments(arguments, format->write != page_export, true, &filter, error) < 0)
         return USAGE_ERROR;
     const char *output = arguments_value(arguments, "output") ?: "-";
     if (format->is_binary && text_equal(output, "-") && isatty(STDOUT_FILENO))
@@ -53,7 +54,7 @@ static int run(const struct arguments *arguments, struct error *error)
     const char *path = arguments->operands[0] ?: DEFAULT_RECORDING;
     AUTO_DESTINATION struct destination destination = {0};
     AUTO_SINK struct sink sink = {.destination = &destination};
-    if (input_open(&input, path, terminal_say, error) < 0 ||
+    if (input_open(&input, path, &filter, terminal_say, error) < 0 ||
         sink_open_destination(&destination, output, path, error) < 0)
         return error_code(error);
     if (format->write != page_export)
@@ -83,7 +84,7 @@ const struct command export_command = {
                     {"format", 'f', "FORMAT", FORMAT_NAMES},
                     {"output", 'o', "OUT", "where to write (default: standard output)"},
                     {0}},
-                filter_options, frames_options},
+                sample_options, stack_options, time_options},
     .operands_max = 1,
     .run = run,
 };

@@ -1,5 +1,5 @@
 kperfctl_sources += files(
-  'call.c', 'commands.c', 'diff.c', 'doctor.c', 'doctor_process.c', 'dump.c', 'events.c',
-  'export.c', 'help.c', 'latency.c', 'record.c', 'report.c', 'save.c', 'sessions.c', 'stalls.c',
-  'stop.c', 'top.c', 'trace.c',
+  'annotate.c', 'call.c', 'commands.c', 'diff.c', 'doctor.c', 'dump.c', 'events.c', 'export.c',
+  'help.c', 'latency.c', 'record.c', 'report.c', 'save.c', 'sessions.c', 'stalls.c', 'stop.c',
+  'top.c', 'trace.c',
 )

@@ -1,128 +1,166 @@
-/* `kperfctl report`: a recording as a table for each measure. */
+/* `kperfctl report`: the answer to a question about a recording. */
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
-#include "client/views/columns.h"
 #include "client/views/input.h"
+#include "client/views/report/print.h"
 #include "proto/base/json/write.h"
-#include "proto/base/text.h"
 
-#include <inttypes.h>
-#include <sys/param.h>
-
-static void print_title(const struct measure *measure)
+static int read_question(const struct arguments *arguments, struct question *question,
+                         struct error *error)
 {
-    AUTO_BUFFER struct buffer name = {0};
-    text_append_printable(&name, measure->name);
-    printf("%s: %s in %" PRIu64 " samples", buffer_string(&name),
-           columns_weight(measure, measure->weight).text, measure->samples);
-    if (measure->off_cpu > 0)
-        printf(", %s on-CPU and %s off-CPU",
-               columns_weight(measure, measure->weight - measure->off_cpu).text,
-               columns_weight(measure, measure->off_cpu).text);
-    putchar('\n');
-}
-
-static void print_heading(enum rows_by by, const struct measure *measure)
-{
-    AUTO_BUFFER struct buffer line = {0};
-    buffer_printf(&line, "%6s %9s", "self%", "self");
-    if (rows_by_has_totals(by))
-        buffer_printf(&line, "  %6s %9s", "total%", "total");
-    if (measure->off_cpu > 0)
-        buffer_printf(&line, "  %9s %9s", "on-CPU", "off-CPU");
-    buffer_printf(&line, "  %s", rows_by_names[by]);
-    columns_print_heading(buffer_string(&line));
-}
-
-static void print_share(const struct measure *measure, uint64_t weight)
-{
-    printf("%5.1f%% %9s", 100.0 * (double)weight / (double)MAX(measure->weight, 1),
-           columns_weight(measure, weight).text);
-}
-
-static void print_row(enum rows_by by, const struct row *row)
-{
-    const struct measure *measure = row->measure;
-    print_share(measure, row->self.weight);
-    if (rows_by_has_totals(by)) {
-        fputs("  ", stdout);
-        print_share(measure, row->total.weight);
+    int by = ROWS_BY_FUNCTION;
+    int sorting = SORT_DEFAULT;
+    if (arguments_choice(arguments, "by", rows_by_names, ROWS_BY_ANY_COUNT, &by, error) < 0 ||
+        arguments_choice(arguments, "sort", sorting_names, SORT_COUNT, &sorting, error) < 0)
+        return USAGE_ERROR;
+    *question = (struct question){by, VIEW_FLAT, sorting, arguments_has(arguments, "inverted")};
+    for (int view = VIEW_FLAT + 1; view < VIEW_COUNT; view++) {
+        const char *value = arguments_value(arguments, view_names[view]);
+        if (value && question->view != VIEW_FLAT)
+            return usage_error(error, "give only one of --tree, --callers and --callees");
+        question->view = value ? (enum view)view : question->view;
+        question->function = value && view != VIEW_TREE ? value : question->function;
     }
-    if (measure->off_cpu > 0)
-        printf("  %9s %9s", columns_weight(measure, row->total.weight - row->total.off_cpu).text,
-               columns_weight(measure, row->total.off_cpu).text);
-    columns_print_label(by, row);
+    if (question->is_inverted && question->view != VIEW_TREE)
+        return usage_error(error, "--inverted turns a tree around; add --tree");
+    if (arguments_has(arguments, "stacks") && by != ROWS_BY_STALL)
+        return usage_error(error, "--stacks applies to --by stall; --tree shows those of samples");
+    return 0;
 }
 
-static void print_tables(const struct rows *rows, size_t limit)
+static void print_table(const struct table_style *style, const struct answer *answer)
 {
-    for (size_t first = 0, end = 0; first < rows->count; first = end) {
-        const struct measure *measure = rows->items[first].measure;
-        while (end < rows->count && rows->items[end].measure == measure)
-            end++;
-        if (first > 0)
-            putchar('\n');
-        print_title(measure);
-        print_heading(rows->by, measure);
-        size_t n_shown = MIN(end - first, limit ?: SIZE_MAX);
-        ARRAY_FOREACH (row, rows->items + first, n_shown)
-            print_row(rows->by, row);
-        columns_print_omitted(end - first - n_shown);
+    if (answer->question.by == ROWS_BY_EVENT)
+        report_print_timings(style, &answer->timings);
+    else if (answer->question.by == ROWS_BY_STALL)
+        report_print_waits(style, &answer->waits);
+    else if (answer->question.view == VIEW_TREE)
+        report_print_outline(style, &answer->outline);
+    else if (answer->question.function)
+        report_print_calls(style, answer);
+    else
+        report_print_rows(style, &answer->rows);
+}
+
+static int print_answer(struct input *input, const struct question *question,
+                        const struct table_style *style, struct error *error)
+{
+    CLEANUP(answer_done) struct answer answer = {0};
+    AUTO_BUFFER struct buffer json = {0};
+    int result = answer_compute(&answer, question, &input->store, &input->selection.filter, error);
+    if (result == 0 && style->json) {
+        AUTO_BUFFER struct buffer warnings = {0};
+        selection_explain(&input->selection, &warnings);
+        json_open(&json, NULL, '{');
+        answer_put(&json, &answer, &warnings);
+        json_close(&json, '}');
     }
+    if (reader_check(input->reader, error) < 0 || result < 0)
+        return error_code(error);
+    if (style->json)
+        puts(buffer_string(&json));
+    else
+        print_table(style, &answer);
+    return 0;
 }
 
-static void print_json(const struct profile *profile, const struct rows *rows, size_t limit)
+/* With no question asked, the events and stalls follow the samples. */
+static int print_other_kinds(struct input *input, const struct table_style *style,
+                             struct error *error)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    json_open(&text, NULL, '{');
-    rows_put(&text, profile, rows, limit);
-    json_close(&text, '}');
-    puts(buffer_string(&text));
+    const struct store *store = &input->store;
+    bool follows = store->profile.buckets.count > 0;
+    for (enum rows_by by = ROWS_BY_EVENT; by <= ROWS_BY_STALL; by++) {
+        if ((by == ROWS_BY_EVENT ? store->events.count : store->n_stalls) == 0)
+            continue;
+        fputs(follows ? "\n" : "", stdout);
+        follows = true;
+        if (print_answer(input, &(struct question){by}, style, error) < 0)
+            return error_code(error);
+    }
+    return 0;
 }
 
-static void explain_gaps(const struct input *input, enum rows_by by)
+static void explain_gaps(const struct input *input, const struct question *question, bool is_plain)
 {
-    if (reader_quality(input->reader)->samples == 0)
+    const struct quality *quality = reader_quality(input->reader);
+    if (question->by == ROWS_BY_EVENT && quality->events == 0)
+        terminal_say("%s has no events; record them with --trace EVENT", input->path);
+    else if (question->by == ROWS_BY_STALL && quality->stalls == 0)
+        terminal_say("%s has no stalls%s", input->path,
+                     span_member(input_session_member(input, "config"), "stalls").text
+                         ? ": no wait was over the threshold"
+                         : "; record them with --stalls DUR");
+    else if (question->by >= ROWS_BY_COUNT)
+        return;
+    else if (quality->samples == 0 &&
+             !(is_plain && input->store.events.count + input->store.n_stalls > 0))
         input_explain_no_samples(input);
-    else if (by == ROWS_BY_QUEUE && table_count(&input->profile.queues) == 0)
+    else if (question->by == ROWS_BY_QUEUE && table_count(&input->store.profile.queues) == 0)
         terminal_say("note: no sample has a queue; record with --take ustack,kstack,dispatch");
+    else if (question->view == VIEW_TREE)
+        input_one_measure(input);
 }
 
 static int run(const struct arguments *arguments, struct error *error)
 {
     struct table_style style;
-    AUTO_INPUT struct input input = {0};
+    struct question question;
+    struct filter filter;
     if (table_style_from_arguments(arguments, &style, error) < 0 ||
-        filter_from_arguments(arguments, style.json, &input.filter, error) < 0)
+        read_question(arguments, &question, error) < 0 ||
+        filter_from_arguments(arguments, style.json, true, &filter, error) < 0 ||
+        question_check(&question, &filter, error) < 0)
         return USAGE_ERROR;
-    if (input_open(&input, arguments->operands[0] ?: DEFAULT_RECORDING, terminal_say, error) < 0 ||
+    question.limit = style.limit;
+    bool is_plain = !style.json && !arguments_has(arguments, "by") && question.view == VIEW_FLAT &&
+                    !filter_needs_samples(&filter);
+    AUTO_INPUT struct input input = {.store.wants = question_wants(&question)};
+    input.store.wants.stalls |= is_plain;
+    input.store.wants.events |= is_plain && !filter_needs_stacks(&filter);
+    if (input_open(&input, arguments->operands[0] ?: DEFAULT_RECORDING, &filter, terminal_say,
+                   error) < 0 ||
         input_read_all(&input, error) < 0)
         return error_code(error);
 
-    AUTO_ROWS struct rows rows = {0};
-    rows_compute(&input.profile, &(struct rows_query){.by = style.by}, &rows);
-    if (reader_check(input.reader, error) < 0)
-        return error_code(error);
-    if (style.json)
-        print_json(&input.profile, &rows, style.limit);
-    else
-        print_tables(&rows, style.limit);
+    int result = print_answer(&input, &question, &style, error);
+    if (result == 0 && is_plain)
+        result = print_other_kinds(&input, &style, error);
     fflush(stdout);
-    explain_gaps(&input, style.by);
-    input_print_quality(&input);
-    return EXIT_SUCCESS;
+    explain_gaps(&input, &question, is_plain);
+    if (result < 0)
+        filters_explain(&input.selection);
+    else
+        input_print_quality(&input);
+    return result;
 }
 
 const struct command report_command = {
     .name = "report",
-    .synopsis = "[--by KEY] [--json] [FILTER...] [FILE]",
+    .synopsis = "[--by KEY] [--tree | --callers FUNCTION | --callees FUNCTION] [FILTER...] [FILE]",
     .summary = "Show where the time went, as a table",
-    .details = "Self is what was spent in a row itself, and total adds what it called. Where\n"
+    .details = "With no question, it shows the samples, events and stalls that the recording has.\n"
+               "Self is what was spent in a row itself, and total adds what it called. Where\n"
                "waiting threads were sampled, two more columns split the total.\n",
     .examples = "kperfctl report\n"
+                "kperfctl report --callers memcpy\n"
+                "kperfctl report --tree --during 'signpost:request if dur>10ms'\n"
                 "kperfctl report --by line --thread worker --from 2s --to 5s\n"
-                "kperfctl report --by queue --json app.kperf\n",
-    .options = {table_options, filter_options, frames_options},
+                "kperfctl report --by event --json app.kperf\n",
+    .options =
+        {(const struct option_spec[]){
+             {"by", 0, "KEY",
+              "function (the default), line, module, thread, process, queue, event or stall"},
+             {"callers", 0, "FUNCTION", "who calls it, by the weight of each call"},
+             {"callees", 0, "FUNCTION", "what it calls"},
+             {"tree", 0, NULL, "the call tree, from the outermost callers"},
+             {"inverted", 0, NULL, "with --tree, from the innermost callees"},
+             {"sort", 0, "KEY", "self or total"},
+             {"stacks", 0, NULL, "with --by stall, print the whole stacks"},
+             LIMIT_OPTION,
+             JSON_OPTION,
+             {0}},
+         sample_options, stack_options, time_options},
     .operands_max = 1,
     .run = run,
 };

@@ -5,7 +5,7 @@
 #include "client/live/live.h"
 #include "client/live/recipe.h"
 #include "client/views/browser.h"
-#include "client/views/input.h"
+#include "client/views/filters.h"
 
 #define REDRAW_INTERVAL (500 * MILLISECOND)
 /* Each redraw takes this share off the weights so far, which halves them in about five seconds. */
@@ -15,6 +15,7 @@
 
 struct top {
     struct decoder *decoder;
+    struct selection selection;
     struct profile profile;
     struct browser browser;
     bool on_screen;
@@ -29,9 +30,9 @@ static int on_line(struct live *live, struct span line, struct error *error)
         profile_done(&top->profile);
     struct stream_record record;
     int result = decoder_feed(top->decoder, line, &record, error);
-    if (result > 0)
+    if (result > 0 && selection_accepts_record(&top->selection, &record))
         profile_feed(&top->profile, &record);
-    return result;
+    return selection_check(&top->selection, error) ?: result;
 }
 
 static void fade(struct profile *profile)
@@ -77,10 +78,11 @@ static int on_tick(struct live *live, struct error *error)
 
 static int on_stopped(struct live *live, struct error *error)
 {
-    const struct top *top = live->user;
+    struct top *top = live->user;
     screen_close();
     browser_print(&top->browser, &top->profile, PRINTED_ROWS);
     fflush(stdout);
+    filters_explain(&top->selection);
     terminal_quality(&live->quality);
     return 0;
 }
@@ -109,24 +111,26 @@ static int run(const struct arguments *arguments, struct error *error)
                                             .on_tick = on_tick,
                                             .on_stopped = on_stopped};
     int by = ROWS_BY_FUNCTION;
-    enum frames_shown frames;
+    struct filter filter;
     AUTO_TREE json_object *config = NULL;
-    if (frames_from_arguments(arguments, false, &frames, error) < 0 ||
+    if (filter_from_arguments(arguments, false, false, &filter, error) < 0 ||
         arguments_choice(arguments, "by", rows_by_names, ROWS_BY_COUNT, &by, error) < 0 ||
         recipe_build(arguments, &config, error) < 0)
         return USAGE_ERROR;
 
-    struct top top = {.decoder = decoder_new(DECODER_FORGET),
-                      .browser = {.levels = {{.by = by}}},
-                      .on_screen = screen_is_possible()};
-    decoder_show_frames(top.decoder, frames);
+    struct top top = {
+        .decoder = decoder_new(DECODER_FORGET),
+        .browser = {.levels = {{.by = by}}, .credits_program = filter_credits_program(&filter)},
+        .on_screen = screen_is_possible()};
+    decoder_show_frames(top.decoder, filter.frames);
     struct live live = {.arguments = arguments,
                         .config = config,
                         .hooks = &hooks,
                         .user = &top,
                         .watches_input = top.on_screen && isatty(STDIN_FILENO),
                         .quiet = top.on_screen};
-    int status = live_run(&live, error);
+    int status = selection_init(&top.selection, &filter, error) ?: live_run(&live, error);
+    selection_done(&top.selection);
     browser_done(&top.browser);
     profile_done(&top.profile);
     decoder_free(top.decoder);
@@ -149,7 +153,7 @@ const struct command top_command = {
                     {"wall", 0, NULL, "sample every thread, running or not"},
                     {"take", 0, "SAMPLER,...", "default ustack,kstack,dispatch"},
                     {0}},
-                frames_options, target_options},
+                stack_options, target_options},
     .runs_command = true,
     .run = run,
 };

@@ -210,10 +210,12 @@ int kperf_call_with_fd(struct kperf_client *client, const char *method, const ch
         return code;
 
     struct span reply = {text, strlen(text)};
-    struct span value = span_member(reply, "result");
-    if (value.text) {
+    /* It is the last member, and may nest too deeply to be skipped. */
+    struct span value = span_member_to_end(reply, "result");
+    const char *end = value.text ? strrchr(value.text, '}') : NULL;
+    if (end) {
         if (result)
-            *result = xstrndup(value.text, value.length);
+            *result = xstrndup(value.text, end - value.text);
         return 0;
     }
     AUTO_BUFFER struct buffer storage = {0};

@@ -1,6 +1,7 @@
 #include "client/views/browser.h"
 
 #include "client/cli/screen.h"
+#include "client/views/fit.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -14,18 +15,19 @@ static const char view_keys[ROWS_BY_COUNT] = {
     [ROWS_BY_THREAD] = 't',   [ROWS_BY_PROCESS] = 'p', [ROWS_BY_QUEUE] = 'u',
 };
 
-static void compute(const struct browser_level *level, const struct profile *profile,
-                    struct rows *rows)
+static void compute(const struct browser *browser, const struct profile *profile, struct rows *rows)
 {
+    const struct browser_level *level = &browser->levels[browser->depth];
     const struct measure *measure = profile_main_measure(profile);
     struct rows_query query = {
         .by = level->by,
-        .filter = {.process = level->process,
+        .filter = {.pid = level->process,
                    .thread = level->thread,
                    .queue = level->queue,
                    .measure = measure ? measure->name : NULL},
-        .callers_of = level->callee,
-        .callers_of_module = level->callee_module,
+        .credits_program = browser->credits_program,
+        .function = level->callee,
+        .function_module = level->callee_module,
     };
     rows_compute(profile, &query, rows);
 }
@@ -44,7 +46,9 @@ static const char *format_row(enum rows_by by, const struct row *row, struct buf
     buffer_clear(line);
     buffer_printf(line, "%5.1f%% %5.1f%%  ", (double)row->self.weight * percent,
                   (double)row->total.weight * percent);
-    rows_append_label(by, row, line);
+    AUTO_BUFFER struct buffer label = {0};
+    rows_append_label(by, row, &label);
+    fit_append(line, buffer_string(&label), fit_find_room());
     return buffer_string(line);
 }
 
@@ -52,7 +56,7 @@ void browser_draw(struct browser *browser, const struct profile *profile, const 
 {
     struct browser_level *level = &browser->levels[browser->depth];
     AUTO_ROWS struct rows rows = {0};
-    compute(level, profile, &rows);
+    compute(browser, profile, &rows);
     level->selected = MIN(level->selected, MAX(rows.count, 1) - 1);
 
     int height = screen_begin();
@@ -75,7 +79,7 @@ void browser_print(const struct browser *browser, const struct profile *profile,
 {
     const struct browser_level *level = &browser->levels[browser->depth];
     AUTO_ROWS struct rows rows = {0};
-    compute(level, profile, &rows);
+    compute(browser, profile, &rows);
     AUTO_BUFFER struct buffer line = {0};
     puts(format_heading(level, &line));
     ARRAY_FOREACH (row, rows.items, MIN(rows.count, limit))
@@ -92,7 +96,7 @@ static void open_selected(struct browser *browser, const struct profile *profile
 {
     const struct browser_level *outer = &browser->levels[browser->depth];
     AUTO_ROWS struct rows rows = {0};
-    compute(outer, profile, &rows);
+    compute(browser, profile, &rows);
     const struct row *row = outer->selected < rows.count ? &rows.items[outer->selected] : NULL;
     if (!row || (!row->frame && !row->thread && !row->queue) || outer->by == ROWS_BY_MODULE ||
         browser->depth + 1 == BROWSER_LEVELS_MAX)

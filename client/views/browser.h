@@ -19,6 +19,7 @@ struct browser_level {
 
 struct browser {
     struct browser_level levels[BROWSER_LEVELS_MAX];
+    bool credits_program;
     size_t depth; /* the index of the level on screen */
 };
 

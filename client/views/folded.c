@@ -177,9 +177,9 @@ int folded_export(struct input *input, struct sink *sink, struct error *error)
         return error_code(error);
     const struct measure *measure = input_one_measure(input);
     CLEANUP(folder_done)
-    struct folder folder = {
-        .tree = {{GRAIN_FUNCTION, .across_modules = true, .allowance = input->profile.allowance}}};
-    if (!measure || !fold(&folder, &input->profile, measure))
+    struct folder folder = {.tree = {{GRAIN_FUNCTION, .across_modules = true,
+                                      .allowance = input->store.profile.allowance}}};
+    if (!measure || !fold(&folder, &input->store.profile, measure))
         return 0;
     uint64_t unit = measure->is_time && measure->divisor >= UNIT_MIN ? measure->divisor : 1;
     if (measure->is_time)

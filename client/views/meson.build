@@ -1,7 +1,10 @@
 kperfctl_sources += files(
-  'browser.c', 'columns.c', 'describe.c', 'folded.c', 'input.c', 'listing.c', 'page.c',
-  'page_data.c', 'perf_script.c', 'sink.c', 'stall.c',
+  'browser.c', 'columns.c', 'describe.c', 'filters.c', 'fit.c', 'folded.c', 'input.c', 'listing.c',
+  'page.c', 'page_data.c', 'perf_script.c', 'sink.c',
 )
+subdir('annotate')
+subdir('diff')
 subdir('latency')
 subdir('perfetto')
+subdir('report')
 subdir('stalls')

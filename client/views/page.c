@@ -45,28 +45,26 @@ static int assemble(const struct page_content *content, struct sink *sink, struc
 
 int page_export(struct input *input, struct sink *sink, struct error *error)
 {
-    AUTO_STALLS struct stalls stalls = {0};
     CLEANUP(table_done) struct table notes = {0};
     AUTO_BUFFER struct buffer note = {0};
     struct stream_record record;
     int result;
-    input->keeps_timeline = true;
+    input->store.wants = (struct store_wants){.timeline = true, .stalls = true};
     while ((result = input_next(input, &record, error)) > 0) {
-        stalls_keep(&stalls, reader_decoder(input->reader), &record);
         if (record.type == RECORD_NOTE && span_string(span_member(record.json, "message"), &note) &&
-            allowance_keep_text(input->profile.allowance, note.data))
+            allowance_keep_text(input->store.profile.allowance, note.data))
             table_intern(&notes, note.data, note.length);
     }
-    return result
-               ?: assemble(&(struct page_content){.input = input, .stalls = stalls, .notes = notes},
-                           sink, error);
+    return result ?: assemble(&(struct page_content){.input = input, .notes = notes}, sink, error);
 }
 
 int page_write_recording(const char *path, struct destination *page, struct error *error)
 {
-    AUTO_INPUT struct input input = {.filter.frames = FRAMES_LANGUAGE};
+    AUTO_INPUT struct input input = {0};
+    const struct filter filter = {.frames.shown = FRAMES_LANGUAGE};
     AUTO_SINK struct sink sink = {.destination = page};
-    if (input_open(&input, path, terminal_say, error) < 0 || page_export(&input, &sink, error) < 0)
+    if (input_open(&input, path, &filter, terminal_say, error) < 0 ||
+        page_export(&input, &sink, error) < 0)
         return error_code(error);
     return sink_finish(&sink, error);
 }

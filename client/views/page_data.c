@@ -61,10 +61,11 @@ static uint64_t unit_of(const struct measure *measure)
 /* Returns how many of ENTRIES it filled. A wait longer than a slice keeps its own entry. */
 static size_t merge_timeline(const struct input *input, struct timed_sample *entries)
 {
-    uint64_t slice = (input->last_time - input->first_time) / TIME_SLICES + 1;
-    AUTO_FREE struct timed_sample **latest = xcalloc(input->profile.buckets.count, sizeof(*latest));
+    uint64_t slice = (input->store.last_time - input->store.first_time) / TIME_SLICES + 1;
+    AUTO_FREE struct timed_sample **latest =
+        xcalloc(input->store.profile.buckets.count, sizeof(*latest));
     size_t count = 0;
-    ARRAY_FOREACH (sample, input->timeline, input->n_timed) {
+    ARRAY_FOREACH (sample, input->store.timeline, input->store.n_timed) {
         struct timed_sample **entry = &latest[sample->bucket->index];
         bool is_long = sample->bucket->key.off_cpu && sample->weight > slice;
         if (!is_long && *entry && (*entry)->time / slice == sample->time / slice) {
@@ -79,7 +80,7 @@ static size_t merge_timeline(const struct input *input, struct timed_sample *ent
 
 static void put_entries(struct buffer *out, const struct input *input)
 {
-    AUTO_FREE struct timed_sample *entries = xcalloc(input->n_timed, sizeof(*entries));
+    AUTO_FREE struct timed_sample *entries = xcalloc(input->store.n_timed, sizeof(*entries));
     size_t count = merge_timeline(input, entries);
     int64_t previous = 0;
     json_open(out, "entries", '[');
@@ -117,7 +118,7 @@ static void put_recording(struct builder *builder, const char *key, const struct
     struct buffer *out = builder->out;
     const struct quality *quality = reader_quality(input->reader);
     AUTO_BUFFER struct buffer text = {0};
-    builder->tree.symbols.allowance = input->profile.allowance;
+    builder->tree.symbols.allowance = input->store.profile.allowance;
     json_open(out, key, '{');
     json_put_string(out, "name", text_equal(input->path, "-") ? "profile" : basename(input->path));
     json_put_string(out, "started", span_string(input_session_member(input, "wall_start"), &text));
@@ -128,26 +129,29 @@ static void put_recording(struct builder *builder, const char *key, const struct
     else if (!quality->has_summary)
         buffer_append_string(&text, "; the recording is truncated");
     json_put_string(out, "quality", buffer_string(&text));
-    json_put_uint(out, "first", MAX(input->first_time, input->filter.from));
-    json_put_uint(out, "last", MIN(input->last_time, input->filter.to ?: UINT64_MAX));
-    put_vocabulary(out, &input->profile);
-    put_buckets(builder, &input->profile);
+    json_put_uint(out, "first", MAX(input->store.first_time, input->selection.filter.from));
+    json_put_uint(out, "last",
+                  MIN(input->store.last_time, input->selection.filter.to ?: UINT64_MAX));
+    put_vocabulary(out, &input->store.profile);
+    put_buckets(builder, &input->store.profile);
     put_entries(out, input);
     json_close(out, '}');
 }
 
-static void put_stalls(struct builder *builder, const struct stalls *stalls)
+static void put_stalls(struct builder *builder, const struct store *store)
 {
     struct buffer *out = builder->out;
     json_open(out, "stalls", '[');
-    ARRAY_FOREACH (stall, stalls->items, stalls->count) {
+    ARRAY_FOREACH (stall, store->stalls, store->n_stalls) {
         json_open(out, NULL, '{');
         json_put_uint(out, "time", stall->time);
         json_put_uint(out, "duration", stall->duration);
         json_put_uint(out, "thread", number_thread(builder, stall->where.thread));
         json_put_uint(out, "node", calltree_add(&builder->tree, &stall->where));
-        if (stall->waker.ustack || stall->waker.kstack)
-            json_put_uint(out, "waker_node", calltree_add(&builder->tree, &stall->waker));
+        if (stall->waker.ustack)
+            json_put_uint(
+                out, "waker_node",
+                calltree_add(&builder->tree, &(struct sample_key){.ustack = stall->waker.ustack}));
         stall_put_facts(out, stall);
         json_close(out, '}');
     }
@@ -203,7 +207,7 @@ void page_data_put(const struct page_content *content, struct buffer *out)
     put_recording(&builder, "recording", content->input);
     if (content->before)
         put_recording(&builder, "before", content->before);
-    put_stalls(&builder, &content->stalls);
+    put_stalls(&builder, &content->input->store);
     put_tree(out, &builder.tree);
     put_threads(out, &builder.threads);
     put_notes(out, &content->notes);

@@ -2,13 +2,11 @@
 #pragma once
 
 #include "client/views/input.h"
-#include "client/views/stall.h"
 
 struct page_content {
     const struct input *input;
     const struct input *before; /* null unless the page compares two */
-    struct stalls stalls;
-    struct table notes; /* the keys are their texts */
+    struct table notes;         /* the keys are their texts */
 };
 
 void page_data_put(const struct page_content *content, struct buffer *out);

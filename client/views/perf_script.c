@@ -114,15 +114,15 @@ static uint64_t pay_for_samples(const struct script *script, const struct input 
 {
     double size = 0;
     double size_by_wait = 0;
-    ARRAY_FOREACH (sample, input->timeline, input->n_timed) {
+    ARRAY_FOREACH (sample, input->store.timeline, input->store.n_timed) {
         if (sample->bucket->key.measure != measure)
             continue;
         size += size_of(script, sample);
         if (sample->bucket->key.off_cpu)
             size_by_wait += size_of(script, sample) * (double)sample->weight;
     }
-    allowance_spend(input->profile.allowance, ACCOUNT_SAMPLES, size);
-    double room = MAX(allowance_left(input->profile.allowance, ACCOUNT_SAMPLES), 1);
+    allowance_spend(input->store.profile.allowance, ACCOUNT_SAMPLES, size);
+    double room = MAX(allowance_left(input->store.profile.allowance, ACCOUNT_SAMPLES), 1);
     return (uint64_t)MIN(size_by_wait / room, (double)STREAM_AMOUNT_MAX);
 }
 
@@ -151,9 +151,9 @@ static void choose_samples(struct script *script, const struct input *input,
                            const struct measure *measure)
 {
     uint64_t length = piece_length(input, measure, pay_for_samples(script, input, measure));
-    if (allowance_is_spent(input->profile.allowance))
+    if (allowance_is_spent(input->store.profile.allowance))
         return;
-    ARRAY_FOREACH (sample, input->timeline, input->n_timed) {
+    ARRAY_FOREACH (sample, input->store.timeline, input->store.n_timed) {
         if (sample->bucket->key.measure != measure)
             continue;
         struct timed_sample rest = *sample;
@@ -201,15 +201,15 @@ static void write_sample(const struct script *script, const struct timed_sample 
 
 int perf_script_export(struct input *input, struct sink *sink, struct error *error)
 {
-    input->keeps_timeline = true;
+    input->store.wants.timeline = true;
     if (input_read_all(input, error) < 0)
         return error_code(error);
     const struct measure *measure = input_one_measure(input);
     if (!measure)
         return 0;
     CLEANUP(script_done)
-    struct script script = {.tree = {{GRAIN_ADDRESS, .allowance = input->profile.allowance}}};
-    name_stacks(&script, &input->profile);
+    struct script script = {.tree = {{GRAIN_ADDRESS, .allowance = input->store.profile.allowance}}};
+    name_stacks(&script, &input->store.profile);
     choose_samples(&script, input, measure);
     uint64_t start = span_uint(input_session_member(input, "start"));
     ARRAY_FOREACH (sample, script.samples, script.n_samples)

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "proto/base/memory.h"
+#include "proto/base/buffer.h"
 
 enum instruction_kind {
     INSTRUCTION_INVALID,
@@ -34,3 +34,6 @@ struct instruction {
 
 /* CODE begins at ADDRESS. */
 struct instruction instruction_decode(struct bytes code, uint64_t address, bool is_32bit);
+/* Appends it as an assembler would take it. It must be a valid one. */
+void instruction_append_text(struct bytes code, uint64_t address, bool is_32bit,
+                             struct buffer *out);

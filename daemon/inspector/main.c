@@ -1,10 +1,12 @@
-/* kperfd-inspector PID: the work of `kperfctl doctor -p`. This process has its user's rights, so it
- * only opens the files that PID maps; sandboxed children read them. On failure it prints why, and
- * its exit status is an enum error_kind. */
+/* kperfd-inspector PID is the work of `kperfctl doctor -p`. This process has its user's rights, so
+ * it only opens the files that PID maps; sandboxed children read them. For kperfd-inspector --list
+ * PATH ADDRESS..., see listing.h. On failure it prints why, and its exit status is an enum
+ * error_kind. */
 #include "daemon/code/runtime/runtimes.h"
 #include "daemon/host/maps.h"
 #include "daemon/host/proc.h"
 #include "daemon/host/root.h"
+#include "daemon/inspector/listing.h"
 #include "daemon/inspector/report.h"
 #include "daemon/ipc/tracking.h"
 #include "proto/base/table.h"
@@ -90,14 +92,16 @@ static int inspect(pid_t pid, struct error *error)
 int main(int argc, char **argv)
 {
     uint64_t pid = 0;
-    if (argc != 2 || text_parse_uint(argv[1], INT32_MAX, &pid) < 0) {
+    bool lists = argc > 2 && text_equal(argv[1], "--list");
+    if (!lists && (argc != 2 || text_parse_uint(argv[1], INT32_MAX, &pid) < 0)) {
         fputs("this is a part of kperfd; run `kperfctl doctor -p PID`\n", stderr);
         return ERROR_INVALID_CONFIG;
     }
     elf_version(EV_CURRENT);
     struct error error;
-    if (inspect((pid_t)pid, &error) == 0)
-        return EXIT_SUCCESS;
-    fprintf(stderr, "%s\n", error.message);
-    return (int)error.kind;
+    int result = lists ? listing_print(argv[2], argv + 3, &error) : inspect((pid_t)pid, &error);
+    if (result < 0)
+        fprintf(stderr, "%s\n", error.message);
+    /* In the sandbox, nothing more may be done. */
+    _exit(result < 0 ? (int)error.kind : EXIT_SUCCESS);
 }

@@ -1,1 +1,1 @@
-inspector_sources = files('examine.c', 'package.c', 'report.c')
+inspector_sources = files('examine.c', 'listing.c', 'package.c', 'report.c')

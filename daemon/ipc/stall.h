@@ -54,6 +54,7 @@ enum raw_stall_flag {
     STALL_RESUMES_SLEEP = 0x40,
     STALL_GIL = 0x80, /* all its syscalls waited for Python's global lock */
     STALL_HAS_DESCRIPTOR = 0x100,
+    STALL_WAKER_EXITING = 0x200,
 };
 
 /* A user mode of RAW_USER_UNWANTED means that the stack, if any, is a RAW_STALL_STACK. */

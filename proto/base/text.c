@@ -126,6 +126,9 @@ size_t text_unlikeness(const char *wanted, const char *name)
     if ((length > 2 && strcasestr(name, wanted_part)) ||
         (strlen(part) > 2 && strcasestr(wanted_part, part)))
         cost = MIN(cost, 5);
+    AUTO_FREE char *start = xstrndup(part, strnlen(part, length + 1));
+    if (length > 4 && text_distance(wanted_part, start) <= 1)
+        cost = MIN(cost, 6);
     return cost * (DISTANCE_WORD_MAX + 1) + text_distance(wanted, name);
 }
 

@@ -22,8 +22,10 @@ static void pay(const struct calltree *tree, size_t size)
 }
 
 /* Most nodes have one child, so a parent's newest is found without the table. */
-static uint32_t add_call(struct calltree *tree, uint32_t parent, uint32_t symbol)
+uint32_t calltree_add_call(struct calltree *tree, uint32_t parent, uint32_t symbol)
 {
+    if (tree->n_nodes == 0)
+        *ARRAY_PUSH(tree->nodes, tree->n_nodes, tree->nodes_capacity) = (struct call_node){0};
     uint32_t newest = tree->nodes[parent].first_child;
     if (newest != CALLTREE_ROOT) {
         if (tree->nodes[newest].symbol == symbol)
@@ -63,7 +65,7 @@ static uint32_t add_stack(struct calltree *tree, uint32_t base, const struct str
     while (n_new > 0 && !allowance_is_spent(tree->symbols.allowance)) {
         struct stack_cursor at = tree->path[--n_new];
         struct link_key key = {at.holder, at.depth, base, stack->n_async};
-        node = add_call(
+        node = calltree_add_call(
             tree, node,
             frame_symbols_of_frame(&tree->symbols, stack->frames, stack_next_index(&at), kind));
         if (key.depth % REMEMBERED_DEPTHS != 0)
@@ -77,13 +79,11 @@ static uint32_t add_stack(struct calltree *tree, uint32_t base, const struct str
 static uint32_t add_made_up(struct calltree *tree, uint32_t parent,
                             const struct stream_frame *frame)
 {
-    return add_call(tree, parent, frame_symbols_add_made_up(&tree->symbols, frame));
+    return calltree_add_call(tree, parent, frame_symbols_add_made_up(&tree->symbols, frame));
 }
 
 uint32_t calltree_add(struct calltree *tree, const struct sample_key *key)
 {
-    if (tree->n_nodes == 0)
-        *ARRAY_PUSH(tree->nodes, tree->n_nodes, tree->nodes_capacity) = (struct call_node){0};
     uint32_t node = CALLTREE_ROOT;
     struct path_part parts[PATH_PARTS];
     path_of(key, parts);

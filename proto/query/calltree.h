@@ -33,6 +33,8 @@ struct calltree {
 uint32_t calltree_add(struct calltree *tree, const struct sample_key *key);
 /* The same, with a last frame "[off-cpu]" on such a sample, for formats that have only stacks. */
 uint32_t calltree_add_marked(struct calltree *tree, const struct sample_key *key);
+/* Returns the child of PARENT for SYMBOL, adding one if there is none. */
+uint32_t calltree_add_call(struct calltree *tree, uint32_t parent, uint32_t symbol);
 
 /* For each node, the length of the TEXTS, by symbol, from the root to it. The caller frees it. */
 uint64_t *calltree_spelled_lengths(const struct calltree *tree, const struct buffer *texts);

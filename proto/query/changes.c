@@ -6,7 +6,7 @@ static void name_row(enum rows_by by, const struct row *row, struct buffer *name
 {
     buffer_clear(name);
     if (row->thread)
-        buffer_append_string(name, row->thread->comm);
+        buffer_append_string(name, rows_thread_name(by, row->thread));
     else if (row->queue)
         buffer_append_string(name, row->queue->name);
     else if (row->frame)
@@ -17,20 +17,73 @@ static void name_row(enum rows_by by, const struct row *row, struct buffer *name
         buffer_printf(name, "%s:%u", basename(row->frame->file ?: ""), row->frame->line);
 }
 
-static void add_side(struct table *matched, const struct profile *profile,
-                     const struct rows_query *query, enum side side)
+/* A row's amounts in the run that is being added. */
+struct match {
+    struct change change;
+    struct amounts latest;
+    double self_sum[SIDE_COUNT];
+};
+
+static void spread_add(struct spread *spread, double value)
+{
+    spread->sum += value;
+    spread->sum_of_squares += value * value;
+}
+
+static void evidence_add(struct evidence *evidence, struct amount total, uint64_t whole)
+{
+    evidence->samples += total.samples;
+    spread_add(&evidence->weight, (double)total.weight);
+    spread_add(&evidence->share, (double)total.weight / (double)MAX(whole, 1));
+}
+
+static void add_run(struct table *matched, struct change *whole, const struct profile *profile,
+                    const struct rows_query *query, enum side side)
 {
     AUTO_ROWS struct rows rows = {0};
     AUTO_BUFFER struct buffer name = {0};
     rows_compute(profile, query, &rows);
     ARRAY_FOREACH (row, rows.items, rows.count) {
         name_row(query->by, row, &name);
-        struct change *change =
-            table_insert(matched, name.data, name.length, sizeof(*change), NULL);
-        change->row = *row;
-        change->self[side] += row->self.weight;
-        change->total[side] += row->total.weight;
+        struct match *match = table_insert(matched, name.data, name.length, sizeof(*match), NULL);
+        match->change.row = *row;
+        amount_add(&match->latest.self, row->self);
+        amount_add(&match->latest.total, row->total);
     }
+    const char *wanted = query->filter.measure;
+    const struct measure *measure = table_find(&profile->measures, wanted, strlen(wanted));
+    evidence_add(&whole->evidence[side], (struct amount){measure->samples, measure->weight},
+                 measure->weight);
+    TABLE_FOREACH (struct match, match, matched) {
+        evidence_add(&match->change.evidence[side], match->latest.total, measure->weight);
+        match->self_sum[side] += (double)match->latest.self.weight;
+        match->latest = (struct amounts){0};
+    }
+}
+
+static uint64_t mean_of(double sum, size_t n_runs)
+{
+    return (uint64_t)(sum / (double)n_runs + 0.5);
+}
+
+void changes_compute(const struct runs sides[SIDE_COUNT], const struct rows_query *query,
+                     struct changes *changes)
+{
+    CLEANUP(table_done) struct table matched = {0};
+    *changes = (struct changes){0};
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        size_t n_runs = changes->n_runs[side] = sides[side].count;
+        ARRAY_FOREACH (profile, sides[side].profiles, n_runs)
+            add_run(&matched, &changes->whole, *profile, query, side);
+        changes->whole.total[side] = mean_of(changes->whole.evidence[side].weight.sum, n_runs);
+        TABLE_FOREACH (struct match, match, &matched) {
+            match->change.self[side] = mean_of(match->self_sum[side], n_runs);
+            match->change.total[side] = mean_of(match->change.evidence[side].weight.sum, n_runs);
+        }
+    }
+    changes->items = xcalloc(table_count(&matched), sizeof(struct change));
+    TABLE_FOREACH (struct match, match, &matched)
+        changes->items[changes->count++] = match->change;
 }
 
 static int descending(double left, double right)
@@ -60,21 +113,13 @@ static int compare_sizes(const void *left_pointer, const void *right_pointer)
                ?: descending(size_of(left->total), size_of(right->total));
 }
 
-size_t changes_compute(const struct profile *const profiles[SIDE_COUNT], enum rows_by by,
-                       const char *measure, size_t limit, struct changes *changes)
+size_t changes_sort(struct changes *changes, size_t limit)
 {
-    const struct rows_query query = {.by = by, .across_modules = true, .filter.measure = measure};
-    CLEANUP(table_done) struct table matched = {0};
-    for (int side = 0; side < SIDE_COUNT; side++)
-        add_side(&matched, profiles[side], &query, side);
-
-    *changes = (struct changes){xcalloc(table_count(&matched), sizeof(struct change))};
-    TABLE_FOREACH (struct change, change, &matched)
-        changes->items[changes->count++] = *change;
+    size_t count = changes->count;
     qsort(changes->items, changes->count, sizeof(struct change), compare_sizes);
     changes->count = MIN(changes->count, limit ?: SIZE_MAX);
     qsort(changes->items, changes->count, sizeof(struct change), compare_signed);
-    return table_count(&matched) - changes->count;
+    return count - changes->count;
 }
 
 void changes_done(struct changes *changes)

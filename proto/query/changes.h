@@ -1,5 +1,5 @@
-/* Two profiles, row by row. Rows are matched by name alone, because pids, serials, addresses and
- * even the program's file name may differ from one run to the next. */
+/* Two sets of runs, row by row. Rows are matched by name alone, because pids, serials, addresses
+ * and even the program's file name may differ from one run to the next. */
 #pragma once
 
 #include "proto/query/rows.h"
@@ -10,13 +10,35 @@ enum side {
     SIDE_COUNT,
 };
 
+/* Runs of the same work. */
+struct runs {
+    const struct profile **profiles;
+    size_t count;
+};
+
+/* Of a number that each run gives. */
+struct spread {
+    double sum;
+    double sum_of_squares;
+};
+
+/* What a side's runs have of one row's total. */
+struct evidence {
+    uint64_t samples;
+    struct spread weight;
+    struct spread share; /* of the whole run */
+};
+
 struct change {
-    struct row row; /* says what it is: the later one, if both have it */
-    uint64_t self[SIDE_COUNT];
+    struct row row;            /* says what it is: the later one, if both have it */
+    uint64_t self[SIDE_COUNT]; /* these two are for a mean run */
     uint64_t total[SIDE_COUNT];
+    struct evidence evidence[SIDE_COUNT];
 };
 
 struct changes {
+    struct change whole; /* it has no row */
+    size_t n_runs[SIDE_COUNT];
     struct change *items;
     size_t count;
 };
@@ -26,8 +48,10 @@ static inline int64_t change_in(const uint64_t weights[SIDE_COUNT])
     return (int64_t)(weights[SIDE_AFTER] - weights[SIDE_BEFORE]);
 }
 
-/* The rows of MEASURE, by the change in self, from the most slower to the most faster. With a
- * LIMIT, only that many of the largest changes are kept. Returns how many it left out. */
-size_t changes_compute(const struct profile *const profiles[SIDE_COUNT], enum rows_by by,
-                       const char *measure, size_t limit, struct changes *changes);
+/* QUERY's filter names a measure that every run has. */
+void changes_compute(const struct runs sides[SIDE_COUNT], const struct rows_query *query,
+                     struct changes *changes);
+/* Sorts the rows by the change in self, from the most slower to the most faster. With a LIMIT, only
+ * that many of the largest changes are kept. Returns how many it left out. */
+size_t changes_sort(struct changes *changes, size_t limit);
 void changes_done(struct changes *changes);

@@ -1,4 +1,5 @@
-/* Chooses among samples. A zeroed filter accepts them all. */
+/* What a view has been asked to keep, and the tests that need nothing more. selection.h has the
+ * others. A zeroed filter accepts everything. */
 #pragma once
 
 #include "proto/query/profile.h"
@@ -11,20 +12,53 @@ enum filter_state {
 };
 
 struct filter {
-    const char *process; /* a pid */
+    const char *pid;
+    const char *process; /* its name */
     const char *thread;  /* a tid or a thread's name */
     const char *queue;   /* a serial or a label */
     const char *measure; /* its name */
+    const char *focus;   /* these two are regular expressions */
+    const char *ignore;
+    const char *during; /* an EVENT */
     enum filter_state state;
-    enum frames_shown frames; /* for the decoder */
-    uint64_t from;            /* from the session's start */
-    uint64_t to;              /* exclusive; 0 means the end */
+    uint64_t from; /* from the session's start */
+    uint64_t to;   /* exclusive; 0 means the end */
+    struct frame_choice frames;
 };
 
+static inline bool filter_needs_times(const struct filter *filter)
+{
+    return filter->during || filter->from != 0 || filter->to != 0;
+}
+
+/* Whether it asks for something that only samples have, and stalls do not. */
+static inline bool filter_needs_samples(const struct filter *filter)
+{
+    return filter->queue || filter->measure || filter->state != FILTER_ANY_STATE;
+}
+
+static inline bool filter_needs_stacks(const struct filter *filter)
+{
+    return filter->focus || filter->ignore;
+}
+
+/* The scheduler, and the hook of an event, are machinery too. See amounts.h. */
+static inline bool filter_credits_program(const struct filter *filter)
+{
+    return filter->frames.shown == FRAMES_LANGUAGE;
+}
+
+/* Whether it can leave out any record, rather than only frames. */
+bool filter_chooses(const struct filter *filter);
+
+/* WANTED may be null, for any. */
+bool filter_names_number(const char *wanted, uint64_t number);
+bool filter_names_task(const char *wanted, const char *comm);
+bool filter_names_queue(const char *wanted, const struct queue *queue);
+
+/* THREAD may be null. */
 bool filter_accepts_thread(const struct filter *filter, const struct stream_thread *thread);
-/* Everything but the time range. */
+/* By thread, queue, measure and state. */
 bool filter_accepts_key(const struct filter *filter, const struct sample_key *key);
 /* Whether the interval of LENGTH that ends at END, or that instant, touches the range. */
 bool filter_accepts_time(const struct filter *filter, uint64_t end, uint64_t length);
-/* An off-CPU sample can stand for a long wait, so it is cut to the part inside the range. */
-bool filter_apply(const struct filter *filter, struct sample *sample);

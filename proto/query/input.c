@@ -1,41 +1,20 @@
 #include "proto/query/input.h"
 
-#include <sys/param.h>
+#include "proto/query/stream/members.h"
 
-/* A view may merge or sort it. */
-#define TIMELINE_COPIES 3
-
-int input_open(struct input *input, const char *path, reader_voice *say, struct error *error)
+int input_open(struct input *input, const char *path, const struct filter *filter,
+               reader_voice *say, struct error *error)
 {
     input->path = path;
     input->say = say;
-    if (reader_open(path, DECODER_KEEP, say, &input->reader, error) < 0)
+    if (selection_init(&input->selection, filter, error) < 0 ||
+        reader_open(path, DECODER_KEEP, say, &input->reader, error) < 0)
         return error_code(error);
-    input->profile.allowance = reader_allowance(input->reader);
-    decoder_show_frames(reader_decoder(input->reader), input->filter.frames);
+    input->store.profile.allowance = reader_allowance(input->reader);
+    input->all.profile.allowance = reader_allowance(input->reader);
+    input->selection.allowance = reader_allowance(input->reader);
+    decoder_show_frames(reader_decoder(input->reader), filter->frames);
     return 0;
-}
-
-static void accept_interval(struct input *input, uint64_t end, uint64_t length)
-{
-    uint64_t start = end - MIN(end, length);
-    input->first_time = input->n_accepted++ == 0 ? start : MIN(input->first_time, start);
-    input->last_time = MAX(input->last_time, end);
-}
-
-static void take_sample(struct input *input, const struct stream_record *record)
-{
-    struct sample sample = profile_read_sample(&input->profile, record);
-    if (!filter_apply(&input->filter, &sample))
-        return;
-    const struct bucket *bucket = profile_add(&input->profile, &sample);
-    accept_interval(input, sample.time, sample.key.measure->is_time ? sample.weight : 0);
-    if (!input->keeps_timeline)
-        return;
-    allowance_spend(input->profile.allowance, ACCOUNT_MEMORY,
-                    TIMELINE_COPIES * sizeof(struct timed_sample));
-    *ARRAY_PUSH(input->timeline, input->n_timed, input->timeline_capacity) = (struct timed_sample){
-        bucket, sample.time, sample.weight, span_uint(span_member(record->json, "cpu"))};
 }
 
 const struct stream_thread *input_other_thread(const struct input *input,
@@ -50,33 +29,81 @@ struct span input_session_member(const struct input *input, const char *key)
     return span_member((struct span){input->session.data, input->session.length}, key);
 }
 
-/* Events and stalls have no queue, state or measure, so only threads and times choose them. */
+/* A name can change, and an interval end, after the samples that it decides on. So where there is
+ * a choice, everything is kept until the end. */
+static struct store *destination(struct input *input)
+{
+    const struct filter *filter = &input->selection.filter;
+    input->all.wants.timeline = input->store.wants.timeline || filter_needs_times(filter);
+    return filter_chooses(filter) ? &input->all : &input->store;
+}
+
+/* Returns whether the view gets it too. */
 static bool take_event(struct input *input, const struct stream_record *record)
 {
-    uint64_t length =
-        record->type == RECORD_STALL ? span_uint(span_member(record->json, "duration")) : 0;
-    if (!filter_accepts_time(&input->filter, record->time, length))
+    const struct filter *filter = &input->selection.filter;
+    if (input->store.wants.events || filter->during)
+        event_log_add(&destination(input)->events, record, reader_allowance(input->reader));
+    if (!filter_accepts_time(filter, record->time, 0) ||
+        (!filter_accepts_thread(filter, record->thread) &&
+         !filter_accepts_thread(filter, input_other_thread(input, record))))
         return false;
-    if (!filter_accepts_thread(&input->filter, record->thread) &&
-        !filter_accepts_thread(&input->filter, input_other_thread(input, record)))
-        return false;
-    accept_interval(input, record->time, length);
+    store_cover(&input->store, record->time, 0);
     return true;
+}
+
+static void take_stall(struct input *input, const struct stream_record *record)
+{
+    struct store *store = destination(input);
+    struct stall stall = stall_read(record, &store->stall_names, store->profile.allowance);
+    idle_add_stall(&input->judge, record, &stall, store->profile.allowance);
+    const char *const texts[] = {stall.syscall,
+                                 stall.descriptor,
+                                 stall.interrupt,
+                                 stall.stranger,
+                                 stall.waker.thread ? stall.waker.thread->comm : NULL,
+                                 stall.hog.thread ? stall.hog.thread->comm : NULL};
+    ARRAY_FOREACH (text, texts, ARRAY_LENGTH(texts))
+        allowance_keep_text(store->profile.allowance, *text);
+    store_add_stall(store, &stall);
+}
+
+/* Returns whether the view gets it. */
+static bool take(struct input *input, const struct stream_record *record)
+{
+    const struct store_wants *wants = &input->store.wants;
+    switch (record->type) {
+    case RECORD_SESSION:
+        if (input->session.length == 0)
+            buffer_append(&input->session, record->json.text, record->json.length);
+        destination(input)->stall_threshold = members_stall_threshold(record->json);
+        return true;
+    case RECORD_SAMPLE:
+        if (!wants->no_samples)
+            store_add_sample(destination(input), record);
+        idle_add_sample(&input->judge, record);
+        return false;
+    case RECORD_STALL:
+        if (wants->stalls && record->thread)
+            take_stall(input, record);
+        return false;
+    case RECORD_EVENT:
+        return take_event(input, record);
+    default:
+        return true;
+    }
 }
 
 int input_next(struct input *input, struct stream_record *record, struct error *error)
 {
     int result;
-    while ((result = reader_next(input->reader, record, error)) > 0) {
-        if (record->type == RECORD_SESSION && input->session.length == 0)
-            buffer_append(&input->session, record->json.text, record->json.length);
-        bool is_event = record->type == RECORD_EVENT || record->type == RECORD_STALL;
-        if (record->type == RECORD_SAMPLE)
-            take_sample(input, record);
-        else if (!is_event || take_event(input, record))
-            break;
-    }
-    return result;
+    while ((result = reader_next(input->reader, record, error)) > 0)
+        if (take(input, record))
+            return result;
+    if (result < 0 || destination(input) == &input->store)
+        return result;
+    store_select(&input->all, &input->selection, NULL, &input->store);
+    return selection_check(&input->selection, error);
 }
 
 int input_read_all(struct input *input, struct error *error)
@@ -92,8 +119,10 @@ int input_read_all(struct input *input, struct error *error)
 
 void input_done(struct input *input)
 {
-    profile_done(&input->profile);
-    free(input->timeline);
+    store_done(&input->store);
+    store_done(&input->all);
+    selection_done(&input->selection);
+    idle_judge_done(&input->judge);
     buffer_done(&input->session);
     reader_free(input->reader);
 }

@@ -1,8 +1,12 @@
 query_sources = files(
-  'buckets.c', 'calltree.c', 'changes.c', 'filter.c', 'input.c', 'profile.c', 'rows.c',
-  'rows_text.c', 'symbols.c',
+  'amounts.c', 'buckets.c', 'calltree.c', 'changes.c', 'filter.c', 'gate.c', 'input.c', 'label.c',
+  'pattern.c', 'place.c', 'profile.c', 'rows.c', 'rows_text.c', 'selection.c', 'store.c',
+  'symbols.c',
 )
+subdir('answer')
+subdir('events')
 subdir('latency')
 subdir('pprof')
 subdir('recording')
 subdir('stream')
+subdir('waits')

@@ -33,13 +33,13 @@ static const char *counter_name(struct profile *profile, const struct stream_rec
 static struct measure measure_of(struct profile *profile, const struct stream_record *record)
 {
     if (record->trigger == TRIGGER_KDEBUG) {
-        struct span field = span_member(record->json, "weighs");
-        ARRAY_FOREACH (name, condition_field_names, FIELD_COUNT)
-            if (span_is(field, *name))
-                return (struct measure){*name, name == &condition_field_names[FIELD_DURATION]
-                                                   ? &nanoseconds
-                                                   : &occurrences};
-        return (struct measure){MEASURE_EVENTS, &occurrences};
+        struct span weighs = span_member(record->json, "weighs");
+        int field = 0;
+        while (field < FIELD_COUNT && !span_is(weighs, condition_field_names[field]))
+            field++;
+        return (struct measure){field < FIELD_COUNT ? condition_field_names[field] : MEASURE_EVENTS,
+                                field == FIELD_DURATION ? &nanoseconds : &occurrences,
+                                .is_of_events = true};
     }
     const char *name =
         record->trigger == TRIGGER_COUNTER ? counter_name(profile, record) : MEASURE_TIME;
@@ -47,34 +47,24 @@ static struct measure measure_of(struct profile *profile, const struct stream_re
     return (struct measure){name, is_time ? &nanoseconds : &occurrences, is_time};
 }
 
-static struct measure *find_measure(struct profile *profile, const struct stream_record *record)
+static struct measure *find_measure(struct profile *profile, struct measure kind)
 {
-    struct measure kind = measure_of(profile, record);
     bool created = false;
     struct measure *measure =
         table_insert(&profile->measures, kind.name, strlen(kind.name), sizeof(*measure), &created);
     if (created)
-        *measure = (struct measure){table_key(measure), kind.unit, kind.is_time,
+        *measure = (struct measure){table_key(measure), kind.unit, kind.is_time, kind.is_of_events,
                                     table_count(&profile->measures) - 1};
     if (table_count(&profile->measures) > MEASURES_MAX)
         allowance_refuse(profile->allowance, "its samples weigh more kinds of counter");
     return measure;
 }
 
-/* The key is the name, its terminator and the serial, so the name can be read from it. */
-static const struct queue *find_queue(struct profile *profile, struct span dispatch)
+/* The scratch buffer holds its name. The key is that, its terminator and the serial, so the name
+ * can be read from it. */
+static const struct queue *keep_queue(struct profile *profile, uint64_t serial, bool has_label)
 {
     struct buffer *key = &profile->scratch;
-    uint64_t serial = span_uint(span_member(dispatch, "serial"));
-    bool has_label = members_read_name(span_member(dispatch, "label"), STREAM_LABEL_MAX,
-                                       profile->allowance, key) &&
-                     key->length > 0;
-    if (!has_label && serial == 0)
-        return NULL;
-    if (!has_label) {
-        buffer_clear(key);
-        buffer_printf(key, "[queue %" PRIu64 "]", serial);
-    }
     buffer_append_char(key, '\0');
     buffer_append(key, &serial, sizeof(serial));
 
@@ -91,6 +81,33 @@ static const struct queue *find_queue(struct profile *profile, struct span dispa
     return queue;
 }
 
+static const struct queue *find_queue(struct profile *profile, struct span dispatch)
+{
+    struct buffer *name = &profile->scratch;
+    uint64_t serial = span_uint(span_member(dispatch, "serial"));
+    bool has_label = members_read_name(span_member(dispatch, "label"), STREAM_LABEL_MAX,
+                                       profile->allowance, name) &&
+                     name->length > 0;
+    if (!has_label && serial == 0)
+        return NULL;
+    if (!has_label) {
+        buffer_clear(name);
+        buffer_printf(name, "[queue %" PRIu64 "]", serial);
+    }
+    return keep_queue(profile, serial, has_label);
+}
+
+struct sample_key profile_adopt_key(struct profile *profile, struct sample_key key)
+{
+    key.measure = find_measure(profile, *key.measure);
+    if (key.queue) {
+        buffer_clear(&profile->scratch);
+        buffer_append_string(&profile->scratch, key.queue->name);
+        key.queue = keep_queue(profile, key.queue->serial, key.queue->label != NULL);
+    }
+    return key;
+}
+
 static enum no_user read_no_user(struct span value)
 {
     for (int reason = NO_USER_NONE + 1; reason < NO_USER_COUNT; reason++)
@@ -105,7 +122,7 @@ struct sample profile_read_sample(struct profile *profile, const struct stream_r
         .key = {.thread = record->thread ?: &unknown_thread,
                 .ustack = record->ustack,
                 .kstack = record->kstack,
-                .measure = find_measure(profile, record),
+                .measure = find_measure(profile, measure_of(profile, record)),
                 .off_cpu = record->trigger == TRIGGER_WAIT},
         .time = record->time,
         .weight = record->weight,
@@ -129,19 +146,32 @@ static uint64_t common_divisor(uint64_t left, uint64_t right)
     return right == 0 ? left : common_divisor(right, left % right);
 }
 
-const struct bucket *profile_add(struct profile *profile, const struct sample *sample)
+static const struct bucket *add(struct profile *profile, const struct sample *sample,
+                                uint64_t count, uint64_t divisor)
 {
     struct bucket *bucket = buckets_get(&profile->buckets, &sample->key);
-    bucket->samples++;
+    bucket->samples += count;
     bucket->weight += sample->weight;
     bucket->last_time = MAX(bucket->last_time, sample->time);
 
     struct measure *measure = sample->key.measure;
-    measure->samples++;
+    measure->samples += count;
     measure->weight += sample->weight;
     measure->off_cpu += sample->key.off_cpu ? sample->weight : 0;
-    measure->divisor = common_divisor(sample->weight, measure->divisor);
+    measure->divisor = common_divisor(divisor, measure->divisor);
     return bucket;
+}
+
+const struct bucket *profile_add(struct profile *profile, const struct sample *sample)
+{
+    return add(profile, sample, 1, sample->weight);
+}
+
+void profile_add_bucket(struct profile *profile, const struct sample_key *key,
+                        const struct bucket *bucket)
+{
+    add(profile, &(struct sample){*key, bucket->last_time, bucket->weight}, bucket->samples,
+        bucket->key.measure->divisor);
 }
 
 void profile_feed(struct profile *profile, const struct stream_record *record)

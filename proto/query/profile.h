@@ -23,8 +23,9 @@ struct unit {
 struct measure {
     const char *name; /* MEASURE_TIME, MEASURE_EVENTS, an event's field, or a counter's event */
     const struct unit *unit;
-    bool is_time;   /* a sample stands for the stretch of a thread's life that ends at it */
-    uint32_t index; /* in order of first appearance */
+    bool is_time;      /* a sample stands for the stretch of a thread's life that ends at it */
+    bool is_of_events; /* its samples are taken by kdebug triggers */
+    uint32_t index;    /* in order of first appearance */
     uint64_t samples;
     uint64_t weight;
     uint64_t off_cpu; /* the part of the weight */
@@ -58,6 +59,11 @@ void profile_feed(struct profile *profile, const struct stream_record *record);
 /* The same in two steps, for a caller that chooses among the samples. */
 struct sample profile_read_sample(struct profile *profile, const struct stream_record *record);
 const struct bucket *profile_add(struct profile *profile, const struct sample *sample);
+/* KEY is another profile's. Returns the one that means the same in PROFILE. */
+struct sample_key profile_adopt_key(struct profile *profile, struct sample_key key);
+/* Adds the samples of another profile's BUCKET under KEY. */
+void profile_add_bucket(struct profile *profile, const struct sample_key *key,
+                        const struct bucket *bucket);
 
 /* The measure for a view that can show only one: time, else the one with most samples, or null. */
 const struct measure *profile_main_measure(const struct profile *profile);

@@ -30,7 +30,7 @@ void rows_append_label(enum rows_by by, const struct row *row, struct buffer *ou
     if (row->frame) {
         append_frame_label(by, row->frame, out);
     } else if (row->thread) {
-        text_append_printable(out, row->thread->comm);
+        text_append_printable(out, rows_thread_name(by, row->thread));
         buffer_printf(out, " (%u)", by == ROWS_BY_THREAD ? row->thread->tid : row->thread->pid);
     } else {
         text_append_printable(out, row->queue ? row->queue->name : NO_QUEUE);
@@ -65,7 +65,7 @@ void rows_put_identity(struct buffer *out, enum rows_by by, const struct row *ro
         json_put_uint(out, "pid", row->thread->pid);
         if (by == ROWS_BY_THREAD)
             json_put_uint(out, "tid", row->thread->tid);
-        json_put_string(out, "comm", row->thread->comm);
+        json_put_string(out, "comm", rows_thread_name(by, row->thread));
     } else {
         json_put_string(out, "queue", row->queue ? row->queue->name : NO_QUEUE);
     }
@@ -76,20 +76,25 @@ void rows_put_identity(struct buffer *out, enum rows_by by, const struct row *ro
     put_measure(out, row->measure);
 }
 
-static void put_row(struct buffer *out, enum rows_by by, const struct row *row)
+void rows_put_amounts(struct buffer *out, const struct row *row)
 {
-    json_open(out, NULL, '{');
-    rows_put_identity(out, by, row);
     json_put_uint(out, "self", row->self.weight);
     json_put_uint(out, "total", row->total.weight);
     json_put_uint(out, "self_off_cpu", row->self.off_cpu);
     json_put_uint(out, "total_off_cpu", row->total.off_cpu);
     json_put_uint(out, "self_samples", row->self.samples);
     json_put_uint(out, "total_samples", row->total.samples);
+}
+
+static void put_row(struct buffer *out, enum rows_by by, const struct row *row)
+{
+    json_open(out, NULL, '{');
+    rows_put_identity(out, by, row);
+    rows_put_amounts(out, row);
     json_close(out, '}');
 }
 
-static void put_totals(struct buffer *out, const struct profile *profile)
+void rows_put_totals(struct buffer *out, const struct profile *profile)
 {
     json_open(out, "totals", '[');
     TABLE_FOREACH (struct measure, measure, &profile->measures) {
@@ -117,5 +122,5 @@ void rows_put(struct buffer *out, const struct profile *profile, const struct ro
             put_row(out, rows->by, row);
     }
     json_close(out, ']');
-    put_totals(out, profile);
+    rows_put_totals(out, profile);
 }

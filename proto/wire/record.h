@@ -12,6 +12,12 @@ struct stream_thread {
     const char *process; /* the name of its main thread */
 };
 
+/* Another thread that a record names. Either may be null. */
+struct record_party {
+    const struct stream_thread *thread;
+    const struct stream_stack *ustack;
+};
+
 struct stream_record {
     enum record_type type;
     struct span json; /* the whole record, for span_member() */
@@ -19,6 +25,9 @@ struct stream_record {
     const struct stream_thread *thread; /* these three are null where the record has none */
     const struct stream_stack *ustack;
     const struct stream_stack *kstack;
+    const struct stream_stack *whole_ustack; /* whichever frames a view shows */
+    struct record_party waker;               /* these two of a stall */
+    struct record_party hog;
     uint64_t weight;
     enum trigger trigger; /* TRIGGER_COUNT if absent or unknown */
 };

@@ -127,7 +127,7 @@ static struct timeline *followed(struct tracks *tracks, const struct stream_thre
                                  struct span object)
 {
     if (!thread || thread->tid == 0 || span_member(object, "bystander").text ||
-        !filter_accepts_thread(&tracks->input->filter, thread))
+        !filter_accepts_thread(&tracks->input->selection.filter, thread))
         return NULL;
     return tracks_timeline(tracks, thread, 0);
 }
@@ -188,7 +188,7 @@ static void place_event(struct tracks *tracks, uint32_t event, const struct stre
 void tracks_take_event(struct tracks *tracks, const struct stream_record *record)
 {
     uint32_t event = span_uint(span_member(record->json, "debugid")) & DEBUGID_EVENT_MASK;
-    if (record->thread && filter_accepts_thread(&tracks->input->filter, record->thread))
+    if (record->thread && filter_accepts_thread(&tracks->input->selection.filter, record->thread))
         place_event(tracks, event, record);
     if (event == EVENT_SWITCH || event == EVENT_WAKEUP)
         follow_states(tracks, event, record);
@@ -207,8 +207,8 @@ void tracks_finish_events(struct tracks *tracks, uint64_t time)
 /* Nothing is drawn across a gap, where the end of a slice or a state may have been. */
 void tracks_take_loss(struct tracks *tracks, const struct stream_record *record)
 {
-    static const struct stream_thread profiler = {.comm = "kperfd"};
-    if (!filter_accepts_time(&tracks->input->filter, record->time, 0))
+    static const struct stream_thread profiler = {.comm = "kperfd", .process = "kperfd"};
+    if (!filter_accepts_time(&tracks->input->selection.filter, record->time, 0))
         return;
     tracks_finish_events(tracks, record->time);
     put_instant(tracks, tracks_timeline(tracks, &profiler, UINT16_MAX), "lost", record);

@@ -3,7 +3,6 @@
 #include "client/views/perfetto/tracks.h"
 
 #include "client/cli/terminal.h"
-#include "client/views/stall.h"
 #include "proto/base/duration.h"
 #include "proto/base/json/write.h"
 #include "proto/query/calltree.h"
@@ -50,8 +49,8 @@ static void put_stall(struct chart *chart, const struct stall *stall)
     json_open(tracks->out, "args", '{');
     stall_put_facts(tracks->out, stall);
     put_stack(chart, "stack", &stall->where);
-    if (stall->waker.ustack || stall->waker.kstack)
-        put_stack(chart, "waker_stack", &stall->waker);
+    if (stall->waker.ustack)
+        put_stack(chart, "waker_stack", &(struct sample_key){.ustack = stall->waker.ustack});
     json_close(tracks->out, '}');
     tracks_close_event(tracks);
 }
@@ -123,16 +122,15 @@ static void put_counted_sample(struct chart *chart, struct timeline *timeline,
     tracks_close_event(tracks);
 }
 
-static void put_stalls_and_samples(struct chart *chart, const struct stalls *stalls,
-                                   const struct input *input)
+static void put_stalls_and_samples(struct chart *chart, const struct store *store)
 {
     struct allowance *allowance = chart->tracks->allowance;
-    ARRAY_FOREACH (stall, stalls->items, stalls->count) {
-        allowance_earn_again(allowance, stalls->count + input->n_timed);
+    ARRAY_FOREACH (stall, store->stalls, store->n_stalls) {
+        allowance_earn_again(allowance, store->n_stalls + store->n_timed);
         put_stall(chart, stall);
     }
-    ARRAY_FOREACH (sample, input->timeline, input->n_timed) {
-        allowance_earn_again(allowance, stalls->count + input->n_timed);
+    ARRAY_FOREACH (sample, store->timeline, store->n_timed) {
+        allowance_earn_again(allowance, store->n_stalls + store->n_timed);
         const struct sample_key *key = &sample->bucket->key;
         struct timeline *timeline = tracks_timeline(chart->tracks, key->thread, sample->cpu);
         if (key->measure->is_time)
@@ -146,7 +144,7 @@ static void put_stalls_and_samples(struct chart *chart, const struct stalls *sta
     }
 }
 
-static int read_records(struct tracks *tracks, struct stalls *stalls, struct error *error)
+static int read_records(struct tracks *tracks, struct error *error)
 {
     struct input *input = tracks->input;
     struct stream_record record;
@@ -161,8 +159,6 @@ static int read_records(struct tracks *tracks, struct stalls *stalls, struct err
             tracks_take_loss(tracks, &record);
         else if (record.type == RECORD_NOTE)
             terminal_note(record.json);
-        else
-            stalls_keep(stalls, reader_decoder(input->reader), &record);
     }
     return result;
 }
@@ -170,19 +166,20 @@ static int read_records(struct tracks *tracks, struct stalls *stalls, struct err
 int perfetto_export(struct input *input, struct sink *sink, struct error *error)
 {
     CLEANUP(tracks_done)
-    struct tracks tracks = {
-        .input = input, .sink = sink, .out = &sink->text, .allowance = input->profile.allowance};
+    struct tracks tracks = {.input = input,
+                            .sink = sink,
+                            .out = &sink->text,
+                            .allowance = input->store.profile.allowance};
     CLEANUP(chart_done)
     struct chart chart = {.tracks = &tracks,
                           .tree = {{GRAIN_FUNCTION, .allowance = tracks.allowance}}};
-    AUTO_STALLS struct stalls stalls = {0};
-    input->keeps_timeline = true;
+    input->store.wants = (struct store_wants){.timeline = true, .stalls = true};
     json_open(tracks.out, NULL, '{');
     json_open(tracks.out, "traceEvents", '[');
-    if (read_records(&tracks, &stalls, error) < 0)
+    if (read_records(&tracks, error) < 0)
         return error_code(error);
-    tracks_finish_events(&tracks, input->last_time);
-    put_stalls_and_samples(&chart, &stalls, input);
+    tracks_finish_events(&tracks, input->store.last_time);
+    put_stalls_and_samples(&chart, &input->store);
     tracks_put_names(&tracks);
     buffer_append_string(tracks.out, "\n]}\n");
     return 0;

@@ -1,8 +1,9 @@
 /* The latest timer samples, kept to say what a thread was doing while another waited for it. */
 #pragma once
 
-#include "client/views/stalls/place.h"
 #include "proto/base/table.h"
+#include "proto/query/place.h"
+#include "proto/query/stream/decoder.h"
 
 #define ACTIVITY_SAMPLES_MAX ((size_t)1 << 18)
 /* With more function names than this, it starts afresh. */

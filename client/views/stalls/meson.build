@@ -1,1 +1,1 @@
-kperfctl_sources += files('activity.c', 'place.c', 'story.c')
+kperfctl_sources += files('activity.c', 'story.c', 'words.c')

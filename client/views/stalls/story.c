@@ -1,8 +1,10 @@
 #include "client/views/stalls/story.h"
 
+#include "client/views/stalls/words.h"
 #include "proto/base/duration.h"
 #include "proto/base/text.h"
 #include "proto/query/stream/members.h"
+#include "proto/query/waits/idle.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -17,15 +19,11 @@
 
 struct telling {
     const struct stall_story *story;
-    const struct decoder *decoder;
-    const struct stream_record *record;
+    const struct stall *stall;
+    struct span json;
+    struct allowance *allowance;
     struct buffer *out;
-    uint64_t duration;
-    uint64_t blocked;
-    uint64_t runnable;
-    uint64_t running;
     uint64_t n_waits;
-    bool is_for_gil;
 };
 
 static void put_time_of_day(struct buffer *out, uint64_t wall)
@@ -37,64 +35,35 @@ static void put_time_of_day(struct buffer *out, uint64_t wall)
                   wall % SECOND / MILLISECOND);
 }
 
-static void put_member(struct buffer *out, struct span object, const char *key, const char *absent)
-{
-    AUTO_BUFFER struct buffer storage = {0};
-    text_append_printable(out, span_string(span_member(object, key), &storage) ?: absent);
-}
-
-static void put_waiter(const struct telling *telling)
-{
-    const struct stream_thread *thread = telling->record->thread;
-    put_member(telling->out, telling->record->json, "process", thread->comm);
-    buffer_append_char(telling->out, '/');
-    bool is_main = thread->tid == thread->pid && thread->tid != 0;
-    text_append_printable(telling->out, is_main ? "main" : thread->comm);
-}
-
 static void put_times(const struct telling *telling)
 {
+    const struct stall *stall = telling->stall;
     struct buffer *out = telling->out;
     const char *unit_name = "ms";
     double unit = MILLISECOND;
-    if (telling->duration < MILLISECOND) {
+    if (stall->duration < MILLISECOND) {
         unit_name = "us";
         unit = MICROSECOND;
-    } else if (telling->duration >= 10 * SECOND) {
+    } else if (stall->duration >= 10 * SECOND) {
         unit_name = "s";
         unit = SECOND;
     }
-    double total = (double)telling->duration / unit;
-    bool is_partial = span_member(telling->record->json, "began_earlier").text ||
-                      span_member(telling->record->json, "unfinished").text;
-    buffer_printf(out, "  %s%.*f %s = ", is_partial ? "at least " : "", total < 10, total,
-                  unit_name);
-    if (telling->blocked > 0) {
-        buffer_printf(out, "%.1f ", (double)telling->blocked / unit);
-        if (telling->is_for_gil)
-            buffer_append_string(out, "waiting for the GIL");
-        else
-            put_member(out, telling->record->json, "syscall", "blocked");
-        if (telling->n_waits > 1 && !telling->is_for_gil)
+    double total = (double)stall->duration / unit;
+    uint64_t running = span_uint(span_member(telling->json, "running"));
+    buffer_printf(out,
+                  "  %s%.*f %s = ", stall->began_earlier || stall->is_unfinished ? "at least " : "",
+                  total < 10, total, unit_name);
+    if (stall->blocked > 0) {
+        buffer_printf(out, "%.1f ", (double)stall->blocked / unit);
+        words_append_call(out, stall);
+        if (telling->n_waits > 1 && !stall->is_for_gil)
             buffer_printf(out, " (%" PRIu64 " waits)", telling->n_waits);
     }
-    if (telling->runnable > 0)
-        buffer_printf(out, "%s%.1f runnable", telling->blocked > 0 ? " + " : "",
-                      (double)telling->runnable / unit);
-    if (telling->running > 0)
-        buffer_printf(out, " + %.1f running", (double)telling->running / unit);
-}
-
-static void put_place(struct buffer *out, const char *before, struct place place)
-{
-    if (!place.function)
-        return;
-    buffer_append_string(out, before);
-    text_append_printable(out, place.function);
-    if (!place.caller)
-        return;
-    buffer_append_string(out, " < ");
-    text_append_printable(out, place.caller);
+    if (stall->runnable > 0)
+        buffer_printf(out, "%s%.1f runnable", stall->blocked > 0 ? " + " : "",
+                      (double)stall->runnable / unit);
+    if (running > 0)
+        buffer_printf(out, " + %.1f running", (double)running / unit);
 }
 
 /* A span of a stall, counted back from its end. */
@@ -105,146 +74,99 @@ struct stretch {
 };
 
 /* NAMED is a function that the line has already named; it may be null. */
-static void put_meanwhile(const struct telling *telling, uint32_t tid, struct stretch stretch,
-                          const char *named)
+static void put_meanwhile(const struct telling *telling, const struct stream_thread *thread,
+                          struct stretch stretch, const char *named)
 {
-    uint64_t to = telling->record->time - MIN(telling->record->time, stretch.before_end);
+    if (telling->n_waits > 1)
+        stretch = (struct stretch){"the wait", 0, telling->stall->duration};
+    uint64_t to = telling->stall->time - MIN(telling->stall->time, stretch.before_end);
     struct place place = {0};
-    uint64_t spent = activity_find(&telling->story->activity, tid, to - MIN(to, stretch.length), to,
-                                   decoder_allowance(telling->decoder), &place);
+    uint64_t spent = activity_find(&telling->story->activity, thread ? thread->tid : 0,
+                                   to - MIN(to, stretch.length), to, telling->allowance, &place);
     if (stretch.length == 0 || spent <= stretch.length / MEANWHILE_SHARE_DIVISOR)
         return;
-    if (text_equal(place.caller, named) || text_equal(place.function, named))
-        place.caller = NULL;
-    buffer_printf(telling->out, ", which spent %.0f%% of %s",
+    buffer_printf(telling->out, ", which spent %.0f%% of %s in ",
                   100 * MIN(1, (double)spent / (double)stretch.length), stretch.name);
-    put_place(telling->out, " in ", place);
-}
-
-/* Returns the thread's id, or 0 if the stream does not give it. */
-static uint32_t put_party(const struct telling *telling, struct span party)
-{
-    const struct stream_thread *thread =
-        decoder_thread(telling->decoder, span_member(party, "who"));
-    if (thread) {
-        text_append_printable(telling->out, thread->comm);
-    } else if (span_member(party, "interrupt").text) {
-        buffer_append_string(telling->out, "interrupt (");
-        put_member(telling->out, party, "interrupt", "");
-        buffer_append_char(telling->out, ')');
-    } else {
-        put_member(telling->out, party, "comm", "an unknown thread");
+    text_append_printable(telling->out, place.function);
+    if (place.caller && !text_equal(place.caller, named) && !text_equal(place.function, named)) {
+        buffer_append_string(telling->out, " < ");
+        text_append_printable(telling->out, place.caller);
     }
-    return thread ? thread->tid : 0;
 }
 
 static void put_stack(const struct telling *telling, const struct stream_stack *stack)
 {
-    if (!telling->story->shows_stacks || !stack)
-        return;
-    struct allowance *allowance = decoder_allowance(telling->decoder);
-    for (struct stack_cursor at = stack_begin(stack);
-         at.depth > 0 && allowance_covers_frame(allowance, telling->out->length);) {
-        const struct stream_frame *frame = stack_next(&at);
+    for (struct stack_cursor at = stack_begin(telling->story->shows_stacks ? stack : NULL);
+         at.depth > 0 && allowance_covers_frame(telling->allowance, telling->out->length);) {
         buffer_append_string(telling->out, INDENT "    ");
-        text_append_printable(telling->out, frame_label(frame));
-        if (frame->file) {
-            buffer_append_string(telling->out, "  ");
-            text_append_printable(telling->out, frame->file);
-            buffer_printf(telling->out, ":%" PRIu32, frame->line);
-        }
+        words_append_frame(telling->out, stack_next(&at));
         buffer_append_char(telling->out, '\n');
     }
 }
 
 static void put_waker(const struct telling *telling)
 {
-    struct span waker = span_member(telling->record->json, "waker");
-    if (!waker.text)
+    const struct stall *stall = telling->stall;
+    if (!span_member(telling->json, "waker").text)
         return;
-    buffer_append_string(telling->out,
-                         telling->is_for_gil ? INDENT "held by " : INDENT "woken by ");
-    uint32_t tid = put_party(telling, waker);
-    /* Python's threads mostly have one name. */
-    if (telling->is_for_gil && tid != 0)
-        buffer_printf(telling->out, " (%" PRIu32 ")", tid);
-    const struct stream_stack *stack =
-        decoder_stack(telling->decoder, span_member(waker, "ustack"));
-    const char *function = place_of(stack, true).function;
-    put_place(telling->out, " in ", (struct place){function, NULL});
-    struct stretch stretch = {"the wait", telling->runnable, telling->blocked};
-    if (telling->n_waits > 1)
-        stretch = (struct stretch){"the wait", 0, telling->duration};
-    put_meanwhile(telling, tid, stretch, function);
+    buffer_append_string(telling->out, stall->is_for_gil ? INDENT "held by " : INDENT "woken by ");
+    words_append_party(telling->out, stall->waker.thread, stall->interrupt, stall->stranger);
+    words_append_places(telling->out, " in ", stall->waker.ustack, 1);
+    if (stall->cause)
+        words_append_cause(telling->out, idle_site_function(stall->cause));
+    else
+        put_meanwhile(telling, stall->waker.thread,
+                      (struct stretch){"the wait", stall->runnable, stall->blocked},
+                      place_of(stall->waker.ustack, true).function);
     buffer_append_char(telling->out, '\n');
-    put_stack(telling, stack);
+    put_stack(telling, stall->waker.ustack);
 }
 
 static void put_hog(const struct telling *telling)
 {
-    struct span hog = span_member(telling->record->json, "hog");
-    if (!hog.text || (telling->runnable < telling->duration / HOG_SHARE_DIVISOR &&
-                      telling->runnable < telling->story->threshold))
+    const struct stall *stall = telling->stall;
+    struct span hog = span_member(telling->json, "hog");
+    if (!hog.text || (stall->runnable < stall->duration / HOG_SHARE_DIVISOR &&
+                      stall->runnable < telling->story->threshold))
         return;
+    AUTO_BUFFER struct buffer stranger = {0};
     buffer_append_string(telling->out, INDENT "kept off its CPU by ");
-    uint32_t tid = put_party(telling, hog);
-    struct stretch stretch = {"that time", 0, telling->runnable};
-    if (telling->n_waits > 1)
-        stretch = (struct stretch){"the wait", 0, telling->duration};
-    put_meanwhile(telling, tid, stretch, NULL);
+    words_append_party(telling->out, stall->hog.thread, NULL,
+                       span_string(span_member(hog, "comm"), &stranger));
+    put_meanwhile(telling, stall->hog.thread, (struct stretch){"that time", 0, stall->runnable},
+                  NULL);
     buffer_append_char(telling->out, '\n');
 }
 
-static void tell(const struct telling *telling)
+void stall_story_tell(const struct stall_story *story, const struct stream_record *record,
+                      const struct stall *stall, struct allowance *allowance, struct buffer *out)
 {
-    const struct stream_record *record = telling->record;
-    put_time_of_day(telling->out, telling->story->wall_start + record->time);
-    buffer_append_string(telling->out, "  ");
-    put_waiter(telling);
-    put_times(telling);
-    put_place(telling->out, "  in ", place_of(record->ustack ?: record->kstack, true));
-    buffer_append_char(telling->out, '\n');
-    put_stack(telling, record->kstack);
-    put_stack(telling, record->ustack);
-    if (span_member(record->json, "unfinished").text)
-        buffer_append_string(telling->out, INDENT "still blocked\n");
-    put_waker(telling);
-    put_hog(telling);
+    const struct telling telling = {
+        story, stall, record->json, allowance, out, span_uint(span_member(record->json, "waits"))};
+    const struct stream_stack *stack = record->ustack ?: record->kstack;
+    AUTO_BUFFER struct buffer process = {0};
+    put_time_of_day(out, story->wall_start + record->time);
+    buffer_append_string(out, "  ");
+    words_append_waiter(out, record->thread,
+                        span_string(span_member(record->json, "process"), &process)
+                            ?: record->thread->process);
+    put_times(&telling);
+    words_append_places(out, "  in ", stack, words_count_places(stack));
+    buffer_append_char(out, '\n');
+    put_stack(&telling, record->kstack);
+    put_stack(&telling, record->ustack);
+    if (stall->is_unfinished)
+        buffer_append_string(out, INDENT "still blocked\n");
+    put_waker(&telling);
+    put_hog(&telling);
 }
 
-static void add_stall(struct stall_story *story, const struct decoder *decoder,
-                      const struct stream_record *record, struct buffer *out)
-{
-    struct telling telling = {
-        .story = story,
-        .decoder = decoder,
-        .record = record,
-        .out = out,
-        .duration = span_uint(span_member(record->json, "duration")),
-        .blocked = span_uint(span_member(record->json, "blocked")),
-        .runnable = span_uint(span_member(record->json, "runnable")),
-        .running = span_uint(span_member(record->json, "running")),
-        .n_waits = span_uint(span_member(record->json, "waits")),
-        .is_for_gil = span_is(span_member(record->json, "lock"), "gil"),
-    };
-    if (!record->thread || telling.duration < story->threshold)
-        return;
-    story->n_over++;
-    if (span_member(record->json, "idle").text && !story->shows_idle)
-        story->n_hidden++;
-    else
-        tell(&telling);
-}
-
-void stall_story_add(struct stall_story *story, const struct decoder *decoder,
-                     const struct stream_record *record, struct buffer *out)
+void stall_story_observe(struct stall_story *story, const struct stream_record *record)
 {
     if (record->type == RECORD_SESSION)
         story->wall_start = members_wall_start(record->json);
     else if (record->type == RECORD_SAMPLE)
         activity_add(&story->activity, record);
-    else if (record->type == RECORD_STALL)
-        add_stall(story, decoder, record, out);
 }
 
 void stall_story_done(struct stall_story *story)

@@ -104,16 +104,39 @@ static bool is_odd(const ZydisDecodedInstruction *decoded, const uint8_t *bytes)
            decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
 }
 
-struct instruction instruction_decode(struct bytes code, uint64_t address, bool is_32bit)
+static bool decode(struct bytes code, bool is_32bit, ZydisDecodedInstruction *decoded,
+                   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT])
 {
     ZydisDecoder decoder;
-    ZydisDecodedInstruction decoded;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     ZydisDecoderInit(&decoder,
                      is_32bit ? ZYDIS_MACHINE_MODE_LONG_COMPAT_32 : ZYDIS_MACHINE_MODE_LONG_64,
                      is_32bit ? ZYDIS_STACK_WIDTH_32 : ZYDIS_STACK_WIDTH_64);
-    if (code.size == 0 ||
-        !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.size, &decoded, operands)))
+    return code.size > 0 &&
+           ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.size, decoded, operands));
+}
+
+void instruction_append_text(struct bytes code, uint64_t address, bool is_32bit, struct buffer *out)
+{
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZydisFormatter formatter;
+    char text[256];
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                              ZYDIS_PADDING_DISABLED);
+    if (decode(code, is_32bit, &decoded, operands) &&
+        ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
+                                                     decoded.operand_count_visible, text,
+                                                     sizeof(text), address, NULL)))
+        buffer_append_string(out, text);
+}
+
+struct instruction instruction_decode(struct bytes code, uint64_t address, bool is_32bit)
+{
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!decode(code, is_32bit, &decoded, operands))
         return (struct instruction){0};
 
     struct instruction result = {

@@ -3,6 +3,7 @@
 #include "daemon/server/loop/log.h"
 #include "daemon/server/server.h"
 #include "proto/base/text.h"
+#include "proto/wire/protocol.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -60,7 +61,7 @@ static enum relay_end check_answer(struct piece *piece)
     const char *start = text_after(piece->kept.text, RESULT_START);
     const char *end = start ? strrchr(start, '}') : NULL;
     if (!end || memchr(start, '\n', end - start) ||
-        !span_is_valid((struct span){start, end - start}))
+        !span_is_valid_to_depth((struct span){start, end - start}, PROTOCOL_ANSWER_DEPTH_MAX))
         return RELAY_CUT_SHORT;
     piece->kept = (struct span){start, end - start};
     return RELAY_COMPLETE;

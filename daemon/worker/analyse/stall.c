@@ -4,7 +4,6 @@
 #include "daemon/worker/handoff/outbox.h"
 #include "daemon/worker/join/join.h"
 #include "proto/base/table.h"
-#include "proto/base/text.h"
 #include "proto/config/events/catalog.h"
 #include "proto/config/events/syscalls.h"
 #include "proto/wire/names.h"
@@ -13,30 +12,6 @@
 
 /* Less time on a CPU than this is only the way into and out of a syscall, and is left out. */
 #define RUNNING_MIN (500 * MICROSECOND)
-
-/* A thread that blocks in one of these has asked for time to pass, or has nothing to do. */
-static const char *const idle_syscalls[] = {
-    "nanosleep",
-    "clock_nanosleep",
-    "clock_nanosleep_time64",
-    "restart_syscall",
-    "pause",
-    "rt_sigsuspend",
-    "rt_sigtimedwait",
-    "epoll_wait",
-    "epoll_pwait",
-    "epoll_pwait2",
-    "poll",
-    "ppoll",
-    "ppoll_time64",
-    "select",
-    "_newselect",
-    "pselect6",
-    "pselect6_time64",
-    "accept",
-    "accept4",
-    "io_uring_enter",
-};
 
 struct kept_stack {
     uint64_t time;
@@ -99,6 +74,8 @@ static void put_parties(struct stalls *stalls, struct record *record, const stru
     if (stall->waker.kind != PARTY_NONE) {
         const struct callchain *stack = find_stack(stalls, stall, STALL_ROLE_WAKER);
         open_party(record, "waker", &stall->waker);
+        if (stall->flags & STALL_WAKER_EXITING)
+            json_put_bool(&record->text, "exiting", true);
         if (stack)
             record_put_stack(record, "ustack", HOLE_OTHER_STACK, stack, USER_DEPTH_DEFAULT, 0);
         json_close(&record->text, '}');
@@ -123,13 +100,12 @@ static void put_times(struct record *record, const struct raw_stall *stall)
     json_put_uint(&record->text, "waits", stall->n_waits);
 }
 
-static bool is_idle(struct stalls *stalls, const struct raw_stall *stall, const char *syscall)
+/* Any other thread is judged once its frames have names. */
+static bool is_idle_kernel_thread(struct stalls *stalls, const struct raw_stall *stall)
 {
-    if (stall->runnable >= MIN(stall->blocked, stalls->analysis->config->stalls.threshold))
-        return false;
-    if (stall->user.no_user == NO_USER_KERNEL_THREAD)
-        return !(stall->flags & STALL_UNINTERRUPTIBLE);
-    return syscall && text_find(syscall, idle_syscalls, ARRAY_LENGTH(idle_syscalls)) >= 0;
+    return stall->user.no_user == NO_USER_KERNEL_THREAD &&
+           !(stall->flags & STALL_UNINTERRUPTIBLE) &&
+           stall->runnable < MIN(stall->blocked, stalls->analysis->config->stalls.threshold);
 }
 
 static void put_kind(struct stalls *stalls, struct record *record, const struct raw_stall *stall)
@@ -151,7 +127,7 @@ static void put_kind(struct stalls *stalls, struct record *record, const struct 
                         &record->text);
     if (stall->flags & STALL_GIL)
         json_put_string(&record->text, "lock", "gil");
-    if (is_idle(stalls, stall, syscall))
+    if (is_idle_kernel_thread(stalls, stall))
         json_put_bool(&record->text, "idle", true);
     if (stall->flags & STALL_BEGAN_EARLIER)
         json_put_bool(&record->text, "began_earlier", true);

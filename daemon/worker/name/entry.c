@@ -87,3 +87,36 @@ void entry_count(const struct entry *entry, struct tally *tally)
     tally->ends[found->end]++;
     tally->inferred += (found->flags & STACK_INFERRED) != 0;
 }
+
+/* The thread whose hole is inside the member KEY, or null. */
+static const struct stream_thread *thread_in(const struct entry *entry, const char *key)
+{
+    struct span member = span_member((struct span){entry->text, entry->text_length}, key);
+    ARRAY_FOREACH (hole, entry->holes, member.text ? entry->n_holes : 0)
+        if (hole->kind == HOLE_THREAD &&
+            (size_t)(entry->text + hole->offset - member.text) < member.length)
+            return entry->dictionary->threads[hole->id];
+    return NULL;
+}
+
+struct stream_record entry_as_record(const struct entry *entry)
+{
+    const struct dictionary *dictionary = entry->dictionary;
+    struct stream_record record = {
+        .type = entry->facts.type,
+        .json = {entry->text, entry->text_length},
+        .time = entry->facts.time,
+        .thread = dictionary->threads[entry_find(entry, HOLE_THREAD)],
+        .ustack = dictionary->stacks[entry_find(entry, HOLE_USER_STACK)].stack,
+        .kstack = dictionary->stacks[entry_find(entry, HOLE_KERNEL_STACK)].stack,
+        .weight = entry->facts.weight,
+        .trigger = entry->facts.trigger,
+    };
+    record.whole_ustack = record.ustack;
+    if (record.type == RECORD_STALL) {
+        record.waker.thread = thread_in(entry, "waker");
+        record.waker.ustack = dictionary->stacks[entry_find(entry, HOLE_OTHER_STACK)].stack;
+        record.hog.thread = thread_in(entry, "hog");
+    }
+    return record;
+}

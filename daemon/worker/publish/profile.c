@@ -1,54 +1,44 @@
-/* Answers `profile.get`, from the same profile and rows as `report` makes of a recording. */
+/* Answers `profile.get`, as `report` would from a recording of the same records. */
 #include "daemon/host/budget.h"
 #include "daemon/worker/publish/publisher.h"
-#include "proto/query/rows.h"
+#include "proto/query/answer/request.h"
 #include "proto/query/stream/namesakes.h"
+#include "proto/wire/protocol.h"
 
-/* Past this, or when the dictionary is replaced, counting starts afresh; "since" says when. */
-#define BUCKETS_MAX 200000
-#define PROFILE_ROWS_DEFAULT 1000
-#define PROFILE_ROWS_MAX 20000
+#include <sys/param.h>
+
 /* A frame's names are copied to label it and to merge it, and may all be in the answer. */
 #define FRAME_COPIES 4
+/* Around a tree's nodes, each of which is two levels deeper than its parent. */
+#define TREE_DEPTH_MAX (PROTOCOL_ANSWER_DEPTH_MAX / 2 - 4)
 
-struct counting {
-    struct publisher *publisher;
-    struct dictionary *dictionary; /* the one that the profile points into */
-    struct profile profile;
-    uint64_t since;
+struct query {
+    json_object *parameters;
+    struct question question;
+    struct selection selection;
+    struct sieve sieve;
+    struct store chosen;
+    struct answer answer;
+    struct buffer warnings;
 };
 
-static void on_entry(void *user, const struct entry *entry)
+static void query_done(struct query *query)
 {
-    struct counting *counting = user;
-    struct dictionary *dictionary = entry->dictionary;
-    if (entry->facts.type != RECORD_SAMPLE)
-        return;
-    if (dictionary != counting->dictionary || counting->profile.buckets.count >= BUCKETS_MAX) {
-        counting->since = counting->profile.buckets.count > 0 ? entry->facts.time : 0;
-        profile_done(&counting->profile);
-        dictionary_unref(counting->dictionary);
-        counting->dictionary = dictionary_ref(dictionary);
-    }
-    struct stream_record record = {
-        .type = RECORD_SAMPLE,
-        .json = {entry->text, entry->text_length},
-        .time = entry->facts.time,
-        .thread = dictionary->threads[entry_find(entry, HOLE_THREAD)],
-        .ustack = dictionary->stacks[entry_find(entry, HOLE_USER_STACK)].stack,
-        .kstack = dictionary->stacks[entry_find(entry, HOLE_KERNEL_STACK)].stack,
-        .weight = entry->facts.weight,
-        .trigger = entry->facts.trigger,
-    };
-    profile_feed(&counting->profile, &record);
+    buffer_done(&query->warnings);
+    answer_done(&query->answer);
+    store_done(&query->chosen);
+    sieve_done(&query->sieve);
+    selection_done(&query->selection);
+    json_object_put(query->parameters);
 }
 
-static int check_room(struct counting *counting, struct error *error)
+static int check_room(struct publisher *publisher, struct error *error)
 {
-    if (!outputs_have_answer_room(&counting->publisher->outputs))
+    const struct dictionary *dictionary = publisher->history.dictionary;
+    if (!outputs_have_answer_room(&publisher->outputs))
         return error_set(error, ERROR_BUSY,
                          "too many answers of this session are unread; read them, and try again");
-    if (counting->dictionary && !budget_has_room(FRAME_COPIES * counting->dictionary->frame_bytes))
+    if (dictionary && !budget_has_room(FRAME_COPIES * dictionary->frame_bytes))
         return error_set(
             error, ERROR_LIMIT_EXCEEDED,
             "the session has too little memory left to build its profile; " BUDGET_ADVICE);
@@ -66,27 +56,57 @@ static void label_frames(const struct dictionary *dictionary, struct namesakes *
     }
 }
 
-static int answer(struct counting *counting, const char *parameters, struct buffer *out,
+static int parse(struct query *query, const char *text, struct error *error)
+{
+    struct filter filter;
+    if (tree_parse(text, strlen(text), TREE_STRICT, &query->parameters, error) < 0 ||
+        request_parse(query->parameters, &query->question, &filter, error) < 0)
+        return error_code(error);
+    query->sieve.choice = filter.frames;
+    query->chosen.wants = question_wants(&query->question);
+    return selection_init(&query->selection, &filter, error) < 0 ? error_prefix(error, "filter")
+                                                                 : 0;
+}
+
+static uint64_t counted_since(const struct history *history, const struct query *query)
+{
+    const struct filter *filter = &query->selection.filter;
+    uint64_t since = filter_needs_times(filter) ? history->timeline_since : history->profile_since;
+    if (query->chosen.wants.no_samples)
+        since = query->chosen.wants.events ? history->events_since : history->stalls_since;
+    return filter->during ? MAX(since, history->events_since) : since;
+}
+
+static int compute(const struct history *history, struct query *query, struct error *error)
+{
+    const struct filter *filter = &query->selection.filter;
+    const struct store *store = &history->store;
+    if (filter_chooses(filter) || filter->frames.shown != FRAMES_ALL ||
+        filter->frames.hides_inlined) {
+        store_select(store, &query->selection, &query->sieve, &query->chosen);
+        selection_explain(&query->selection, &query->warnings);
+        store = &query->chosen;
+    }
+    if (selection_check(&query->selection, error) < 0 ||
+        answer_compute(&query->answer, &query->question, store, filter, error) < 0)
+        return error_code(error);
+    if (query->answer.outline.depth_max >= TREE_DEPTH_MAX)
+        return error_set(error, ERROR_LIMIT_EXCEEDED,
+                         "this tree is over %d calls deep; lower \"limit\" to that",
+                         TREE_DEPTH_MAX);
+    return 0;
+}
+
+static int answer(const struct history *history, const char *parameters, struct buffer *out,
                   struct error *error)
 {
-    AUTO_TREE json_object *tree = NULL;
-    int by = ROWS_BY_FUNCTION;
-    uint64_t limit = PROFILE_ROWS_DEFAULT;
-    if (tree_parse(parameters, strlen(parameters), TREE_STRICT, &tree, error) < 0 ||
-        tree_get_choice(tree, "by", rows_by_names, ROWS_BY_COUNT, &by, error) < 0 ||
-        tree_get_u64(tree, "limit", 1, PROFILE_ROWS_MAX, &limit, error) < 0 ||
-        check_room(counting, error) < 0)
+    CLEANUP(query_done) struct query query = {0};
+    if (parse(&query, parameters, error) < 0 || compute(history, &query, error) < 0)
         return error_code(error);
-
-    CLEANUP(namesakes_done) struct namesakes namesakes = {0};
-    label_frames(counting->dictionary, &namesakes);
-    AUTO_ROWS struct rows rows = {0};
-    rows_compute(&counting->profile, &(struct rows_query){.by = by}, &rows);
     json_open(out, NULL, '{');
     json_open(out, "result", '{');
-    rows_put(out, &counting->profile, &rows, limit);
-    label_frames(counting->dictionary, NULL);
-    json_put_uint(out, "since", counting->since);
+    answer_put(out, &query.answer, &query.warnings);
+    json_put_uint(out, "since", counted_since(history, &query));
     json_close(out, '}');
     encoder_close_line(out);
     if (out->length > WORKER_LINE_MAX)
@@ -98,12 +118,18 @@ static int answer(struct counting *counting, const char *parameters, struct buff
 
 static void on_request(void *user, const char *text, struct output *output)
 {
-    struct counting *counting = user;
+    struct publisher *publisher = user;
     struct error error;
-    if (answer(counting, text, &output->filling, &error) < 0)
+    int result = check_room(publisher, &error);
+    if (result == 0) {
+        CLEANUP(namesakes_done) struct namesakes namesakes = {0};
+        label_frames(publisher->history.dictionary, &namesakes);
+        result = answer(&publisher->history, text, &output->filling, &error);
+        label_frames(publisher->history.dictionary, NULL);
+    }
+    if (result < 0)
         output_fail(output, &error);
     output->closing = true;
 }
 
-const struct observer profile_observer = {sizeof(struct counting), .on_entry = on_entry,
-                                          .serves = OUTPUT_PROFILE, .on_request = on_request};
+const struct observer profile_observer = {.serves = OUTPUT_PROFILE, .on_request = on_request};

@@ -68,6 +68,7 @@ static void publish(struct publish_thread *thread, const struct packed_record *r
     struct entry entry;
     entry_init(&entry, record, thread->publisher->dictionary);
     thread->latest_time = entry.facts.time;
+    history_add(&thread->publisher->history, &entry, thread->publisher->config->stalls.threshold);
     publish_notes(thread);
     distribute(thread, &entry);
 }

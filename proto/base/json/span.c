@@ -127,10 +127,15 @@ static const char *skip_value(const char *at, const char *end, int depth)
 
 bool span_is_valid(struct span span)
 {
+    return span_is_valid_to_depth(span, JSON_DEPTH_MAX);
+}
+
+bool span_is_valid_to_depth(struct span span, int depth_max)
+{
     if (span.length == 0)
         return false;
     const char *end = span.text + span.length;
-    const char *at = skip_value(skip_space(span.text, end), end, 0);
+    const char *at = skip_value(skip_space(span.text, end), end, JSON_DEPTH_MAX - depth_max);
     return at && skip_space(at, end) == end;
 }
 

@@ -1,7 +1,7 @@
 /* The record stream's JSON reader. It points into the text and allocates nothing, because building
  * a tree for each of a million records would cost more than recording them.
  *
- * Every function is safe on any bytes; only the two with "valid" say whether they are JSON. */
+ * Every function is safe on any bytes; only those with "valid" say whether they are JSON. */
 #pragma once
 
 #include "proto/base/buffer.h"
@@ -41,6 +41,7 @@ static inline bool span_is(struct span span, const char *word)
 }
 
 bool span_is_valid(struct span span);
+bool span_is_valid_to_depth(struct span span, int depth_max);
 
 /* Starts on the members of an object or the elements of an array; any other value has none. */
 struct span_cursor span_enter(struct span container);

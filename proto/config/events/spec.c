@@ -292,7 +292,7 @@ static int apply_function(struct event_pattern *pattern, uint32_t function, stru
     return 0;
 }
 
-static bool may_be_end(const struct event_spec *spec)
+bool event_spec_may_be_end(const struct event_spec *spec)
 {
     const struct catalog_entry *entry = catalog_find(spec->name ?: "");
     return spec->kind != EVENT_KIND_USDT && spec->kind != EVENT_KIND_TRACEPOINT &&
@@ -306,7 +306,7 @@ static int apply_condition(const char *text, struct event_spec *spec, struct err
         return invalid(error, "a counter or a breakpoint takes no condition; remove it");
     if (condition_parse(text, &spec->pattern, error) < 0)
         return error_code(error);
-    if (!may_be_end(spec) && condition_needs_end(&spec->pattern))
+    if (!event_spec_may_be_end(spec) && condition_needs_end(&spec->pattern))
         return invalid(error, "only an end has ret and dur, and this event is never one; use :end, "
                               "or test arg0 to arg3");
     return 0;
@@ -346,7 +346,7 @@ int event_spec_weigh(struct event_spec *spec, enum condition_field field, struct
     spec->extras.weight = field + 1;
     if (event_kind_counts(spec->kind))
         return invalid(error, "a counter or a breakpoint weighs its count; remove the weight");
-    if (field >= EVENT_ARGUMENTS && !may_be_end(spec))
+    if (field >= EVENT_ARGUMENTS && !event_spec_may_be_end(spec))
         return invalid(error, "only an end has ret and dur, and this event is never one; use :end, "
                               "or weigh arg0 to arg3");
     if (field >= EVENT_ARGUMENTS || condition_needs_end(pattern))

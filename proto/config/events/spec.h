@@ -28,6 +28,7 @@ int event_spec_parse(const char *text, struct event_spec *spec, struct error *er
 void event_spec_done(struct event_spec *spec);
 #define AUTO_EVENT_SPEC CLEANUP(event_spec_done)
 
+bool event_spec_may_be_end(const struct event_spec *spec);
 /* Has SPEC weigh its samples by FIELD, and so match only the one event of a call that has it. */
 int event_spec_weigh(struct event_spec *spec, enum condition_field field, struct error *error);
 

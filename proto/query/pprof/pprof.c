@@ -317,10 +317,10 @@ static void put_facts(struct pprof *pprof, const struct input *input)
     struct buffer *out = &pprof->out;
     uint64_t start = members_wall_start((struct span){input->session.data, input->session.length});
     if (start > 0)
-        protobuf_put_uint(out, PROFILE_TIME, start + input->first_time);
-    protobuf_put_uint(out, PROFILE_DURATION, input->last_time - input->first_time);
+        protobuf_put_uint(out, PROFILE_TIME, start + input->store.first_time);
+    protobuf_put_uint(out, PROFILE_DURATION, input->store.last_time - input->store.first_time);
 
-    const struct measure *measure = profile_main_measure(&input->profile);
+    const struct measure *measure = profile_main_measure(&input->store.profile);
     if (measure) {
         put_value_type(pprof, PROFILE_PERIOD_TYPE, type_of(measure), measure->unit->long_name);
         protobuf_put_uint(out, PROFILE_PERIOD, measure->divisor);
@@ -350,12 +350,12 @@ static int gzip(const struct buffer *plain, struct buffer *out, struct error *er
 int pprof_write(const struct input *input, struct buffer *out, struct error *error)
 {
     CLEANUP(pprof_done)
-    struct pprof pprof = {.tree = {{GRAIN_ADDRESS, .allowance = input->profile.allowance}}};
+    struct pprof pprof = {.tree = {{GRAIN_ADDRESS, .allowance = input->store.profile.allowance}}};
     /* The first string must be the empty one. */
     string_index(&pprof, "");
-    put_sample_types(&pprof, &input->profile);
-    put_main_mapping(&pprof, &input->profile);
-    put_samples(&pprof, &input->profile);
+    put_sample_types(&pprof, &input->store.profile);
+    put_main_mapping(&pprof, &input->store.profile);
+    put_samples(&pprof, &input->store.profile);
     put_facts(&pprof, input);
     return reader_check(input->reader, error) ?: gzip(&pprof.out, out, error);
 }

@@ -31,8 +31,8 @@ struct decoder {
     struct namesakes own_namesakes;
     struct namesakes *namesakes; /* those, unless they are shared */
     int side;
-    struct sieve *sieve; /* null until a frame of a language has come */
-    struct sieve own_sieve;
+    enum frames_shown shown; /* the sieve is told only once a frame of a language has come */
+    struct sieve *sieve;     /* a cache, so a constant decoder may fill it */
 };
 
 struct rename_key {
@@ -50,6 +50,7 @@ struct decoder *decoder_new(enum decoder_memory memory)
     struct decoder *decoder = xcalloc(1, sizeof(*decoder));
     decoder->memory = memory;
     decoder->namesakes = &decoder->own_namesakes;
+    decoder->sieve = xcalloc(1, sizeof(*decoder->sieve));
     init_arena(decoder);
     return decoder;
 }
@@ -73,7 +74,8 @@ void decoder_free(struct decoder *decoder)
     buffer_done(&decoder->scratch);
     free_ids(decoder);
     namesakes_done(&decoder->own_namesakes);
-    sieve_done(&decoder->own_sieve);
+    sieve_done(decoder->sieve);
+    free(decoder->sieve);
     free(decoder->frame_list.items);
     free(decoder);
 }
@@ -93,9 +95,10 @@ void decoder_share_renames(struct decoder *decoder, struct table *renames)
     decoder->renames = renames;
 }
 
-void decoder_show_frames(struct decoder *decoder, enum frames_shown shown)
+void decoder_show_frames(struct decoder *decoder, struct frame_choice choice)
 {
-    decoder->own_sieve.shown = shown;
+    decoder->shown = choice.shown;
+    decoder->sieve->choice.hides_inlined = choice.hides_inlined;
 }
 
 void decoder_span_modules(struct decoder *decoder)
@@ -237,7 +240,7 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
     }
     frame->function = frame->function ?: "[unknown]";
     if (frame->language != LANGUAGE_NONE)
-        decoder->sieve = &decoder->own_sieve;
+        decoder->sieve->choice.shown = decoder->shown;
     if (decoder->renames)
         foresee_rename(decoder, frame, json);
     frame->module = look_up(&decoder->modules, module);
@@ -353,7 +356,7 @@ static void forget(struct decoder *decoder)
     if (decoder->memory == DECODER_FORGET) {
         decoder->frame_list.count = 0;
         namesakes_done(&decoder->own_namesakes);
-        sieve_done(&decoder->own_sieve);
+        sieve_done(decoder->sieve);
         table_done(&decoder->strings);
         table_done(&decoder->process_names);
         obstack_free(&decoder->arena, NULL);
@@ -383,6 +386,12 @@ static int read_stack(const struct decoder *decoder, struct span id,
     return id.text && !*stack ? undefined("stack", id, error) : 0;
 }
 
+static struct record_party read_party(const struct decoder *decoder, struct span object)
+{
+    return (struct record_party){decoder_thread(decoder, span_member(object, "who")),
+                                 decoder_stack(decoder, span_member(object, "ustack"))};
+}
+
 static int read_members(const struct decoder *decoder, const struct span common[COMMON_COUNT],
                         struct stream_record *record, struct error *error)
 {
@@ -390,6 +399,11 @@ static int read_members(const struct decoder *decoder, const struct span common[
     record->weight = span_uint(common[COMMON_WEIGHT]);
     if (common[COMMON_TRIGGER].text)
         record->trigger = find_name(common[COMMON_TRIGGER], trigger_names, TRIGGER_COUNT);
+    record->whole_ustack = look_up(&decoder->stacks, common[COMMON_USTACK]);
+    if (record->type == RECORD_STALL) {
+        record->waker = read_party(decoder, span_member(record->json, "waker"));
+        record->hog = read_party(decoder, span_member(record->json, "hog"));
+    }
     record->thread = decoder_thread(decoder, common[COMMON_WHO]);
     if (common[COMMON_WHO].text && !record->thread)
         return undefined("thread", common[COMMON_WHO], error);
@@ -446,6 +460,5 @@ const struct stream_thread *decoder_thread(const struct decoder *decoder, struct
 
 const struct stream_stack *decoder_stack(const struct decoder *decoder, struct span id)
 {
-    const struct stream_stack *stack = look_up(&decoder->stacks, id);
-    return stack && decoder->sieve ? sieve_apply(decoder->sieve, stack, decoder->allowance) : stack;
+    return sieve_apply(decoder->sieve, look_up(&decoder->stacks, id), decoder->allowance);
 }

@@ -36,7 +36,7 @@ struct allowance *decoder_allowance(const struct decoder *decoder);
 void decoder_share_renames(struct decoder *decoder, struct table *renames);
 
 /* Has every stack sifted. Call it before the first record. */
-void decoder_show_frames(struct decoder *decoder, enum frames_shown shown);
+void decoder_show_frames(struct decoder *decoder, struct frame_choice choice);
 
 /* See struct namesakes. Call it before the first frame. */
 void decoder_span_modules(struct decoder *decoder);

@@ -54,6 +54,18 @@ uint64_t members_wall_start(struct span session)
     return time;
 }
 
+uint64_t members_stall_threshold(struct span session)
+{
+    struct span over = span_member(span_member(span_member(session, "config"), "stalls"), "over");
+    AUTO_BUFFER struct buffer text = {0};
+    struct error ignored;
+    uint64_t threshold = 0;
+    if (!span_string(over, &text))
+        return span_uint(over);
+    duration_parse(text.data, &threshold, &ignored);
+    return threshold;
+}
+
 void members_read_arguments(struct span array, uint64_t arguments[EVENT_ARGUMENTS])
 {
     struct span element;

@@ -13,5 +13,7 @@ const char *members_read_name(struct span value, size_t max, const struct allowa
 bool members_read_date(struct span value, uint64_t *time);
 /* The stream's time 0, in nanoseconds since 1970; 0 if the `session` record does not give it. */
 uint64_t members_wall_start(struct span session);
+/* What the `session` record gives as the threshold of stalls; 0 if it gives none. */
+uint64_t members_stall_threshold(struct span session);
 /* Reads an event's "args". Those that ARRAY lacks are left alone. */
 void members_read_arguments(struct span array, uint64_t arguments[EVENT_ARGUMENTS]);

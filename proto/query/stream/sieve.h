@@ -1,11 +1,12 @@
-/* Chooses among the frames of stacks that have a language's. A frame that is left out counts as the
- * nearest of its callers that is not. Any other stack passes as it is. */
+/* Chooses among the frames of stacks. A frame that is left out counts as the nearest of its callers
+ * that is not. */
 #pragma once
 
 #include "proto/base/table.h"
 #include "proto/query/stream/allowance.h"
 #include "proto/wire/stack.h"
 
+/* Of a stack that has a language's frames. Any other keeps all. */
 enum frames_shown {
     FRAMES_ALL,
     FRAMES_LANGUAGE, /* without the runtime's machinery */
@@ -15,14 +16,20 @@ enum frames_shown {
 
 extern const char *const frames_shown_names[FRAMES_COUNT];
 
-/* Set the first member, and leave the rest zeroed. */
-struct sieve {
+struct frame_choice {
     enum frames_shown shown;
-    struct table by_stack;
+    bool hides_inlined;
 };
 
-/* The result shares frames as STACK does, so the work is in proportion to the stream. STACK must
- * last until sieve_done(), as the result does. */
+/* Set the first member, and leave the rest zeroed. */
+struct sieve {
+    struct frame_choice choice;
+    struct table by_language;
+    struct table by_inlining;
+};
+
+/* The result shares frames as STACK does, so the work is in proportion to the stream. STACK may be
+ * null, and must last until sieve_done(), as the result does. */
 const struct stream_stack *sieve_apply(struct sieve *sieve, const struct stream_stack *stack,
                                        struct allowance *allowance);
 /* Leaves it fit for use. */

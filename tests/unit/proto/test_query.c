@@ -1,6 +1,7 @@
 /* The query engine, against sums that the test keeps for itself. */
 #include "proto/base/json/write.h"
 #include "proto/query/changes.h"
+#include "proto/query/selection.h"
 #include "proto/query/stream/decoder.h"
 #include "tests/unit/unit.h"
 
@@ -125,7 +126,9 @@ static void test_a_function_counts_once_in_a_stack_of_any_depth(void **state)
         planted_init(&planted);
         plant_stacks(&planted, floor);
         check_rows(&planted, (struct rows_query){ROWS_BY_FUNCTION}, planted.self, planted.total);
-        check_rows(&planted, (struct rows_query){.callers_of = "0"}, NULL, planted.calls_of_first);
+        /* A call of itself has no row. */
+        planted.calls_of_first[0] = 0;
+        check_rows(&planted, (struct rows_query){.function = "0"}, NULL, planted.calls_of_first);
     }
 }
 
@@ -170,9 +173,9 @@ static void test_a_range_of_time_cuts_a_long_wait(void **state)
     struct measure time = {MEASURE_TIME, .is_time = true};
     struct sample wait = {{.measure = &time, .off_cpu = true}, .time = 1000, .weight = 900};
     struct sample outside = wait;
-    assert_true(filter_apply(&(struct filter){.from = 200, .to = 450}, &wait));
+    assert_true(selection_cut_sample(&(struct selection){{.from = 200, .to = 450}}, &wait));
     assert_int_equal(wait.weight, 250);
-    assert_false(filter_apply(&(struct filter){.to = 100}, &outside));
+    assert_false(selection_cut_sample(&(struct selection){{.to = 100}}, &outside));
 }
 
 static void test_a_comparison_has_each_side_of_each_function(void **state)
@@ -184,8 +187,10 @@ static void test_a_comparison_has_each_side_of_each_function(void **state)
     plant_stacks(&before, 0);
     plant_stacks(&after, 5);
     CLEANUP(changes_done) struct changes changes = {0};
-    changes_compute((const struct profile *[]){&before.profile, &after.profile}, ROWS_BY_FUNCTION,
-                    MEASURE_TIME, 0, &changes);
+    const struct profile *profiles[] = {&before.profile, &after.profile};
+    changes_compute((struct runs[]){{profiles, 1}, {profiles + 1, 1}},
+                    &(struct rows_query){ROWS_BY_FUNCTION, .filter.measure = MEASURE_TIME},
+                    &changes);
     assert_int_equal(changes.count, N_FUNCTIONS);
     ARRAY_FOREACH (change, changes.items, changes.count) {
         long function = strtol(change->row.frame->function, NULL, 10);

@@ -120,8 +120,11 @@ int BPF_PROG(stall_waking, struct task_struct *task)
     struct task_struct *waker = bpf_get_current_task_btf();
     waiter->waker_wait = wait;
     stall->stack_times[STALL_ROLE_WAKER] = 0;
+    stall->flags &= ~STALL_WAKER_EXITING;
     if (interrupt_describe(&stall->waker, waker->pid == 0))
         return 0;
+    if (waker->flags & PF_EXITING)
+        stall->flags |= STALL_WAKER_EXITING;
     party_describe_current(&stall->waker);
     if (stall->waker.kind == PARTY_THREAD && deserves_detail(stall, wait, false))
         stall->stack_times[STALL_ROLE_WAKER] = send_stack(mark->tid, STALL_ROLE_WAKER, now);

@@ -1,4 +1,4 @@
-#include "client/commands/doctor_process.h"
+#include "client/cli/inspector.h"
 
 #include "build_config.h"
 #include "proto/base/file.h"
@@ -9,20 +9,19 @@
 
 #define INSPECTOR "kperfd-inspector"
 
-static int spawn(char *path, pid_t target, int errors, pid_t *inspector)
+static int spawn(char **arguments, int output, int errors, pid_t *inspector)
 {
-    AUTO_FREE char *number = xasprintf("%d", target);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
     /* Its children read the target's files, so it gets none of the user's variables. */
-    int result = posix_spawn(inspector, path, &actions, NULL, (char *[]){path, number, NULL},
-                             (char *[]){NULL});
+    int result = posix_spawn(inspector, arguments[0], &actions, NULL, arguments, (char *[]){NULL});
     posix_spawn_file_actions_destroy(&actions);
     return -result;
 }
 
-int doctor_process(pid_t pid, struct error *error)
+int inspector_run(char **arguments, int output, struct error *error)
 {
     AUTO_FREE char *path = file_find_program(
         INSPECTOR, (const char *const[]){"../daemon", KPERF_HELPERS_FROM_BIN, NULL});
@@ -34,7 +33,9 @@ int doctor_process(pid_t pid, struct error *error)
     AUTO_CLOSE int errors = ends[0];
     pid_t inspector = 0;
     fflush(stdout);
-    int result = spawn(path, pid, ends[1], &inspector);
+    arguments[0] = path;
+    int result = spawn(arguments, output, ends[1], &inspector);
+    arguments[0] = NULL;
     close(ends[1]);
     if (result < 0)
         return error_from_errno(error, result, "cannot start %s", path);

@@ -1,0 +1,1 @@
+kperfctl_sources += files('assembly.c', 'sheet.c', 'source.c')

@@ -1,0 +1,1 @@
+kperfctl_sources += files('table.c', 'verdict.c')

@@ -1,0 +1,1 @@
+kperfctl_sources += files('outline.c', 'rows.c', 'timings.c', 'waits.c')

@@ -1,0 +1,99 @@
+#include "client/views/stalls/words.h"
+
+#include "proto/base/text.h"
+#include "proto/query/place.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#define PLACES_MIN 2
+#define PLACES_NEEDED_MAX 5
+#define PLACES_MAX 16
+
+static void append_ids(struct buffer *out, const struct stream_thread *thread)
+{
+    if (thread->tid != 0)
+        buffer_printf(out, " [%" PRIu32 "/%" PRIu32 "]", thread->pid, thread->tid);
+}
+
+void words_append_waiter(struct buffer *out, const struct stream_thread *thread,
+                         const char *process)
+{
+    text_append_printable(out, process);
+    buffer_append_char(out, '/');
+    text_append_printable(out,
+                          thread->tid == thread->pid && thread->tid != 0 ? "main" : thread->comm);
+    append_ids(out, thread);
+}
+
+void words_append_party(struct buffer *out, const struct stream_thread *thread,
+                        const char *interrupt, const char *stranger)
+{
+    if (thread) {
+        text_append_printable(out, thread->comm);
+        append_ids(out, thread);
+    } else if (interrupt) {
+        buffer_append_string(out, "interrupt (");
+        text_append_printable(out, interrupt);
+        buffer_append_char(out, ')');
+    } else {
+        text_append_printable(out, stranger ?: "an unknown thread");
+    }
+}
+
+void words_append_call(struct buffer *out, const struct stall *stall)
+{
+    text_append_printable(out, stall->is_for_gil ? "waiting for the GIL" : stall->syscall ?: "blocked");
+    if (!stall->descriptor)
+        return;
+    buffer_append_string(out, " on ");
+    text_append_printable(out, stall->descriptor);
+}
+
+void words_append_cause(struct buffer *out, const char *function)
+{
+    if (!function)
+        return;
+    buffer_append_string(out, ", which was itself waiting in ");
+    text_append_printable(out, function);
+}
+
+static bool only_waits(const char *function)
+{
+    static const char *const signs[] = {"wait", "sleep", "poll", "+0x"};
+    ARRAY_FOREACH (sign, signs, ARRAY_LENGTH(signs))
+        if (strcasestr(function, *sign))
+            return true;
+    return false;
+}
+
+size_t words_count_places(const struct stream_stack *stack)
+{
+    const char *functions[PLACES_NEEDED_MAX];
+    size_t length = place_trail(stack, true, functions, PLACES_NEEDED_MAX);
+    size_t count = PLACES_MIN;
+    while (count < length && only_waits(functions[count - 1]))
+        count++;
+    return count;
+}
+
+void words_append_places(struct buffer *out, const char *before, const struct stream_stack *stack,
+                         size_t count)
+{
+    const char *functions[PLACES_MAX];
+    size_t length = place_trail(stack, true, functions, MIN(count, PLACES_MAX));
+    for (size_t i = 0; i < length; i++) {
+        buffer_append_string(out, i == 0 ? before : " < ");
+        text_append_printable(out, functions[i]);
+    }
+}
+
+void words_append_frame(struct buffer *out, const struct stream_frame *frame)
+{
+    text_append_printable(out, frame_label(frame));
+    if (!frame->file)
+        return;
+    buffer_append_string(out, "  ");
+    text_append_printable(out, frame->file);
+    buffer_printf(out, ":%" PRIu32, frame->line);
+}

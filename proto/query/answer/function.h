@@ -1,0 +1,9 @@
+/* Finds the function that a user has named. */
+#pragma once
+
+#include "proto/query/rows.h"
+
+/* WANTED is a label; or, if that tells it from all others, a name without its parameters, its file
+ * or its template arguments. Fills FOUND, which starts zeroed, with its row in each measure. */
+int function_find(const struct profile *profile, const char *wanted, bool credits_program,
+                  struct rows *found, struct error *error);

@@ -1,0 +1,1 @@
+query_sources += files('during.c', 'log.c', 'timings.c')
