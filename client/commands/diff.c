@@ -37,7 +37,7 @@ static void diff_done(struct diff *diff)
         }
         free(side->inputs);
         free(side->paths);
-        free(diff->runs[index].profiles);
+        free(diff->runs[index].stores);
     }
     namesakes_done(&diff->namesakes);
 }
@@ -73,10 +73,10 @@ static int read_side(struct diff *diff, enum side index, const struct filter *fi
 {
     struct side_inputs *side = &diff->sides[index];
     struct runs *runs = &diff->runs[index];
-    runs->profiles = xcalloc(side->count, sizeof(struct profile *));
+    runs->stores = xcalloc(side->count, sizeof(struct store *));
     for (size_t i = 0; i < side->count; i++) {
         struct input *input = &side->inputs[i];
-        input->store.wants.timeline = page->path != NULL;
+        input->store.wants.timeline = page->path || diff->difference.has_gate;
         if ((page->path && sink_check_distinct(page, side->paths[i], error) < 0) ||
             input_open(input, side->paths[i], filter, terminal_say, error) < 0)
             return error_code(error);
@@ -89,7 +89,7 @@ static int read_side(struct diff *diff, enum side index, const struct filter *fi
                              "%s has no samples to compare (with these filters), which is too "
                              "little data; `kperfctl report` shows what it holds",
                              input->path);
-        runs->profiles[runs->count++] = &input->store.profile;
+        runs->stores[runs->count++] = &input->store;
     }
     return 0;
 }
@@ -118,7 +118,7 @@ static int choose_measure(struct diff *diff, struct error *error)
     return 0;
 }
 
-/* LIMIT is the gate's, or negative. */
+/* LIMIT is the gate's. */
 static int print(struct diff *diff, const struct table_style *style, const struct filter *filter,
                  double limit, struct error *error)
 {
@@ -131,7 +131,6 @@ static int print(struct diff *diff, const struct table_style *style, const struc
         ARRAY_FOREACH (input, side->inputs, side->count)
             if (reader_check(input->reader, error) < 0)
                 return error_code(error);
-    difference->has_gate = limit >= 0;
     if (difference->has_gate)
         difference->gate = gate_judge(&difference->changes, limit);
     difference->n_omitted = changes_sort(&difference->changes, style->limit);
@@ -190,7 +189,7 @@ static int run(const struct arguments *arguments, struct error *error)
     AUTO_DESTINATION struct destination page = {0};
     CLEANUP(diff_done)
     struct diff diff = {.namesakes = {.spans_modules = true, .spans_edits = true},
-                        .difference.by = by};
+                        .difference = {by, .has_gate = limit >= 0}};
     struct side_inputs *sides = diff.sides;
     for (int side = 0; side < SIDE_COUNT; side++) {
         if (list_runs(arguments->operands[side], &sides[side], error) < 0)

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #define TERMINAL_ROWS 40
+#define TERMINAL_IDLE_ROWS 6
 /* A larger count is too wide for its column. */
 #define EXACT_COUNT_MAX 999999999
 
@@ -17,8 +18,14 @@ int table_style_from_arguments(const struct arguments *arguments, struct table_s
     *style = (struct table_style){stdout, .json = arguments_has(arguments, "json"),
                                   .shows_stacks = arguments_has(arguments, "stacks"),
                                   .room = fit_find_room()};
-    style->limit = !style->json && isatty(STDOUT_FILENO) ? TERMINAL_ROWS : 0;
-    return arguments_uint(arguments, "limit", 0, UINT32_MAX, &style->limit, error);
+    if (!style->json && isatty(STDOUT_FILENO)) {
+        style->limit = TERMINAL_ROWS;
+        style->idle_limit = TERMINAL_IDLE_ROWS;
+    }
+    int result = arguments_uint(arguments, "limit", 0, UINT32_MAX, &style->limit, error);
+    if (result > 0)
+        style->idle_limit = style->limit;
+    return result;
 }
 
 struct duration_text columns_weight(const struct measure *measure, uint64_t weight)

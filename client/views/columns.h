@@ -8,7 +8,8 @@
 
 struct table_style {
     FILE *out;
-    uint64_t limit; /* rows for each measure; 0 for all */
+    uint64_t limit;      /* rows for each measure; 0 for all */
+    uint64_t idle_limit; /* the same for idle waits, which should not push others off a screen */
     bool json;
     bool shows_stacks;
     struct room room;

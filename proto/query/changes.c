@@ -1,5 +1,7 @@
 #include "proto/query/changes.h"
 
+#include "proto/query/switches.h"
+
 #include <sys/param.h>
 
 static void name_row(enum rows_by by, const struct row *row, struct buffer *name)
@@ -37,9 +39,26 @@ static void evidence_add(struct evidence *evidence, struct amount total, uint64_
     spread_add(&evidence->share, (double)total.weight / (double)MAX(whole, 1));
 }
 
-static void add_run(struct table *matched, struct change *whole, const struct profile *profile,
+struct switching {
+    struct table *matched;
+    enum rows_by by;
+    enum side side;
+};
+
+static void add_switches(const struct stream_frame *frame, uint64_t count, void *user)
+{
+    const struct switching *switching = user;
+    AUTO_BUFFER struct buffer name = {0};
+    name_row(switching->by, &(struct row){frame}, &name);
+    struct match *match = table_find(switching->matched, name.data, name.length);
+    if (match)
+        match->change.evidence[switching->side].switches += count;
+}
+
+static void add_run(struct table *matched, struct change *whole, const struct store *store,
                     const struct rows_query *query, enum side side)
 {
+    const struct profile *profile = &store->profile;
     AUTO_ROWS struct rows rows = {0};
     AUTO_BUFFER struct buffer name = {0};
     rows_compute(profile, query, &rows);
@@ -50,6 +69,8 @@ static void add_run(struct table *matched, struct change *whole, const struct pr
         amount_add(&match->latest.self, row->self);
         amount_add(&match->latest.total, row->total);
     }
+    if (store->wants.timeline && rows_by_has_totals(query->by))
+        switches_count(store, query, add_switches, &(struct switching){matched, query->by, side});
     const char *wanted = query->filter.measure;
     const struct measure *measure = table_find(&profile->measures, wanted, strlen(wanted));
     evidence_add(&whole->evidence[side], (struct amount){measure->samples, measure->weight},
@@ -73,8 +94,8 @@ void changes_compute(const struct runs sides[SIDE_COUNT], const struct rows_quer
     *changes = (struct changes){0};
     for (int side = 0; side < SIDE_COUNT; side++) {
         size_t n_runs = changes->n_runs[side] = sides[side].count;
-        ARRAY_FOREACH (profile, sides[side].profiles, n_runs)
-            add_run(&matched, &changes->whole, *profile, query, side);
+        ARRAY_FOREACH (store, sides[side].stores, n_runs)
+            add_run(&matched, &changes->whole, *store, query, side);
         changes->whole.total[side] = mean_of(changes->whole.evidence[side].weight.sum, n_runs);
         TABLE_FOREACH (struct match, match, &matched) {
             match->change.self[side] = mean_of(match->self_sum[side], n_runs);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/query/rows.h"
+#include "proto/query/store.h"
 
 enum side {
     SIDE_BEFORE,
@@ -12,7 +13,7 @@ enum side {
 
 /* Runs of the same work. */
 struct runs {
-    const struct profile **profiles;
+    const struct store **stores;
     size_t count;
 };
 
@@ -25,6 +26,8 @@ struct spread {
 /* What a side's runs have of one row's total. */
 struct evidence {
     uint64_t samples;
+    uint64_t
+        switches; /* see switches.h; 0 unless the rows are of frames, and the runs have timelines */
     struct spread weight;
     struct spread share; /* of the whole run */
 };

@@ -7,11 +7,16 @@
 /* How much one run is taken to differ from the next, until repeated runs say otherwise: in a
  * weight, and in the ratio of a row to the rest, which a slow machine changes less. */
 #define WEIGHT_NOISE 0.05
-#define RATIO_NOISE 0.03
+#define RATIO_NOISE 0.05
 /* That assumption counts as this many runs. */
 #define ASSUMED_RUNS 2
 /* A growth is no chance if it is this many times its standard error. */
 #define SURE 2.75
+/* A growth that is not sure is worth a word from this many, or in a row that has this share. */
+#define SUSPECT 1.65
+#define SUSPECT_SHARE 0.2
+/* However a row is sampled, a run may add or lose about this many of its samples. */
+#define STRAY_SAMPLES 3
 
 const char *const gate_verdict_names[GATE_VERDICT_COUNT] = {
     [GATE_PASS] = "pass",
@@ -41,7 +46,12 @@ static struct errors errors_of(const struct changes *changes, const struct chang
         const struct evidence *evidence = &change->evidence[side];
         double n_runs = (double)changes->n_runs[side];
         double rest = fmax(1 - evidence->share.sum / n_runs, 1 / (double)evidence->samples);
-        double sampling = rest / (double)evidence->samples;
+        double samples = (double)evidence->samples;
+        double sampling = rest / samples;
+        if (evidence->switches > 0)
+            sampling = fmin(sampling, ((double)evidence->switches / 2 +
+                                       n_runs * STRAY_SAMPLES * STRAY_SAMPLES) /
+                                          (samples * samples));
         variances.weight += variance_of(evidence->weight, n_runs, WEIGHT_NOISE, sampling);
         variances.share += variance_of(evidence->share, n_runs, RATIO_NOISE * rest, sampling);
     }
@@ -63,9 +73,11 @@ static enum gate_verdict judge_row(const struct changes *changes, const struct c
         gate_growth(change) <= limit)
         return GATE_PASS;
     struct errors errors = errors_of(changes, change);
-    bool is_sure = log1p(gate_growth(change)) > SURE * errors.weight ||
-                   log(after / before) > SURE * errors.share;
-    return is_sure ? GATE_REGRESSION : GATE_UNSURE;
+    double evidence =
+        fmax(log1p(gate_growth(change)) / errors.weight, log(after / before) / errors.share);
+    if (evidence > SURE)
+        return GATE_REGRESSION;
+    return evidence > SUSPECT || after >= SUSPECT_SHARE ? GATE_UNSURE : GATE_PASS;
 }
 
 static void consider(struct gate *gate, const struct changes *changes, const struct change *change)

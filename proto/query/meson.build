@@ -1,7 +1,7 @@
 query_sources = files(
   'amounts.c', 'buckets.c', 'calltree.c', 'changes.c', 'filter.c', 'gate.c', 'input.c', 'label.c',
   'pattern.c', 'place.c', 'profile.c', 'rows.c', 'rows_text.c', 'selection.c', 'store.c',
-  'symbols.c',
+  'switches.c', 'symbols.c',
 )
 subdir('answer')
 subdir('events')

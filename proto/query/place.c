@@ -51,6 +51,16 @@ static bool is_language_own(const struct stream_frame *frame)
            (!strstr(frame->file, "/python3.") || strstr(frame->file, "-packages/"));
 }
 
+static bool is_no_runtime(const struct stream_frame *frame)
+{
+    return !is_runtime(frame);
+}
+
+static bool is_any(const struct stream_frame *frame)
+{
+    return true;
+}
+
 bool place_is_own(const struct stream_frame *frame, bool has_language)
 {
     return has_language ? is_language_own(frame) : is_native_own(frame);
@@ -75,7 +85,8 @@ static bool seek_own(struct stack_cursor *at, uint32_t outermost, bool with_inli
 static frame_test *seek_place(const struct stream_stack *stack, bool with_inlined,
                               struct stack_cursor *at)
 {
-    static frame_test *const preferences[] = {is_language_own, is_in_language, is_native_own};
+    static frame_test *const preferences[] = {is_language_own, is_in_language, is_native_own,
+                                              is_no_runtime, is_any};
     ARRAY_FOREACH (is_own, preferences, ARRAY_LENGTH(preferences)) {
         *at = stack_begin(stack);
         if (seek_own(at, stack->n_async, with_inlined, *is_own))
@@ -111,4 +122,10 @@ struct place place_of(const struct stream_stack *stack, bool with_inlined)
     const char *functions[2] = {0};
     place_trail(stack, with_inlined, functions, ARRAY_LENGTH(functions));
     return (struct place){functions[0], functions[1]};
+}
+
+bool place_only_waits(const char *function)
+{
+    return strcasestr(function, "wait") || strcasestr(function, "poll") ||
+           strstr(function, "Sleep") || strstr(function, "+0x");
 }

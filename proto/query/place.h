@@ -18,6 +18,8 @@ struct place place_of(const struct stream_stack *stack, bool with_inlined);
 /* The same with as many callers as fit in FUNCTIONS. Returns how many it has filled in. */
 size_t place_trail(const struct stream_stack *stack, bool with_inlined, const char **functions,
                    size_t capacity);
+/* Whether the name of FUNCTION says no more than that it waits. */
+bool place_only_waits(const char *function);
 /* At the frame of the place's function, inlined or not. STACK must have a frame of its own. */
 struct stack_cursor place_seek(const struct stream_stack *stack);
 

@@ -35,7 +35,7 @@ void difference_print_verdict(const struct table_style *style, const struct diff
         fprintf(style->out, "regression: these grew by over %g%%, and by more than chance would\n",
                 limit);
     else
-        fprintf(style->out, "ok: nothing grew by over %g%%\n", limit);
+        fprintf(style->out, "ok: no sign that anything grew by over %g%%\n", limit);
     ARRAY_FOREACH (change, gate->findings, gate->n_findings)
         print_finding(style, difference, change);
     if (gate->verdict == GATE_UNSURE)

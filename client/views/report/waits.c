@@ -92,10 +92,10 @@ static void print_waker(const struct table_style *style, const struct wait_group
 }
 
 static void print_groups(const struct table_style *style, struct wait_group *const *groups,
-                         size_t count, const char *name)
+                         size_t count, size_t limit, const char *name)
 {
     AUTO_FREE char *heading = xasprintf(FIGURES "%s", "total", "count", "worst", name);
-    size_t n_shown = MIN(count, style->limit ?: SIZE_MAX);
+    size_t n_shown = MIN(count, limit ?: SIZE_MAX);
     if (count > 0)
         columns_print_heading(style, heading);
     for (size_t i = 0; i < n_shown; i++) {
@@ -126,7 +126,7 @@ void report_print_waits(const struct table_style *style, const struct wait_summa
     if (idle.count > 0)
         fprintf(style->out, ", and %" PRIu64 " idle", idle.count);
     fputc('\n', style->out);
-    print_groups(style, summary->groups, n_real, "wait");
+    print_groups(style, summary->groups, n_real, style->limit, "wait");
     fputs(n_real > 0 && summary->n_idle > 0 ? "\n" : "", style->out);
-    print_groups(style, summary->groups + n_real, summary->n_idle, "idle wait");
+    print_groups(style, summary->groups + n_real, summary->n_idle, style->idle_limit, "idle wait");
 }

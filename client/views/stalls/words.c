@@ -58,21 +58,12 @@ void words_append_cause(struct buffer *out, const char *function)
     text_append_printable(out, function);
 }
 
-static bool only_waits(const char *function)
-{
-    static const char *const signs[] = {"wait", "sleep", "poll", "+0x"};
-    ARRAY_FOREACH (sign, signs, ARRAY_LENGTH(signs))
-        if (strcasestr(function, *sign))
-            return true;
-    return false;
-}
-
 size_t words_count_places(const struct stream_stack *stack)
 {
     const char *functions[PLACES_NEEDED_MAX];
     size_t length = place_trail(stack, true, functions, PLACES_NEEDED_MAX);
     size_t count = PLACES_MIN;
-    while (count < length && only_waits(functions[count - 1]))
+    while (count < length && place_only_waits(functions[count - 1]))
         count++;
     return count;
 }

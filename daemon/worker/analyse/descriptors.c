@@ -34,11 +34,16 @@ static void append_socket(const struct raw_descriptor *raw, struct buffer *name)
                        : raw->protocol == IPPROTO_UDP ? "udp"
                                                       : "socket";
     bool is_abstract = length > 0 && raw->names[0] == '\0';
+    struct in6_addr wide;
+    memcpy(&wide, raw->address, sizeof(wide));
+    bool is_mapped = raw->family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&wide);
+    int family = is_mapped ? AF_INET : raw->family;
     if (length > 0)
         buffer_printf(name, "unix:%s%.*s", is_abstract ? "@" : "", length - is_abstract,
                       raw->names + is_abstract);
-    else if (raw->port != 0 && inet_ntop(raw->family, raw->address, address, sizeof(address)))
-        buffer_printf(name, raw->family == AF_INET ? "%s:%s:%u" : "%s:[%s]:%u", kind, address,
+    else if (raw->port != 0 && inet_ntop(family, is_mapped ? (void *)&wide.s6_addr32[3] : &wide,
+                                         address, sizeof(address)))
+        buffer_printf(name, family == AF_INET ? "%s:%s:%u" : "%s:[%s]:%u", kind, address,
                       raw->port);
     else
         buffer_printf(name, "%s:[%llu]", kind, raw->inode);

@@ -19,6 +19,9 @@
 #define FAMILY_STEPS 2
 /* A wait is shallow if one of its family is this many calls deeper. */
 #define FAMILY_MARGIN 3
+/* A shared library's own thread waits for work this near its root. */
+#define HELPER_CALLS_MAX 3
+#define NAMING_CALLS_MAX 5
 #define STEP_COST (sizeof(struct call_step) + sizeof(uint64_t))
 
 const char *const idleness_names[IDLE_COUNT] = {
@@ -37,6 +40,7 @@ struct family {
 struct wait_site {
     enum manner manner;
     bool has_stack;
+    bool is_in_libraries;
     bool is_in_main_thread;
     bool is_at_edge; /* of the session, where a wait is of unknown length */
     uint32_t pid;    /* of its first wait */
@@ -149,7 +153,8 @@ static enum idleness judge_alone(const struct wait_site *site)
                    is_shallow_in_family(site);
         __attribute__((fallthrough));
     case MANNER_SIGNAL:
-        is_loop |= !site->is_in_main_thread && calls_to(site, site->length) == 1;
+        is_loop |= !site->is_in_main_thread && site->length > 0 &&
+                   calls_to(site, site->length) <= (site->is_in_libraries ? HELPER_CALLS_MAX : 1);
         __attribute__((fallthrough));
     case MANNER_INPUT:
         return is_loop ? IDLE_FOR_WORK : IDLE_NOT;
@@ -220,6 +225,16 @@ static const struct family *join_family(struct idle_judge *judge, const struct w
     return family;
 }
 
+static const char *name_site(const struct stream_stack *stack)
+{
+    const char *functions[NAMING_CALLS_MAX] = {0};
+    size_t count = place_trail(stack, true, functions, NAMING_CALLS_MAX);
+    ARRAY_FOREACH (function, functions, count)
+        if (!place_only_waits(*function))
+            return *function;
+    return functions[0];
+}
+
 static struct wait_site *find_site(struct idle_judge *judge, const struct stream_record *record,
                                    struct stall *stall)
 {
@@ -233,13 +248,14 @@ static struct wait_site *find_site(struct idle_judge *judge, const struct stream
         return site;
 
     size_t size = path.length * sizeof(*path.steps);
-    const char *function = place_of(stack, true).function;
+    const char *function = name_site(stack);
     site = table_insert(&judge->sites, &stall->place_key, sizeof(stall->place_key),
                         sizeof(*site) + size, NULL);
     *site = (struct wait_site){
         .manner = manner,
         .has_stack =
             stack && stack->n_frames > 0 && (stack->end == STACK_END_ROOT || path.length > 0),
+        .is_in_libraries = path.is_in_libraries,
         .pid = record->thread->pid,
         .function = function ? xstrndup(function, strnlen(function, STREAM_LABEL_MAX)) : NULL,
         .work = xcalloc(path.length + 1, sizeof(*site->work)),
@@ -297,13 +313,15 @@ static struct past_wait *find_cause(const struct idle_judge *judge, const struct
  * holds up, or the wait of a thread that another's outermost function has handed its work to. */
 static void follow_cause(struct wait_site *site, struct stall *stall, struct past_wait *cause)
 {
-    stall->cause = cause->site;
+    enum idleness verdict = idle_verdict(cause->site);
+    if (verdict != IDLE_FOR_WORK && verdict != IDLE_JOIN)
+        stall->cause = cause->site;
     if (cause->site->manner == MANNER_SLEEP) {
         if (!cause->is_seen_elsewhere && idle_verdict(site) == IDLE_NOT)
             cause->site->seen_elsewhere += cause->duration;
         cause->is_seen_elsewhere |= idle_verdict(site) == IDLE_NOT;
     } else if (site->manner == MANNER_RESULT && calls_to(site, site->length) == 1 &&
-               idle_verdict(cause->site) == IDLE_NOT) {
+               verdict == IDLE_NOT) {
         site->seen_elsewhere += stall->duration;
     }
 }

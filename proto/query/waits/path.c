@@ -28,6 +28,7 @@ void call_path_read(struct call_path *path, const struct stream_stack *stack)
     const struct stream_frame *frames[CALL_PATH_FRAMES_MAX];
     size_t count = 0;
     path->has_language = false;
+    path->is_in_libraries = true;
     path->length = 0;
     if (!stack)
         return;
@@ -44,6 +45,7 @@ void call_path_read(struct call_path *path, const struct stream_stack *stack)
         step.hash = (uint32_t)hash_function(frames[count], step.hash);
         step.n_called += !frames[count]->inlined || path->has_language;
         path->steps[path->length++] = step;
+        path->is_in_libraries &= strstr(frames[count]->module->name, ".so") != NULL;
     }
 }
 

@@ -14,6 +14,7 @@ struct call_step {
 
 struct call_path {
     bool has_language;
+    bool is_in_libraries; /* every step is in a shared library */
     uint32_t length;
     struct call_step steps[CALL_PATH_FRAMES_MAX];
 };

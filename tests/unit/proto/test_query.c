@@ -187,8 +187,9 @@ static void test_a_comparison_has_each_side_of_each_function(void **state)
     plant_stacks(&before, 0);
     plant_stacks(&after, 5);
     CLEANUP(changes_done) struct changes changes = {0};
-    const struct profile *profiles[] = {&before.profile, &after.profile};
-    changes_compute((struct runs[]){{profiles, 1}, {profiles + 1, 1}},
+    const struct store *stores[] = {&(struct store){.profile = before.profile},
+                                    &(struct store){.profile = after.profile}};
+    changes_compute((struct runs[]){{stores, 1}, {stores + 1, 1}},
                     &(struct rows_query){ROWS_BY_FUNCTION, .filter.measure = MEASURE_TIME},
                     &changes);
     assert_int_equal(changes.count, N_FUNCTIONS);
