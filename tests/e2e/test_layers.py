@@ -47,6 +47,7 @@ def test_a_sound_tree_passes():
     ("daemon/code/elf/tables.c", include("daemon/code/name/source.h"), "circle"),
     ("daemon/code/name/source.c", include("daemon/code/name/namer.h"), "circle"),
     ("daemon/host/a.c", "int f(void) { return R_X86_64_64; }\n", "names X86"),
+    ("daemon/host/a.h", "int arch_rax(void);\n", "both declare arch_rax()"),
     ("daemon/worker/a.c", "static int count;\n", "pass `static int count;` in"),
     ("daemon/worker/a.c", "struct table seen = {0};\n", "pass `struct table seen"),
     ("daemon/worker/a.c", "void f(void)\n{\n    static char text[9];\n}\n", "pass `static char"),

@@ -48,8 +48,8 @@ static int find_label(const char *wanted, const struct rows *rows, const char **
     return table_count(&labels) == 1 ? 0 : refuse_unknown(wanted, rows, error);
 }
 
-int function_find(const struct profile *profile, const char *wanted, bool credits_program,
-                  struct rows *found, struct error *error)
+int function_look_up(const struct profile *profile, const char *wanted, bool credits_program,
+                     struct rows *found, struct error *error)
 {
     AUTO_ROWS struct rows rows = {0};
     const char *label = NULL;

@@ -5,5 +5,5 @@
 
 /* WANTED is a label; or, if that tells it from all others, a name without its parameters, its file
  * or its template arguments. Fills FOUND, which starts zeroed, with its row in each measure. */
-int function_find(const struct profile *profile, const char *wanted, bool credits_program,
-                  struct rows *found, struct error *error);
+int function_look_up(const struct profile *profile, const char *wanted, bool credits_program,
+                     struct rows *found, struct error *error);
