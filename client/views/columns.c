@@ -35,8 +35,8 @@ struct duration_text columns_weight(const struct measure *measure, uint64_t weig
     struct duration_text count;
     const char *prefix = "GTPE";
     double scaled = (double)weight / 1e9;
-    for (; scaled >= 1000; scaled /= 1000)
-        prefix++;
+    for (; scaled >= 1000 && prefix[1]; prefix++)
+        scaled /= 1000;
     if (weight > EXACT_COUNT_MAX)
         snprintf(count.text, sizeof(count.text), "%.2f %c", scaled, *prefix);
     else

@@ -1,6 +1,5 @@
 /* Stacks merged into a tree, with the outermost caller nearest the root and the kernel's frames
- * above the user's. The work is linear in the
- * stream, however many frames the stacks share. */
+ * above the user's. The work is linear in the stream, however many frames the stacks share. */
 #pragma once
 
 #include "proto/query/symbols.h"

@@ -10,6 +10,8 @@ void switches_count(const struct store *store, const struct rows_query *query,
     FOREACH_BUCKET (bucket, &store->profile.buckets)
         if (filter_accepts_key(&query->filter, &bucket->key))
             leaves[bucket->index] = calltree_add(&tree, &bucket->key);
+    if (!tree.nodes)
+        return;
 
     AUTO_FREE uint64_t *counts = xcalloc(tree.symbols.count, sizeof(*counts));
     CLEANUP(table_done) struct table latest = {0};

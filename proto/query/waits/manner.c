@@ -13,8 +13,8 @@
 static const char *const syscalls_by_manner[] = {
     [MANNER_INPUT] = " read readv recv recvfrom recvmsg recvmmsg recvmmsg_time64 ",
     [MANNER_SIGNAL] = " futex futex_time64 futex_wait futex_waitv ",
-    [MANNER_EVENTS] = " epoll_wait epoll_pwait epoll_pwait2 poll ppoll ppoll_time64 select"
-                      " _newselect pselect6 pselect6_time64 io_uring_enter ",
+    [MANNER_EVENTS] = (" epoll_wait epoll_pwait epoll_pwait2 poll ppoll ppoll_time64 select"
+                       " _newselect pselect6 pselect6_time64 io_uring_enter "),
     [MANNER_WORK] = " accept accept4 pause rt_sigsuspend rt_sigtimedwait msgrcv mq_timedreceive ",
     [MANNER_SLEEP] = " nanosleep clock_nanosleep clock_nanosleep_time64 restart_syscall ",
     [MANNER_JOIN] = " wait4 waitid waitpid ",
