@@ -37,23 +37,27 @@ def test_the_guide_finds_what_was_planted():
     scripts = sections(ROOT / "docs/guide.md")
     output = {heading: shell(script) for heading, script in scripts.items()}
     assert "render_page" in output["Where does the CPU time go?"]
-    assert "clock_nanosleep" in output["Where does it wait?"]
-    assert re.search(r"in cache_lookup < handle_request.*\n.*woken by janitor in compact_cache",
+    assert re.search(r"caller\n.* handle_request", output["Who calls it, and what does it call?"])
+    assert re.search(r"% +> +\d+ +render_page\(\);", output["Which line, which instruction?"])
+    assert re.search(r"\n +100 .* signpost:request\n", output["How long do my requests take?"])
+    assert re.search(r"function\n.* cache_lookup", output["Why were the slow ones slow?"])
+    assert re.search(r"wait\n.* cache_lookup < handle_request", output["What does it wait for?"])
+    assert re.search(r"in cache_lookup < handle_request.*\n.*woken by janitor .* in compact_cache",
                      output["Why did it hang for 50 ms?"])
-    assert "handle_request" in output["Who makes this call?"]
+    assert re.search(r"function\n100.0% +700 .* handle_request[\s\S]*/dev/null",
+                     output["Who writes all those bytes, and where?"])
+    assert "regression" in output["Did my change make it slower?"]
     assert "shop.browse" in output["Which queue was the work for?"]
     assert "render_page" in Path("shop.txt").read_text()
 
 
 @pytest.mark.skipif(BUILD != ROOT / "build", reason="contrib/run always uses build/")
-def test_the_readmes_first_command_draws_a_flame_graph(monkeypatch):
-    # From version 5.6 xz works in other threads, which are not under lzma_code.
-    monkeypatch.setenv("XZ_DEFAULTS", "-T1")
+def test_the_readmes_first_command_shows_functions_by_name():
     Path("contrib").symlink_to(ROOT / "contrib")
-    shell("tar -cf big.tar -C /usr/include/linux netfilter usb")
-    record, test = sections(ROOT / "README.md")["kperfd"].splitlines()
-    assert shell(record) == "" and test == "contrib/test"
-    assert Path("big.tar.xz").exists() and "lzma_code" in Path("xz.html").read_text()
+    demonstration, test = sections(ROOT / "README.md")["kperfd"].splitlines()
+    output = shell(demonstration)
+    assert "render_page" in output.splitlines()[2] and test == "contrib/test"
+    assert "render_page" in Path(output.split("Flame graph: ")[1].strip()).read_text()
 
 
 @pytest.mark.privileged
@@ -81,7 +85,7 @@ def test_every_command_has_examples_and_is_in_the_man_page():
     page = subprocess.run(["man", "--warnings", "-l", BUILD / "docs/kperfctl.1"], text=True,
                           capture_output=True, check=True)
     assert page.stderr == ""
-    assert len(commands()) == 15
+    assert len(commands()) == 16
     for command in commands():
         assert f"kperfctl {command}" in kperfctl(command, "--help").stdout.split("Examples:")[1]
         assert f"kperfctl {command}" in page.stdout
