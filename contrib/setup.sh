@@ -32,7 +32,7 @@ find_kernel_tools
         python3-jsonschema "$perf_package" strace rt-tests jq socat tmux zstd procps util-linux
         systemtap-sdt-dev musl-tools dwz bash-completion man-db valgrind gdb llvm=llvm-dwp)
     runtime_packages=(nodejs=node npm=npm default-jdk-headless=javac golang-go=go rustc=rustc gdc gfortran luajit
-        libboost-context-dev libpython3-dev)
+        libboost-context-dev libpython3-dev postgresql)
     ci_packages=(clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy chromium=chromium
         systemd qemu-system-x86 mmdebstrap busybox-static cpio e2fsprogs dpkg-dev git ca-certificates)
 }

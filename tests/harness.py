@@ -110,6 +110,10 @@ def dump(path="profile.kperf"):
     return records
 
 
+def report(*arguments):
+    return json.loads(kperfctl("report", "--json", *arguments).stdout)
+
+
 def record(*arguments, **options):
     """Runs `kperfctl record ARGUMENTS` in the test's own folder, and reads the result back."""
     run = kperfctl("record", *arguments, **options)

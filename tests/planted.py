@@ -1,5 +1,6 @@
 """Recordings written by a test, so that what a view should show is known exactly."""
 
+import contextlib
 import json
 import os
 from pathlib import Path
@@ -68,15 +69,25 @@ class Planted:
             self.time += MS if keys["trigger"] in ("kdebug", "counter") else weight
             self.add("sample", time=self.time, cpu=0, who=who, action=1, weight=weight, **keys)
 
-    def event(self, time, debugid, name, who=None, **keys):
+    def event(self, time, debugid, name, who=None, args=(3, 0, 0, 0), **keys):
         self.add("event", time=time, cpu=0, who=who or self.thread(), debugid=debugid, name=name,
-                 func=["none", "start", "end"][debugid & 3], args=["0x3", "0x0", "0x0", "0x0"],
-                 source="kernel", **keys)
+                 func=["none", "start", "end"][debugid & 3], source="kernel",
+                 args=[hex(each % 2 ** 64) for each in args], **keys)
 
-    def stall(self, frames, duration, who=None, **keys):
+    @contextlib.contextmanager
+    def interval(self, debugid, name, args=(3, 0, 0, 0), result=0, **keys):
+        """It lasts as long as what is planted inside it."""
+        start = self.time
+        self.event(start, debugid | 1, name, args=args, **keys)
+        yield
+        self.event(self.time, debugid | 2, name, args=(0, result, 0, 0),
+                   duration=self.time - start, **keys)
+        self.time += 1
+
+    def stall(self, frames, duration, who=None, runnable=MS, **keys):
         self.time += duration
         self.add("stall", time=self.time, who=who or self.thread(), duration=duration,
-                 blocked=duration - MS, runnable=MS, ustack=self.stack(frames), **keys)
+                 blocked=duration - runnable, runnable=runnable, ustack=self.stack(frames), **keys)
 
     def save(self, path="profile.kperf"):
         records = [*self.records, {"type": "summary"}]

@@ -16,6 +16,11 @@ from planted import Planted
 
 VIEWS = {
     "report": ["report", "--json"],
+    "table": ["report", "--ignore", "main", "--no-inline"],
+    "tree": ["report", "--tree", "--inverted", "--json"],
+    "waits": ["report", "--by", "stall", "--json"],
+    "events": ["report", "--by", "event", "--during", "syscall"],
+    "gate": ["diff", "--fail-over", "10%", "profile.kperf"],
     "diff": ["diff", "--flame", "/dev/null", "profile.kperf"],
     "dump": ["dump"],
     "json": ["dump", "--json"],

@@ -104,7 +104,7 @@ def test_a_class_that_takes_the_place_of_another_never_has_its_name(java):
 
 def test_a_monitor_wait_names_the_programs_functions(java):
     told = kperfctl("stalls", "--over", "100ms", "--", *java, "com.shop.Scenes", "monitor").stdout
-    assert re.search(rf"futex.* in {SCENES}lookUp < {SCENES}monitor\n +woken by indexer in "
+    assert re.search(rf"futex.* in {SCENES}lookUp < {SCENES}monitor\n +woken by indexer .* in "
                      rf"{SCENES}reindex", told), told
 
 

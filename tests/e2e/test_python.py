@@ -115,7 +115,7 @@ def test_a_wait_for_the_gil_is_one_stall_that_names_the_holder(python):
                           for each in stalls)
     assert {each["waker"]["tid"] for each in stalls if "waker" in each} == {holder}
     told = kperfctl("stalls", "--replay", "profile.kperf").stdout
-    assert re.search(rf"waiting for the GIL .* in tick < gil\n +held by .*\({holder}\) in hoard",
+    assert re.search(rf"waiting for the GIL .* in tick < gil\n +held by .*/{holder}\] in hoard",
                      told), told
 
 

@@ -65,7 +65,8 @@ def test_odd_frames_are_walked_through_a_c_library_without_tables():
     assert roads == {("interrupted", "in_handler", "run"),
                      ("interrupted", "in_handler", "on_signal_stack", "run")}
     for names, end in chains(stream, "descend", least=3):
-        assert end == "stack_limit" and 120 < names.count("descend") <= 128
+        # The innermost may have yet to make its frame.
+        assert end == "stack_limit" and 120 < names.count("descend") <= 129
 
 
 @pytest.mark.parametrize("case", ["bare", "misdescribed", "endless", "computed"])

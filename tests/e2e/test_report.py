@@ -266,8 +266,8 @@ def test_a_view_of_samples_says_why_there_are_none():
     planted = Planted()
     planted.stall(["main"], 30 * MS)
     planted.save()
-    assert "stalls --replay" in kperfctl("report").stderr
-    assert "stalls --replay" in kperfctl("export", "--format", "folded").stderr
+    assert "--by stall" in kperfctl("report", "--by", "line").stderr
+    assert "--by stall" in kperfctl("export", "--format", "folded").stderr
     Path("cut").write_text(json.dumps(planted.records[0]) + "\n")
     assert "no samples before the cut" in kperfctl("report", "cut").stderr
 

@@ -135,9 +135,10 @@ def test_a_user_learns_nothing_of_another_users_hog(spawn):
 def test_the_view_tells_what_the_waker_was_doing():
     text = kperfctl("stalls", "--over", "40ms", *planted("mutex", 3, 100)).stdout
     stories = re.findall(
-        r"^\d\d:\d\d:\d\d\.\d{3}  stalls/main  (\d+) ms = ([\d.]+) futex.* \+ [\d.]+ runnable.*"
+        r"^\d\d:\d\d:\d\d\.\d{3}  stalls/main \[\d+/\d+\]  (\d+) ms = ([\d.]+) futex.* runnable.*"
         r"  in cache_lookup < handle_request\n"
-        r" {14}woken by janitor in compact_cache, which spent \d+% of the wait in rebuild_index$",
+        r" {14}woken by janitor \[\d+/\d+\] in compact_cache, "
+        r"which spent \d+% of the wait in rebuild_index$",
         text, re.MULTILINE)
     assert len(stories) == 3, text
     assert all(60 < float(blocked) <= int(total) + 1 for total, blocked in stories)
@@ -146,7 +147,8 @@ def test_the_view_tells_what_the_waker_was_doing():
 def test_a_replay_tells_what_the_hog_was_doing():
     record("--stalls", "20ms", "-F", 1000, *planted("hog", 3, 30))
     text = kperfctl("stalls", "--replay", "profile.kperf").stdout
-    shares = re.findall(r"kept off its CPU by hog, which spent (\d+)% of that time in burn", text)
+    shares = re.findall(r"kept off its CPU by hog .*, which spent (\d+)% of that time in burn",
+                        text)
     assert len(shares) == 3 and max(map(int, shares)) > 80, text
     assert kperfctl("stalls", "--over", "1m", "--replay", "profile.kperf").stdout == ""
     assert "stalls.c:" in kperfctl("stalls", "--stacks", "--replay", "profile.kperf").stdout
@@ -155,7 +157,8 @@ def test_a_replay_tells_what_the_hog_was_doing():
 @pytest.mark.parametrize("kind, function", [("sleep", "nap"), ("poll", "await_events")])
 def test_idle_waits_are_hidden_unless_asked_for(kind, function):
     hidden = kperfctl("stalls", "--over", "200ms", *planted(kind, 1, 250))
-    assert function not in hidden.stdout and "--idle" in hidden.stderr
+    told, _, idle = hidden.stdout.partition("idle wait")
+    assert function not in told and function in idle and "--idle" in hidden.stderr
     # Some sandboxes' kernels report no wake-up while their own agent has the CPU, so wait twice.
     shown = kperfctl("stalls", "--over", "200ms", "--idle", *planted(kind, 2, 250)).stdout
     assert f"in {function} < main\n              woken by interrupt (timer)" in shown
@@ -165,8 +168,8 @@ def test_a_thread_that_is_stuck_throughout_is_shown_where_it_waits(spawn):
     stuck = spawn(*planted("sleep", 1, 600_000)[1:])
     wait_until(lambda: "nanosleep" in Path(f"/proc/{stuck.pid}/wchan").read_text())
     text = kperfctl("stalls", "--idle", "-d", "200ms", "-p", stuck.pid).stdout
-    assert re.search(r"stalls/main  at least \S+ m?s = \S+ clock_nanosleep  in nap < main\n"
-                     r" +still blocked\n$", text), text
+    assert re.search(r"stalls/main \S+  at least \S+ m?s = \S+ clock_nanosleep  in nap < main\n"
+                     r" +still blocked\n", text), text
 
 
 @pytest.mark.parametrize("kind, seen, unseen",

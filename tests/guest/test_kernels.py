@@ -9,6 +9,7 @@ import pytest
 
 from guest.machine import HERE, KERNELS, BareMachine
 from guest.payload import build_files, loader_files
+from descriptors import check_descriptors
 from harness import BUILD, ROOT, Stream, dump, functions, workload
 
 pytestmark = pytest.mark.slow
@@ -51,6 +52,7 @@ def guest(request, debian_13, tmp_path_factory):
     noise = tmp_path_factory.mktemp("guest") / "big.tar"
     noise.write_bytes(random.Random(1).randbytes(300_000))
     files = {"bin/steps": workload("steps.c"), "big.tar": noise,
+             "bin/writers": workload("writers.c"),
              "bin/calls": workload("calls.cc", "-static", compiler="g++"),
              **build_files(BUILD_13 if is_13 else BUILD),
              **loader_files(BUILD, "12"), **loader_files(BUILD_13, "13")}
@@ -118,6 +120,16 @@ def test_a_stall_is_found(guest):
     (stall,) = [each for each in stream.of_type("stall")
                 if "planted_nap" in functions(each.get("ustack"))]
     assert stall["duration"] >= 400e6
+
+
+def test_descriptors_weights_and_strings_are_read(guest):
+    stream = guest.record("""mkdir -p /tmp/written
+        kperfctl record --trace syscall --stalls 100ms --on syscall:write --weight ret \
+        --trace 'uprobe:/opt/kperf/bin/writers:save_blocks:start string=arg0' -- \
+        sh -c 'cd /tmp/written; exec writers'""")
+    check_descriptors(stream, "/tmp/written")
+    assert sum(each["weight"] for each in stream.under("save_blocks")) == 3 << 20
+    assert [each["string"] for each in stream.of_type("event") if "string" in each] == ["blocks"]
 
 
 def test_python_has_its_frames_and_its_gil(guest):
