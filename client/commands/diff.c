@@ -86,9 +86,9 @@ static int read_side(struct diff *diff, enum side index, const struct filter *fi
         filters_explain(&input->selection);
         if (input->store.profile.buckets.count == 0)
             return error_set(error, ERROR_NOT_FOUND,
-                             "%s has no samples to compare (with these filters), which is too "
-                             "little data; `kperfctl report` shows what it holds",
-                             input->path);
+                             "%s has no samples%s, which is too little data to compare; `kperfctl "
+                             "report` shows what it holds",
+                             input->path, filter_chooses(filter) ? " that pass the filter" : "");
         runs->stores[runs->count++] = &input->store;
     }
     return 0;

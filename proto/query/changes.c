@@ -55,7 +55,7 @@ static void add_switches(const struct stream_frame *frame, uint64_t count, void 
         match->change.evidence[switching->side].switches += count;
 }
 
-static void add_run(struct table *matched, struct change *whole, const struct store *store,
+static void add_run(struct table *matched, struct changes *changes, const struct store *store,
                     const struct rows_query *query, enum side side)
 {
     const struct profile *profile = &store->profile;
@@ -73,7 +73,8 @@ static void add_run(struct table *matched, struct change *whole, const struct st
         switches_count(store, query, add_switches, &(struct switching){matched, query->by, side});
     const char *wanted = query->filter.measure;
     const struct measure *measure = table_find(&profile->measures, wanted, strlen(wanted));
-    evidence_add(&whole->evidence[side], (struct amount){measure->samples, measure->weight},
+    changes->are_counts = measure->is_of_events && !measure->unit->is_duration;
+    evidence_add(&changes->whole.evidence[side], (struct amount){measure->samples, measure->weight},
                  measure->weight);
     TABLE_FOREACH (struct match, match, matched) {
         evidence_add(&match->change.evidence[side], match->latest.total, measure->weight);
@@ -95,7 +96,7 @@ void changes_compute(const struct runs sides[SIDE_COUNT], const struct rows_quer
     for (int side = 0; side < SIDE_COUNT; side++) {
         size_t n_runs = changes->n_runs[side] = sides[side].count;
         ARRAY_FOREACH (store, sides[side].stores, n_runs)
-            add_run(&matched, &changes->whole, *store, query, side);
+            add_run(&matched, changes, *store, query, side);
         changes->whole.total[side] = mean_of(changes->whole.evidence[side].weight.sum, n_runs);
         TABLE_FOREACH (struct match, match, &matched) {
             match->change.self[side] = mean_of(match->self_sum[side], n_runs);

@@ -26,8 +26,7 @@ struct spread {
 /* What a side's runs have of one row's total. */
 struct evidence {
     uint64_t samples;
-    uint64_t
-        switches; /* see switches.h; 0 unless the rows are of frames, and the runs have timelines */
+    uint64_t switches; /* see switches.h; 0 without timelines, or for rows that are no frames */
     struct spread weight;
     struct spread share; /* of the whole run */
 };
@@ -42,6 +41,7 @@ struct change {
 struct changes {
     struct change whole; /* it has no row */
     size_t n_runs[SIDE_COUNT];
+    bool are_counts; /* of events that were each recorded, so that there is no error of sampling */
     struct change *items;
     size_t count;
 };

@@ -47,7 +47,7 @@ static struct errors errors_of(const struct changes *changes, const struct chang
         double n_runs = (double)changes->n_runs[side];
         double rest = fmax(1 - evidence->share.sum / n_runs, 1 / (double)evidence->samples);
         double samples = (double)evidence->samples;
-        double sampling = rest / samples;
+        double sampling = changes->are_counts ? 0 : rest / samples;
         if (evidence->switches > 0)
             sampling = fmin(sampling, ((double)evidence->switches / 2 +
                                        n_runs * STRAY_SAMPLES * STRAY_SAMPLES) /
@@ -73,11 +73,20 @@ static enum gate_verdict judge_row(const struct changes *changes, const struct c
         gate_growth(change) <= limit)
         return GATE_PASS;
     struct errors errors = errors_of(changes, change);
+    /* A share also grows when the rest shrinks, so it counts only as far as the weight has grown.
+     */
+    double growth = log1p(gate_growth(change));
     double evidence =
-        fmax(log1p(gate_growth(change)) / errors.weight, log(after / before) / errors.share);
+        fmax(growth / errors.weight, fmin(growth, log(after / before)) / errors.share);
     if (evidence > SURE)
         return GATE_REGRESSION;
     return evidence > SUSPECT || after >= SUSPECT_SHARE ? GATE_UNSURE : GATE_PASS;
+}
+
+/* Neither the outermost callers lead by this, nor small rows that have grown manifold. */
+static double importance_of(const struct change *change)
+{
+    return (double)change_in(change->total) * log1p(gate_growth(change));
 }
 
 static void consider(struct gate *gate, const struct changes *changes, const struct change *change)
@@ -86,8 +95,7 @@ static void consider(struct gate *gate, const struct changes *changes, const str
     if (verdict == GATE_PASS || verdict < gate->verdict)
         return;
     if (verdict > gate->verdict)
-        gate->n_findings = 0;
-    gate->verdict = verdict;
+        *gate = (struct gate){gate->limit, gate->reach, verdict};
     /* Callers that have nothing but the whole, or one callee, say nothing new. */
     ARRAY_FOREACH (known, gate->findings, gate->n_findings) {
         if (memcmp(known->total, change->total, sizeof(change->total)) != 0)
@@ -97,8 +105,9 @@ static void consider(struct gate *gate, const struct changes *changes, const str
         return;
     }
     size_t rank = gate->n_findings;
-    while (rank > 0 && gate_growth(&gate->findings[rank - 1]) < gate_growth(change))
+    while (rank > 0 && importance_of(&gate->findings[rank - 1]) < importance_of(change))
         rank--;
+    gate->has_more |= gate->n_findings == GATE_FINDINGS_MAX;
     if (rank == GATE_FINDINGS_MAX)
         return;
     gate->n_findings = MIN(gate->n_findings + 1, GATE_FINDINGS_MAX);
@@ -111,7 +120,8 @@ struct gate gate_judge(const struct changes *changes, double limit)
 {
     struct gate gate = {limit};
     ARRAY_FOREACH (evidence, changes->whole.evidence, SIDE_COUNT)
-        gate.lacks_samples |= evidence->samples < GATE_SAMPLES_MIN || evidence->weight.sum == 0;
+        gate.lacks_samples |= (evidence->samples < GATE_SAMPLES_MIN && !changes->are_counts) ||
+                              evidence->weight.sum == 0;
     if (gate.lacks_samples) {
         gate.verdict = GATE_UNSURE;
         return gate;

@@ -24,9 +24,10 @@ struct gate {
     double reach; /* the least growth of the whole that these runs can show */
     enum gate_verdict verdict;
     bool lacks_samples;
-    /* What grew past the limit, as surely as the verdict says; the most grown first. */
+    /* What grew past the limit, as surely as the verdict says; what matters most first. */
     struct change findings[GATE_FINDINGS_MAX];
     size_t n_findings;
+    bool has_more;
 };
 
 struct gate gate_judge(const struct changes *changes, double limit);

@@ -89,3 +89,20 @@ def test_mistakes_are_explained(words, status, message):
     plant("a", random.Random(0), 0)
     os.mkdir("empty")
     assert message in kperfctl("diff", *words.split(), status=status).stderr
+
+
+def test_making_one_part_faster_fails_no_other():
+    generator = random.Random(7)
+    statuses = []
+    for _ in range(20):
+        plant("a", generator, 0)
+        statuses.append(gate("a", plant("b", generator, 0.02, solve=0.2, parse=1.1)).returncode)
+    assert statuses.count(3) <= 1
+
+
+def test_counted_bytes_have_no_error_of_sampling():
+    for name, count in ("a", 4), ("b", 8):
+        planted = Planted()
+        planted.sample(["main", "save"], count, weight=4096, trigger="kdebug", weighs="ret")
+        planted.save(name)
+    assert gate("a", "b").returncode == 3

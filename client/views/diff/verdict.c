@@ -38,6 +38,8 @@ void difference_print_verdict(const struct table_style *style, const struct diff
         fprintf(style->out, "ok: no sign that anything grew by over %g%%\n", limit);
     ARRAY_FOREACH (change, gate->findings, gate->n_findings)
         print_finding(style, difference, change);
+    if (gate->has_more)
+        fputs("(and more)\n", style->out);
     if (gate->verdict == GATE_UNSURE)
         fputs(MORE_DATA "\n", style->out);
     else if (gate->verdict == GATE_PASS && gate->reach > gate->limit)
