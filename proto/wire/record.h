@@ -12,6 +12,11 @@ struct stream_thread {
     const char *process; /* the name of its main thread */
 };
 
+static inline uint64_t thread_key(const struct stream_thread *thread)
+{
+    return (uint64_t)thread->pid << 32 | thread->tid;
+}
+
 /* Another thread that a record names. Either may be null. */
 struct record_party {
     const struct stream_thread *thread;

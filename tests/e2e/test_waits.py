@@ -188,6 +188,14 @@ def test_where_the_work_is_tells_two_waits_of_one_depth_apart():
     assert service.shown() == {"handle"}
 
 
+def test_a_sleep_is_work_in_threads_that_never_come_back_to_it():
+    service = Service()
+    for number in range(5):
+        service.wait("handle back_off", "clock_nanosleep", tid=200 + number, waker=TIMER)
+        service.wait("tick", "clock_nanosleep", 2, tid=300 + number % 2, waker=TIMER)
+    assert service.shown() == {"back_off"}
+
+
 def test_an_idle_thread_that_is_then_kept_from_its_cpu_shows_that_time_alone():
     service = Service()
     service.wait("main loop", "epoll_wait", 3, duration=1000 * MS)

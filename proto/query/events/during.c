@@ -57,11 +57,6 @@ static bool is_named(struct during *during, struct table *verdicts,
     return *verdict;
 }
 
-static uint64_t thread_key(const struct stream_thread *thread)
-{
-    return (uint64_t)thread->pid << 32 | thread->tid;
-}
-
 static int compare_stretches(const void *left_pointer, const void *right_pointer)
 {
     const struct stretch *left = left_pointer;

@@ -42,10 +42,10 @@ struct wait_site {
     bool has_stack;
     bool is_in_libraries;
     bool is_in_main_thread;
-    bool is_at_edge; /* of the session, where a wait is of unknown length */
-    uint32_t pid;    /* of its first wait */
+    uint32_t pid; /* of its first wait */
     uint32_t n_threads;
     uint64_t n_waits;
+    uint64_t n_at_edge; /* of the session, where a wait is of unknown length */
     uint64_t n_timed_out;
     uint64_t total;
     uint64_t seen_elsewhere; /* the part of the total */
@@ -67,11 +67,6 @@ struct known_thread {
         bool is_seen_elsewhere;
     } waits[THREAD_WAITS_KEPT];
 };
-
-static uint64_t thread_key(const struct stream_thread *thread)
-{
-    return (uint64_t)thread->pid << 32 | thread->tid;
-}
 
 static struct known_thread *find_thread(const struct idle_judge *judge,
                                         const struct stream_thread *thread)
@@ -118,7 +113,7 @@ static bool is_far_from_loop(const struct wait_site *site)
 
 static bool is_usual(const struct wait_site *site)
 {
-    return site->n_waits >= USUAL_WAITS || site->is_at_edge;
+    return site->n_waits >= USUAL_WAITS || site->n_at_edge > 0;
 }
 
 static bool has_peer_beneath(const struct wait_site *site)
@@ -171,12 +166,20 @@ static bool is_home(const struct wait_site *site)
                : verdict == IDLE_SLEEP && site->n_waits >= USUAL_WAITS;
 }
 
+/* Where each request has a thread of its own, threads pass through and do not come back. */
+static bool is_passed_through(const struct wait_site *site)
+{
+    return site->manner == MANNER_SLEEP && !site->is_in_main_thread &&
+           site->n_threads > MAX(site->n_at_edge, 1) &&
+           site->n_waits < USUAL_WAITS * (uint64_t)site->n_threads;
+}
+
 static bool is_inside_work(const struct wait_site *site)
 {
     ARRAY_FOREACH (peer, site->peers, site->n_peers)
         if ((*peer)->has_stack && is_home(*peer) && is_beneath(site, *peer))
             return true;
-    return is_far_from_loop(site);
+    return is_far_from_loop(site) || is_passed_through(site);
 }
 
 enum idleness idle_verdict(const struct wait_site *site)
@@ -342,7 +345,7 @@ void idle_add_stall(struct idle_judge *judge, const struct stream_record *record
     site->n_waits++;
     site->n_timed_out += stall_has_timed_out(stall);
     site->total += stall->duration;
-    site->is_at_edge |= stall->began_earlier || stall->is_unfinished;
+    site->n_at_edge += stall->began_earlier || stall->is_unfinished;
     site->is_in_main_thread |= record->thread->tid == record->thread->pid;
     if (site->manner == MANNER_CPU)
         return;
