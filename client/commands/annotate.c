@@ -101,8 +101,7 @@ static int run(const struct arguments *arguments, struct error *error)
     const struct profile *profile = &input.store.profile;
     AUTO_ROWS struct rows function = {0};
     AUTO_ROWS struct rows spots = {0};
-    if (function_look_up(profile, arguments->operands[0], filter_credits_program(&filter),
-                         &function, error) < 0)
+    if (function_look_up(profile, arguments->operands[0], &filter, &function, error) < 0)
         return reader_check(input.reader, error) ?: error_code(error);
     if (is_assembly && function.items->frame->language != LANGUAGE_NONE)
         return error_set(error, ERROR_UNSUPPORTED, "%.300s is no native function; leave out --asm",

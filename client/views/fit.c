@@ -53,13 +53,12 @@ void fit_cut(struct buffer *line, size_t columns)
     buffer_append_string(line, LABEL_ELLIPSIS);
 }
 
-/* Each path keeps its last folder. */
-static void append_short_paths(struct buffer *out, const char *text)
+static void append_short_paths(struct buffer *out, const char *text, bool keeps_folder)
 {
     for (size_t length; *text; text += length) {
         length = MAX(strcspn(text, " (<,"), 1);
         const char *last = memrchr(text, '/', length);
-        const char *kept = last ? memrchr(text, '/', last - text) : NULL;
+        const char *kept = last && keeps_folder ? memrchr(text, '/', last - text) : last;
         bool is_long = kept && (size_t)(kept - text) > strlen(LABEL_ELLIPSIS);
         buffer_append_string(out, is_long ? LABEL_ELLIPSIS : "");
         buffer_append(out, is_long ? kept : text,
@@ -67,7 +66,8 @@ static void append_short_paths(struct buffer *out, const char *text)
     }
 }
 
-/* The end tells more than the start, which is mostly namespaces. */
+/* The end tells more than the start, which is mostly namespaces. A first field that leaves room,
+ * such as a file and its line, stays whole. */
 static void append_ends(struct buffer *out, const char *text, size_t columns)
 {
     size_t left = fit_width(text);
@@ -77,7 +77,10 @@ static void append_ends(struct buffer *out, const char *text, size_t columns)
     }
     const char *at = text;
     size_t used = 0;
-    while (used < columns / 3)
+    const char *gap = strstr(text, "  ");
+    size_t field =
+        gap && (size_t)(gap - text) < columns - columns / 3 ? gap - text + strlen("  ") : 0;
+    while (used < MAX(columns / 3, field))
         used += step(&at);
     buffer_append(out, text, at - text);
     buffer_append_string(out, LABEL_ELLIPSIS);
@@ -99,8 +102,10 @@ void fit_append(struct buffer *line, const char *text, struct room room)
         label_append_shortened(&shortened, text, depth);
         fitted = buffer_string(&shortened);
     }
-    if (fit_width(fitted) > columns_max) {
-        append_short_paths(&with_short_paths, fitted);
+    const char *with_paths = fitted;
+    for (int n_folders = 1; n_folders >= 0 && fit_width(fitted) > columns_max; n_folders--) {
+        buffer_clear(&with_short_paths);
+        append_short_paths(&with_short_paths, with_paths, n_folders > 0);
         fitted = buffer_string(&with_short_paths);
     }
     append_ends(line, fitted, columns_max);

@@ -24,7 +24,7 @@ static const struct {
     [CRITERION_THREAD] = {"thread", "thread", "`kperfctl report --by thread` lists them"},
     [CRITERION_QUEUE] = {"queue", "queue",
                          "`kperfctl report --by queue` lists those that --take dispatch recorded"},
-    [CRITERION_MEASURE] = {"measure", "measure"},
+    [CRITERION_MEASURE] = {"measure", "measure", "`kperfctl report` shows each"},
 };
 
 int selection_init(struct selection *selection, const struct filter *filter, struct error *error)
@@ -36,7 +36,8 @@ int selection_init(struct selection *selection, const struct filter *filter, str
     for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
         selection->searches[criterion].nearest.wanted = wanted[criterion];
         if (criterion < CRITERION_PATTERNS && wanted[criterion] &&
-            pattern_new(wanted[criterion], &selection->patterns[criterion], error) < 0)
+            pattern_new(wanted[criterion], &selection->patterns[criterion], error) < 0 &&
+            !strstr(wanted[criterion], "<" LABEL_ELLIPSIS ">"))
             return error_prefix(error, "%s", criteria[criterion].option);
     }
     if (filter->during && during_parse(&selection->during, filter->during, error) < 0)
@@ -86,8 +87,10 @@ static unsigned match_name(struct selection *selection, const char *name)
     for (int criterion = 0; criterion < CRITERION_PATTERNS; criterion++) {
         struct pattern *pattern = selection->patterns[criterion];
         const char *text = selection->searches[criterion].nearest.wanted;
-        if (pattern && note(selection, criterion,
-                            text_equal(text, name) || pattern_matches(pattern, name), name))
+        if (text &&
+            note(selection, criterion,
+                 label_abbreviates(text, name) || (pattern && pattern_matches(pattern, name)),
+                 name))
             matches |= 1U << criterion;
     }
     allowance_spend(selection->allowance, ACCOUNT_STACKS, (double)strlen(name));

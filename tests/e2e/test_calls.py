@@ -193,6 +193,8 @@ def test_long_names_fit_and_can_be_asked_for_as_shown():
     assert "std::map<...>::insert" in kperfctl("report").stdout and name in totals()
     assert totals("--callers", "std::map<...>::insert") == totals("--callers",
                                                                   "std::map::insert") == {"main": 2}
+    assert totals("--callers", "twin#2") == {"main": 1}
+    assert totals("--focus", "std::map<...>::insert") == {name: 2, "main": 2}
     assert '"twin<int>", "twin<long>"' in kperfctl("report", "--callers", "twin", status=1).stderr
 
 
@@ -248,3 +250,11 @@ def test_a_deep_tree_comes_through_the_library(daemon, client, spawn):
     answer = kperfctl("--socket", daemon.path, "call", "profile.get",
                       json.dumps({"session": session, "view": "tree"})).stdout
     assert max(path.count("f") for path in paths(json.loads(answer)["tree"])) == 101
+
+
+def test_a_narrow_table_keeps_the_file_and_the_line():
+    planted = Planted()
+    planted.sample([{"function": "std::" + "partition" * 5, "line": 1867,
+                     "file": "/usr/include/c++/12/bits/stl_algo.h"}])
+    table = kperfctl("report", "--by", "line", planted.save(), env={**os.environ, "COLUMNS": "80"})
+    assert "stl_algo.h:1867  " in table.stdout

@@ -16,26 +16,29 @@ void report_print_measure(const struct table_style *style, const struct measure 
                        buffer_string(&states));
 }
 
+/* CALLS is "caller" or "callee" for a table of those, which has no self; or null. */
 static void print_heading(const struct table_style *style, enum rows_by by,
-                          const struct measure *measure, const char *name)
+                          const struct measure *measure, const char *calls)
 {
     AUTO_BUFFER struct buffer line = {0};
-    buffer_printf(&line, "%6s %9s  ", "self%", "self");
+    if (!calls)
+        buffer_printf(&line, "%6s %9s  ", "self%", "self");
     if (rows_by_has_totals(by))
         buffer_printf(&line, "%6s %9s  ", "total%", "total");
     if (measure->off_cpu > 0)
         buffer_printf(&line, "%9s %9s  ", "on-CPU", "off-CPU");
-    buffer_append_string(&line, name);
+    buffer_append_string(&line, calls ?: rows_by_names[by]);
     columns_print_heading(style, buffer_string(&line));
 }
 
 /* Shares are of WHOLE. */
 static void print_row(const struct table_style *style, enum rows_by by, const struct row *row,
-                      uint64_t whole)
+                      bool has_self, uint64_t whole)
 {
     const struct measure *measure = row->measure;
     AUTO_BUFFER struct buffer line = {0};
-    columns_append_share(&line, measure, row->self.weight, whole);
+    if (has_self)
+        columns_append_share(&line, measure, row->self.weight, whole);
     if (rows_by_has_totals(by))
         columns_append_share(&line, measure, row->total.weight, whole);
     if (measure->off_cpu > 0)
@@ -45,18 +48,18 @@ static void print_row(const struct table_style *style, enum rows_by by, const st
     columns_print_row(style, &line, by, row);
 }
 
-/* Prints the rows of MEASURE under a heading that ends in NAME, and returns how many there are. */
+/* Prints the rows of MEASURE, and returns how many there are. */
 static size_t print_table(const struct table_style *style, const struct rows *rows,
-                          const struct measure *measure, const char *name, uint64_t whole)
+                          const struct measure *measure, const char *calls, uint64_t whole)
 {
     size_t count = 0;
     ARRAY_FOREACH (row, rows->items, rows->count) {
         if (row->measure != measure)
             continue;
         if (count == 0)
-            print_heading(style, rows->by, measure, name);
+            print_heading(style, rows->by, measure, calls);
         if (count++ < (style->limit ?: SIZE_MAX))
-            print_row(style, rows->by, row, whole);
+            print_row(style, rows->by, row, !calls, whole);
     }
     columns_print_omitted(style, count - MIN(count, style->limit ?: SIZE_MAX));
     return count;
@@ -68,7 +71,7 @@ void report_print_rows(const struct table_style *style, const struct rows *rows)
         const struct measure *measure = rows->items[first].measure;
         fputs(first > 0 ? "\n" : "", style->out);
         report_print_measure(style, measure);
-        first += print_table(style, rows, measure, rows_by_names[rows->by], measure->weight);
+        first += print_table(style, rows, measure, NULL, measure->weight);
     }
 }
 

@@ -78,8 +78,7 @@ static int weigh_samples(struct answer *answer, const struct filter *filter, str
         return 0;
     }
     if (question->function) {
-        if (function_look_up(profile, question->function, query.credits_program, &answer->function,
-                             error) < 0)
+        if (function_look_up(profile, question->function, filter, &answer->function, error) < 0)
             return error_code(error);
         query.function = frame_label(answer->function.items->frame);
     }
