@@ -72,11 +72,18 @@ const struct stream_stack *keepsake_stack(struct keepsakes *keepsakes,
         return NULL;
     size_t size = sizeof(*stack) + stack->n_frames * sizeof(*stack->own);
     AUTO_FREE struct stream_stack *copy = xcalloc(1, size);
+    CLEANUP(table_done) struct table indexes = {0}; /* so that recursion reads a long name once */
     size_t count = 0;
     for (struct stack_cursor at = stack_begin(stack);
          at.depth > 0 &&
-         allowance_spend(keepsakes->allowance, ACCOUNT_STACKS, ALLOWANCE_FRAME_COST);)
-        copy->own[count++] = keep_frame(keepsakes, stack_next(&at));
+         allowance_spend(keepsakes->allowance, ACCOUNT_STACKS, ALLOWANCE_FRAME_COST);) {
+        const struct stream_frame *frame = stack_next(&at);
+        bool is_new = false;
+        uint32_t *index = TABLE_INSERT(&indexes, frame, uint32_t, &is_new);
+        if (is_new)
+            *index = keep_frame(keepsakes, frame);
+        copy->own[count++] = *index;
+    }
     copy->flags = stack->flags;
     copy->end = stack->end;
     copy->async_index = MIN(stack->async_index, count);
