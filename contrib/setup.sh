@@ -34,6 +34,7 @@ find_kernel_tools
     runtime_packages=(nodejs=node npm=npm default-jdk-headless=javac golang-go=go rustc=rustc gdc gfortran luajit
         libboost-context-dev libpython3-dev postgresql)
     ci_packages=(clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy chromium=chromium
+        chromium-driver=chromedriver firefox-esr=firefox-esr python3-websocket
         systemd qemu-system-x86 mmdebstrap busybox-static cpio e2fsprogs dpkg-dev git ca-certificates)
 }
 

@@ -1,129 +1,179 @@
-"""Headless Chromium, driven over its DevTools pipe with real mouse and keyboard events."""
+"""Headless Chromium or Firefox, driven over WebDriver BiDi with real mouse and keyboard events."""
 
 import base64
 import json
 import os
-import select
+import re
 import shutil
+import signal
 import subprocess
+import urllib.request
 from pathlib import Path
 
-from harness import PATIENCE
+from harness import PATIENCE, wait_until
 
-FLAGS = [
+CHROMIUM_FLAGS = [
     "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
     "--disable-background-networking", "--disable-component-update", "--disable-sync",
-    "--remote-debugging-pipe",
 ]
+KEYS = {"Tab": "\ue004", "Enter": "\ue006", "Shift": "\ue008", "Escape": "\ue00c",
+        "Left": "\ue012", "Up": "\ue013", "Right": "\ue014", "Down": "\ue015", "Delete": "\ue017"}
 
 
 class Browser:
-    def __init__(self, folder):
-        program = shutil.which("chromium")
-        assert program, "chromium is not on PATH"
-        flags = [*FLAGS, f"--user-data-dir={folder}", *["--no-sandbox"] * (os.geteuid() == 0)]
-        # Chromium reads commands from descriptor 3 and answers on 4.
-        self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", program, *flags,
-             "about:blank"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0,
-        )
-        self.unread = b""
+    def __init__(self, folder, name="chromium", is_dark=False):
         self.last_id = 0
         self.events = []
-        self.session = {}
-        target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True, **target)
-        for domain in "Page", "Runtime", "Network":
-            self.call(f"{domain}.enable")
+        start = self.start_chromium if name == "chromium" else self.start_firefox
+        start(Path(folder), is_dark)
+        self.call("session.subscribe", events=["log.entryAdded", "network.beforeRequestSent"])
+        self.context = self.call("browsingContext.create", type="tab")["context"]
         self.resize(1200, 760)
 
+    def launch(self, folder, command, announcement):
+        """Returns the port on which the program says that it listens."""
+        assert shutil.which(command[0]), f"{command[0]} is not on PATH"
+        log = folder / "log"
+        with log.open("w") as output:
+            self.process = subprocess.Popen(command, stdout=output, stderr=output,
+                                            start_new_session=True,
+                                            env={**os.environ, "HOME": str(folder)})
+        return wait_until(lambda: re.search(announcement, log.read_text()), command[0])[1]
+
+    def connect(self, url):
+        import websocket  # Only the slow tests need it to be installed.
+        self.socket = websocket.create_connection(url, timeout=PATIENCE, suppress_origin=True,
+                                                  http_no_proxy=["*"])
+
+    def start_chromium(self, folder, is_dark):
+        port = self.launch(folder, ["chromedriver", "--port=0"], r"successfully on port (\d+)")
+        flags = [*CHROMIUM_FLAGS, f"--user-data-dir={folder}/data",
+                 f"--blink-settings=preferredColorScheme={int(not is_dark)}",
+                 *["--no-sandbox"] * (os.geteuid() == 0)]
+        wanted = {"webSocketUrl": True,
+                  "goog:chromeOptions": {"binary": shutil.which("chromium"), "args": flags}}
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        reply = direct.open(f"http://127.0.0.1:{port}/session",
+                            json.dumps({"capabilities": {"alwaysMatch": wanted}}).encode())
+        self.connect(json.load(reply)["value"]["capabilities"]["webSocketUrl"])
+
+    def start_firefox(self, folder, is_dark):
+        (folder / "user.js").write_text(
+            f'user_pref("layout.css.prefers-color-scheme.content-override", {int(not is_dark)});')
+        command = ["firefox-esr", "--headless", "--profile", folder, "--remote-debugging-port", "0"]
+        port = self.launch(folder, command, r"BiDi listening on ws://.*:(\d+)")
+        self.connect(f"ws://127.0.0.1:{port}/session")
+        self.call("session.new", capabilities={})
+
     def close(self):
-        self.session = {}
-        self.send("Browser.close", {})
-        self.process.communicate(timeout=PATIENCE)
-
-    def send(self, method, params):
-        self.last_id += 1
-        request = {"id": self.last_id, "method": method, "params": params, **self.session}
-        self.process.stdin.write(json.dumps(request).encode() + b"\0")
-
-    def receive(self):
-        while b"\0" not in self.unread:
-            assert select.select([self.process.stdout], [], [], PATIENCE)[0], "Chromium hangs"
-            more = self.process.stdout.read(1 << 20)
-            assert more, "Chromium has exited"
-            self.unread += more
-        text, self.unread = self.unread.split(b"\0", 1)
-        message = json.loads(text)
-        assert message.get("method") != "Runtime.exceptionThrown", message
-        if "method" in message:
-            self.events.append(message)
-        return message
+        self.socket.close()
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
 
     def call(self, method, **params):
-        self.send(method, params)
-        while (reply := self.receive()).get("id") != self.last_id:
-            pass
-        assert "error" not in reply, reply
-        return reply["result"]
+        self.last_id += 1
+        self.socket.send(json.dumps({"id": self.last_id, "method": method, "params": params}))
+        while (message := json.loads(self.socket.recv())).get("id") != self.last_id:
+            assert message.get("params", {}).get("type") != "javascript", message
+            self.events.append(message)
+        assert message["type"] == "success", message
+        return message["result"]
 
-    def seen(self, method):
-        return [event["params"] for event in self.events if event["method"] == method]
+    def requests(self):
+        """The addresses that have been asked for since the page was opened."""
+        return [event["params"]["request"]["url"] for event in self.events
+                if event.get("method") == "network.beforeRequestSent"
+                and event["params"]["context"] == self.context]
 
     def resize(self, width, height):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
-                  deviceScaleFactor=1, mobile=False)
+        self.call("browsingContext.setViewport", context=self.context,
+                  viewport={"width": width, "height": height})
+
+    def go(self, url):
+        self.call("browsingContext.navigate", context=self.context, url=url, wait="complete")
 
     def open(self, path, fragment=""):
         # Without the blank page, a change of fragment alone would load nothing.
-        for url in "about:blank", Path(path).resolve().as_uri() + fragment:
-            self.evaluate("0")
-            self.events.clear()
-            self.call("Page.navigate", url=url)
-            while not self.seen("Page.loadEventFired"):
-                self.receive()
+        self.go("about:blank")
+        self.events.clear()
+        self.go(Path(path).resolve().as_uri() + fragment)
+
+    def reload(self):
+        self.call("browsingContext.reload", context=self.context, wait="complete")
+
+    def back(self):
+        """Returns once another entry of the history has been shown."""
+        def address():
+            return self.call("browsingContext.getTree", root=self.context)["contexts"][0]["url"]
+
+        left = address()
+        self.call("browsingContext.traverseHistory", context=self.context, delta=-1)
+        wait_until(lambda: address() != left, "the page before")
+        wait_until(lambda: self.evaluate("document.readyState") == "complete", "its loading")
 
     def evaluate(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
-                          awaitPromise=True)
-        assert "exceptionDetails" not in reply, reply
-        return reply["result"].get("value")
+        """After the next frame, so that scrolling and resizing have had their events."""
+        reply = self.call(
+            "script.evaluate", target={"context": self.context}, awaitPromise=True,
+            expression="new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+                       f".then(() => JSON.stringify(({expression}) ?? null))")
+        assert reply["type"] == "success", reply
+        return json.loads(reply["result"]["value"])
+
+    def of(self, selector, member):
+        return self.evaluate(f"document.querySelector({json.dumps(selector)}).{member}")
 
     def text(self, selector):
-        return self.evaluate(f"document.querySelector({json.dumps(selector)}).innerText")
+        return self.of(selector, "innerText")
 
     def bounds(self, selector):
-        found = f"document.querySelector({json.dumps(selector)})"
-        return self.evaluate(f"{found}.getBoundingClientRect().toJSON()")
+        return self.of(selector, "getBoundingClientRect()")
 
-    def mouse(self, kind, x, y):
-        button = {} if kind == "mouseMoved" else {"button": "left", "clickCount": 1}
-        self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, **button)
+    def act(self, kind, actions):
+        self.call("input.performActions", context=self.context,
+                  actions=[{"type": kind, "id": kind, "actions": actions}])
+
+    def move(self, x, y):
+        self.act("pointer", [{"type": "pointerMove", "x": round(x), "y": round(y)}])
 
     def drag(self, start, end):
-        self.mouse("mouseMoved", *start)
-        self.mouse("mousePressed", *start)
-        self.mouse("mouseReleased", *end)
+        self.act("pointer", [
+            {"type": "pointerMove", "x": round(start[0]), "y": round(start[1])},
+            {"type": "pointerDown", "button": 0},
+            {"type": "pointerMove", "x": round(end[0]), "y": round(end[1])},
+            {"type": "pointerUp", "button": 0}])
 
     def click(self, selector):
+        self.of(selector, "scrollIntoView({block: 'nearest'})")
         box = self.bounds(selector)
         middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
         self.drag(middle, middle)
 
+    def press(self, *chords):
+        """Each is a character, a name in KEYS, or such names with "+" between them."""
+        actions = []
+        for chord in chords:
+            keys = [KEYS[name] for name in chord.split("+")] if len(chord) > 1 else [chord]
+            actions += [{"type": "keyDown", "value": key} for key in keys]
+            actions += [{"type": "keyUp", "value": key} for key in reversed(keys)]
+        self.act("key", actions)
+
     def type(self, selector, text):
         self.click(selector)
-        self.call("Input.insertText", text=text)
+        self.of(selector, "select()")
+        self.press(*text)
 
     def choose(self, selector, label):
         """A select's menu is outside the page, where mouse events do not reach."""
-        assert self.evaluate(f"""{{
-            const select = document.querySelector({json.dumps(selector)});
-            select.selectedIndex =
-                [...select.options].findIndex((option) => option.text === {json.dumps(label)});
+        assert self.evaluate(f"""((select) => {{
+            select.selectedIndex = [...select.options]
+                .findIndex((option) => option.text.startsWith({json.dumps(label)}));
+            const isOffered = select.selectedIndex >= 0 && !select.hidden;
             select.dispatchEvent(new Event("change"));
-            select.selectedIndex >= 0 && !select.hidden;
-        }}""")
+            return isOffered;
+        }})(document.querySelector({json.dumps(selector)}))"""), label
 
     def screenshot(self, path):
-        Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+        self.evaluate("0")
+        picture = self.call("browsingContext.captureScreenshot", context=self.context)
+        Path(path).write_bytes(base64.b64decode(picture["data"]))

@@ -6,6 +6,7 @@ import tempfile
 import pytest
 
 from harness import BUILD, KPERFCTL, ROOT, Daemon
+from page import Page
 from needs import need_bpf, need_bpf_for, need_program
 
 # A shell's background job ignores Ctrl-C, and the programs under test would inherit that.
@@ -89,3 +90,11 @@ def tmux():
 
         yield call
         call("kill-server")
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def page(request, tmp_path_factory):
+    """In the dark scheme, where contrast is harder to keep."""
+    browser = Page(tmp_path_factory.mktemp(request.param), request.param, is_dark=True)
+    yield browser
+    browser.close()

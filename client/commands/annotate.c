@@ -9,8 +9,6 @@
 #include "proto/query/answer/spots.h"
 #include "proto/query/stream/members.h"
 
-#include <sys/stat.h>
-
 #define CONTEXT_DEFAULT 5
 #define CONTEXT_MAX 1000000
 /* Each may be read and listed. */
@@ -71,14 +69,12 @@ static void show(const struct table_style *style, const struct annotation *annot
 static int read_options(const struct arguments *arguments, struct annotation *annotation,
                         struct error *error)
 {
-    struct stat status;
     *annotation = (struct annotation){.folder = arguments_value(arguments, "source"),
                                       .context = CONTEXT_DEFAULT};
     if (annotation->folder && arguments_has(arguments, "asm"))
         return usage_error(error, "--asm reads no source; remove --source");
-    if (annotation->folder && (stat(annotation->folder, &status) < 0 || !S_ISDIR(status.st_mode)))
-        return usage_error(error, "--source: %s is no folder", annotation->folder);
-    return arguments_uint(arguments, "context", 0, CONTEXT_MAX, &annotation->context, error);
+    return source_check_folder(annotation->folder, error)
+               ?: arguments_uint(arguments, "context", 0, CONTEXT_MAX, &annotation->context, error);
 }
 
 static int run(const struct arguments *arguments, struct error *error)

@@ -2,7 +2,7 @@
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
 #include "client/views/diff/print.h"
-#include "client/views/page.h"
+#include "client/views/page/page.h"
 #include "proto/base/text.h"
 
 #include <dirent.h>
@@ -81,6 +81,8 @@ static int read_side(struct diff *diff, enum side index, const struct filter *fi
             input_open(input, side->paths[i], filter, terminal_say, error) < 0)
             return error_code(error);
         decoder_share_namesakes(reader_decoder(input->reader), &diff->namesakes, index);
+        if (page->path)
+            input_keep_all_frames(input);
         if (input_read_all(input, error) < 0)
             return error_code(error);
         filters_explain(&input->selection);
@@ -89,7 +91,7 @@ static int read_side(struct diff *diff, enum side index, const struct filter *fi
                              "%s has no samples%s, which is too little data to compare; `kperfctl "
                              "report` shows what it holds",
                              input->path, filter_chooses(filter) ? " that pass the filter" : "");
-        runs->stores[runs->count++] = &input->store;
+        runs->stores[runs->count++] = input_sift(input);
     }
     return 0;
 }

@@ -1,7 +1,9 @@
 /* `kperfctl export`: a recording in another tool's format. */
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
+#include "client/views/annotate/sheet.h"
 #include "client/views/formats.h"
+#include "client/views/page/page.h"
 #include "proto/base/text.h"
 #include "proto/query/pprof/pprof.h"
 
@@ -14,12 +16,13 @@ static int pprof_export(struct input *input, struct sink *sink, struct error *er
 
 static const struct format {
     const char *name;
-    int (*write)(struct input *input, struct sink *sink, struct error *error);
+    int (*write)(struct input *input, struct sink *sink,
+                 struct error *error); /* null for the page */
     bool is_binary;
     bool shows_intervals; /* events or stalls, so it is of use without samples */
 } formats[] = {
     {"folded", folded_export},
-    {"html", page_export, .shows_intervals = true},
+    {"html", .shows_intervals = true},
     {"pprof", pprof_export, .is_binary = true},
     {"perfetto", perfetto_export, .shows_intervals = true},
     {"perf-script", perf_script_export},
@@ -42,11 +45,15 @@ static int choose_format(const struct arguments *arguments, const struct format 
 static int run(const struct arguments *arguments, struct error *error)
 {
     const struct format *format = NULL;
+    const char *sources = arguments_value(arguments, "source");
     struct filter filter;
     AUTO_INPUT struct input input = {0};
     if (choose_format(arguments, &format, error) < 0 ||
-        filter_from_arguments(arguments, format->write != page_export, true, &filter, error) < 0)
+        filter_from_arguments(arguments, format->write != NULL, true, &filter, error) < 0 ||
+        source_check_folder(sources, error) < 0)
         return USAGE_ERROR;
+    if (sources && format->write)
+        return usage_error(error, "only the html format can hold source; remove --source");
     const char *output = arguments_value(arguments, "output") ?: "-";
     if (format->is_binary && text_equal(output, "-") && isatty(STDOUT_FILENO))
         return usage_error(error, "%s is a binary format; give -o FILE, or a pipe", format->name);
@@ -57,10 +64,11 @@ static int run(const struct arguments *arguments, struct error *error)
     if (input_open(&input, path, &filter, terminal_say, error) < 0 ||
         sink_open_destination(&destination, output, path, error) < 0)
         return error_code(error);
-    if (format->write != page_export)
+    if (format->write)
         decoder_span_modules(reader_decoder(input.reader));
-    if (format->write(&input, &sink, error) < 0 || reader_check(input.reader, error) < 0 ||
-        sink_finish(&sink, error) < 0)
+    int result = format->write ? format->write(&input, &sink, error)
+                               : page_export(&input, sources, &sink, error);
+    if (result < 0 || reader_check(input.reader, error) < 0 || sink_finish(&sink, error) < 0)
         return error_code(error);
     if (reader_quality(input.reader)->samples == 0 && !format->shows_intervals)
         input_explain_no_samples(&input);
@@ -73,7 +81,7 @@ const struct command export_command = {
     .synopsis = "--format FORMAT [-o OUT] [FILTER...] [FILE]",
     .summary = "Convert a recording for a browser or another tool",
     .details = "folded       one line for each stack, for flame graph scripts and speedscope\n"
-               "html         one offline page: flame graph, functions, time strip and stalls\n"
+               "html         one offline page: flame graph, callers, lines, stalls and events\n"
                "pprof        for pprof, Pyroscope and Parca\n"
                "perfetto     Chrome trace events: samples, syscalls, signposts and stalls\n"
                "perf-script  the text of `perf script`, for the Firefox Profiler and speedscope\n",
@@ -83,6 +91,7 @@ const struct command export_command = {
     .options = {(const struct option_spec[]){
                     {"format", 'f', "FORMAT", FORMAT_NAMES},
                     {"output", 'o', "OUT", "where to write (default: standard output)"},
+                    {"source", 0, "PATH", "put this folder's hot lines of source in the page"},
                     {0}},
                 sample_options, stack_options, time_options},
     .operands_max = 1,

@@ -4,7 +4,7 @@
 #include "client/live/flight.h"
 #include "client/live/live.h"
 #include "client/live/recipe.h"
-#include "client/views/page.h"
+#include "client/views/page/page.h"
 #include "client/views/sink.h"
 #include "proto/base/text.h"
 

@@ -1,276 +1,128 @@
-// The controls, and what each of them redraws.
+// Joins the parts. A control only ever changes the address, and all else is drawn from that.
 
-// A select whose options stand for any values. It is hidden unless there is a choice to make.
-class Choice {
-  constructor(id, options, onChange, isUseful = options.length > 1) {
-    this.select = byId(id);
-    this.values = options.map(([, value]) => value);
-    for (const [label] of options) {
-      this.select.add(new Option(label));
-    }
-    this.select.hidden = !isUseful;
-    this.select.addEventListener("change", onChange);
-  }
+import { Address, BLANK_STATE } from "./address.js";
+import { Profile } from "./data/profile.js";
+import { Tally } from "./data/tally.js";
+import { byId, find, setText } from "./dom.js";
+import { Flame } from "./graph/flame.js";
+import { Strip } from "./graph/strip.js";
+import { showHeader } from "./header.js";
+import { Menus } from "./menus.js";
+import { revealing } from "./panels/functions.js";
+import { Panels } from "./panels/panels.js";
+import { descending } from "./tools.js";
+import { Viewer } from "./view.js";
+import { branchLabel, describeMatches } from "./words.js";
 
-  get value() {
-    return this.values[this.select.selectedIndex];
-  }
+/** @import {State} from "./address.js" */
 
-  reset() {
-    this.select.selectedIndex = 0;
-  }
-}
-
-// Tids differ between two recordings, so a comparison chooses threads by name alone.
-function threadOptions(model) {
-  const byName = new Map();
-  model.threads.forEach(({ comm }, index) => {
-    byName.set(comm, (byName.get(comm) ?? new Set()).add(index));
-  });
-  const options = [["All threads", undefined]];
-  for (const name of [...byName.keys()].sort()) {
-    const threads = byName.get(name);
-    if (model.before || (threads.size > 1 && byName.size > 1)) {
-      options.push([model.before ? name : `${name} (all ${threads.size})`, threads]);
-    }
-    for (const index of model.before ? [] : threads) {
-      options.push([model.threadLabel(index), new Set([index])]);
-    }
-  }
-  return options;
-}
-
-function measureOptions(model) {
-  const all = model.recordings.flatMap((recording) => recording.measures);
-  const measures = [...new Map(all.map((measure) => [measure.name, measure])).values()];
-  measures.sort((left, right) => (right.name === "time") - (left.name === "time"));
-  const options = measures.map((measure) => [`Measure: ${printable(measure.name)}`, measure]);
-  return options.length > 0 ? options : [["", { name: "time", is_time: true }]];
-}
-
-// Null for an empty search. /TEXT/ is a regular expression, if it is a valid one.
-function makeMatcher(search) {
-  if (/^\/.+\/$/.test(search)) {
-    try {
-      const pattern = new RegExp(search.slice(1, -1));
-      return (name) => pattern.test(name);
-    } catch {
-      // It is taken as plain text.
-    }
-  }
-  const wanted = search.toLowerCase();
-  return wanted ? (name) => name.toLowerCase().includes(wanted) : null;
-}
+const GRAPH_VIEWS = ["flame", "inverted"];
 
 class Page {
-  constructor(model) {
-    this.model = model;
-    this.Tree = CalleeBranch;
-    this.flame = new Flame(model, (branch) => this.describe(branch));
-    this.strip = new Strip(model, () => this.refilter());
-    this.functions = new Table("functions", "Self %", (symbol) => this.searchFor(symbol));
-    this.stalls = new Table("stalls", "Duration", (...at) => toggleStallStacks(model, ...at));
-    this.showFixedParts();
-    this.makeChoices();
+  /** @param {Profile} profile */
+  constructor(profile) {
+    this.address = new Address((state) => this.show(state));
+    this.viewer = new Viewer(profile);
+    this.view = this.viewer.view(this.address.read());
+    this.searchBox = find("search", HTMLInputElement);
+    const { change } = this.address;
+    this.flame = new Flame(this.view, change);
+    this.strip = new Strip(this.view, change);
+    this.menus = new Menus(this.viewer, change);
+    this.panels = new Panels(this.view, change, this.viewer.tabs);
+    showHeader(profile);
     this.listen();
-    this.showTree(CalleeBranch);
-    this.showTable(model.recording.measures[0] === STALL_MEASURE ? "stalls" : "functions");
-  }
-
-  someBucket(test) {
-    return this.model.recordings.some((recording) => recording.buckets.some(test));
-  }
-
-  showFixedParts() {
-    const { recording, before, stalls, notes } = this.model;
-    document.title = printable(before ? `${before.name} → ${recording.name}` : recording.name);
-    byId("title").textContent = document.title;
-    byId("started").textContent = recording.started?.replace(/T(.{8}).*Z/, " $1 UTC") ?? "";
-    byId("quality").textContent =
-      before ? `before: ${before.quality}\nafter: ${recording.quality}` : recording.quality;
-    byId("strip").hidden = Boolean(before);
-    byId("show-stalls").hidden = stalls.length === 0;
-    byId("show-notes").hidden = notes.length === 0;
-    byId("show-notes").textContent = `Notes (${notes.length})`;
-    byId("notes").append(...notes.map((note) => element("li", note)));
-    for (const [label, colour] of this.legend()) {
-      byId("legend").appendChild(element("span", label)).style = `--swatch: var(--${colour})`;
-    }
-  }
-
-  legend() {
-    if (this.model.before) {
-      return [["slower", "slower"], ["faster", "faster"]];
-    }
-    return [
-      ["user", "on-cpu"],
-      ["kernel", "kernel"],
-      ...(this.someBucket((bucket) => bucket.off) ? [["off-CPU", "off-cpu"]] : []),
-      ...(this.model.stalls.length > 0 ? [["stall", "stall"]] : []),
-    ];
-  }
-
-  makeChoices() {
-    const { model } = this;
-    const changed = () => this.refilter();
-    const threads = threadOptions(model);
-    const queues = [...new Set(model.recordings.flatMap((each) => each.queues))].sort();
-    const named = queues.map((name) => [printable(name), name]);
-    const states = [["On- and off-CPU", undefined], ["On-CPU", "on"], ["Off-CPU", "off"]];
-    const sides = [["Widths: after", false], ["Widths: before", true]];
-    const waits = this.someBucket((bucket) => bucket.off && bucket.measure !== STALL_MEASURE);
-    this.choices = {
-      side: new Choice("side", sides, changed, Boolean(model.before)),
-      measure: new Choice("measure", measureOptions(model), changed),
-      threads: new Choice("thread", threads, changed),
-      queue: new Choice("queue", [["All queues", undefined], ...named, ["No queue", null]],
-        changed, queues.length > 0),
-      state: new Choice("state", states, changed, waits),
-    };
+    this.address.load();
   }
 
   listen() {
-    byId("show-flame").addEventListener("click", () => this.showTree(CalleeBranch));
-    byId("show-inverted").addEventListener("click", () => this.showTree(CallerBranch));
-    for (const name of ["functions", "stalls", "notes"]) {
-      byId(`show-${name}`).addEventListener("click", () => this.showTable(name));
+    const { change } = this.address;
+    const redraw = () => [this.flame, this.strip].forEach((drawer) => drawer.draw());
+    for (const view of GRAPH_VIEWS) {
+      byId(`show-${view}`).addEventListener(
+        "click",
+        () => this.view.state.view === view || change({ view, zoom: "" }),
+      );
     }
-    byId("reset").addEventListener("click", () => this.reset());
-    byId("search").addEventListener("input", () => this.search());
+    byId("reset").addEventListener("click", () => change(BLANK_STATE));
+    byId("next-match").addEventListener("click", () => this.goToMatch(1));
+    this.searchBox.addEventListener("input", () =>
+      change({ search: this.searchBox.value }, "search"),
+    );
     addEventListener("keydown", (event) => this.pressKey(event));
-    new ResizeObserver(() => this.redraw()).observe(byId("graph"));
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw());
+    new ResizeObserver(redraw).observe(byId("graph"));
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
   }
 
+  /** @param {KeyboardEvent} event */
   pressKey(event) {
-    if (event.target === byId("search")) {
+    const isTyping = event.target === this.searchBox;
+    if (event.key === "Escape") {
+      this.stepOut();
+    } else if (event.key === "Enter" && isTyping) {
+      this.goToMatch(event.shiftKey ? -1 : 1);
+    } else if (event.key === "/" && !isTyping) {
+      this.searchBox.select();
+      this.searchBox.focus();
+    } else {
       return;
     }
-    if (event.key === "/") {
-      event.preventDefault();
-      byId("search").select();
-    } else if (event.key === "Escape") {
-      this.flame.zoomTo(this.flame.root);
+    event.preventDefault();
+  }
+
+  /** Leaves the zoom, or else the selection, or else the search. */
+  stepOut() {
+    const { trail, selected, stall, interval } = this.view;
+    const unselected = { function: "", stall: "", interval: "" };
+    this.address.change(
+      trail.length > 1
+        ? { zoom: "" }
+        : (selected ?? stall ?? interval)
+          ? unselected
+          : { search: "" },
+    );
+  }
+
+  /**
+   * Zooms into the next matching function, in the order of their totals.
+   * @param {1 | -1} direction
+   */
+  goToMatch(direction) {
+    const { marks, root, profile, selected } = this.view;
+    const rows = new Tally(profile.tree, root.items)
+      .functions()
+      .filter(({ key, total }) => marks?.entities.has(key) && total[root.route.widths] > 0);
+    const matches = descending(rows, ({ total }) => total[root.route.widths]).map(({ key }) => key);
+    const at = selected ? matches.indexOf(selected) : -1;
+    const next = matches.at(at < 0 ? Math.min(direction, 0) : (at + direction) % matches.length);
+    if (next) {
+      this.address.change(revealing(this.view, next));
     }
   }
 
-  showTree(Tree) {
-    this.Tree = Tree;
-    byId("show-flame").setAttribute("aria-pressed", Tree === CalleeBranch);
-    byId("show-inverted").setAttribute("aria-pressed", Tree === CallerBranch);
-    this.flame.zoom = [];
-    byId("graph").scrollTop = 0;
-    this.refilter();
-  }
-
-  showTable(shown) {
-    for (const name of ["functions", "stalls", "notes"]) {
-      byId(name).hidden = name !== shown;
-      byId(`show-${name}`).setAttribute("aria-pressed", name === shown);
+  /** @param {State} state */
+  show(state) {
+    const view = (this.view = this.viewer.view(state));
+    for (const name of GRAPH_VIEWS) {
+      byId(`show-${name}`).setAttribute("aria-pressed", String(name === view.state.view));
     }
-  }
-
-  reset() {
-    Object.values(this.choices).forEach((choice) => choice.reset());
-    byId("search").value = "";
-    this.strip.range = null;
-    this.showTree(this.Tree);
-  }
-
-  redraw() {
-    this.flame.draw();
-    if (!this.model.before) {
-      this.strip.show(this.filter);
+    if (this.searchBox.value !== state.search) {
+      this.searchBox.value = state.search;
     }
-  }
-
-  refilter() {
-    const { model, choices } = this;
-    const values = Object.entries(choices).map(([name, choice]) => [name, choice.value]);
-    this.filter = new Filter({ ...Object.fromEntries(values), range: this.strip.range });
-    this.selection = model.select(this.filter, choices.side.value);
-    this.flame.showsBefore = choices.side.value;
-    this.flame.show(new this.Tree(model, this.selection));
-    if (!model.before) {
-      this.strip.show(this.filter);
+    this.searchBox.setAttribute("aria-invalid", String(Boolean(view.search?.fault)));
+    setText(
+      "matched",
+      view.state.tab === "functions" || view.marks?.entities.size || view.search?.fault
+        ? describeMatches(view)
+        : "",
+    );
+    byId("next-match").hidden = !view.marks?.entities.size;
+    for (const part of [this.menus, this.panels, this.strip, this.flame]) {
+      part.show(view);
     }
-    const stalls = model.stalls.filter((stall) => this.filter.acceptsStall(stall));
-    this.stalls.show(stallColumns(model), stalls);
-    byId("show-stalls").textContent = `Stalls (${stalls.length})`;
-    byId("selection").textContent = this.describeSelection();
-    this.search();
-  }
-
-  searchFor(symbol) {
-    const { name } = this.model.symbols[symbol];
-    const exact = `/^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$/`;
-    byId("search").value = byId("search").value === exact ? "" : exact;
-    this.search();
-  }
-
-  search() {
-    const { model, selection } = this;
-    const matcher = makeMatcher(byId("search").value);
-    const matches = matcher && Uint8Array.from(model.symbols, (symbol) => matcher(symbol.name));
-    const weight = matches && model.matchedWeight(selection.main, matches);
-    byId("matched").textContent = matches ? `${this.describeWeight(weight)} matched` : "";
-    if (matches || this.flame.matches) {
-      this.flame.matches = matches;
-      this.flame.draw();
-    }
-    const shown = [...model.symbols.keys()].filter((symbol) => (!matches || matches[symbol]) &&
-      selection.main.symbolTotal[symbol] + selection.other.symbolTotal[symbol] > 0);
-    const figures = model.before
-      ? comparisonColumns(...this.inOrder(selection.main, selection.other), this.filter.measure)
-      : profileColumns(selection, this.filter.measure);
-    this.functions.show([...figures, ...nameColumns(model)], shown);
-  }
-
-  // In a comparison: [before, after].
-  inOrder(main, other) {
-    return this.choices.side.value ? [main, other] : [other, main];
-  }
-
-  describeWeight(weight) {
-    const share = formatShare(weight, this.selection.main.sum);
-    return `${formatWeight(this.filter.measure, weight)} (${share})`;
-  }
-
-  describeChange(main, other) {
-    const { measure } = this.filter;
-    const [before, after] = this.inOrder(main, other);
-    return `${formatWeight(measure, before)} → ${formatWeight(measure, after)} ` +
-      `(${formatChange(measure, after - before)})`;
-  }
-
-  describeSplit(all, off) {
-    const { measure } = this.filter;
-    return `${formatWeight(measure, all - off)} on-CPU, ${formatWeight(measure, off)} off-CPU`;
-  }
-
-  describeSelection() {
-    const { main, other } = this.selection;
-    const { measure, range } = this.filter;
-    if (this.model.before) {
-      return this.describeChange(main.sum, other.sum);
-    }
-    return formatWeight(measure, main.sum) +
-      (measure.is_time ? "" : ` ${printable(measure.name)}`) +
-      (range ? ` from ${formatInstant(range.from)} to ${formatInstant(range.to)}` : " in all") +
-      (other.sum > 0 ? `: ${this.describeSplit(main.sum, other.sum)}` : "");
-  }
-
-  describe({ symbol, weight, other, self }) {
-    const { module, file, kind } = this.model.symbols[symbol] ?? { kind: "made-up" };
-    const lines = kind === "made-up" ? [] : [file ? `${module}, ${file}` : module];
-    lines.push(this.describeWeight(weight) + (self ? `, self ${this.describeWeight(self)}` : ""));
-    if (this.model.before) {
-      lines.push(this.describeChange(weight, other));
-    } else if (other > 0) {
-      lines.push(this.describeSplit(weight, other));
-    }
-    return lines;
   }
 }
 
-const page = new Page(new Model(JSON.parse(byId("data").textContent)));
+const page = new Page(new Profile(JSON.parse(byId("data").textContent ?? "")));
+// A canvas has no elements, so these are how a test learns what is drawn.
+Object.assign(globalThis, { flame: page.flame, branchLabel });

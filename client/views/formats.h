@@ -6,6 +6,5 @@
 #include "client/views/sink.h"
 
 int folded_export(struct input *input, struct sink *sink, struct error *error);
-int page_export(struct input *input, struct sink *sink, struct error *error);
 int perfetto_export(struct input *input, struct sink *sink, struct error *error);
 int perf_script_export(struct input *input, struct sink *sink, struct error *error);

@@ -1,10 +1,11 @@
 kperfctl_sources += files(
   'browser.c', 'columns.c', 'describe.c', 'filters.c', 'fit.c', 'folded.c', 'input.c', 'listing.c',
-  'page.c', 'page_data.c', 'perf_script.c', 'sink.c',
+  'perf_script.c', 'sink.c',
 )
 subdir('annotate')
 subdir('diff')
 subdir('latency')
+subdir('page')
 subdir('perfetto')
 subdir('report')
 subdir('stalls')

@@ -77,13 +77,6 @@ struct raw_brief_event {
     __u64 values[]; /* a start's arguments, or an end's result and duration */
 };
 
-/* The first argument of a syscall's end. */
-static inline __u64 event_errno(__s64 result)
-{
-    const __s64 highest = 4095;
-    return result < 0 && result >= -highest ? -result : 0;
-}
-
 struct raw_probe_name {
     struct raw_header header;
     __u32 debugid;

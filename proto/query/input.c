@@ -17,6 +17,26 @@ int input_open(struct input *input, const char *path, const struct filter *filte
     return 0;
 }
 
+void input_keep_all_frames(struct input *input)
+{
+    struct frame_choice choice = input->selection.filter.frames;
+    input->selection.sieve.choice.shown = choice.shown;
+    choice.shown = FRAMES_ALL;
+    decoder_show_frames(reader_decoder(input->reader), choice);
+}
+
+const struct store *input_sift(struct input *input)
+{
+    struct sieve *sieve = &input->selection.sieve;
+    if (sieve->choice.shown == FRAMES_ALL || !decoder_has_language(reader_decoder(input->reader)))
+        return &input->store;
+    CLEANUP(selection_done) struct selection everything = {0};
+    input->sifted = (struct store){{.timeline = input->store.wants.timeline},
+                                   .profile.allowance = input->store.profile.allowance};
+    store_select(&input->store, &everything, sieve, &input->sifted);
+    return &input->sifted;
+}
+
 const struct stream_thread *input_other_thread(const struct input *input,
                                                const struct stream_record *record)
 {
@@ -119,6 +139,7 @@ int input_read_all(struct input *input, struct error *error)
 
 void input_done(struct input *input)
 {
+    store_done(&input->sifted);
     store_done(&input->store);
     store_done(&input->all);
     selection_done(&input->selection);

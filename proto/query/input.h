@@ -16,12 +16,18 @@ struct input {
 
     /* Private. */
     struct store all; /* in use only if the filter chooses */
+    struct store sifted;
     struct idle_judge judge;
 };
 
 /* PATH and the strings of FILTER must outlast INPUT. */
 int input_open(struct input *input, const char *path, const struct filter *filter,
                reader_voice *say, struct error *error);
+/* For a view that has every choice of frames: the filter's then counts only for its patterns. Call
+ * it before the first record. */
+void input_keep_all_frames(struct input *input);
+/* Once all has been read: the samples of the store, with the frames that the filter chooses. */
+const struct store *input_sift(struct input *input);
 /* Returns 1 and the next event that the filter's threads and range accept, or any other record but
  * a sample or a stall; 0 at the end. */
 int input_next(struct input *input, struct stream_record *record, struct error *error);

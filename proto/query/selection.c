@@ -50,6 +50,7 @@ void selection_done(struct selection *selection)
     ARRAY_FOREACH (pattern, selection->patterns, CRITERION_PATTERNS)
         pattern_free(*pattern);
     free(selection->frames);
+    sieve_done(&selection->sieve);
     during_done(&selection->during);
 }
 
@@ -100,6 +101,7 @@ static unsigned match_name(struct selection *selection, const char *name)
 static unsigned match_stack(struct selection *selection, const struct stream_stack *stack)
 {
     unsigned matches = 0;
+    stack = sieve_apply(&selection->sieve, stack, selection->allowance);
     if (!stack || !allowance_spend(selection->allowance, ACCOUNT_STACKS, stack->n_frames))
         return 0;
     for (struct stack_cursor at = stack_begin(stack); at.depth > stack->n_async;) {

@@ -23,6 +23,7 @@ enum criterion {
 struct selection {
     struct filter filter;
     struct allowance *allowance; /* may be null */
+    struct sieve sieve;          /* its patterns see only the frames that pass this */
     struct during during;        /* for the caller to fill, before it asks */
 
     /* Private. */

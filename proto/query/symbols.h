@@ -52,6 +52,12 @@ static inline uint32_t frame_symbols_of_frame(struct frame_symbols *symbols,
     return known > 0 ? known - 1 : frame_symbols_add_listed(symbols, frames, index, kind);
 }
 
+/* Call it before adding the frames of another stream, whose indexes mean others. */
+static inline void frame_symbols_change_list(struct frame_symbols *symbols)
+{
+    symbols->n_indexed = 0;
+}
+
 void frame_symbols_done(struct frame_symbols *symbols);
 
 /* A sample's path from the root: these parts in order, each of which may be null. An async chain is

@@ -42,7 +42,8 @@ def test_tables_show_the_language_and_json_keeps_everything(mixed):
     assert table.splitlines()[2].split()[0::6] == ["60.0%", "serve"]
     assert "multiply" not in table and "deflate" in table and "collect" in table
     assert "multiply" not in kperfctl("diff", "profile.kperf", "profile.kperf").stdout
-    assert "multiply" not in kperfctl("export", "--format", "html").stdout
+    table = kperfctl("diff", "--flame", "page.html", "profile.kperf", "profile.kperf").stdout
+    assert "serve" in table and "multiply" not in table
     assert "acquire" not in kperfctl("stalls", "--stacks", "--replay", "profile.kperf").stdout
 
     assert json.loads(kperfctl("report", "--json").stdout)["rows"][0]["function"] == "multiply"

@@ -41,6 +41,11 @@ void sheet_print(const struct table_style *style, const struct annotation *annot
 /* Writes it as an element of an array. */
 void sheet_put(struct buffer *out, const struct annotation *annotation, const struct sheet *sheet);
 
+/* FOLDER is what --source gave, or null. */
+int source_check_folder(const char *folder, struct error *error);
+/* The longest end of PATH that is in FOLDER, or else PATH itself. The caller frees it. */
+char *source_locate(const char *path, const char *folder);
+
 /* Each of these fills SHEET from COUNT SPOTS of its file, which are in order. */
 void source_fill(struct sheet *sheet, const struct annotation *annotation, const struct row *spots,
                  size_t count);

@@ -1,5 +1,6 @@
 #include "client/views/annotate/sheet.h"
 
+#include "client/cli/command.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 
@@ -9,8 +10,15 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define TAB_COLUMNS 8
 
-/* In FOLDER, the longest end of PATH that is there counts. */
-static char *locate(const char *path, const char *folder)
+int source_check_folder(const char *folder, struct error *error)
+{
+    struct stat status;
+    if (folder && (stat(folder, &status) < 0 || !S_ISDIR(status.st_mode)))
+        return usage_error(error, "--source: %s is no folder", folder);
+    return 0;
+}
+
+char *source_locate(const char *path, const char *folder)
 {
     for (const char *end = path; folder && end; end = strchr(end + 1, '/')) {
         char *candidate = xasprintf("%s/%s", folder, end + (*end == '/'));
@@ -80,7 +88,7 @@ static void read_lines(struct sheet *sheet, const struct annotation *annotation,
                        const struct stream_frame *first, const struct stream_frame *last)
 {
     AUTO_BUFFER struct buffer contents = {0};
-    AUTO_FREE char *path = locate(sheet->path, annotation->folder);
+    AUTO_FREE char *path = source_locate(sheet->path, annotation->folder);
     int result = read_source(path, &contents);
     if (result < 0) {
         sheet->warning =

@@ -11,13 +11,6 @@
 #define WAKERS_SHOWN_MAX 2
 #define CALLERS_SHOWN_MAX 8
 
-static const char *const idle_reasons[IDLE_COUNT] = {
-    [IDLE_FOR_WORK] = "waits for work",
-    [IDLE_SLEEP] = "sleeps",
-    [IDLE_JOIN] = "waits for a thread or a child to end",
-    [IDLE_SEEN_ELSEWHERE] = "its time is in a wait above",
-};
-
 static void print_detail(const struct table_style *style, struct buffer *text)
 {
     AUTO_BUFFER struct buffer line = {0};
@@ -69,7 +62,7 @@ static void print_waiter(const struct table_style *style, const struct wait_grou
     else
         words_append_call(&text, &group->worst);
     if (group->idleness != IDLE_NOT)
-        buffer_printf(&text, "; %s", idle_reasons[group->idleness]);
+        buffer_printf(&text, "; %s", words_idle_reasons[group->idleness]);
     else if (group->worst.is_unfinished)
         buffer_append_string(&text, "; still blocked");
     print_detail(style, &text);
@@ -79,9 +72,7 @@ static void print_waker(const struct table_style *style, const struct wait_group
                         const struct wait_waker *waker)
 {
     AUTO_BUFFER struct buffer text = {0};
-    buffer_append_string(&text, group->is_for_cpu         ? "kept off its CPU by "
-                                : group->worst.is_for_gil ? "held by "
-                                                          : "woken by ");
+    buffer_printf(&text, "%s ", words_party_role(group));
     words_append_party(&text, waker->party.thread, waker->interrupt, waker->stranger);
     words_append_places(&text, " in ", waker->party.ustack, 1);
     if (waker->count < group->count)

@@ -10,6 +10,13 @@
 #define PLACES_NEEDED_MAX 5
 #define PLACES_MAX 16
 
+const char *const words_idle_reasons[IDLE_COUNT] = {
+    [IDLE_FOR_WORK] = "waits for work",
+    [IDLE_SLEEP] = "sleeps",
+    [IDLE_JOIN] = "waits for a thread or a child to end",
+    [IDLE_SEEN_ELSEWHERE] = "its time is in a wait above",
+};
+
 static void append_ids(struct buffer *out, const struct stream_thread *thread)
 {
     if (thread->tid != 0)
@@ -39,6 +46,13 @@ void words_append_party(struct buffer *out, const struct stream_thread *thread,
     } else {
         text_append_printable(out, stranger ?: "an unknown thread");
     }
+}
+
+const char *words_party_role(const struct wait_group *group)
+{
+    if (group->is_for_cpu)
+        return "kept off its CPU by";
+    return group->worst.is_for_gil ? "held by" : "woken by";
 }
 
 void words_append_call(struct buffer *out, const struct stall *stall)

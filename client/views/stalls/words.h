@@ -1,7 +1,10 @@
 /* How a stall's parts are written, both as it happens and in the summary. All is printable. */
 #pragma once
 
-#include "proto/query/waits/stall.h"
+#include "proto/query/waits/summary.h"
+
+/* Null for a wait that is not idle. */
+extern const char *const words_idle_reasons[IDLE_COUNT];
 
 /* "app/janitor [4312/4313]" */
 void words_append_waiter(struct buffer *out, const struct stream_thread *thread,
@@ -9,6 +12,8 @@ void words_append_waiter(struct buffer *out, const struct stream_thread *thread,
 /* Whichever is given: "janitor [4312/4313]", "interrupt (timer)" or "another user". */
 void words_append_party(struct buffer *out, const struct stream_thread *thread,
                         const char *interrupt, const char *stranger);
+/* "woken by", or what else that is to the stalls of GROUP. */
+const char *words_party_role(const struct wait_group *group);
 /* "poll on tcp:10.0.0.7:5432" */
 void words_append_call(struct buffer *out, const struct stall *stall);
 /* FUNCTION is where a waker was itself waiting, or null. */

@@ -44,6 +44,13 @@ struct event_pattern {
     struct condition_term terms[CONDITION_TERMS_MAX];
 };
 
+/* The first argument of a syscall's end. */
+static inline __u64 event_errno(__s64 result)
+{
+    const __s64 highest = 4095;
+    return result < 0 && result >= -highest ? -result : 0;
+}
+
 static inline int term_is_met_by(const struct condition_term *term, __u64 left)
 {
     __u64 right = term->value;

@@ -41,6 +41,13 @@ static inline uint64_t logged_event_duration(const struct logged_event *event)
     return event->fields[FIELD_DURATION];
 }
 
+/* Only a syscall can. */
+static inline bool logged_event_has_failed(const struct logged_event *event)
+{
+    return (event->debugid & SUBCLASS_SYSCALL_MASK) == SUBCLASS_SYSCALL &&
+           event_errno((int64_t)event->fields[FIELD_RESULT]) != 0;
+}
+
 static inline uint64_t logged_event_end(const struct logged_event *event)
 {
     bool is_from_start = (event->debugid & DEBUGID_FUNCTION_MASK) == EVENT_START;

@@ -4,8 +4,6 @@
 
 #include <sys/param.h>
 
-#define ERRNO_MAX 4095
-
 static int compare_durations(const void *left, const void *right)
 {
     return compare_numbers(*(const uint64_t *)left, *(const uint64_t *)right);
@@ -23,8 +21,7 @@ static void add_event(struct timing *timing, const struct logged_event *event)
 {
     timing->name = event->name;
     timing->count++;
-    if ((event->debugid & SUBCLASS_SYSCALL_MASK) == SUBCLASS_SYSCALL)
-        timing->errors += event->fields[FIELD_RESULT] >= (uint64_t)-ERRNO_MAX;
+    timing->errors += logged_event_has_failed(event);
     if (!logged_event_is_interval(event))
         return;
     timing->total = MIN(timing->total + logged_event_duration(event), STREAM_AMOUNT_MAX);

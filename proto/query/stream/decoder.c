@@ -32,7 +32,8 @@ struct decoder {
     struct namesakes *namesakes; /* those, unless they are shared */
     int side;
     enum frames_shown shown; /* the sieve is told only once a frame of a language has come */
-    struct sieve *sieve;     /* a cache, so a constant decoder may fill it */
+    bool has_language;
+    struct sieve *sieve; /* a cache, so a constant decoder may fill it */
 };
 
 struct rename_key {
@@ -99,6 +100,11 @@ void decoder_show_frames(struct decoder *decoder, struct frame_choice choice)
 {
     decoder->shown = choice.shown;
     decoder->sieve->choice.hides_inlined = choice.hides_inlined;
+}
+
+bool decoder_has_language(const struct decoder *decoder)
+{
+    return decoder->has_language;
 }
 
 void decoder_span_modules(struct decoder *decoder)
@@ -239,8 +245,10 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
         }
     }
     frame->function = frame->function ?: "[unknown]";
-    if (frame->language != LANGUAGE_NONE)
+    if (frame->language != LANGUAGE_NONE) {
+        decoder->has_language = true;
         decoder->sieve->choice.shown = decoder->shown;
+    }
     if (decoder->renames)
         foresee_rename(decoder, frame, json);
     frame->module = look_up(&decoder->modules, module);
@@ -314,16 +322,33 @@ static int define_stack(struct decoder *decoder, struct span json,
     return define(&decoder->stacks, json, stack, error);
 }
 
-/* A recording that does not give it has the name that the main thread last had. */
-static const char *name_process(struct decoder *decoder, const struct stream_thread *thread,
-                                struct span given)
+struct process_name {
+    const char *latest; /* of its main thread; null until that has come */
+    struct early_thread {
+        struct stream_thread *thread;
+        struct early_thread *next;
+    } * early;
+};
+
+/* A recording that does not give it has the name that the main thread last had. A thread that comes
+ * before that one stands for its process until then. */
+static void name_process(struct decoder *decoder, struct stream_thread *thread, struct span given)
 {
-    if (given.text)
-        return keep_string(decoder, given, STREAM_LABEL_MAX);
-    const char **latest = TABLE_INSERT(&decoder->process_names, thread->pid, const char *, NULL);
-    if (thread->tid == thread->pid || !*latest)
-        *latest = thread->comm;
-    return *latest;
+    thread->process = keep_string(decoder, given, STREAM_LABEL_MAX);
+    if (thread->process)
+        return;
+    struct process_name *name =
+        TABLE_INSERT(&decoder->process_names, thread->pid, struct process_name, NULL);
+    if (thread->tid == thread->pid)
+        name->latest = thread->comm;
+    thread->process = name->latest ?: name->early ? name->early->thread->process : thread->comm;
+    for (; name->latest && name->early; name->early = name->early->next)
+        name->early->thread->process = name->latest;
+    if (!name->latest) {
+        struct early_thread *early = allocate(decoder, sizeof(*early));
+        *early = (struct early_thread){thread, name->early};
+        name->early = early;
+    }
 }
 
 static int define_thread(struct decoder *decoder, struct span json, struct error *error)
@@ -332,7 +357,7 @@ static int define_thread(struct decoder *decoder, struct span json, struct error
     thread->pid = (uint32_t)span_uint(span_member(json, "pid"));
     thread->tid = (uint32_t)span_uint(span_member(json, "tid"));
     thread->comm = keep_string(decoder, span_member(json, "comm"), STREAM_LABEL_MAX) ?: "";
-    thread->process = name_process(decoder, thread, span_member(json, "process"));
+    name_process(decoder, thread, span_member(json, "process"));
     allowance_keep_text(decoder->allowance, thread->comm);
     return define(&decoder->threads, json, thread, error);
 }

@@ -38,6 +38,8 @@ void decoder_share_renames(struct decoder *decoder, struct table *renames);
 /* Has every stack sifted. Call it before the first record. */
 void decoder_show_frames(struct decoder *decoder, struct frame_choice choice);
 
+/* Whether any frame so far is a language's. */
+bool decoder_has_language(const struct decoder *decoder);
 /* See struct namesakes. Call it before the first frame. */
 void decoder_span_modules(struct decoder *decoder);
 /* Has frames labelled by NAMESAKES, which must outlast them, in place of the decoder's own. */

@@ -95,7 +95,13 @@ static void add_to_group(struct wait_summary *summary, struct wait_group *group,
     add_time(&group->runnable, MIN(stall->runnable, duration));
 }
 
-void wait_summary_add(struct wait_summary *summary, const struct stall *given)
+static bool is_late(const struct wait_summary *summary, const struct wait_group *group,
+                    const struct stall *stall)
+{
+    return !group->is_for_cpu && summary->threshold > 0 && stall->runnable >= summary->threshold;
+}
+
+const struct wait_group *wait_summary_add(struct wait_summary *summary, const struct stall *given)
 {
     struct stall stall = *given;
     if (table_count(&summary->by_key) >= WAIT_GROUPS_MAX &&
@@ -110,10 +116,11 @@ void wait_summary_add(struct wait_summary *summary, const struct stall *given)
         group->is_for_cpu = stall.runnable > 0 && stall.runnable >= stall.blocked;
     }
     add_to_group(summary, group, &stall, stall.duration);
-    if (group->is_for_cpu || summary->threshold == 0 || stall.runnable < summary->threshold)
-        return;
-    group->late = group->late ?: XNEW(struct wait_group, .is_for_cpu = true);
-    add_to_group(summary, group->late, &stall, MIN(stall.runnable, stall.duration));
+    if (is_late(summary, group, &stall)) {
+        group->late = group->late ?: XNEW(struct wait_group, .is_for_cpu = true);
+        add_to_group(summary, group->late, &stall, MIN(stall.runnable, stall.duration));
+    }
+    return group;
 }
 
 static int compare_wakers(const void *left_pointer, const void *right_pointer)
@@ -157,6 +164,13 @@ void wait_summary_finish(struct wait_summary *summary)
     }
     if (summary->count > 0)
         qsort(summary->groups, summary->count, sizeof(struct wait_group *), compare_groups);
+}
+
+const struct wait_group *wait_summary_late_group(const struct wait_summary *summary,
+                                                 const struct wait_group *group,
+                                                 const struct stall *stall)
+{
+    return group->idleness != IDLE_NOT && is_late(summary, group, stall) ? group->late : NULL;
 }
 
 struct wait_totals wait_summary_totals(const struct wait_summary *summary, bool of_idle)

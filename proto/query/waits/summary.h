@@ -51,9 +51,14 @@ struct wait_summary {
     struct table threads;
 };
 
-void wait_summary_add(struct wait_summary *summary, const struct stall *stall);
+/* Returns the group that it is in. */
+const struct wait_group *wait_summary_add(struct wait_summary *summary, const struct stall *stall);
 /* Judges and sorts the groups. Nothing is added after this. */
 void wait_summary_finish(struct wait_summary *summary);
+/* Once judged: the group that has the runnable part of STALL instead of its own GROUP; or null. */
+const struct wait_group *wait_summary_late_group(const struct wait_summary *summary,
+                                                 const struct wait_group *group,
+                                                 const struct stall *stall);
 void wait_summary_done(struct wait_summary *summary);
 
 /* Writes the members "by", "rows" and "totals". LIMIT is the most rows, or 0 for all. */

@@ -1,4 +1,4 @@
-/* The JSON inside the HTML page, which client/page/model.js reads. */
+/* The JSON inside the HTML page. client/page/profile.js reads it, and gives its form. */
 #pragma once
 
 #include "client/views/input.h"
@@ -7,6 +7,8 @@ struct page_content {
     const struct input *input;
     const struct input *before; /* null unless the page compares two */
     struct table notes;         /* the keys are their texts */
+    const char *source_folder;  /* null unless its lines are to be in the page */
 };
 
+/* The inputs have been read to their end, with all their frames and their timelines. */
 void page_data_put(const struct page_content *content, struct buffer *out);

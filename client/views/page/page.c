@@ -1,7 +1,7 @@
-#include "client/views/page.h"
+#include "client/views/page/page.h"
 
 #include "client/cli/terminal.h"
-#include "client/views/page_data.h"
+#include "client/views/page/data.h"
 
 extern const char page_template[];
 extern const char page_style[];
@@ -43,19 +43,30 @@ static int assemble(const struct page_content *content, struct sink *sink, struc
     return 0;
 }
 
-int page_export(struct input *input, struct sink *sink, struct error *error)
+int page_export(struct input *input, const char *source_folder, struct sink *sink,
+                struct error *error)
 {
     CLEANUP(table_done) struct table notes = {0};
     AUTO_BUFFER struct buffer note = {0};
     struct stream_record record;
     int result;
-    input->store.wants = (struct store_wants){.timeline = true, .stalls = true};
+    const struct filter *filter = &input->selection.filter;
+    /* Stalls and events are left out where the filter could not be applied to them. */
+    input->store.wants = (struct store_wants){.timeline = true,
+                                              .events = !filter_needs_samples(filter) &&
+                                                        !filter_needs_stacks(filter),
+                                              .stalls = !filter_needs_samples(filter)};
+    input_keep_all_frames(input);
     while ((result = input_next(input, &record, error)) > 0) {
         if (record.type == RECORD_NOTE && span_string(span_member(record.json, "message"), &note) &&
             allowance_keep_text(input->store.profile.allowance, note.data))
             table_intern(&notes, note.data, note.length);
     }
-    return result ?: assemble(&(struct page_content){.input = input, .notes = notes}, sink, error);
+    return result
+               ?: assemble(&(struct page_content){.input = input,
+                                                  .notes = notes,
+                                                  .source_folder = source_folder},
+                           sink, error);
 }
 
 int page_write_recording(const char *path, struct destination *page, struct error *error)
@@ -64,7 +75,7 @@ int page_write_recording(const char *path, struct destination *page, struct erro
     const struct filter filter = {.frames.shown = FRAMES_LANGUAGE};
     AUTO_SINK struct sink sink = {.destination = page};
     if (input_open(&input, path, &filter, terminal_say, error) < 0 ||
-        page_export(&input, &sink, error) < 0)
+        page_export(&input, NULL, &sink, error) < 0)
         return error_code(error);
     return sink_finish(&sink, error);
 }

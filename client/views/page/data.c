@@ -1,0 +1,86 @@
+#include "client/views/page/data.h"
+
+#include "client/views/page/builder.h"
+#include "proto/base/duration.h"
+#include "proto/base/json/write.h"
+#include "proto/base/text.h"
+#include "proto/query/stream/members.h"
+
+#include <sys/param.h>
+
+static void put_recording(struct page_builder *builder, const char *key, const struct input *input)
+{
+    struct buffer *out = builder->out;
+    const struct quality *quality = reader_quality(input->reader);
+    const struct filter *filter = &input->selection.filter;
+    AUTO_BUFFER struct buffer text = {0};
+    builder_turn_to(builder, input);
+    json_open(out, key, '{');
+    json_put_string(out, "name", text_equal(input->path, "-") ? "profile" : basename(input->path));
+    json_put_string(out, "started", span_string(input_session_member(input, "wall_start"), &text));
+    buffer_clear(&text);
+    quality_describe(quality, &text);
+    if (quality->is_damaged)
+        buffer_append_string(&text, "; the recording is damaged, and this is the part before that");
+    else if (!quality->has_summary)
+        buffer_append_string(&text, "; the recording is truncated");
+    json_put_string(out, "quality", buffer_string(&text));
+    json_put_uint(out, "first", MAX(input->store.first_time, filter->from));
+    json_put_uint(out, "last", MIN(input->store.last_time, filter->to ?: UINT64_MAX));
+    page_put_samples(builder, &input->store);
+    json_close(out, '}');
+}
+
+/* By the names of the options. One that takes no value has "". */
+static void put_filter(struct buffer *out, const struct filter *filter)
+{
+    json_open(out, "filter", '{');
+    json_put_string(out, "pid", filter->pid);
+    json_put_string(out, "process", filter->process);
+    json_put_string(out, "thread", filter->thread);
+    json_put_string(out, "queue", filter->queue);
+    json_put_string(out, "measure", filter->measure);
+    json_put_string(out, "focus", filter->focus);
+    json_put_string(out, "ignore", filter->ignore);
+    json_put_string(out, "during", filter->during);
+    json_put_string(out, "from", filter->from > 0 ? duration_format(filter->from).text : NULL);
+    json_put_string(out, "to", filter->to > 0 ? duration_format(filter->to).text : NULL);
+    json_put_string(out, "on-cpu", filter->state == FILTER_ON_CPU ? "" : NULL);
+    json_put_string(out, "off-cpu", filter->state == FILTER_OFF_CPU ? "" : NULL);
+    json_put_string(out, "no-inline", filter->frames.hides_inlined ? "" : NULL);
+    json_close(out, '}');
+}
+
+static bool has_language(const struct input *input)
+{
+    return input && decoder_has_language(reader_decoder(input->reader));
+}
+
+void page_data_put(const struct page_content *content, struct buffer *out)
+{
+    const struct input *input = content->input;
+    CLEANUP(builder_done)
+    struct page_builder builder = {out,
+                                   {{GRAIN_LINE, .across_modules = content->before != NULL}},
+                                   has_language(input) || has_language(content->before)};
+    json_open(out, NULL, '{');
+    put_filter(out, &input->selection.filter);
+    json_put_string(out, "shown", frames_shown_names[input->selection.filter.frames.shown]);
+    json_put_flags(out, "choices", builder.has_language ? (1U << FRAMES_COUNT) - 1 : 1,
+                   frames_shown_names, FRAMES_COUNT);
+    if (content->before)
+        put_recording(&builder, "before", content->before);
+    put_recording(&builder, "recording", input);
+    page_put_stalls(&builder, &input->store);
+    page_put_events(&builder, &input->store);
+    if (content->source_folder)
+        page_put_sources(
+            &builder, content->source_folder,
+            members_wall_start((struct span){input->session.data, input->session.length}));
+    builder_finish(&builder);
+    json_open(out, "notes", '[');
+    TABLE_FOREACH (void, note, &content->notes)
+        json_put_string(out, NULL, table_key(note));
+    json_close(out, ']');
+    json_close(out, '}');
+}

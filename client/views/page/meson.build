@@ -1,0 +1,1 @@
+kperfctl_sources += files('builder.c', 'data.c', 'intervals.c', 'page.c', 'samples.c', 'sources.c')
