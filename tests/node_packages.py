@@ -23,7 +23,7 @@ def node_modules():
             subprocess.run(
                 ["npm", "install", "--no-package-lock", "--ignore-scripts", "--no-audit",
                  "--no-fund"],
-                cwd=folder, check=True, timeout=PATIENCE,
+                cwd=folder, stdout=subprocess.DEVNULL, check=True, timeout=PATIENCE,
             )
             installed.write_text(wanted)
     return folder / "node_modules"

@@ -1,5 +1,5 @@
 // Usage: split.js SECONDS. Spends three parts in heavy() and one in light(), under three callers.
-let sink = 0;
+let sink = 0; // eslint-disable-line no-unused-vars
 
 function heavy(count) {
     let x = 1;
