@@ -31,6 +31,7 @@ export function showHeader(profile) {
       `--${name}${value && ` ${/^[\w.:/-]+$/.test(value) ? value : `'${printable(value)}'`}`}`,
   );
   document.title = printable(before ? `${before.name} → ${recording.name}` : recording.name);
+  document.body.classList.toggle("graphless", profile.measures.size === 0);
   byId("title").textContent = document.title;
   byId("started").textContent = printable(recording.started ?? "").replace(/T(.{8}).*Z/, " $1 UTC");
   byId("filter").textContent = options.length > 0 ? `Made with ${options.join(" ")}` : "";

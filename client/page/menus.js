@@ -81,7 +81,10 @@ function byWeight({ profile, anyThread, measure, root }, choicesOf) {
   return descending(
     sums.filter(({ value }) => value),
     ({ size }) => size,
-  ).map(({ value, label, size }) => [value, `${label}: ${formatWeight(measure, size)}`]);
+  ).map(({ value, label, size }) => [
+    value,
+    profile.measures.size > 0 ? `${label}: ${formatWeight(measure, size)}` : label,
+  ]);
 }
 
 /**
@@ -131,7 +134,7 @@ export class Menus {
         profile.threads.length > 1,
       ],
       [
-        new Menu("frames", change),
+        new Menu("frames", change, { zoom: "" }),
         titled("Frames", choices.length > 1 ? choices : [profile.data.shown]),
       ],
       [

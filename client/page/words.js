@@ -35,7 +35,7 @@ export function describeAmount({ profile, measure }, { weight, other }, whole) {
  * @param {View} view
  * @param {Amount} amount
  */
-function describeSplit({ profile, measure }, { weight, other }) {
+export function describeSplit({ profile, measure }, { weight, other }) {
   return other > 0 && !profile.isComparison && !measure.isOfStalls
     ? `${formatWeight(measure, weight - other)} on-CPU, ${formatWeight(measure, other)} off-CPU`
     : "";
@@ -44,6 +44,14 @@ function describeSplit({ profile, measure }, { weight, other }) {
 /** @param {View} view */
 export function describeRange({ range }) {
   return range ? ` from ${formatInstant(range.from)} to ${formatInstant(range.to)}` : "";
+}
+
+/**
+ * Only samples have a queue and a state.
+ * @param {View} view
+ */
+export function describeUnapplied({ state }) {
+  return state.queue || state.cpu ? ", whatever the queue and the state" : "";
 }
 
 /**

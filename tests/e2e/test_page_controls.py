@@ -82,7 +82,7 @@ def test_an_address_that_means_nothing_here_is_shown_as_it_is_applied(page):
     ("/^(light|serve)$/", "200 ms (50.0%) matched", ["light", "serve"]),
     ("/LIGHT/i", "50 ms (12.5%) matched", ["light"]),
     (" Light ", "50 ms (12.5%) matched", ["light"]),
-    ("mix.h", "150 ms (37.5%) matched", ["mix"]),
+    ("mix.h", "150 ms (37.5%) matched", ["mix in mix.h"]),
     ("[kernel]", "200 ms (50.0%) matched", ["schedule"]),
     ("/(/", "Bad regular expression", []),
     ("absent", "No function, file or module matches", []),
@@ -166,6 +166,15 @@ def test_a_sort_starts_at_the_top_and_copying_a_name_selects_nothing(page):
     assert "function" not in page.evaluate("location.hash")
     page.click("#table tfoot button")
     assert len(page.table()) == 400
+
+
+def test_a_caller_can_be_copied_and_followed(page):
+    page.show(service())
+    page.zoom("heavy")
+    page.click("#details td.name")
+    assert page.text("#details h2") == "heavy"
+    page.click("#details tbody button")
+    assert page.text("#details h2") == "serve"
 
 
 def test_the_keyboard_reaches_the_strip_frames_headings_and_rows(page):

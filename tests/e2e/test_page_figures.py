@@ -182,6 +182,8 @@ def test_a_stall_marks_its_time_and_shows_its_waker(page):
     assert page.of("#table", "scrollWidth") == page.of("#table", "clientWidth")
     page.click("#details > button")
     assert page.shares()["compact"] == 100 and page.chosen("#thread").startswith("janitor")
+    page.show(planted, "--thread", "main", fragment="#tab=stalls&stall=0")
+    assert "filter" in page.section("What janitor (7)")[0]["In"]
 
 
 def test_a_comparison_leads_with_the_largest_changes_either_way(page):

@@ -96,7 +96,7 @@ export function weigh(profile, accepts, range, frames) {
   }
   const { tree } = profile;
   return Array.from(weights, ([{ thread, stack, machinery, isBefore, isOff }, weight]) => {
-    const node = nodeOf(profile, stack, frames);
+    const node = underChoice(profile, stack, frames);
     return {
       thread,
       node,
@@ -108,10 +108,11 @@ export function weigh(profile, accepts, range, frames) {
 }
 
 /**
+ * @template Value
  * @param {Profile} profile
- * @param {number[]} stack
+ * @param {Value[]} values one for each choice of frames
  * @param {string} frames
  */
-export function nodeOf(profile, stack, frames) {
-  return stack[Math.max(profile.data.choices.indexOf(frames), 0)];
+export function underChoice(profile, values, frames) {
+  return values[Math.max(profile.data.choices.indexOf(frames), 0)];
 }

@@ -33,7 +33,7 @@ import { Tree } from "./tree.js";
  * @typedef {{bucket: Bucket, end: number, weight: number}} Entry
  * @typedef {{name: string, started?: string, quality: string, first: number, last: number,
  *   measures: Measure[], buckets: number[], entries: number[]}} Recording
- * @typedef {{place: string, idleReason: string, role: string}} Wait a group of stalls
+ * @typedef {{places: string[], idleReason: string, role: string}} Wait a group of stalls
  * @typedef {{index: number, thread: Thread, end: number, duration: number}} Interval
  * @typedef {Interval & {wait: Wait, runnable: number, isPartial: boolean, call: string,
  *   stack: Stack, party: string, partyThread?: Thread, cause: string, partyStack: Stack}} Stall
@@ -172,7 +172,7 @@ export class Profile {
   readStalls() {
     const { texts, threads } = this;
     const waits = readRows(this.data.waits, (next) => ({
-      place: texts[next()] || "[no stack]",
+      places: this.data.choices.map(() => texts[next()] || "[no stack]"),
       idleReason: texts[next()],
       role: texts[next()],
     }));

@@ -117,6 +117,7 @@ export class Flame {
       const { entity } = box.branch;
       this.change({
         function: entity?.files.size ? entity.id : "",
+        ...(this.view.state.tab !== "functions" && { tab: "functions", sort: "" }),
         ...(zooms && { zoom: zoomOf(box) }),
       });
     }

@@ -33,7 +33,7 @@ export class Strip {
     this.view = view;
     this.change = change;
     this.canvas = find("strip", HTMLCanvasElement);
-    this.canvas.hidden = view.profile.isComparison;
+    this.canvas.hidden = view.profile.isComparison || recording.last <= recording.first;
     this.first = recording.first;
     this.span = Math.max(recording.last - this.first + 1000, 1);
     /** @type {[number, number] | null} */

@@ -1,7 +1,7 @@
 // The parts that the pane beside the table is made of.
 
 import { rangeState } from "../address.js";
-import { nodeOf, touches, weigh } from "../data/filter.js";
+import { underChoice, touches, weigh } from "../data/filter.js";
 import { threadLabel } from "../data/profile.js";
 import { addUp } from "../data/tally.js";
 import { button, element } from "../dom.js";
@@ -55,7 +55,7 @@ export function placeOf({ file, line }) {
 export function stackSection({ profile, state }, title, stack) {
   return section(title, {
     atFirst: STACK_ROWS_AT_FIRST,
-    rows: profile.tree.stack(nodeOf(profile, stack, state.frames)),
+    rows: profile.tree.stack(underChoice(profile, stack, state.frames)),
     columns: [
       { title: "Function", text: ({ entity }) => entity.shortName, style: "wraps" },
       {
@@ -93,7 +93,7 @@ function activityOf({ profile, state }, thread, range) {
       weight,
     })),
     ...stalls.map(({ wait, end, duration }) => ({
-      path: `waiting in ${wait.place}`,
+      path: `waiting in ${underChoice(profile, wait.places, state.frames)}`,
       weight: Math.min(end, range.to) - Math.max(end - duration, range.from),
     })),
   ];
@@ -103,7 +103,11 @@ function activityOf({ profile, state }, thread, range) {
     weight: sumOf(alike, ({ weight }) => weight),
   }));
   if (rest > UNEXPLAINED_SHARE * (range.to - range.from)) {
-    rows.push({ path: "[no samples]", weight: rest });
+    const isFiltered = Object.keys(profile.data.filter).some((option) => option !== "no-inline");
+    rows.push({
+      path: isFiltered ? "[no samples that pass the page's filter]" : "[no samples]",
+      weight: rest,
+    });
   }
   return {
     rows: descending(
@@ -138,6 +142,13 @@ export function meanwhileSection(view, change, thread, range) {
     ],
   });
   const filter = { measure: "time", process: "", thread: String(thread.tid), queue: "", cpu: "" };
-  const graph = () => change({ ...rangeState(range.from, range.to), ...filter, zoom: "" });
+  const graph = () =>
+    change({
+      ...rangeState(range.from, range.to),
+      ...filter,
+      zoom: "",
+      tab: "functions",
+      sort: "",
+    });
   return hasSamples ? [...shown, button("Graph its samples", graph)] : shown;
 }

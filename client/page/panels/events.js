@@ -4,7 +4,7 @@ import { threadLabel } from "../data/profile.js";
 import { element } from "../dom.js";
 import { counted, formatCount, formatDuration, formatInstant } from "../format.js";
 import { descending, groupBy, sumOf } from "../tools.js";
-import { describeRange } from "../words.js";
+import { describeRange, describeUnapplied } from "../words.js";
 import { numberColumn } from "./columns.js";
 import { meanwhileSection, remark, section } from "./details.js";
 
@@ -92,7 +92,8 @@ export const EVENTS_PANEL = {
       sumOf(foundEvents(view), ([, events]) => events.length),
       "event",
     ) +
-    `${describeRange(view)}${view.search ? " that match" : ""}, with a start and its end as one`,
+    `${describeRange(view)}${view.search ? " that match" : ""}, with a start and its end as one` +
+    describeUnapplied(view),
 
   listing(view, change) {
     const timings = foundEvents(view).map(([name, events]) => timingOf(name, events));

@@ -4,7 +4,7 @@ import { Marks } from "../data/search.js";
 import { button, element } from "../dom.js";
 import { formatWeight } from "../format.js";
 import { descending } from "../tools.js";
-import { describeAmount, describeScope } from "../words.js";
+import { describeAmount, describeScope, describeSplit } from "../words.js";
 import { amountColumns, numberColumn, prominence, shareColumn } from "./columns.js";
 import { placeOf, remark, section } from "./details.js";
 
@@ -14,11 +14,27 @@ import { placeOf, remark, section } from "./details.js";
 /** @import {Panel} from "./panels.js" */
 /** @import {Column} from "./table.js" */
 
-/** @type {Column<Row<Entity>>[]} */
-const NAME_COLUMNS = [
-  { title: "Function", text: ({ key }) => key.shortName, style: "name" },
-  { title: "Module", text: ({ key }) => key.module, style: "module faint" },
-];
+/** @type {(column: Column<Row<Entity>>) => Column<Row<Entity>>} */
+const minor = (column) => ({ ...column, isMinor: true });
+
+/**
+ * A function that only its file has matched says which.
+ * @param {View} view
+ * @returns {Column<Row<Entity>>[]}
+ */
+function nameColumns({ search, profile }) {
+  /** @type {(row: Row<Entity>) => string} */
+  const nameOf = ({ key: { name, shortName, files } }) => {
+    const file =
+      search && !search.test(name) && [...files].find((each) => each && search.test(each));
+    return file ? `${shortName} in ${file.replace(/.*\//, "")}` : shortName;
+  };
+  const module = minor({ title: "Module", text: ({ key }) => key.module, style: "module faint" });
+  return [
+    { title: "Function", text: nameOf, style: "name" },
+    ...(profile.isComparison ? [] : [module]),
+  ];
+}
 
 /**
  * @param {View} view
@@ -39,9 +55,10 @@ function figureColumns(view) {
     return [
       shareColumn("Size", (row) => prominence(view, row.self), Math.max(whole.weight, whole.other)),
       ...self,
-      numberColumn("Before", (row) => row.self.other, format),
-      numberColumn("After", (row) => row.self.weight, format),
-      ...total,
+      minor(numberColumn("Self before", (row) => row.self.other, format)),
+      minor(numberColumn("Self after", (row) => row.self.weight, format)),
+      total[0],
+      minor(total[1]),
     ];
   }
   return whole.other === 0 || measure.isOfStalls
@@ -49,8 +66,8 @@ function figureColumns(view) {
     : [
         ...self,
         ...total,
-        numberColumn("On-CPU", (row) => row.total.weight - row.total.other, format),
-        numberColumn("Off-CPU", (row) => row.total.other, format),
+        minor(numberColumn("On-CPU", (row) => row.total.weight - row.total.other, format)),
+        minor(numberColumn("Off-CPU", (row) => row.total.other, format)),
       ];
 }
 
@@ -81,7 +98,7 @@ function lineSection(view, own) {
     {
       title: "Line",
       text: ({ key }) => placeOf(key).replace(/.*\//, ""),
-      style: used.length > 0 ? "" : "wraps",
+      style: used.length > 0 ? "" : "rest",
     },
   ];
   if (used.length > 0) {
@@ -121,7 +138,7 @@ export const FUNCTIONS_PANEL = {
     return {
       rows: descending(byTotal, (row) => prominence(view, row.self)),
       order: profile.isComparison ? "Size" : "Self %",
-      columns: [...figureColumns(view), ...NAME_COLUMNS.slice(0, profile.isComparison ? 1 : 2)],
+      columns: [...figureColumns(view), ...nameColumns(view)],
       choose: ({ key }) => change({ function: key.id }),
     };
   },
@@ -150,13 +167,16 @@ export const FUNCTIONS_PANEL = {
         rows: descending(tally.calls(selected, which), (row) => prominence(view, row.total)),
         columns: [
           ...amountColumns(view, "Total", (/** @type {Row<Entity>} */ row) => row.total, own.total),
-          ...NAME_COLUMNS,
+          ...nameColumns({ ...view, search: null }),
         ],
         choose: ({ key }) => change({ function: key.id }),
+        hasButtons: true,
       });
+    const split = describeSplit(view, own.total);
     const figures =
       `Total ${describeAmount(view, own.total, tally.whole)}, ` +
-      `self ${describeAmount(view, own.self, tally.whole)}`;
+      `self ${describeAmount(view, own.self, tally.whole)}` +
+      (split && `; ${split}`);
     return [
       ...head,
       element("p", "", figures),

@@ -1,11 +1,11 @@
 // Stalls, grouped as in `report --by stall`; and the story of the one that is selected.
 
-import { nodeOf } from "../data/filter.js";
+import { underChoice } from "../data/filter.js";
 import { threadLabel } from "../data/profile.js";
 import { element } from "../dom.js";
 import { counted, formatCount, formatDuration, formatInstant } from "../format.js";
 import { descending, groupBy, sumOf } from "../tools.js";
-import { describeRange } from "../words.js";
+import { describeRange, describeUnapplied } from "../words.js";
 import { numberColumn } from "./columns.js";
 import { meanwhileSection, remark, section, stackSection } from "./details.js";
 
@@ -19,8 +19,18 @@ import { meanwhileSection, remark, section, stackSection } from "./details.js";
 function foundStalls({ stalls, marks, search, profile, state }) {
   return stalls.filter(
     ({ stack, call }) =>
-      !marks || marks.innermost[nodeOf(profile, stack, state.frames)] > 0 || search?.test(call),
+      !marks ||
+      marks.innermost[underChoice(profile, stack, state.frames)] > 0 ||
+      search?.test(call),
   );
+}
+
+/**
+ * @param {View} view
+ * @param {Wait} wait
+ */
+function placeOfWait({ profile, state }, wait) {
+  return underChoice(profile, wait.places, state.frames);
 }
 
 /** @param {Stall} stall */
@@ -46,14 +56,14 @@ function describeWaiters({ wait, stalls }) {
 function describeParty({ wait, stalls }) {
   const parties = groupBy(
     stalls.filter(({ party }) => party),
-    ({ party }) => party,
+    ({ party, partyThread }) => partyThread?.tid ?? party,
   );
   const [first] = descending(
     parties,
-    ([party, ended]) => ended.length / (/^interrupt .*timer/.test(party) ? Infinity : 1),
+    ([, ended]) => ended.length / (/^interrupt .*timer/.test(ended[0].party) ? Infinity : 1),
   );
   const part = first?.[1].length < stalls.length ? ` (${first[1].length} of ${stalls.length})` : "";
-  return first && !wait.idleReason ? `; ${wait.role} ${first[0]}${part}` : "";
+  return first && !wait.idleReason ? `; ${wait.role} ${first[1][0].party}${part}` : "";
 }
 
 /**
@@ -73,7 +83,7 @@ function tellStall(view, change, stall) {
     `${formatDuration(duration)}, from ${formatInstant(end - duration)}: ${call}` +
     (runnable > 0 && !isForCpu ? `, with ${formatDuration(runnable)} runnable` : "");
   return [
-    element("h2", "", wait.place),
+    element("h2", "", placeOfWait(view, wait)),
     element(
       "p",
       "",
@@ -108,6 +118,7 @@ export const STALLS_PANEL = {
       `${counted(real.length, "stall")} that took ${total}, and ` +
       counted(stalls.length - real.length, "idle wait") +
       describeRange(view) +
+      describeUnapplied(view) +
       (view.marks ? ", of those that match" : "")
     );
   },
@@ -129,7 +140,8 @@ export const STALLS_PANEL = {
         numberColumn("Worst", (group) => group.stalls[0].duration),
         {
           title: "Wait",
-          text: (group) => `${group.wait.place}\n${describeWaiters(group)}${describeParty(group)}`,
+          text: (group) =>
+            `${placeOfWait(view, group.wait)}\n` + describeWaiters(group) + describeParty(group),
           style: "wraps",
         },
       ],
@@ -147,8 +159,14 @@ export const STALLS_PANEL = {
       view.stalls.filter(({ wait }) => wait === stall.wait),
       (each) => each.duration,
     );
+    const [head, ...story] = tellStall(view, change, stall);
+    const rank = alike.indexOf(stall) + 1;
     return [
-      ...tellStall(view, change, stall),
+      head,
+      ...(alike.length > 1 && rank > 0
+        ? [remark(`Number ${rank} by length, of ${alike.length} at this place:`)]
+        : []),
+      ...story,
       ...section(
         "Each stall at this place",
         {

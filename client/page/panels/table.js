@@ -12,6 +12,7 @@ import { descending } from "../tools.js";
  * @property {(row: Row) => number} [value] it is then a number, by which the table can be sorted
  * @property {(row: Row) => number} [bar] from 0 to 1
  * @property {string} [style] its cells' class
+ * @property {boolean} [isMinor] a narrow table does without it
  */
 /**
  * @template Row
@@ -21,6 +22,7 @@ import { descending } from "../tools.js";
  * @property {string} [order] the title of the column that they are in descending order of
  * @property {number} [atFirst] how many rows are shown until more are asked for
  * @property {(row: Row) => void} [choose]
+ * @property {boolean} [hasButtons] choosing replaces the table, so a click on its text must not
  * @property {(row: Row) => boolean} [isFaint]
  */
 /**
@@ -96,22 +98,25 @@ export class Table {
 
   /** @param {Row} row */
   makeLine(row) {
-    const { columns, choose, isFaint } = this.listing;
+    const { columns, choose, hasButtons, isFaint } = this.listing;
     const line = element(
       "tr",
       isFaint?.(row) ? "faint" : "",
       ...columns.map((column) => cellOf(column, row)),
     );
     this.shown.set(line, row);
-    if (choose) {
+    if (choose && hasButtons) {
+      const opener = button("→", () => choose(row));
+      line.insertCell().append(Object.assign(opener, { title: "Select it", tabIndex: -1 }));
+    } else if (choose) {
       line.addEventListener("click", () => {
         // Selecting a name in order to copy it is no click.
         if (!getSelection()?.containsNode(line, true) || getSelection()?.isCollapsed) {
           choose(row);
         }
       });
-      line.addEventListener("keydown", (event) => pressOnLine(event, line, () => choose(row)));
     }
+    line.addEventListener("keydown", (event) => pressOnLine(event, line, () => choose?.(row)));
     return line;
   }
 }
@@ -139,13 +144,14 @@ function pressOnLine(event, line, choose) {
  * @param {string} key
  * @param {Sorting} [sorting]
  */
-function headingOf({ title, value }, key, sorting) {
+function headingOf({ title, value, isMinor }, key, sorting) {
   const turn = () => sorting?.choose(key === `-${title}` ? title : `-${title}`);
   const heading = element(
     "th",
     value ? "number" : "",
     value && sorting ? button(title, turn) : title,
   );
+  heading.classList.toggle("minor", Boolean(isMinor));
   if (sorting && key.replace(/^-/, "") === title) {
     heading.setAttribute("aria-sort", key === title ? "ascending" : "descending");
   }
@@ -157,8 +163,9 @@ function headingOf({ title, value }, key, sorting) {
  * @param {Column<Row>} column
  * @param {Row} row
  */
-function cellOf({ text, value, bar, style }, row) {
+function cellOf({ text, value, bar, style, isMinor }, row) {
   const cell = element("td", style ?? (value ? "number" : ""), text(row));
+  cell.classList.toggle("minor", Boolean(isMinor));
   if (/name|module/.test(cell.className)) {
     cell.title = text(row);
   }

@@ -43,25 +43,19 @@ void builder_put_thread(struct page_builder *builder, const struct stream_thread
     json_put_uint(builder->out, NULL, known ? known->number : 0);
 }
 
-static const struct stream_stack *sift(struct page_builder *builder, enum frames_shown shown,
-                                       const struct stream_stack *stack)
+const struct stream_stack *builder_sift(struct page_builder *builder, enum frames_shown shown,
+                                        const struct stream_stack *stack)
 {
     return builder->has_language
                ? sieve_apply(&builder->sieves[shown], stack, builder->tree.symbols.allowance)
                : stack;
 }
 
-const struct stream_stack *builder_sift(struct page_builder *builder,
-                                        const struct stream_stack *stack)
-{
-    return sift(builder, FRAMES_LANGUAGE, stack);
-}
-
 void builder_put_stack(struct page_builder *builder, const struct sample_key *key)
 {
-    for (int shown = 0; shown < (builder->has_language ? FRAMES_COUNT : 1); shown++) {
+    for (int shown = 0; shown < builder_count_choices(builder); shown++) {
         struct sample_key sifted = key ? *key : (struct sample_key){0};
-        sifted.ustack = sift(builder, shown, sifted.ustack);
+        sifted.ustack = builder_sift(builder, shown, sifted.ustack);
         json_put_uint(builder->out, NULL,
                       key ? calltree_add(&builder->tree, &sifted) : CALLTREE_ROOT);
     }

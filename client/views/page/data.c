@@ -8,7 +8,19 @@
 
 #include <sys/param.h>
 
-static void put_recording(struct page_builder *builder, const char *key, const struct input *input)
+/* Its folder is named only where that tells it from OTHER, which may be null. */
+static const char *name_of(const struct input *input, const struct input *other)
+{
+    const char *path = text_equal(input->path, "-") ? "profile" : input->path;
+    const char *name = basename(path);
+    if (!other || name == path || !text_equal(name, basename(other->path)))
+        return name;
+    const char *slash = memrchr(path, '/', name - 1 - path);
+    return slash ? slash + 1 : path;
+}
+
+static void put_recording(struct page_builder *builder, const char *key, const struct input *input,
+                          const struct input *other)
 {
     struct buffer *out = builder->out;
     const struct quality *quality = reader_quality(input->reader);
@@ -16,7 +28,7 @@ static void put_recording(struct page_builder *builder, const char *key, const s
     AUTO_BUFFER struct buffer text = {0};
     builder_turn_to(builder, input);
     json_open(out, key, '{');
-    json_put_string(out, "name", text_equal(input->path, "-") ? "profile" : basename(input->path));
+    json_put_string(out, "name", name_of(input, other));
     json_put_string(out, "started", span_string(input_session_member(input, "wall_start"), &text));
     buffer_clear(&text);
     quality_describe(quality, &text);
@@ -31,6 +43,12 @@ static void put_recording(struct page_builder *builder, const char *key, const s
     json_close(out, '}');
 }
 
+static void put_time(struct buffer *out, const char *key, uint64_t time)
+{
+    AUTO_FREE char *text = time > 0 ? xasprintf("%.15gs", (double)time / SECOND) : NULL;
+    json_put_string(out, key, text);
+}
+
 /* By the names of the options. One that takes no value has "". */
 static void put_filter(struct buffer *out, const struct filter *filter)
 {
@@ -43,8 +61,8 @@ static void put_filter(struct buffer *out, const struct filter *filter)
     json_put_string(out, "focus", filter->focus);
     json_put_string(out, "ignore", filter->ignore);
     json_put_string(out, "during", filter->during);
-    json_put_string(out, "from", filter->from > 0 ? duration_format(filter->from).text : NULL);
-    json_put_string(out, "to", filter->to > 0 ? duration_format(filter->to).text : NULL);
+    put_time(out, "from", filter->from);
+    put_time(out, "to", filter->to);
     json_put_string(out, "on-cpu", filter->state == FILTER_ON_CPU ? "" : NULL);
     json_put_string(out, "off-cpu", filter->state == FILTER_OFF_CPU ? "" : NULL);
     json_put_string(out, "no-inline", filter->frames.hides_inlined ? "" : NULL);
@@ -66,11 +84,11 @@ void page_data_put(const struct page_content *content, struct buffer *out)
     json_open(out, NULL, '{');
     put_filter(out, &input->selection.filter);
     json_put_string(out, "shown", frames_shown_names[input->selection.filter.frames.shown]);
-    json_put_flags(out, "choices", builder.has_language ? (1U << FRAMES_COUNT) - 1 : 1,
-                   frames_shown_names, FRAMES_COUNT);
+    json_put_flags(out, "choices", (1U << builder_count_choices(&builder)) - 1, frames_shown_names,
+                   FRAMES_COUNT);
     if (content->before)
-        put_recording(&builder, "before", content->before);
-    put_recording(&builder, "recording", input);
+        put_recording(&builder, "before", content->before, input);
+    put_recording(&builder, "recording", input, content->before);
     page_put_stalls(&builder, &input->store);
     page_put_events(&builder, &input->store);
     if (content->source_folder)

@@ -22,6 +22,8 @@ static void put_party(struct page_builder *builder, const struct stall *stall, b
     struct record_party party = is_for_cpu ? stall->hog : stall->waker;
     if (party.thread || (!is_for_cpu && (stall->interrupt || stall->stranger)))
         words_append_party(&words, party.thread, stall->interrupt, stall->stranger);
+    if (party.thread)
+        words_append_places(&words, " in ", party.ustack, 1);
     put_words(builder, &words);
     builder_put_thread(builder, party.thread);
     builder_put_text(builder,
@@ -57,8 +59,12 @@ static void put_groups(struct page_builder *builder, const struct wait_summary *
         const struct wait_group *group = summary->groups[i];
         const struct sample_key *where = &group->worst.where;
         *TABLE_INSERT(numbers, group, uint32_t, NULL) = i;
-        words_append_places(&words, "", where->ustack ?: where->kstack, PLACES_SHOWN);
-        put_words(builder, &words);
+        for (int shown = 0; shown < builder_count_choices(builder); shown++) {
+            words_append_places(&words, "",
+                                builder_sift(builder, shown, where->ustack) ?: where->kstack,
+                                PLACES_SHOWN);
+            put_words(builder, &words);
+        }
         builder_put_text(builder, words_idle_reasons[group->idleness]);
         builder_put_text(builder, words_party_role(group));
     }

@@ -22,7 +22,7 @@ static void put_buckets(struct page_builder *builder, const struct profile *prof
         json_put_uint(out, NULL, key.measure->index);
         json_put_uint(out, NULL, key.off_cpu);
         builder_put_stack(builder, &key);
-        key.ustack = builder_sift(builder, key.ustack);
+        key.ustack = builder_sift(builder, FRAMES_LANGUAGE, key.ustack);
         json_put_uint(out, NULL, amounts_frames_past_self(&weighing, &key));
     }
     json_close(out, ']');
