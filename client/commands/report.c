@@ -13,7 +13,8 @@ static int read_question(const struct arguments *arguments, struct question *que
     if (arguments_choice(arguments, "by", rows_by_names, ROWS_BY_ANY_COUNT, &by, error) < 0 ||
         arguments_choice(arguments, "sort", sorting_names, SORT_COUNT, &sorting, error) < 0)
         return USAGE_ERROR;
-    *question = (struct question){by, VIEW_FLAT, sorting, arguments_has(arguments, "inverted")};
+    *question = (struct question){by, VIEW_FLAT, sorting, arguments_has(arguments, "inverted"),
+                                  .file = arguments_value(arguments, "file")};
     for (int view = VIEW_FLAT + 1; view < VIEW_COUNT; view++) {
         const char *value = arguments_value(arguments, view_names[view]);
         if (value && question->view != VIEW_FLAT)
@@ -61,6 +62,7 @@ static int print_answer(struct input *input, const struct question *question,
         puts(buffer_string(&json));
     else
         print_table(style, &answer);
+    filters_print_warnings(&answer.warnings);
     return 0;
 }
 
@@ -114,7 +116,7 @@ static int run(const struct arguments *arguments, struct error *error)
         return USAGE_ERROR;
     question.limit = style.limit;
     bool is_plain = !style.json && !arguments_has(arguments, "by") && question.view == VIEW_FLAT &&
-                    !filter_needs_samples(&filter);
+                    !question.file && !filter_needs_samples(&filter);
     AUTO_INPUT struct input input = {.store.wants = question_wants(&question)};
     input.store.wants.stalls |= is_plain;
     input.store.wants.events |= is_plain && !filter_needs_stacks(&filter);
@@ -155,6 +157,7 @@ const struct command report_command = {
              {"callees", 0, "FUNCTION", "what it calls"},
              {"tree", 0, NULL, "the call tree, from the outermost callers"},
              {"inverted", 0, NULL, "with --tree, from the innermost callees"},
+             {"file", 0, "PATH", "only this source file's functions or lines"},
              {"sort", 0, "KEY", "self or total"},
              {"stacks", 0, NULL, "with --by stall, print the whole stacks"},
              LIMIT_OPTION,

@@ -1,4 +1,4 @@
 proto_sources += files(
-  'buffer.c', 'descriptor.c', 'duration.c', 'error.c', 'file.c', 'memory.c', 'table.c', 'text.c',
+  'buffer.c', 'descriptor.c', 'duration.c', 'error.c', 'file.c', 'memory.c', 'path.c', 'table.c', 'text.c',
 )
 subdir('json')

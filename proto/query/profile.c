@@ -194,6 +194,15 @@ const struct measure *profile_main_measure(const struct profile *profile)
     return chosen;
 }
 
+const struct frame_list *profile_frames(const struct profile *profile)
+{
+    static const struct frame_list none;
+    FOREACH_BUCKET (bucket, &profile->buckets)
+        if (bucket->key.ustack || bucket->key.kstack)
+            return (bucket->key.ustack ?: bucket->key.kstack)->frames;
+    return &none;
+}
+
 void profile_done(struct profile *profile)
 {
     buckets_done(&profile->buckets);

@@ -68,6 +68,9 @@ void profile_add_bucket(struct profile *profile, const struct sample_key *key,
 /* The measure for a view that can show only one: time, else the one with most samples, or null. */
 const struct measure *profile_main_measure(const struct profile *profile);
 
+/* The frames of its stream, which is an empty list if no sample has a stack. */
+const struct frame_list *profile_frames(const struct profile *profile);
+
 /* Leaves PROFILE empty, and fit for use. */
 void profile_done(struct profile *profile);
 #define AUTO_PROFILE CLEANUP(profile_done)

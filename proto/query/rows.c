@@ -30,8 +30,7 @@ struct tally {
     struct calltree tree;           /* it has nodes only if the query needs them */
     struct symbol_amounts *amounts; /* by symbol */
     size_t count, capacity;
-    uint32_t *path;
-    size_t path_capacity;
+    struct symbol_path path;
 };
 
 struct context_row {
@@ -115,27 +114,12 @@ static void count_once(struct tally *tally, uint32_t symbol, const struct bucket
 static void weigh_by_walking(const struct job *job, struct tally *tally,
                              const struct bucket *bucket)
 {
-    struct frame_symbols *symbols = &tally->tree.symbols;
-    struct path_part parts[PATH_PARTS];
-    size_t length = 0;
-    path_of(&bucket->key, parts);
-    ARRAY_RESERVE(tally->path, tally->path_capacity, sample_key_depth(&bucket->key) + PATH_PARTS);
-    ARRAY_FOREACH (part, parts, PATH_PARTS) {
-        if (part->made_up)
-            tally->path[length++] = frame_symbols_add_made_up(symbols, part->made_up);
-        const struct stream_stack *stack = part->stack;
-        size_t depth = stack ? stack->n_frames - stack->n_async : 0;
-        struct stack_cursor at = stack_begin(stack);
-        /* Outermost first, so that rows that tie come in the same order as from a tree. */
-        for (size_t i = depth; i-- > 0;)
-            tally->path[length + i] = stack_next_index(&at);
-        ARRAY_FOREACH (step, tally->path + length, depth)
-            *step = frame_symbols_of_frame(symbols, stack->frames, *step, part->kind);
-        length += depth;
-    }
-    ARRAY_FOREACH (symbol, tally->path, length)
+    struct symbol_path *path = &tally->path;
+    frame_symbols_trace(&tally->tree.symbols, &bucket->key, path);
+    ARRAY_FOREACH (symbol, path->symbols, path->length)
         count_once(tally, *symbol, bucket);
-    uint32_t own = tally->path[length - 1 - amounts_frames_past_self(&job->weighing, &bucket->key)];
+    uint32_t own =
+        path->symbols[path->length - 1 - amounts_frames_past_self(&job->weighing, &bucket->key)];
     amount_add(&amounts_of(tally, own)->self, amount_of_bucket(bucket));
 }
 
@@ -156,7 +140,9 @@ static void add_frame_rows(const struct job *job)
 {
     enum grain grain = job->query->by_address ? GRAIN_ADDRESS : rows_grain(job->query->by);
     struct allowance *allowance = job->weighing.profile->allowance;
-    struct tally tally = {{{grain, job->query->across_modules, allowance}}};
+    const struct table *homes = job->query->homes;
+    struct tally tally = {
+        {{grain, job->query->across_modules, allowance, grain == GRAIN_LINE ? homes : NULL}}};
     if (needs_tree(job)) {
         weigh_by_tree(job, &tally);
     } else {
@@ -165,13 +151,14 @@ static void add_frame_rows(const struct job *job)
                 weigh_by_walking(job, &tally, bucket);
     }
     for (size_t i = 0; i < tally.count; i++)
-        if (tally.amounts[i].total.samples > 0)
+        if (tally.amounts[i].total.samples > 0 &&
+            (!homes || homes_find(homes, tally.tree.symbols.items[i].frame->file)))
             push(job->rows, (struct row){.frame = tally.tree.symbols.items[i].frame,
                                          .measure = job->weighing.measure,
                                          .self = tally.amounts[i].self,
                                          .total = tally.amounts[i].total});
     free(tally.amounts);
-    free(tally.path);
+    free(tally.path.symbols);
     calltree_done(&tally.tree);
 }
 

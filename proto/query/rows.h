@@ -49,6 +49,8 @@ struct rows_query {
     const char *function;
     const char *function_module; /* null for any */
     bool lists_callees;
+    /* Not with a function. Only the files that have a home get rows, and a line has only one. */
+    const struct table *homes;
 };
 
 /* One of frame, thread and queue is set, as the query has it; none for "[no queue]". */

@@ -51,6 +51,12 @@ static void describe(struct frame_symbols *symbols, const struct stream_frame *f
     enum grain grain = symbols->grain;
     struct buffer *name = &symbols->name;
     buffer_clear(name);
+    if (symbols->homes) {
+        const char *home = homes_find(symbols->homes, frame->file);
+        append_field(name, home);
+        buffer_append_uint(name, home ? frame->line : 0);
+        return;
+    }
     if (grain == GRAIN_MODULE || !symbols->across_modules)
         append_field(name, frame->module->name);
     if (grain >= GRAIN_FUNCTION)
@@ -110,6 +116,29 @@ uint32_t frame_symbols_add_listed(struct frame_symbols *symbols, const struct fr
     uint32_t symbol = add(symbols, frames->items[index], kind);
     symbols->by_index[index] = symbol + 1;
     return symbol;
+}
+
+void frame_symbols_trace(struct frame_symbols *symbols, const struct sample_key *key,
+                         struct symbol_path *path)
+{
+    struct path_part parts[PATH_PARTS];
+    uint32_t *next =
+        ARRAY_RESERVE(path->symbols, path->capacity, sample_key_depth(key) + PATH_PARTS);
+    path_of(key, parts);
+    ARRAY_FOREACH (part, parts, PATH_PARTS) {
+        if (part->made_up)
+            *next++ = frame_symbols_add_made_up(symbols, part->made_up);
+        const struct stream_stack *stack = part->stack;
+        size_t depth = stack ? stack->n_frames - stack->n_async : 0;
+        struct stack_cursor at = stack_begin(stack);
+        /* Outermost first, so that symbols are numbered in the same order as by a tree. */
+        for (size_t i = depth; i-- > 0;)
+            next[i] = stack_next_index(&at);
+        ARRAY_FOREACH (step, next, depth)
+            *step = frame_symbols_of_frame(symbols, stack->frames, *step, part->kind);
+        next += depth;
+    }
+    path->length = next - path->symbols;
 }
 
 void frame_symbols_done(struct frame_symbols *symbols)

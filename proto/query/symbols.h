@@ -23,11 +23,26 @@ struct frame_symbol {
     enum symbol_kind kind;
 };
 
-/* Set the first three members, and leave the rest zeroed. */
+/* A table of homes has, for a file as it was recorded, the name of the file that it stands for. */
+static inline const char *homes_find(const struct table *homes, const char *file)
+{
+    const char *const *home = file ? table_find(homes, file, strlen(file)) : NULL;
+    return home ? *home : NULL;
+}
+
+static inline void homes_add(struct table *homes, const char *file, const char *home)
+{
+    *(const char **)table_insert(homes, file, strlen(file), sizeof(home), NULL) = home;
+}
+
+/* Set the first four members, and leave the rest zeroed. */
 struct frame_symbols {
     enum grain grain;
     bool across_modules;         /* a function is one symbol in all modules, as in two builds */
     struct allowance *allowance; /* may be null */
+    /* With these, a symbol is a line of a home, whichever functions are on it. The frames that have
+     * no home are one symbol. */
+    const struct table *homes;
 
     struct frame_symbol *items;
     size_t count, capacity;
@@ -71,3 +86,12 @@ struct path_part {
 /* The path is never empty. */
 void path_of(const struct sample_key *key, struct path_part parts[PATH_PARTS]);
 extern const struct stream_frame off_cpu_frame;
+
+struct symbol_path {
+    uint32_t *symbols; /* outermost first */
+    size_t length, capacity;
+};
+
+/* Replaces PATH with that of KEY. */
+void frame_symbols_trace(struct frame_symbols *symbols, const struct sample_key *key,
+                         struct symbol_path *path);

@@ -5,6 +5,7 @@
 #include "client/cli/terminal.h"
 #include "client/views/annotate/sheet.h"
 #include "proto/base/json/write.h"
+#include "proto/base/path.h"
 #include "proto/base/text.h"
 
 #define FILES_MAX 4096
@@ -24,8 +25,8 @@ static char *find_inside(const char *file, const char *root)
     AUTO_FREE char *located =
         source_locate(file, file[0] == '/' && access(file, F_OK) == 0 ? NULL : root);
     AUTO_FREE char *real = realpath(located, NULL);
-    const char *rest = real ? text_after(real, text_equal(root, "/") ? "" : root) : NULL;
-    return rest && rest[0] == '/' ? xstrdup(rest + 1) : NULL;
+    const char *rest = real ? path_inside(real, root) : NULL;
+    return rest ? xstrdup(rest) : NULL;
 }
 
 static void put_file(struct page_builder *builder, const struct annotation *annotation,

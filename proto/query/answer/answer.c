@@ -2,6 +2,7 @@
 
 #include "proto/base/json/write.h"
 #include "proto/query/answer/function.h"
+#include "proto/query/answer/source_file.h"
 
 #define invalid(error, ...) error_set(error, ERROR_INVALID_CONFIG, __VA_ARGS__)
 
@@ -32,6 +33,9 @@ int question_check(const struct question *question, const struct filter *filter,
     if (is_about_function(question) != (question->function != NULL))
         return invalid(error,
                        "give a function for the views callers and callees, and for no other");
+    if (question->file && (question->view != VIEW_FLAT || question->by > ROWS_BY_LINE))
+        return invalid(error, "a file chooses among the rows of a flat table by function or line; "
+                              "ask for that, or use focus");
     if (question->is_inverted && question->view != VIEW_TREE)
         return invalid(error, "only a tree can be inverted; ask for the tree too");
     if (question->sorting == SORT_SELF && (question->view == VIEW_TREE || !is_of_samples))
@@ -82,6 +86,12 @@ static int weigh_samples(struct answer *answer, const struct filter *filter, str
             return error_code(error);
         query.function = frame_label(answer->function.items->frame);
     }
+    CLEANUP(table_done) struct table homes = {0};
+    if (question->file) {
+        if (source_file_look_up(profile, question->file, &homes, &answer->warnings, error) < 0)
+            return error_code(error);
+        query.homes = &homes;
+    }
     rows_compute(profile, &query, &answer->rows);
     return 0;
 }
@@ -107,6 +117,7 @@ void answer_done(struct answer *answer)
     outline_done(&answer->outline);
     timings_done(&answer->timings);
     wait_summary_done(&answer->waits);
+    buffer_done(&answer->warnings);
 }
 
 static void put_function(struct buffer *out, const struct rows *function)
@@ -120,6 +131,12 @@ static void put_function(struct buffer *out, const struct rows *function)
         json_close(out, '}');
     }
     json_close(out, ']');
+}
+
+static void put_warnings(struct buffer *out, const struct buffer *warnings)
+{
+    for (size_t at = 0; at < warnings->length; at += strlen(warnings->data + at) + 1)
+        json_put_string(out, NULL, warnings->data + at);
 }
 
 void answer_put(struct buffer *out, const struct answer *answer, const struct buffer *warnings)
@@ -141,10 +158,10 @@ void answer_put(struct buffer *out, const struct answer *answer, const struct bu
     } else {
         rows_put(out, profile, &answer->rows, question->limit);
     }
-    if (warnings->length == 0)
+    if (warnings->length + answer->warnings.length == 0)
         return;
     json_open(out, "warnings", '[');
-    for (size_t at = 0; at < warnings->length; at += strlen(warnings->data + at) + 1)
-        json_put_string(out, NULL, warnings->data + at);
+    put_warnings(out, warnings);
+    put_warnings(out, &answer->warnings);
     json_close(out, ']');
 }

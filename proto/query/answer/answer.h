@@ -32,6 +32,7 @@ struct question {
     bool is_inverted;
     const char *function; /* whose callers or callees are wanted */
     size_t limit;         /* rows for each measure, or nodes; 0 for all */
+    const char *file;     /* whose functions or lines are wanted; null for all */
 };
 
 /* Refuses a question whose parts do not go together, or with FILTER. */
@@ -48,6 +49,7 @@ struct answer {
     struct outline outline;
     struct timings timings;
     struct wait_summary waits;
+    struct buffer warnings; /* terminated messages */
 };
 
 /* STORE is what FILTER has kept. */
@@ -55,5 +57,5 @@ int answer_compute(struct answer *answer, const struct question *question,
                    const struct store *store, const struct filter *filter, struct error *error);
 void answer_done(struct answer *answer);
 
-/* Writes its members into an open JSON object. WARNINGS are terminated messages. */
+/* Writes its members into an open JSON object. WARNINGS come before its own. */
 void answer_put(struct buffer *out, const struct answer *answer, const struct buffer *warnings);

@@ -1,1 +1,1 @@
-query_sources += files('answer.c', 'function.c', 'outline.c', 'request.c', 'spots.c')
+query_sources += files('answer.c', 'function.c', 'outline.c', 'request.c', 'source_file.c', 'spots.c')

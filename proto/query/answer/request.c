@@ -18,7 +18,7 @@ static int parse_filter(json_object *tree, struct filter *filter, struct error *
     if (tree_check_keys(tree,
                         TREE_KEYS("pid", "process", "thread", "queue", "measure", "focus", "ignore",
                                   "during", "from", "to", "on_cpu", "off_cpu", "frames",
-                                  "no_inline"),
+                                  "no_inline", "file"),
                         error) < 0 ||
         get_name(tree, "pid", &filter->pid, error) < 0 ||
         tree_get_string(tree, "process", &filter->process, error) < 0 ||
@@ -63,7 +63,8 @@ int request_parse(json_object *parameters, struct question *question, struct fil
         tree_get_u64(parameters, "limit", 1, REQUEST_ROWS_MAX, &limit, error) < 0 ||
         tree_get(parameters, "filter", json_type_object, &chosen, error) < 0)
         return error_code(error);
-    if (chosen && parse_filter(chosen, filter, error) < 0)
+    if (chosen && (parse_filter(chosen, filter, error) < 0 ||
+                   tree_get_string(chosen, "file", &question->file, error) < 0))
         return error_prefix(error, "filter");
     question->by = by;
     question->view = view;
