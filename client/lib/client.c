@@ -1,5 +1,6 @@
 #include "kperf/client.h"
 
+#include "client/lib/held.h"
 #include "client/lib/transport.h"
 #include "proto/base/descriptor.h"
 #include "proto/base/json/tree.h"
@@ -24,6 +25,7 @@ struct kperf_client {
     kperf_notification_callback *on_notification;
     void *notification_user;
     struct waiter waiter;
+    struct held held;
 };
 
 struct kperf_client *kperf_client_new(void)
@@ -38,6 +40,7 @@ void kperf_client_free(struct kperf_client *client)
 {
     if (!client)
         return;
+    held_done(&client->held);
     /* A forked child may hold a copy of the descriptor, so closing alone would not be seen. */
     shutdown(client->fd, SHUT_RDWR);
     close_fd(&client->fd);
@@ -229,6 +232,17 @@ int kperf_call_with_fd(struct kperf_client *client, const char *method, const ch
 int kperf_fd(const struct kperf_client *client)
 {
     return client->fd;
+}
+
+int kperf_launch(struct kperf_client *client, char *const *command, kperf_prepare_callback *prepare,
+                 void *user)
+{
+    return held_start(&client->held, command, prepare, user, &client->error);
+}
+
+int kperf_release(struct kperf_client *client)
+{
+    return held_release(&client->held, &client->error);
 }
 
 const char *kperf_error_name(const struct kperf_client *client)

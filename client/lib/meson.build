@@ -1,1 +1,1 @@
-libkperf_sources = files('client.c', 'transport.c')
+libkperf_sources = files('client.c', 'held.c', 'transport.c')

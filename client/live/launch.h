@@ -1,7 +1,7 @@
 /* Starts the user's command, held until the session is armed. The daemon never runs a command. */
 #pragma once
 
-#include "proto/base/error.h"
+#include "client/lib/held.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -11,8 +11,7 @@
 
 struct launch {
     pid_t pid; /* 0 if there is no child, or no more */
-    int gate;
-    char *const *command;
+    struct held held;
     int status; /* as a shell gives it, once the child has exited or failed to run */
 };
 

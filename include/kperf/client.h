@@ -25,6 +25,8 @@ typedef void kperf_notification_callback(const char *method, const char *params,
                                          void *user);
 /* Returns 0 to go on waiting, and anything else to give up. */
 typedef int kperf_wait_callback(void *user);
+/* Runs in a forked child, so it may make only the calls that are safe in a signal handler. */
+typedef void kperf_prepare_callback(void *user);
 
 struct kperf_client *kperf_client_new(void);
 /* Disconnects, which ends the sessions that are not persistent, and waits for a private daemon. */
@@ -58,6 +60,17 @@ int kperf_call_with_fd(struct kperf_client *client, const char *method, const ch
 int kperf_process(struct kperf_client *client, int timeout_ms);
 /* For an event loop: call kperf_process(client, 0) whenever this is readable. */
 int kperf_fd(const struct kperf_client *client);
+
+/* Starts COMMAND, a null-terminated list of words, as a child that is held before it executes, and
+ * returns its pid. Start a session with "target": {"pids": [PID], "from": "exec"}, and then call
+ * kperf_release(): the session sees the program from its first instruction. PREPARE, which may be
+ * null, runs in the child once it is released, to change its folder or its standard streams. A
+ * client holds one command at a time, and kperf_client_free() ends one that is still held. */
+int kperf_launch(struct kperf_client *client, char *const *command, kperf_prepare_callback *prepare,
+                 void *user);
+/* Lets that command execute, and returns once it has. The caller then waits for it with waitpid().
+ * If it cannot be executed this fails, and there is nothing to wait for. */
+int kperf_release(struct kperf_client *client);
 
 /* Of the latest failure: its stable name, such as "invalid_config", and what to do about it. */
 const char *kperf_error_name(const struct kperf_client *client);

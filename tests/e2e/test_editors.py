@@ -7,7 +7,10 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, PATIENCE, ROOT, WORKLOADS, read_line, wait_until, workload
+from harness import (
+    BUILD, PATIENCE, ROOT, WORKLOADS, kperfctl, read_line, report, wait_until, workload,
+)
+from planted import Planted
 
 
 @pytest.fixture
@@ -40,7 +43,32 @@ def test_profile_get_agrees_with_the_stream(client, target):
     assert heavy["total"] == sum(each["weight"] for each in client.stream.under("heavy"))
     assert [(row["tid"], row["self_samples"]) for row in rows("thread")] == [
         (target.pid, len(client.stream.samples))]
+    own = client.call("profile.get", session=session, by="line", filter={"file": "split.c"})
+    assert {row["file"] for row in own["rows"]} == {str(WORKLOADS / "split.c")}
+    assert call in own["rows"] and own["totals"][0]["samples"] == len(client.stream.samples)
     assert '"line"' in client.refused("profile.get", session=session, by="lines").message
+
+
+def test_a_files_line_has_one_row_that_counts_each_sample_once():
+    def at(function, line, file="/src/a/sum.py"):
+        return {"function": function, "file": file, "line": line}
+
+    planted = Planted()
+    planted.sample([at("total", 3), at("<genexpr>", 3), at("price", 9)], 30)
+    planted.sample([at("total", 3), at("other", 3, "/src/b/sum.py")], 10)
+    planted.sample([at("unrelated", 1, "lib/main.py")], 60)
+    planted.save()
+
+    def lines(file):
+        return [(row["line"], row["total_samples"])
+                for row in report("--by", "line", "--sort", "total", "--file", file)["rows"]]
+
+    assert lines("/src/a/sum.py") == lines("./a/sum.py") == [(3, 40), (9, 30)]
+    assert lines("/home/me/lib/main.py") == [(1, 60)]
+    assert '"/src/a/sum.py" or "/src/b/sum.py"' in kperfctl("report", "--file", "sum.py",
+                                                            status=1).stderr
+    assert "lib/main.py" in report("--file", "ain.py")["warnings"][0]
+    assert "flat table" in kperfctl("report", "--tree", "--file", "a/sum.py", status=2).stderr
 
 
 def test_the_schema_is_served_and_lists_every_method(client):
@@ -79,3 +107,10 @@ def test_the_c_example_builds_on_the_installed_library(daemon, target, tmp_path)
                     *flags.split()], check=True)
     lines = run_beside(daemon, "./a.out", target.pid, LD_LIBRARY_PATH=str(folder.parent))
     assert [json.loads(line)["pid"] for line in lines.splitlines()] == [target.pid] * 10
+
+    lines = run_beside(daemon, "./a.out", "--", workload("split.c"), 10,
+                       LD_LIBRARY_PATH=str(folder.parent))
+    samples = [json.loads(line) for line in lines.splitlines() if line.startswith("{")]
+    assert [sample["comm"] for sample in samples] == ["split"] * 10
+    with pytest.raises(AssertionError, match="not_found: absent: command not found"):
+        run_beside(daemon, "./a.out", "--", "absent", LD_LIBRARY_PATH=str(folder.parent))
