@@ -6,7 +6,9 @@
  *
  * There are two threads so that the ring keeps draining while debug information loads. They share
  * the handoff, the process's memory budget, and the modules that records mention, of which each
- * thread has its own members (see module.h). Everything else belongs to one of them. */
+ * thread has its own members (see module.h). Everything else belongs to one of them. A third, the
+ * deputy, takes the publishing thread's place towards the daemon while that one is inside the
+ * namer. */
 #include "daemon/code/runtime/runtimes.h"
 #include "daemon/host/budget.h"
 #include "daemon/host/sandbox.h"
@@ -50,6 +52,5 @@ int main(void)
     channel_send_result(HELPER_FD_CONTROL, result, &error);
     if (result == 0)
         publish_thread_run(&publisher, HELPER_FD_CONTROL);
-    /* The other thread may still be running, so no exit handlers. */
-    _exit(result == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    _exit(EXIT_FAILURE);
 }

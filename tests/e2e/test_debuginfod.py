@@ -1,15 +1,17 @@
 """Debug files that the client fetches from a server on loopback."""
 
 import http.server
+import json
 import os
 import signal
 import socket
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import KPERFCTL, PATIENCE, Stream, dump, read_line, record, wait_until
+from harness import KPERFCTL, PATIENCE, Stream, dump, functions, read_line, record, wait_until
 from naming import (
     assert_fully_named, assert_unnamed, build_id, copy_of, line_of, notes, run, split,
 )
@@ -145,3 +147,38 @@ def test_an_interrupt_ends_the_wait_and_keeps_the_recording(server, program, spa
     stream = Stream(dump())
     assert_unnamed(stream)
     assert "had not been fetched" in notes(stream)
+
+
+def test_a_profile_is_answered_while_names_are_awaited_and_they_reach_a_resolved_stream(
+        client, spawn):
+    program = copy_of("inlined.c")
+    debug_file = split(program, "elsewhere.debug", link=False)
+    target = spawn(program, 100000)
+    read_line(target)
+    ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    ours.settimeout(PATIENCE)
+    session = client.start({"target": {"pids": [target.pid]},
+                            "timers": [{"period": "5ms", "action": 1}],
+                            "actions": [{"id": 1, "samplers": ["ustack"]}]})
+    client.read_until(lambda: client.stream.samples)
+    socket.send_fds(client.socket, [json.dumps({
+        "jsonrpc": "2.0", "id": "attach", "method": "debug.attach",
+        "params": {"session": session}}).encode() + b"\n"], [theirs.fileno()])
+    while client.receive().get("id") != "attach":
+        pass
+    while (asked := ours.recv(4096).split()[0]).decode() != build_id(program):
+        ours.send(asked)
+    # Once the target has gone, the namer waits a minute for the file, and the session with it.
+    target.kill()
+    for _ in range(20):
+        assert client.call("profile.get", session=session)["totals"][0]["samples"] > 0
+        time.sleep(0.05)
+    assert not client.notifications
+    with open(debug_file) as file:
+        socket.send_fds(ours, [asked], [file.fileno()])
+    client.read_to_end()
+    names = {(each["module"], each["address"]): each["function"]
+             for each in client.stream.of_type("rename")}
+    frames = client.stream.ustacks[0]["frames"]
+    assert "outer" not in functions(client.stream.ustacks[0])
+    assert "outer" in [names.get((frame["module"], frame["address"])) for frame in frames]

@@ -28,8 +28,34 @@ struct namer *namer_new(const struct runtime *const *runtimes, int lookups, bool
     naming_init(&namer->naming, runtimes, lookups);
     namer->kernel.naming = &namer->naming;
     namer->hides_kernel = hides_kernel;
+    namer->offered_fetcher = -1;
     return namer;
 }
+
+void namer_attach_fetcher(struct namer *namer, int socket)
+{
+    close_fd(&namer->offered_fetcher);
+    namer->offered_fetcher = socket;
+}
+
+static struct namer *step_aside(struct namer *namer)
+{
+    if (namer->offered_fetcher >= 0)
+        fetch_attach(&namer->naming.fetcher, take_fd(&namer->offered_fetcher));
+    if (namer->callers_lock)
+        pthread_mutex_unlock(namer->callers_lock);
+    return namer;
+}
+
+static void step_back(struct namer **namer)
+{
+    if ((*namer)->callers_lock)
+        pthread_mutex_lock((*namer)->callers_lock);
+}
+
+/* The rest of the scope runs without the caller's lock. */
+#define MAY_BE_SLOW(namer) \
+    CLEANUP(step_back) __attribute__((unused)) struct namer *aside = step_aside(namer)
 
 static bool is_readable(struct namer *namer, const struct module *module)
 {
@@ -130,6 +156,7 @@ bool namer_is_placeholder(const struct module *module, const char *function)
 void namer_append_symbol(struct namer *namer, struct location location, bool with_offset,
                          struct buffer *out)
 {
+    MAY_BE_SLOW(namer);
     size_t start = out->length;
     struct function_name function = find_function(namer, location);
     if (!function.name && with_offset)
@@ -143,6 +170,12 @@ void namer_append_symbol(struct namer *namer, struct location location, bool wit
         buffer_append_hex(out, location.address - function.start);
     }
     finish_name(namer, location.module, out, start);
+}
+
+size_t namer_count_own_frames(struct namer *namer, const struct callchain *stack)
+{
+    MAY_BE_SLOW(namer);
+    return kernel_count_own_frames(&namer->kernel, stack);
 }
 
 static void set_address(struct namer *namer, struct stream_frame *frame, struct location location)
@@ -178,7 +211,9 @@ static void put_frame(struct namer *namer, struct location location,
                                  .inlined = traits.inlined,
                                  .is_machinery = traits.is_machinery};
     set_address(namer, &frame, location);
+    step_back(&namer);
     consume(&frame, user);
+    step_aside(namer);
 }
 
 static void put_language_frames(struct location location, frame_consumer *consume, void *user)
@@ -209,6 +244,7 @@ void namer_name(struct namer *namer, struct location location, frame_consumer *c
         put_language_frames(location, consume, user);
         return;
     }
+    MAY_BE_SLOW(namer);
     bool is_machinery = location.module->pid != 0 && (location.address & ADDRESS_IS_MACHINERY);
     location.address &= is_machinery ? ~ADDRESS_IS_MACHINERY : UINT64_MAX;
     unsigned n_faults = image_count_faults();
@@ -266,6 +302,7 @@ static bool take_fetched_files(struct namer *namer)
 
 bool namer_update(struct namer *namer, bool last)
 {
+    MAY_BE_SLOW(namer);
     bool any = false;
     struct module_names *names;
     LIST_FOREACH (names, &namer->all_names, link) {
@@ -278,8 +315,9 @@ bool namer_update(struct namer *namer, bool last)
     return any;
 }
 
-bool namer_conclude(struct module *module)
+bool namer_conclude(struct namer *namer, struct module *module)
 {
+    MAY_BE_SLOW(namer);
     struct module_names *names = module->names;
     if (names)
         names->has_news = names->jit && jit_names_update(names->jit, true);

@@ -14,6 +14,7 @@ enum method_scope {
     ON_DAEMON,
     ON_SESSION,
     ON_SETTLED_SESSION, /* it waits while the session is starting, changing or stopping */
+    ON_SAMPLES,         /* the same, but not for a stop, in which symbols may load for long */
 };
 
 static const struct method {
@@ -37,7 +38,7 @@ static const struct method {
     {"stream.unsubscribe", method_unsubscribe, ON_SESSION, {"session", "resolved"}},
     {"profile.get",
      method_profile_get,
-     ON_SETTLED_SESSION,
+     ON_SAMPLES,
      {"session", "by", "limit", "view", "function", "inverted", "sort", "filter"}},
     {"latency.get", method_latency_get, ON_SETTLED_SESSION, {"session"}},
     {"debug.attach", method_debug_attach, ON_SETTLED_SESSION, {"session"}},
@@ -92,7 +93,9 @@ static int invoke(const struct method *method, struct call *call, struct error *
         check_params(method, call->params, error) < 0 ||
         (method->scope != ON_DAEMON && find_session(call, &session, error) < 0))
         return error_code(error);
-    if (method->scope == ON_SETTLED_SESSION && session_must_defer(session, call)) {
+    bool may_wait = method->scope == ON_SETTLED_SESSION ||
+                    (method->scope == ON_SAMPLES && !session_is_only_stopping(session, call));
+    if (may_wait && session_must_defer(session, call)) {
         session_defer(session, call);
         return 0;
     }

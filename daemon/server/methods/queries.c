@@ -5,12 +5,15 @@
 #include "daemon/server/session/relay.h"
 
 #define FAILURE_BYTES_MAX (16 * KIB)
+/* A session that is stopping gets this long to name its last samples, before it is asked. */
+#define STOP_GRACE (100 * MILLISECOND)
 
 struct query {
     LIST_ENTRY(query) link;
     struct call *call;
     struct relay *relay;
-    const struct run *run; /* the relay holds it */
+    struct run *run;
+    struct event *grace;
     char session_id[SESSION_ID_SIZE];
     uint64_t sequence;
 };
@@ -33,6 +36,17 @@ static void read_failure(struct evbuffer *line, const struct run *run, struct er
     error_format(error, error_kind_from_name(name), "%s", message ?: "the query failed");
 }
 
+static void query_free(struct query *query)
+{
+    LIST_REMOVE(query, link);
+    if (query->relay)
+        relay_free(query->relay);
+    if (query->grace)
+        event_free(query->grace);
+    run_unref(query->run);
+    free(query);
+}
+
 static void on_end(enum relay_end end, struct evbuffer *answer, void *user)
 {
     struct query *query = user;
@@ -43,24 +57,15 @@ static void on_end(enum relay_end end, struct evbuffer *answer, void *user)
         read_failure(answer, query->run, &error);
         call_fail(query->call, &error);
     }
-    LIST_REMOVE(query, link);
-    relay_free(query->relay);
-    free(query);
+    query_free(query);
 }
 
-static int ask_worker(struct call *call, struct session *session, enum output_kind kind,
-                      json_object *params, struct error *error)
+static int open_relay(struct query *query, enum output_kind kind, json_object *params,
+                      struct error *error)
 {
-    if (!session->run)
-        return error_set(error, ERROR_NOT_FOUND, "session %s has no data yet; start it first",
-                         session->id);
-    AUTO_FREE struct query *query = xcalloc(1, sizeof(*query));
-    query->call = call;
-    query->run = session->run;
-    memcpy(query->session_id, session->id, sizeof(session->id));
     struct relay_request request = {
-        .run = session->run,
-        .connection = call->connection,
+        .run = query->run,
+        .connection = query->call->connection,
         .kind = kind,
         .text = tree_text(params),
         .session = kind == OUTPUT_SAVE ? query->session_id : NULL,
@@ -68,11 +73,36 @@ static int ask_worker(struct call *call, struct session *session, enum output_ki
         .on_end = on_end,
         .user = query,
     };
-    if (tree_get_bool(call->params, "resolved", &request.resolved, error) < 0 ||
-        relay_new(&request, &query->relay, error) < 0)
-        return error_code(error);
-    struct query *kept = TAKE(query);
-    LIST_INSERT_HEAD(&call->connection->server->queries, kept, link);
+    if (tree_get_bool(query->call->params, "resolved", &request.resolved, error) >= 0 &&
+        relay_new(&request, &query->relay, error) >= 0)
+        return 0;
+    query_free(query);
+    return error_code(error);
+}
+
+static void on_grace_over(evutil_socket_t fd, short events, void *user)
+{
+    struct call *call = ((struct query *)user)->call;
+    struct error error;
+    if (open_relay(user, OUTPUT_PROFILE, call->params, &error) < 0)
+        call_fail(call, &error);
+}
+
+static int ask_worker(struct call *call, struct session *session, enum output_kind kind,
+                      json_object *params, struct error *error)
+{
+    struct server *server = call->connection->server;
+    if (!session->run)
+        return error_set(error, ERROR_NOT_FOUND, "session %s has no data yet; start it first",
+                         session->id);
+    struct query *query = XNEW(struct query, .call = call, .run = run_ref(session->run));
+    memcpy(query->session_id, session->id, sizeof(session->id));
+    LIST_INSERT_HEAD(&server->queries, query, link);
+    if (kind != OUTPUT_PROFILE || session->run->phase != RUN_STOPPING)
+        return open_relay(query, kind, params, error);
+    struct timeval grace = duration_to_timeval(STOP_GRACE);
+    query->grace = evtimer_new(server->loop, on_grace_over, query);
+    evtimer_add(query->grace, &grace);
     return 0;
 }
 

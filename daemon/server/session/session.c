@@ -89,6 +89,15 @@ bool session_must_defer(const struct session *session, const struct call *call)
     return is_changing(session) || (due && due->serial < call->serial);
 }
 
+bool session_is_only_stopping(const struct session *session, const struct call *call)
+{
+    const struct call *earlier;
+    TAILQ_FOREACH (earlier, &session->waiting, link)
+        if (earlier->connection == call->connection)
+            return false;
+    return !session->operation && session->run && session->run->phase == RUN_STOPPING;
+}
+
 void session_defer(struct session *session, struct call *call)
 {
     call->is_due = session_must_defer(session, call);

@@ -46,6 +46,8 @@ json_object *session_describe(const struct session *session);
 /* Whether it is starting, changing or stopping, or an earlier call than CALL is yet to be retried.
  */
 bool session_must_defer(const struct session *session, const struct call *call);
+/* Whether it is stopping and no more, and CALL's connection has no earlier call that waits. */
+bool session_is_only_stopping(const struct session *session, const struct call *call);
 /* Keeps CALL, and dispatches it again after the session's next change. */
 void session_defer(struct session *session, struct call *call);
 /* Has each deferred call dispatched again, in order, and in a turn of its own. */

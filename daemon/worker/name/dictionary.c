@@ -52,6 +52,7 @@ void dictionary_unref(struct dictionary *dictionary)
     table_done(&dictionary->frame_ranges);
     table_done(&dictionary->stack_ids);
     table_done(&dictionary->thread_ids);
+    table_done(&dictionary->visible_pids);
     table_done(&dictionary->strings);
     buffer_done(&dictionary->json);
     free(dictionary);
@@ -315,6 +316,7 @@ uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct raw_t
                                        dictionary->n_threads};
         *ARRAY_PUSH(dictionary->threads, dictionary->n_threads, dictionary->threads_capacity) =
             &known->thread;
+        *TABLE_INSERT(&dictionary->visible_pids, key->pid, uint32_t, NULL) = key->visible_pid;
     }
     return known->id;
 }

@@ -62,6 +62,7 @@ struct dictionary {
     struct table frame_ranges;
     struct table stack_ids;
     struct table thread_ids;
+    struct table visible_pids; /* a uint32_t for each of the worker's own pids */
     struct table strings;
     struct buffer json;
     size_t string_bytes;

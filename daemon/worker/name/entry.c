@@ -1,6 +1,5 @@
 #include "daemon/worker/name/entry.h"
 
-#include "daemon/code/name/kernel.h"
 #include "daemon/code/name/namer.h"
 
 #include <sys/param.h>
@@ -11,7 +10,7 @@ static uint32_t add_kernel_stack(const struct packed_hole *packed, enum trigger 
 {
     const struct callchain *stack = (const void *)packed->contents;
     bool interrupts = trigger == TRIGGER_TIMER || trigger == TRIGGER_COUNTER;
-    size_t n_own = interrupts ? 0 : kernel_count_own_frames(&dictionary->namer->kernel, stack);
+    size_t n_own = interrupts ? 0 : namer_count_own_frames(dictionary->namer, stack);
     size_t n_kept = MIN(stack->n_locations - n_own, packed->depth);
     if (n_kept == stack->n_locations)
         return dictionary_add_stack(dictionary, stack);

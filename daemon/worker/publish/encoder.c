@@ -108,7 +108,7 @@ static bool is_symbol(const struct entry_hole *hole)
 
 void encoder_forget(struct encoder *encoder, struct buffer *out)
 {
-    if (encoder->dictionary) {
+    if (encoder->dictionary && !encoder->resolved) {
         encoder_open_line(out, RECORD_FORGET);
         encoder_close_line(out);
     }
@@ -118,10 +118,6 @@ void encoder_forget(struct encoder *encoder, struct buffer *out)
 static bool define_holes(struct encoder *encoder, const struct entry *entry, size_t room,
                          struct buffer *out)
 {
-    if (entry->dictionary != encoder->dictionary) {
-        encoder_forget(encoder, out);
-        encoder->dictionary = dictionary_ref(entry->dictionary);
-    }
     size_t end = out->length + MIN(room, SIZE_MAX - out->length);
     ARRAY_FOREACH (hole, entry->holes, entry->n_holes) {
         if (hole->kind == HOLE_THREAD)
@@ -170,6 +166,7 @@ size_t encoder_measure(const struct encoder *encoder, const struct entry *entry)
 bool encoder_put_entry(struct encoder *encoder, const struct entry *entry, size_t room,
                        struct buffer *out)
 {
+    encoder->dictionary = encoder->dictionary ?: dictionary_ref(entry->dictionary);
     if (!encoder->resolved && !define_holes(encoder, entry, room, out))
         return false;
     size_t at = 0;
@@ -183,14 +180,34 @@ bool encoder_put_entry(struct encoder *encoder, const struct entry *entry, size_
     return true;
 }
 
-void encoder_put_rename(struct encoder *encoder, const struct dictionary *dictionary,
-                        uint32_t frame, struct buffer *out)
+bool encoder_may_know(const struct encoder *encoder, const struct dictionary *dictionary,
+                      uint32_t frame)
 {
-    if (encoder->dictionary != dictionary || !set_has(&encoder->frames, frame))
-        return;
-    const struct stream_frame *renamed = &dictionary_frame(dictionary, frame)->frame;
+    return encoder->dictionary == dictionary &&
+           (encoder->resolved || set_has(&encoder->frames, frame));
+}
+
+/* Generated code has one module's name, and perhaps one address, in every process. */
+static void put_location(const struct dictionary *dictionary, const struct stream_frame *frame,
+                         struct buffer *out)
+{
+    uint32_t pid = ((const struct known_module *)frame->module)->held->pid;
+    const uint32_t *visible = pid != 0 ? TABLE_FIND(&dictionary->visible_pids, pid) : NULL;
+    json_put_string(out, "module", frame->module->name);
+    json_put_hex(out, "address", frame->address);
+    if (visible)
+        json_put_uint(out, "pid", *visible);
+}
+
+void encoder_put_rename(const struct encoder *encoder, uint32_t frame, struct buffer *out)
+{
+    const struct stream_frame *renamed = &dictionary_frame(encoder->dictionary, frame)->frame;
     encoder_open_line(out, RECORD_RENAME);
-    json_put_uint(out, "frame", frame);
+    if (encoder->resolved) {
+        put_location(encoder->dictionary, renamed, out);
+    } else {
+        json_put_uint(out, "frame", frame);
+    }
     resolve_put_function(out, renamed);
     json_put_string(out, "file", renamed->file);
     if (renamed->line > 0)

@@ -16,14 +16,17 @@ struct encoder {
 /* About how long ENTRY's own line would be; SIZE_MAX if a stack is too deep for the format. */
 size_t encoder_measure(const struct encoder *encoder, const struct entry *entry);
 /* Writes the definitions that ENTRY needs, and then ENTRY. Returns false, having written only some
- * of the definitions, if they take more than ROOM. */
+ * of the definitions, if they take more than ROOM. An entry of another dictionary than the last
+ * needs encoder_forget() first. */
 bool encoder_put_entry(struct encoder *encoder, const struct entry *entry, size_t room,
                        struct buffer *out);
 /* Has the reader forget all definitions, and lets go of their dictionary. */
 void encoder_forget(struct encoder *encoder, struct buffer *out);
-/* Tells a reader who has had FRAME of DICTIONARY that it now has another name. */
-void encoder_put_rename(struct encoder *encoder, const struct dictionary *dictionary,
-                        uint32_t frame, struct buffer *out);
+/* Whether the reader may have had FRAME of DICTIONARY. */
+bool encoder_may_know(const struct encoder *encoder, const struct dictionary *dictionary,
+                      uint32_t frame);
+/* Tells such a reader the name that it has now. */
+void encoder_put_rename(const struct encoder *encoder, uint32_t frame, struct buffer *out);
 void encoder_done(struct encoder *encoder);
 
 /* The ends of a line that has no holes. */

@@ -1,6 +1,5 @@
 /* Passes on the names that come after their frames, from a perf map or a fetched debug file, and
  * lets go of the modules that have ended. */
-#include "daemon/code/name/fetch.h"
 #include "daemon/code/name/namer.h"
 #include "daemon/worker/publish/publisher.h"
 
@@ -24,7 +23,7 @@ static void forget_retired_modules(struct late_names *late)
 {
     for (struct module *module; (module = STAILQ_FIRST(&late->publisher->retired));) {
         STAILQ_REMOVE_HEAD(&late->publisher->retired, retired);
-        if (namer_conclude(module))
+        if (namer_conclude(late->publisher->namer, module))
             dictionary_refresh(late->publisher->dictionary, on_rename, late);
         namer_forget(module);
         module_drop_contents(module);
@@ -53,7 +52,7 @@ static void on_finish(void *user)
 static void on_request(void *user, const char *text, struct output *output)
 {
     struct late_names *late = user;
-    fetch_attach(&late->publisher->namer->naming.fetcher, take_fd(&output->fd));
+    namer_attach_fetcher(late->publisher->namer, take_fd(&output->fd));
     output_free(output);
 }
 

@@ -30,6 +30,7 @@ void output_free(struct output *output)
     output->all->count--;
     close(output->fd);
     encoder_done(&output->encoder);
+    free(output->renamed);
     buffer_done(&output->filling);
     buffer_done(&output->sending);
     free(output);
@@ -125,9 +126,6 @@ static void report_dropped(struct output *output)
 static void drop(struct output *output, const struct entry *entry, enum drop_reason reason)
 {
     output->n_dropped[reason] += entry->facts.type == RECORD_LOST ? entry->facts.weight : 1;
-    /* A reader that has stopped must not keep a dictionary that has been replaced. */
-    if (output->encoder.dictionary != entry->dictionary)
-        encoder_forget(&output->encoder, &output->filling);
     if (reason != DROP_TOO_LARGE || output->knows_too_large)
         return;
     output->knows_too_large = true;
@@ -136,8 +134,41 @@ static void drop(struct output *output, const struct entry *entry, enum drop_rea
                     "counted as lost; lower \"udepth\", or use the compact form");
 }
 
+/* Writes what has waited for room, as far as there is some. */
+static void catch_up(struct output *output)
+{
+    for (; output->n_renamed > 0; output->n_renamed--) {
+        uint32_t frame = output->renamed[output->n_renamed - 1];
+        size_t length = dictionary_frame(output->encoder.dictionary, frame)->json_length;
+        if (output_queued(output) > 0 && length > room_of(output, length))
+            return;
+        encoder_put_rename(&output->encoder, frame, &output->filling);
+    }
+    if (!output->owes_summary)
+        return;
+    report_dropped(output);
+    encoder_open_line(&output->filling, RECORD_SUMMARY);
+    tally_put(&output->filling, &output->tally);
+    encoder_close_line(&output->filling);
+    output->owes_summary = false;
+    output->closing = true;
+}
+
+/* Even a reader that has stopped must not keep a dictionary that has been replaced. */
+static void leave_dictionary(struct output *output)
+{
+    if (output->n_renamed > 0)
+        output_put_note(output, output->time,
+                        "this reader's queue was full for long, so names that came late are "
+                        "missing from the records before this; read faster");
+    output->n_renamed = 0;
+    encoder_forget(&output->encoder, &output->filling);
+}
+
 void output_put(struct output *output, const struct entry *entry)
 {
+    if (output->encoder.dictionary != entry->dictionary)
+        leave_dictionary(output);
     output->time = entry->facts.time;
     size_t length = encoder_measure(&output->encoder, entry);
     if (length > budget_share(OUTPUT_RECORD_MAX)) {
@@ -155,17 +186,10 @@ void output_put(struct output *output, const struct entry *entry)
 
 void output_put_rename(struct output *output, const struct dictionary *dictionary, uint32_t frame)
 {
-    if (output->encoder.dictionary != dictionary)
+    if (!encoder_may_know(&output->encoder, dictionary, frame))
         return;
-    size_t length = dictionary_frame(dictionary, frame)->json_length;
-    if (length <= room_of(output, length)) {
-        encoder_put_rename(&output->encoder, dictionary, frame, &output->filling);
-        return;
-    }
-    encoder_forget(&output->encoder, &output->filling);
-    output_put_note(output, output->time,
-                    "this reader's queue was full, so names that came late are missing from the "
-                    "records before this; read faster");
+    *ARRAY_PUSH(output->renamed, output->n_renamed, output->renamed_capacity) = frame;
+    catch_up(output);
 }
 
 /* The answer has no newline, which is how the daemon tells it from a record. */
@@ -183,12 +207,9 @@ void output_fail(struct output *output, const struct error *error)
 
 void output_end_stream(struct output *output)
 {
-    report_dropped(output);
-    encoder_open_line(&output->filling, RECORD_SUMMARY);
-    tally_put(&output->filling, &output->tally);
-    encoder_close_line(&output->filling);
     output->subscribed = false;
-    output->closing = true;
+    output->owes_summary = true;
+    catch_up(output);
 }
 
 static void swap_halves(struct output *output)
@@ -221,6 +242,7 @@ void output_send(struct output *output)
         }
         output->sent += size;
         output->last_progress = clock_now();
+        catch_up(output);
         if (output_queued(output) == 0)
             report_dropped(output);
     }

@@ -29,10 +29,13 @@ struct output {
     size_t sent;
     uint64_t last_progress;
     uint64_t n_dropped[DROP_REASON_COUNT]; /* since the last `lost` */
-    uint64_t time;                         /* of the latest record */
-    bool knows_too_large;                  /* it has had the note that explains that reason */
-    bool subscribed;                       /* it gets each new record */
-    bool closing;                          /* it is freed once the queue has been sent */
+    uint32_t *renamed; /* the frames whose late names wait for room in the queue */
+    size_t n_renamed, renamed_capacity;
+    bool owes_summary;    /* it follows those */
+    uint64_t time;        /* of the latest record */
+    bool knows_too_large; /* it has had the note that explains that reason */
+    bool subscribed;      /* it gets each new record */
+    bool closing;         /* it is freed once the queue has been sent */
     /* If set, called whenever the queue is nearly empty, to add more or to finish. */
     void (*refill)(struct output *output);
     /* If set, called just before the output is freed. */
@@ -52,13 +55,13 @@ struct output *output_new(struct outputs *outputs, int fd, bool resolved);
 /* Writes the `session` record. CONFIG is JSON text. */
 void output_begin_stream(struct output *output, const char *config);
 void output_put(struct output *output, const struct entry *entry);
-/* Tells a subscriber of a name that came late, if its queue has room. */
+/* Tells a subscriber of a name that came late, as soon as its queue has room. */
 void output_put_rename(struct output *output, const struct dictionary *dictionary, uint32_t frame);
 /* A note for this reader alone. */
 void output_put_note(struct output *output, uint64_t time, const char *message);
 /* Answers a query with ERROR, and closes. */
 void output_fail(struct output *output, const struct error *error);
-/* Writes the `summary`, and closes. */
+/* Writes the `summary` after the last late name, and closes. */
 void output_end_stream(struct output *output);
 
 size_t output_queued(const struct output *output);

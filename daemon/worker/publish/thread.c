@@ -7,6 +7,7 @@
 #include <poll.h>
 
 #define TICK_MS 100
+#define DEPUTY_RETRY_MS 5
 /* A reader that has taken nothing for this long is not waited for. */
 #define READER_PATIENCE (50 * MILLISECOND)
 
@@ -18,6 +19,7 @@ static const struct observer *const observers[] = {&late_names_observer, &flight
 struct publish_thread {
     struct publisher *publisher;
     int control;
+    pthread_mutex_t lock; /* for all of this; the deputy can have it only while the namer works */
     void *states[ARRAY_LENGTH(observers)];
     enum {
         WAITING,
@@ -196,14 +198,44 @@ static bool wait_for_work(struct publish_thread *thread)
     return fds[0].revents & POLLIN;
 }
 
+static void send_outputs(struct publish_thread *thread)
+{
+    for (struct output *output = LIST_FIRST(&thread->publisher->outputs.list), *next; output;
+         output = next) {
+        next = LIST_NEXT(output, link);
+        output_send(output);
+    }
+}
+
+static bool has_unsent_answers(struct publish_thread *thread)
+{
+    const struct output *output;
+    LIST_FOREACH (output, &thread->publisher->outputs.list, link)
+        if (!output->subscribed)
+            return true;
+    return false;
+}
+
+/* The deputy answers the daemon while one large file's symbols hold up the publishing thread. It
+ * does not poll an output, because that would keep it open after the other thread had closed it. */
+static void *deputise(void *user)
+{
+    struct publish_thread *thread = user;
+    for (bool is_connected = true, retries = false; is_connected;) {
+        poll(&(struct pollfd){thread->control, POLLIN, 0}, 1, retries ? DEPUTY_RETRY_MS : -1);
+        pthread_mutex_lock(&thread->lock);
+        is_connected = serve_daemon(thread);
+        send_outputs(thread);
+        retries = has_unsent_answers(thread);
+        pthread_mutex_unlock(&thread->lock);
+    }
+    return NULL;
+}
+
 static void serve(struct publish_thread *thread)
 {
     while (serve_daemon(thread)) {
-        for (struct output *output = LIST_FIRST(&thread->publisher->outputs.list), *next; output;
-             output = next) {
-            next = LIST_NEXT(output, link);
-            output_send(output);
-        }
+        send_outputs(thread);
         if (wait_for_work(thread))
             take_batch(thread);
         if (thread->phase == PUBLISHING)
@@ -211,14 +243,22 @@ static void serve(struct publish_thread *thread)
     }
 }
 
-void publish_thread_run(struct publisher *publisher, int control)
+_Noreturn void publish_thread_run(struct publisher *publisher, int control)
 {
-    struct publish_thread state = {publisher, control};
+    struct publish_thread state = {publisher, control, PTHREAD_MUTEX_INITIALIZER};
+    pthread_mutex_lock(&state.lock);
+    publisher->namer->callers_lock = &state.lock;
     publisher->namer->naming.fetcher.backlog = handoff_measure;
     publisher->namer->naming.fetcher.user = publisher->handoff;
     publisher->dictionary = dictionary_new(publisher->namer);
     STAILQ_INIT(&publisher->retired);
     for (size_t i = 0; i < ARRAY_LENGTH(observers); i++)
         state.states[i] = state_new(publisher, observers[i]->size);
+    pthread_t deputy;
+    if (pthread_create(&deputy, NULL, deputise, &state) != 0)
+        notes_add(&publisher->namer->naming.notes,
+                  "the worker may start no more threads, so answers wait while symbols load");
     serve(&state);
+    /* The deputy still uses STATE, and the other thread may be running, so no exit handlers. */
+    _exit(EXIT_SUCCESS);
 }

@@ -5,5 +5,5 @@
 #include "daemon/worker/publish/publisher.h"
 
 /* Set the first three members of PUBLISHER and its outputs' setup, and leave the rest zeroed.
- * Returns when the daemon closes CONTROL, its channel. */
-void publish_thread_run(struct publisher *publisher, int control);
+ * Ends the process when the daemon closes CONTROL, its channel. */
+_Noreturn void publish_thread_run(struct publisher *publisher, int control);
