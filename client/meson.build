@@ -14,12 +14,13 @@ subdir('cli')
 subdir('live')
 subdir('page')
 subdir('views')
+subdir('lsp')
 subdir('commands')
 
 kperfctl = executable(
   'kperfctl',
   'main.c', kperfctl_sources,
   link_with: libkperf.get_static_lib(),
-  dependencies: [query, dependency('ncursesw')],
+  dependencies: [query, dependency('libevent_extra'), dependency('ncursesw')],
   install: true,
 )

@@ -135,6 +135,7 @@ int arguments_parse(const struct command *command, char **argv, struct arguments
     while (words[count])
         count++;
     size_t options_capacity = 0;
+    optind = 0;
     arguments->operands = xcalloc(count, sizeof(char *));
     for (int code; (code = getopt_long(count, words, parser.letters, parser.longs, NULL)) >= 0;) {
         const struct option_spec *spec = spec_of(&parser, code);

@@ -5,10 +5,13 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
-static void prepare(void *diverts_output)
+static void prepare(void *user)
 {
-    if (*(const bool *)diverts_output)
+    const struct launch *launch = user;
+    if (launch->diverts_output)
         dup2(STDERR_FILENO, STDOUT_FILENO);
+    for (char **setting = launch->environment; setting && *setting; setting++)
+        putenv(*setting);
     signals_restore();
 }
 
@@ -18,14 +21,13 @@ static void set_child(struct launch *launch, pid_t pid)
     signals_pass_to(pid);
 }
 
-int launch_hold(struct launch *launch, char *const *command, bool diverts_output,
-                struct error *error)
+int launch_hold(struct launch *launch, char *const *command, struct error *error)
 {
-    if (diverts_output && fcntl(STDERR_FILENO, F_GETFD) != 0)
+    if (launch->diverts_output && fcntl(STDERR_FILENO, F_GETFD) != 0)
         return error_set(error, ERROR_INVALID_CONFIG,
                          "standard output is taken and standard error is closed, so the command's "
                          "output has nowhere to go; name a file for ours");
-    if (held_start(&launch->held, command, prepare, &diverts_output, error) < 0)
+    if (held_start(&launch->held, command, prepare, launch, error) < 0)
         return error_code(error);
     set_child(launch, launch->held.pid);
     return 0;

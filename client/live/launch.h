@@ -9,16 +9,18 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
+/* Set the first two members, and leave the rest zeroed. */
 struct launch {
+    bool diverts_output; /* its standard output is our standard error */
+    char **environment;  /* null, or what is added to ours: NAME=VALUE each, and then null */
+
     pid_t pid; /* 0 if there is no child, or no more */
     struct held held;
     int status; /* as a shell gives it, once the child has exited or failed to run */
 };
 
-/* The command inherits what kperfctl did, and gets the interrupts. With DIVERTS_OUTPUT, its
- * standard output is our standard error. */
-int launch_hold(struct launch *launch, char *const *command, bool diverts_output,
-                struct error *error);
+/* The command inherits what kperfctl did, and gets the interrupts. */
+int launch_hold(struct launch *launch, char *const *command, struct error *error);
 /* Lets it exec, and returns once it has. */
 int launch_release(struct launch *launch, struct error *error);
 /* Returns whether the child has exited. */

@@ -159,7 +159,8 @@ static int run(struct live *live, struct error *error)
     if (events_prepare(live->config, command, error) < 0)
         return error_code(error);
     if (command) {
-        if (launch_hold(&live->launch, command, live->owns_stdout, error) < 0)
+        live->launch = (struct launch){live->owns_stdout, live->environment};
+        if (launch_hold(&live->launch, command, error) < 0)
             return error_code(error);
         target_set_launched(live->config, live->launch.pid);
     }

@@ -35,6 +35,7 @@ struct live {
     json_object *config; /* its target is filled in from the arguments */
     const struct live_hooks *hooks;
     void *user;
+    char **environment; /* see struct launch */
     bool unsubscribed;  /* no stream is wanted, as for a flight recorder */
     bool watches_input; /* standard input also wakes on_tick */
     bool quiet;         /* notes are not printed, because a full-screen view is up */
@@ -47,6 +48,7 @@ struct live {
     uint64_t started; /* clock_now() at the start; 0 before it */
     bool resized;     /* the terminal was, since the last tick */
     struct quality quality;
+    struct error failure; /* the first; its kind is ERROR_NONE until then */
 
     /* Private. */
     struct launch launch;
@@ -54,7 +56,6 @@ struct live {
     uint64_t duration;
     bool ended;
     bool timed_out;
-    struct error failure;
 };
 
 /* Returns the command's exit status, 0 for any other target, or an error. A command that cannot be

@@ -12,7 +12,7 @@ static void write_out(struct sink *sink, size_t size)
 void sink_drain(struct sink *sink)
 {
     /* The JSON writer looks at the last byte to place its commas. */
-    if (sink->text.length > DRAIN_BYTES)
+    if (sink->destination && sink->text.length > DRAIN_BYTES)
         write_out(sink, sink->text.length - 1);
 }
 

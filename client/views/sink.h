@@ -5,7 +5,7 @@
 #include "proto/base/buffer.h"
 
 struct sink {
-    struct destination *destination;
+    struct destination *destination; /* null to keep all the text */
     struct buffer text;
     struct error failure;
 };

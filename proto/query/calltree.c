@@ -79,7 +79,8 @@ static uint32_t add_stack(struct calltree *tree, uint32_t base, const struct str
 static uint32_t add_made_up(struct calltree *tree, uint32_t parent,
                             const struct stream_frame *frame)
 {
-    return calltree_add_call(tree, parent, frame_symbols_add_made_up(&tree->symbols, frame));
+    return calltree_add_call(tree, parent,
+                             frame_symbols_add(&tree->symbols, frame, SYMBOL_MADE_UP));
 }
 
 uint32_t calltree_add(struct calltree *tree, const struct sample_key *key)

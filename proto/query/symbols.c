@@ -85,8 +85,8 @@ static void pay_for_symbol(const struct frame_symbols *symbols, const struct str
     }
 }
 
-static uint32_t add(struct frame_symbols *symbols, const struct stream_frame *frame,
-                    enum symbol_kind kind)
+uint32_t frame_symbols_add(struct frame_symbols *symbols, const struct stream_frame *frame,
+                           enum symbol_kind kind)
 {
     bool created = false;
     describe(symbols, frame);
@@ -101,11 +101,6 @@ static uint32_t add(struct frame_symbols *symbols, const struct stream_frame *fr
     return *symbol;
 }
 
-uint32_t frame_symbols_add_made_up(struct frame_symbols *symbols, const struct stream_frame *frame)
-{
-    return add(symbols, frame, SYMBOL_MADE_UP);
-}
-
 uint32_t frame_symbols_add_listed(struct frame_symbols *symbols, const struct frame_list *frames,
                                   uint32_t index, enum symbol_kind kind)
 {
@@ -113,7 +108,7 @@ uint32_t frame_symbols_add_listed(struct frame_symbols *symbols, const struct fr
     while (symbols->n_indexed <= index)
         symbols->by_index[symbols->n_indexed++] = 0;
     allowance_spend(symbols->allowance, ACCOUNT_MEMORY, FRAME_COST);
-    uint32_t symbol = add(symbols, frames->items[index], kind);
+    uint32_t symbol = frame_symbols_add(symbols, frames->items[index], kind);
     symbols->by_index[index] = symbol + 1;
     return symbol;
 }
@@ -127,7 +122,7 @@ void frame_symbols_trace(struct frame_symbols *symbols, const struct sample_key 
     path_of(key, parts);
     ARRAY_FOREACH (part, parts, PATH_PARTS) {
         if (part->made_up)
-            *next++ = frame_symbols_add_made_up(symbols, part->made_up);
+            *next++ = frame_symbols_add(symbols, part->made_up, SYMBOL_MADE_UP);
         const struct stream_stack *stack = part->stack;
         size_t depth = stack ? stack->n_frames - stack->n_async : 0;
         struct stack_cursor at = stack_begin(stack);

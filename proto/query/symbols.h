@@ -54,7 +54,8 @@ struct frame_symbols {
     struct buffer name;
 };
 
-uint32_t frame_symbols_add_made_up(struct frame_symbols *symbols, const struct stream_frame *frame);
+uint32_t frame_symbols_add(struct frame_symbols *symbols, const struct stream_frame *frame,
+                           enum symbol_kind kind);
 uint32_t frame_symbols_add_listed(struct frame_symbols *symbols, const struct frame_list *frames,
                                   uint32_t index, enum symbol_kind kind);
 

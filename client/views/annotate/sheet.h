@@ -45,6 +45,11 @@ void sheet_put(struct buffer *out, const struct annotation *annotation, const st
 int source_check_folder(const char *folder, struct error *error);
 /* The longest end of PATH that is in FOLDER, or else PATH itself. The caller frees it. */
 char *source_locate(const char *path, const char *folder);
+/* A recording names the path, so it may lead to anything: -EINVAL unless to a regular file. */
+int source_read(const char *path, struct buffer *contents);
+/* A recording has no checksum of its sources, so their times have to tell. Returns why the file at
+ * PATH may not be the one that FRAME is of, for the caller to free; or null. */
+char *source_check_age(const char *path, const struct stream_frame *frame, uint64_t recorded_at);
 
 /* Each of these fills SHEET from COUNT SPOTS of its file, which are in order. */
 void source_fill(struct sheet *sheet, const struct annotation *annotation, const struct row *spots,

@@ -29,8 +29,7 @@ char *source_locate(const char *path, const char *folder)
     return xstrdup(path);
 }
 
-/* The recording names the path, so it may lead to anything. */
-static int read_source(const char *path, struct buffer *contents)
+int source_read(const char *path, struct buffer *contents)
 {
     struct stat status;
     if (stat(path, &status) < 0)
@@ -66,8 +65,7 @@ static void add_lines(struct sheet *sheet, struct buffer *contents, uint64_t fir
     }
 }
 
-/* A recording has no checksum of its sources, so their times have to tell. */
-static char *check_age(const char *path, const struct stream_frame *frame, uint64_t recorded_at)
+char *source_check_age(const char *path, const struct stream_frame *frame, uint64_t recorded_at)
 {
     struct stat source;
     uint64_t built_at = sheet_time_of_change(frame->module->path);
@@ -89,7 +87,7 @@ static void read_lines(struct sheet *sheet, const struct annotation *annotation,
 {
     AUTO_BUFFER struct buffer contents = {0};
     AUTO_FREE char *path = source_locate(sheet->path, annotation->folder);
-    int result = read_source(path, &contents);
+    int result = source_read(path, &contents);
     if (result < 0) {
         sheet->warning =
             xasprintf("cannot read %s (%s); --source FOLDER says where else to look", path,
@@ -103,7 +101,7 @@ static void read_lines(struct sheet *sheet, const struct annotation *annotation,
         sheet->warning = xasprintf("%s has changed, and no longer has a line %u; record again",
                                    path, last->line);
     else
-        sheet->warning = check_age(path, first, annotation->recorded_at);
+        sheet->warning = source_check_age(path, first, annotation->recorded_at);
     sheet->has_changed = sheet->warning != NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "proto/query/recording/reader.h"
 
+#include "proto/base/duration.h"
 #include "proto/base/text.h"
 #include "proto/query/recording/unpacker.h"
 #include "proto/query/stream/values.h"
@@ -15,6 +16,7 @@ struct reader {
     struct framing lines;
     size_t line_number;
     uint64_t total_weight;
+    uint64_t deadline; /* 0 for none */
     struct decoder *decoder;
     struct quality quality;
 };
@@ -51,6 +53,12 @@ void reader_free(struct reader *reader)
     free(reader);
 }
 
+void reader_pace(struct reader *reader, uint64_t deadline, bool may_grow)
+{
+    reader->deadline = deadline;
+    reader->unpacker.may_grow = may_grow;
+}
+
 static int next_line(struct reader *reader, struct span *line, struct error *error)
 {
     for (;;) {
@@ -61,9 +69,11 @@ static int next_line(struct reader *reader, struct span *line, struct error *err
                              reader->line_number + 1, STREAM_LINE_MAX);
         if (result > 0)
             return result;
+        if (reader->deadline > 0 && clock_now() > reader->deadline)
+            return -ETIME;
         result = unpacker_read(&reader->unpacker, &reader->lines.input, error);
         if (result < 0)
-            return error_prefix(error, "%s", reader->name);
+            return result == -EAGAIN ? result : error_prefix(error, "%s", reader->name);
         if (result > 0)
             continue;
         /* The last line counts without its newline, if it is whole. */

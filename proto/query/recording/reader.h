@@ -22,6 +22,9 @@ static inline void reader_release(struct reader **reader)
 
 /* Returns 1 and a record that lasts until the next call, or 0 at the end. */
 int reader_next(struct reader *reader, struct stream_record *record, struct error *error);
+/* For a caller that has other work. From now on reader_next() gives -ETIME once clock_now() is past
+ * DEADLINE, and -EAGAIN at the end of a file that MAY_GROW. Neither is a failure. */
+void reader_pace(struct reader *reader, uint64_t deadline, bool may_grow);
 /* What a view may spend on this recording. It asks reader_check() before it trusts a result. */
 struct allowance *reader_allowance(const struct reader *reader);
 int reader_check(const struct reader *reader, struct error *error);

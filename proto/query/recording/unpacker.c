@@ -23,7 +23,7 @@ static ssize_t read_more(struct unpacker *unpacker, struct error *error)
         poll(&(struct pollfd){unpacker->fd, POLLIN, 0}, 1, -1);
     }
     input->length += size;
-    return size;
+    return size == 0 && unpacker->may_grow ? -EAGAIN : size;
 }
 
 /* Makes sure of a byte that is OFFSET past the position. Returns 0 if the file has none. */
@@ -77,10 +77,10 @@ static int check_frame(struct unpacker *unpacker, struct buffer *text, struct er
     int result;
     while ((result = check_piece(unpacker, &check, error)) > 0)
         ;
+    ZSTD_DCtx_reset(unpacker->decompressor, ZSTD_reset_session_only);
     if (result < 0 || unpacker->state == UNPACKER_DAMAGED)
         return result;
     unpacker->density = MIN((double)check.n_read / (double)MAX(check.n_written, 1), DENSITY_MAX);
-    ZSTD_DCtx_reset(unpacker->decompressor, ZSTD_reset_session_only);
     if (check.n_written == check.output.pos) {
         text->length += check.n_written;
         unpacker->position += check.n_read;

@@ -16,6 +16,7 @@ struct unpacker {
     int fd; /* it owns this */
     struct allowance *allowance;
 
+    bool may_grow; /* the caller may set this: the end of the file then gives -EAGAIN */
     enum unpacker_state state;
     const char *damage; /* zstd's words for it */
     double density;     /* bytes of the file for each byte of the latest text */

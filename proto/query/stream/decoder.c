@@ -102,6 +102,11 @@ void decoder_show_frames(struct decoder *decoder, struct frame_choice choice)
     decoder->sieve->choice.hides_inlined = choice.hides_inlined;
 }
 
+const struct frame_list *decoder_frames(const struct decoder *decoder)
+{
+    return &decoder->frame_list;
+}
+
 bool decoder_has_language(const struct decoder *decoder)
 {
     return decoder->has_language;

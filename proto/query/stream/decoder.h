@@ -38,6 +38,7 @@ void decoder_share_renames(struct decoder *decoder, struct table *renames);
 /* Has every stack sifted. Call it before the first record. */
 void decoder_show_frames(struct decoder *decoder, struct frame_choice choice);
 
+const struct frame_list *decoder_frames(const struct decoder *decoder);
 /* Whether any frame so far is a language's. */
 bool decoder_has_language(const struct decoder *decoder);
 /* See struct namesakes. Call it before the first frame. */

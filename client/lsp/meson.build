@@ -1,0 +1,5 @@
+kperfctl_sources += files('inbox.c', 'server.c')
+subdir('methods')
+subdir('profile')
+subdir('source')
+subdir('wire')

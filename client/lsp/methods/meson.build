@@ -1,0 +1,4 @@
+kperfctl_sources += files(
+  'actions.c', 'focus.c', 'functions.c', 'hover.c', 'lifecycle.c', 'marks.c', 'methods.c',
+  'record.c', 'reply.c', 'request.c', 'sync.c',
+)

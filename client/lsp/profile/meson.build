@@ -1,0 +1,1 @@
+kperfctl_sources += files('digest.c', 'display.c', 'feed.c', 'recorder.c', 'runs.c')

@@ -1,0 +1,1 @@
+kperfctl_sources += files('editor.c', 'uri.c')
