@@ -5,6 +5,7 @@ import tempfile
 
 import pytest
 
+from editor import Editor
 from harness import BUILD, KPERFCTL, ROOT, Daemon
 from page import Page
 from needs import need_bpf, need_bpf_for, need_program
@@ -39,6 +40,28 @@ def daemon():
 @pytest.fixture
 def client(daemon):
     return daemon.connect()
+
+
+@pytest.fixture
+def editors():
+    """Starts language servers, and ends them after the test."""
+    started = []
+
+    def start(*arguments):
+        started.append(Editor(*arguments))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.close()
+
+
+@pytest.fixture
+def editor(editors):
+    """Its workspace is the test's folder."""
+    started = editors()
+    started.greet()
+    return started
 
 
 @pytest.fixture

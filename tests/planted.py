@@ -6,6 +6,8 @@ import os
 from pathlib import Path
 
 MS = 1_000_000
+# The sources of a recording from then have not changed since.
+FUTURE = 2100
 AWKWARD_NAMES = [
     "</script><b>", "<!--<script>", 'say "hi"', "semi;colon", "new\nline", "\x1b[31mred",
     "back\\slash", "#hash", "x", "two words (1)", "\u009b1m", "naïve ☃",
@@ -15,13 +17,13 @@ AWKWARD_NAMES = [
 class Planted:
     """Stacks are lists of names, outermost first. A frame may also be a dict of its keys."""
 
-    def __init__(self, module="app"):
+    def __init__(self, module="app", year=2024):
         self.module = module
         self.time = 0
         self.ids = {}
         self.records = [{
             "type": "session", "format": 1, "start": "1000000000", "arch": "x86_64",
-            "wall_start": "2024-01-02T03:04:05.000000000Z", "backend": "bpf",
+            "wall_start": f"{year}-01-02T03:04:05.000000000Z", "backend": "bpf",
             "config": {"timers": [{"period": MS, "action": 1}]},
         }]
 

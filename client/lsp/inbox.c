@@ -98,7 +98,7 @@ static void run(struct inbox *inbox, struct letter *letter, request_handler *han
 /* Returns false if it has to wait for a recording. */
 static bool begin(struct inbox *inbox, struct letter *letter)
 {
-    struct server *server = inbox->server;
+    struct lsp_server *server = inbox->server;
     bool is_greeting = text_equal(letter->name, "initialize");
     if (server->stage == SERVER_GREETED)
         server->stage = SERVER_SERVING;

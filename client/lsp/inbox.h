@@ -8,7 +8,7 @@
 
 /* Set the first member, and leave the rest zeroed. */
 struct inbox {
-    struct server *server;
+    struct lsp_server *server;
     struct table letters; /* by their number */
     uint64_t n_taken;
     size_t size;

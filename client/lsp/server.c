@@ -24,7 +24,7 @@ static int read_messages(struct inbox *inbox, struct error *error)
     return 0;
 }
 
-static int serve(struct server *server, struct inbox *inbox, struct error *error)
+static int serve(struct lsp_server *server, struct inbox *inbox, struct error *error)
 {
     for (;;) {
         if (read_messages(inbox, error) < 0)
@@ -47,7 +47,7 @@ static int serve(struct server *server, struct inbox *inbox, struct error *error
 
 int lsp_serve(const struct arguments *arguments, struct error *error)
 {
-    struct server server = {arguments, .display.editor = &server.editor};
+    struct lsp_server server = {arguments, .display.editor = &server.editor};
     struct inbox inbox = {&server};
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);

@@ -39,7 +39,7 @@ static int open_recording(struct request *request, json_object *argument, struct
 
 static int await_stop(struct request *request, struct error *error)
 {
-    const struct server *server = request->server;
+    const struct lsp_server *server = request->server;
     return runs_require_rest(&server->runs, error) < 0 || display_is_busy(&server->display)
                ? REQUEST_WAITS
                : 0;

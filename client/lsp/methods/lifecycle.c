@@ -94,7 +94,7 @@ static void put_capabilities(struct buffer *out)
 
 int lifecycle_initialize(struct request *request, struct error *error)
 {
-    struct server *server = request->server;
+    struct lsp_server *server = request->server;
     struct workspace *workspace = &server->display.workspace;
     struct buffer *out = &request->result;
     change_roots(workspace, member_at(request->params, "/workspaceFolders"), workspace_add_root);

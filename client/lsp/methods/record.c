@@ -108,7 +108,7 @@ static void abandon(struct request *request)
 int record_start(struct request *request, json_object *argument, struct error *error)
 {
     static const struct sequel sequel = {await_start, abandon};
-    struct server *server = request->server;
+    struct lsp_server *server = request->server;
     CLEANUP(word_list_done) struct word_list words = {0};
     CLEANUP(word_list_done) struct word_list environment = {0};
     const char *folder = ".";

@@ -12,7 +12,7 @@ enum server_stage {
     SERVER_SHUT_DOWN,
 };
 
-struct server {
+struct lsp_server {
     const struct arguments *arguments;
     enum server_stage stage;
     bool exits;
@@ -34,7 +34,7 @@ struct sequel {
 };
 
 struct request {
-    struct server *server;
+    struct lsp_server *server;
     json_object *params; /* null if it has none */
     struct buffer result;
     const struct sequel *sequel;

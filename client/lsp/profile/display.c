@@ -112,6 +112,8 @@ void display_watch(struct display *display)
     AUTO_FREE char *shown = display->shown ? xstrdup(display->shown->path) : NULL;
     if (shown)
         watch(display, shown);
+    feed_notice_end(display->loading);
+    feed_notice_end(display->shown);
 }
 
 void display_open(struct display *display, const char *path)

@@ -57,13 +57,25 @@ int feed_open(const char *path, struct feed **result, struct error *error)
     return 0;
 }
 
-static bool may_grow(const struct feed *feed, const struct stat *status)
+static bool is_locked(const struct feed *feed)
 {
     struct flock lock = {.l_type = F_RDLCK};
+    return fcntl(feed->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+static bool may_grow(const struct feed *feed, const struct stat *status)
+{
     uint64_t age = clock_read(CLOCK_REALTIME) - duration_from_timespec(status->st_mtim);
     return !feed_quality(feed)->has_summary && !feed->is_finished &&
-           (feed->is_live || age < WRITING_TIME ||
-            (fcntl(feed->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK));
+           (feed->is_live || age < WRITING_TIME || is_locked(feed));
+}
+
+void feed_notice_end(struct feed *feed)
+{
+    struct stat status;
+    if (feed && feed->state == FEED_CAUGHT_UP && !is_locked(feed) &&
+        fstat(feed->fd, &status) == 0 && status.st_size > feed->size)
+        feed->state = FEED_BEHIND;
 }
 
 static void keep_note(struct feed *feed, struct span note)

@@ -40,6 +40,8 @@ int feed_open_input(const char *path, struct input *input, struct error *error);
 
 /* Reads until DEADLINE at most. */
 int feed_advance(struct feed *feed, uint64_t deadline, struct error *error);
+/* It is behind if a writer has added to it and gone. FEED may be null. */
+void feed_notice_end(struct feed *feed);
 /* Whether its path still leads to what has been read, perhaps with more after that. */
 bool feed_goes_on(const struct feed *feed);
 /* Call it after each question. It fails if that cost too much, and refunds it for the next. */

@@ -38,9 +38,9 @@ struct job {
 
 static bool are_equal(const struct job *job, long old_index, long new_index)
 {
-    struct span old = lines_get(job->old, old_index);
-    struct span new = lines_get(job->new, new_index);
-    return old.length == new.length &&memcmp(old.text, new.text, old.length) == 0;
+    struct span left = lines_get(job->old, old_index);
+    struct span right = lines_get(job->new, new_index);
+    return left.length == right.length && memcmp(left.text, right.text, left.length) == 0;
 }
 
 /* How much two lines share at their two ends, if that is much of both; else 0. */
