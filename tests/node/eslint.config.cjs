@@ -2,6 +2,10 @@
 
 module.exports = [
   require("@eslint/js").configs.recommended,
+  ...require("typescript-eslint").configs.recommended.map((each) => ({
+    ...each,
+    files: ["**/*.ts"],
+  })),
   {
     rules: {
       "max-len": ["error", 100],

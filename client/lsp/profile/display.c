@@ -298,6 +298,8 @@ void display_tick(struct display *display)
     display->next_reading =
         clock_now() + MAX(READING_INTERVAL, REST_PER_WORK * (clock_now() - started));
     editor_refresh(display->editor);
+    if (!display->loading && (!display->shown || display->shown->state == FEED_ENDED))
+        editor_announce(display->editor);
 }
 
 bool display_is_busy(const struct display *display)

@@ -132,6 +132,11 @@ void editor_refresh(struct editor *editor)
         call(editor, true, "workspace/codeLens/refresh", NULL);
 }
 
+void editor_announce(struct editor *editor)
+{
+    call(editor, false, "$/kperf/shown", NULL);
+}
+
 static void send_progress(struct editor *editor, const struct task *task, const char *kind,
                           const char *message)
 {

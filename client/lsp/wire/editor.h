@@ -51,6 +51,9 @@ void editor_say(struct editor *editor, enum editor_level level, const char *form
 /* Has it ask for hints and lenses again. */
 void editor_refresh(struct editor *editor);
 
+/* For a plug-in that shows more: a recording has been read to its end, or taken away. */
+void editor_announce(struct editor *editor);
+
 /* Something long, whose progress is shown. Set the first two members at most. */
 struct task {
     const char *title;

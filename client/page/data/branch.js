@@ -65,15 +65,21 @@ export class Route {
    * @param {number} step from 1
    * @returns {Entity | null}
    */
-  entityAt({ thread, node, own }, step) {
-    const { tree, groups, isInverted } = this;
-    if (step <= groups) {
-      return step === 1 ? thread.program : thread.name;
+  entityAt(item, step) {
+    if (step <= this.groups) {
+      return step === 1 ? item.thread.program : item.thread.name;
     }
+    return this.frameAt(item, step)?.entity ?? null;
+  }
+
+  /**
+   * @param {Item} item
+   * @param {number} step past the groups
+   */
+  frameAt({ node, own }, step) {
+    const { tree, groups, isInverted } = this;
     const depth = isInverted ? tree.depth[own] + groups + 1 - step : step - groups;
-    return depth >= 1 && depth <= tree.depth[node]
-      ? tree.frame[tree.ancestor(node, depth)].entity
-      : null;
+    return depth >= 1 && depth <= tree.depth[node] ? tree.frame[tree.ancestor(node, depth)] : null;
   }
 
   /**
@@ -126,6 +132,14 @@ export class Branch {
       this.found = descending(children, (child) => child.size);
     }
     return this.found;
+  }
+
+  /** Of its function's lines, the one with most of this branch; or none. */
+  get hottestLine() {
+    const { route, items, step, entity } = this;
+    const lines = groupBy(entity?.files.size ? items : [], (item) => route.frameAt(item, step));
+    const known = [...lines].filter(([frame]) => frame?.line);
+    return descending(known, ([, part]) => addUp(part)[route.widths])[0]?.[0];
   }
 
   get isCrowd() {

@@ -114,7 +114,12 @@ export class Flame {
    */
   choose(box, zooms) {
     if (box) {
-      const { entity } = box.branch;
+      const { entity, hottestLine } = box.branch;
+      if (hottestLine) {
+        // An editor that shows the page listens for this.
+        const detail = { file: hottestLine.file, line: hottestLine.line };
+        dispatchEvent(new CustomEvent("kperf-source", { detail }));
+      }
       this.change({
         function: entity?.files.size ? entity.id : "",
         ...(this.view.state.tab !== "functions" && { tab: "functions", sort: "" }),
