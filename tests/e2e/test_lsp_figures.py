@@ -140,7 +140,8 @@ def test_after_any_edits_a_hint_is_on_its_own_line_or_gone_with_it(editor, seed)
     write("app.c", "\n".join(lines) + "\n")
     planted = Planted(year=FUTURE)
     for number in range(1, 61):
-        planted.stall([{"function": "step_1", "file": "app.c", "line": number}], (100 + number) * MS)
+        frame = {"function": "step_1", "file": "app.c", "line": number}
+        planted.stall([frame], (100 + number) * MS)
     planted.save()
     editor.open("app.c")
     for turn in range(40):

@@ -132,7 +132,8 @@ def test_a_stream_without_boundaries_ends_it_with_a_message(editor):
 def test_a_live_session_is_shown_as_it_runs_and_the_output_stays_out(live):
     live.execute("record", command=[*set_up_program("hot.c"), "100000"])
     hot, nap = marked("hot.c", "the hot line"), marked("hot.c", "the nap")
-    wait_until(lambda: hottest(hints := live.hints("hot.c")) == hot and "idle" in hints.get(nap, ""))
+    wait_until(lambda: hottest(live.hints("hot.c")) == hot, "the hot line")
+    wait_until(lambda: "idle" in live.hints("hot.c").get(nap, ""), "the nap")
     assert "stop that first" in refusal(live.execute, "record", pid=os.getpid()).message
     live.execute("stop")
     assert "samples" in live.said and "ready" in live.errors()

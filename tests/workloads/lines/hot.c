@@ -3,17 +3,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static volatile unsigned long sink;
-
 /* clang-format off */
-__attribute__((noipa)) static void heavy(unsigned long count)
+__attribute__((noipa)) static unsigned long heavy(unsigned long count, unsigned long sum)
 {
-    while (count--) sink += count * count; /* the hot line */
+    while (count--) sum = sum * sum + count; /* the hot line */
+    return sum;
 }
 
-__attribute__((noipa)) static void light(unsigned long count)
+__attribute__((noipa)) static unsigned long light(unsigned long count, unsigned long sum)
 {
-    while (count--) sink += count * count; /* the warm line */
+    while (count--) sum = sum * sum + count; /* the warm line */
+    return sum;
 }
 /* clang-format on */
 
@@ -22,9 +22,9 @@ int main(int argc, char **argv)
     puts("ready");
     fflush(stdout);
     for (long round = strtol(argv[1], NULL, 10); round > 0; round--) {
-        heavy(20000000); /* the first call */
-        light(10000000);
-        heavy(10000000);
+        heavy(20000000, round); /* the first call */
+        light(10000000, round);
+        heavy(10000000, round);
         usleep(30000); /* the nap */
     }
     return argc - 2;
