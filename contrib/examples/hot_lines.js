@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // Usage: node hot_lines.js PID [SECONDS]
-// Prints a running process's hottest source lines once a second, as an editor would show them.
+// Prints a running process's hottest source lines once a second.
 // It needs `npm install vscode-jsonrpc`, and uses $KPERF_SOCKET or the system service.
 "use strict";
 

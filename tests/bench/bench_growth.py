@@ -24,7 +24,7 @@ def view_row(*view):
             f"{long / short:.1f}×")
 
 
-def write_distinct_stacks(path, count):
+def write_distinct_stacks(path, count, place=lambda function: {}):
     """Each is 30 deep, of 5,000 functions, and shares 10 to 29 callers with an earlier one."""
     chance = random.Random(1)
     functions = range(1, 5001)
@@ -36,7 +36,7 @@ def write_distinct_stacks(path, count):
         put("module", id=1, name="app")
         put("thread", id=1, pid=1, tid=1, comm="app")
         for function in functions:
-            put("frame", id=function, module=1, function=f"f{function}")
+            put("frame", id=function, module=1, function=f"f{function}", **place(function))
         for stack in range(1, count + 1):
             base = {"base": chance.randrange(1, stack), "shared": chance.randrange(10, 30)} \
                 if stack > 1 else {}

@@ -209,6 +209,17 @@ def test_a_daemon_that_hangs_holds_nothing_up(live, daemon):
 
 
 @pytest.mark.privileged
+def test_a_command_outlives_its_daemon_but_not_the_server(live, daemon):
+    child = launch_sleeper(live)
+    daemon.process.kill()
+    live.until(lambda: "ended early" in live.said)
+    assert live.hints("app.c") == {} and is_running(child)
+    live.process.kill()
+    live.process.wait()
+    wait_until(lambda: not is_running(child), "the command's child to end")
+
+
+@pytest.mark.privileged
 def test_the_session_ends_in_order_when_the_server_is_killed(live):
     child = launch_sleeper(live, output="kept.kperf")
     live.process.kill()

@@ -45,6 +45,26 @@ def test_a_map_that_is_written_at_exit_renames_earlier_frames():
     assert set(jit_names(stream)) == {"late"} and notes(stream) == ""
 
 
+@pytest.mark.privileged
+def test_a_late_name_reaches_a_reader_whose_queue_is_full(daemon, spawn):
+    name = "late" * 4000
+    flood = f"!echo | ./flood 15 100 >{os.devnull}"
+    Path("flood").symlink_to(workload("long_names.c"))
+    process = spawn(*with_own_tmp(workload("names/generated.c"), "wait", "run", flood, *["run"] * 6,
+                                  "!sleep 0.5", f"name={name}"))
+    read_line(process)
+    child = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+    steady, paused = daemon.connect(), daemon.connect()
+    session = steady.start({"target": {"pids": [int(child)]},
+                            "actions": [{"id": 1, "samplers": ["ustack"]}],
+                            "timers": [{"period": "1ms", "action": 1}]}, resolved=False)
+    paused.call("stream.subscribe", session=session, resolved=True)
+    process.stdin.write(b"\n")
+    assert steady.read_to_end() == paused.read_to_end() == "target_exited"
+    assert paused.stream.summary["lost"] > 100
+    assert {each["function"] for each in paused.stream.of_type("rename")} == {name}
+
+
 @pytest.mark.parametrize("between", ["!true", '!: >"$MAP"'], ids=["appended", "rewritten"])
 @pytest.mark.privileged
 def test_an_address_that_is_used_again_has_each_name_in_its_time(between, client, spawn):

@@ -1,5 +1,6 @@
 #include "client/lsp/profile/recorder.h"
 
+#include "client/cli/signals.h"
 #include "client/cli/writer.h"
 #include "client/live/live.h"
 #include "client/live/recipe.h"
@@ -23,6 +24,26 @@ struct work {
 static void tell(struct recorder_news news)
 {
     send(LINK_FD, &news, sizeof(news), MSG_NOSIGNAL);
+}
+
+static bool is_asked_to_stop(void)
+{
+    return poll(&(struct pollfd){LINK_FD, POLLIN, 0}, 1, 0) > 0;
+}
+
+/* A command can outlive its session. So from here on the kernel turns the request to stop, or the
+ * server's death, into one SIGTERM for the whole group, in which only we have it blocked. */
+static void tie_group_to_link(struct live *live)
+{
+    live->stop = false;
+    signals_pass_to(0);
+    fcntl(LINK_FD, F_SETSIG, SIGTERM);
+    fcntl(LINK_FD, F_SETOWN, -getpid());
+    fcntl(LINK_FD, F_SETFL, O_ASYNC);
+    if (is_asked_to_stop()) {
+        fcntl(LINK_FD, F_SETFL, 0);
+        kill(0, SIGTERM);
+    }
 }
 
 static int on_connected(struct live *live, struct error *error)
@@ -56,7 +77,7 @@ static int on_line(struct live *live, struct span line, struct error *error)
 static int on_tick(struct live *live, struct error *error)
 {
     struct work *work = live->user;
-    live->stop = poll(&(struct pollfd){LINK_FD, POLLIN, 0}, 1, 0) > 0;
+    live->stop = is_asked_to_stop();
     if (!work->order->output && work->writer.size > RECORDER_BYTES_MAX)
         return error_set(error, ERROR_LIMIT_EXCEEDED,
                          "the recording has filled %zu MiB of memory; give `output` for more",
@@ -69,6 +90,7 @@ static int on_stopped(struct live *live, struct error *error)
     struct work *work = live->user;
     int result = writer_finish(&work->writer, error);
     bool is_first = result < 0 && live->failure.kind == ERROR_NONE;
+    tie_group_to_link(live);
     if (work->writer.destination.committed)
         tell(
             (struct recorder_news){RECORDER_STOPPED, .failure = is_first ? *error : live->failure});
@@ -99,9 +121,7 @@ static int record(const struct order *order, struct error *error)
     int result =
         writer_open(&work.writer, order->output ?: MEMORY_PATH, error) ?: live_run(&live, error);
     writer_done(&work.writer);
-    /* What the command has started ends with it. Here the signal is blocked. */
-    if (live.stop)
-        kill(0, SIGTERM);
+    fcntl(LINK_FD, F_SETFL, 0);
     return live.started ? result : error_code(error);
 }
 

@@ -33,7 +33,7 @@ struct recorder_news {
 
 struct recorder {
     pid_t pid; /* it leads a process group, which its command is in */
-    int link;  /* readable when there is news; closing it asks for a stop */
+    int link;  /* readable when there is news; closing it ends the session and the command */
 };
 
 /* MEMORY is the file to write unless the order has an output. */

@@ -31,9 +31,6 @@ int runs_start(struct runs *runs, const struct order *order, struct error *error
 {
     if (runs_require_rest(runs, error) < 0)
         return error_code(error);
-    if (runs->n_children == RUNS_MAX)
-        return error_set(error, ERROR_LIMIT_EXCEEDED,
-                         "%d earlier commands are still running; end some of them", RUNS_MAX);
     close_fd(&runs->recorder.link);
     close_fd(&runs->memory);
     runs->stage = RECORDER_ENDED;
@@ -42,7 +39,6 @@ int runs_start(struct runs *runs, const struct order *order, struct error *error
         return error_from_errno(error, errno, "cannot make room for a recording");
     if (recorder_start(&runs->recorder, order, runs->memory, error) < 0)
         return error_code(error);
-    runs->children[runs->n_children++] = runs->recorder.pid;
     free(runs->path);
     runs->path = order->output ? xstrdup(order->output) : NULL;
     runs->stage = RECORDER_STARTING;
@@ -96,14 +92,12 @@ void runs_abandon(struct runs *runs)
 
 bool runs_stop(struct runs *runs)
 {
-    ARRAY_FOREACH (child, runs->children, runs->n_children)
-        if (*child != runs->recorder.pid || !has_session(runs))
-            kill(-*child, SIGTERM);
+    bool was_running = runs->stage != RECORDER_ENDED;
     runs->stopped_at = runs->stopped_at ?: clock_now();
     if (clock_now() - runs->stopped_at > PATIENCE)
         runs_abandon(runs);
     shutdown(runs->recorder.link, SHUT_WR);
-    return runs->n_children > 0;
+    return was_running;
 }
 
 static void report_progress(struct runs *runs)
@@ -118,17 +112,6 @@ static void report_progress(struct runs *runs)
     editor_report_task(runs->display->editor, &runs->task, message);
 }
 
-/* Until it is reaped, its id is nobody else's, and so is safe to signal. */
-static void reap(struct runs *runs)
-{
-    for (size_t i = runs->n_children; i-- > 0;) {
-        pid_t child = runs->children[i];
-        if ((child != runs->recorder.pid || runs->stage == RECORDER_ENDED) &&
-            waitpid(child, NULL, WNOHANG) != 0)
-            runs->children[i] = runs->children[--runs->n_children];
-    }
-}
-
 void runs_tick(struct runs *runs)
 {
     struct recorder_news news;
@@ -136,7 +119,9 @@ void runs_tick(struct runs *runs)
         take_news(runs, &news);
     if (has_session(runs))
         report_progress(runs);
-    reap(runs);
+    /* Until the recorder is reaped its id is nobody else's, and so is safe to signal. */
+    while (!has_session(runs) && waitpid(-1, NULL, WNOHANG) > 0)
+        ;
 }
 
 /* A session that is being recorded ends in good order, and finishes its output by itself. */
@@ -144,8 +129,6 @@ void runs_done(struct runs *runs)
 {
     if (runs->stage == RECORDER_STARTING)
         runs_abandon(runs);
-    runs->stopped_at = 0;
-    runs_stop(runs);
     close_fd(&runs->recorder.link);
     close_fd(&runs->memory);
     close_fd(&runs->shown_memory);

@@ -4,9 +4,6 @@
 #include "client/lsp/profile/display.h"
 #include "client/lsp/profile/recorder.h"
 
-/* Commands may outlive their sessions, but only this many. */
-#define RUNS_MAX 16
-
 struct runs {
     struct display *display;
     struct recorder recorder; /* the latest; its link is -1 once it has ended */
@@ -14,8 +11,6 @@ struct runs {
     struct error refusal; /* why the latest never started; its kind is ERROR_NONE if it did */
 
     /* Private. */
-    pid_t children[RUNS_MAX]; /* the recorders that have not been reaped */
-    size_t n_children;
     char *path;       /* of the latest's recording */
     int memory;       /* that file, unless the order named one */
     int shown_memory; /* the same of the latest that did start */
@@ -28,8 +23,9 @@ struct runs {
 void runs_init(struct runs *runs, struct display *display);
 /* Fails if a session is under way. */
 int runs_require_rest(const struct runs *runs, struct error *error);
+/* An earlier command that has outlived its session is sent SIGTERM. */
 int runs_start(struct runs *runs, const struct order *order, struct error *error);
-/* Ends the session, and sends SIGTERM to the commands. If that was asked for some seconds ago, the
+/* Ends the session, and sends SIGTERM to the command. If that was asked for some seconds ago, the
  * session's last records are given up. Returns false if nothing runs. */
 bool runs_stop(struct runs *runs);
 /* The same at once. */
