@@ -95,6 +95,15 @@ def test_a_hover_has_a_lines_callers_and_stalls(app):
     assert app.hover("app.c", 5) is None
 
 
+def test_a_line_that_only_leads_to_a_stall_has_a_hover(editor):
+    write("app.c")
+    planted = plant()
+    planted.records = [each for each in planted.records if each["type"] != "sample"]
+    planted.save()
+    assert editor.hints("app.c") == {8: HINTS[8], 16: HINTS[16]}
+    assert "80 ms in 2" in editor.hover("app.c", 14) and editor.hover("app.c", 15) is None
+
+
 def test_the_call_hierarchy_is_the_measured_one(app):
     def calls(direction, end, item):
         found = app.call(f"callHierarchy/{direction}Calls", item=item)

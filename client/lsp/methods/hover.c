@@ -146,10 +146,13 @@ int hover_describe(struct request *request, struct error *error)
     if (focus_find_calls(&focus, display->shown, &calls, error) < 0)
         return error_code(error);
     buffer_append_string(&text, is_markdown ? "```text\n" : "");
+    size_t empty = text.length;
     append_figures(&text, &focus);
     append_calls(&text, focus.digest, &calls.callers, true);
     append_calls(&text, focus.digest, &calls.callees, false);
     append_stalls(&text, &focus, &display->shown->input.store);
+    if (text.length == empty)
+        return feed_settle(display->shown, error);
     append_origin(&text, display, subject.document);
     buffer_append_string(&text, is_markdown ? "\n```" : "");
     json_open(&request->result, NULL, '{');

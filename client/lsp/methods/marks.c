@@ -104,7 +104,7 @@ static void put_lenses(struct buffer *out, struct display *display, const struct
         buffer_append_string(&title, ": ");
         reply_append_shares(&title, &display->digest, function->total, function->self);
         buffer_append_string(&title, staleness ? " (stale)" : "");
-        put_lens(out, heading, &title);
+        put_lens(out, reply_stretch(heading.document, heading.index, (struct span){0}), &title);
     }
 }
 

@@ -133,8 +133,10 @@ void digest_compute(struct digest *digest, const struct input *input, struct wor
     homes_seek(&digest->homes, workspace, frames);
     if (digest->measure)
         add_samples(digest, &input->store.profile);
-    ARRAY_FOREACH (frame, frames->items, frames->count)
+    ARRAY_FOREACH (frame, frames->items, frames->count) {
+        add_line(digest, *frame);
         place_function(digest, *frame);
+    }
     add_stalls(digest, &input->store, workspace);
 }
 
