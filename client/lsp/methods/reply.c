@@ -6,6 +6,8 @@
 #include "proto/base/json/write.h"
 #include "proto/base/text.h"
 
+#include <math.h>
+
 #define NAME_COLUMNS 80
 
 static double share_of(const struct digest *digest, uint64_t weight)
@@ -22,8 +24,7 @@ struct share_text reply_share(const struct digest *digest, uint64_t weight)
 {
     struct share_text share = {"<1%"};
     if (weight == 0 || reply_is_warm(digest, weight))
-        snprintf(share.text, sizeof(share.text), "%hhu%%",
-                 (uint8_t)(100 * share_of(digest, weight) + 0.5));
+        snprintf(share.text, sizeof(share.text), "%.0f%%", round(100 * share_of(digest, weight)));
     return share;
 }
 
