@@ -150,13 +150,16 @@ static void add_frame_rows(const struct job *job)
             if (weighing_wants(&job->weighing, bucket) && !allowance_is_spent(allowance))
                 weigh_by_walking(job, &tally, bucket);
     }
-    for (size_t i = 0; i < tally.count; i++)
-        if (tally.amounts[i].total.samples > 0 &&
-            (!homes || homes_find(homes, tally.tree.symbols.items[i].frame->file)))
-            push(job->rows, (struct row){.frame = tally.tree.symbols.items[i].frame,
+    for (size_t i = 0; i < tally.count; i++) {
+        const struct stream_frame *frame = tally.tree.symbols.items[i].frame;
+        bool is_wanted = !homes || (grain == GRAIN_LINE ? homes_find_line(homes, frame)
+                                                        : homes_find(homes, frame->file));
+        if (tally.amounts[i].total.samples > 0 && is_wanted)
+            push(job->rows, (struct row){.frame = frame,
                                          .measure = job->weighing.measure,
                                          .self = tally.amounts[i].self,
                                          .total = tally.amounts[i].total});
+    }
     free(tally.amounts);
     free(tally.path.symbols);
     calltree_done(&tally.tree);

@@ -52,7 +52,7 @@ static void describe(struct frame_symbols *symbols, const struct stream_frame *f
     struct buffer *name = &symbols->name;
     buffer_clear(name);
     if (symbols->homes) {
-        const char *home = homes_find(symbols->homes, frame->file);
+        const char *home = homes_find_line(symbols->homes, frame);
         append_field(name, home);
         buffer_append_uint(name, home ? frame->line : 0);
         return;

@@ -30,6 +30,15 @@ static inline const char *homes_find(const struct table *homes, const char *file
     return home ? *home : NULL;
 }
 
+/* The same for FRAME's line. A script's top level is at its line 1 only for want of another. */
+static inline const char *homes_find_line(const struct table *homes,
+                                          const struct stream_frame *frame)
+{
+    bool is_script = frame->language == LANGUAGE_JS && frame->line == 1 &&
+                     strcmp(frame->function, "(anonymous)") == 0;
+    return is_script ? NULL : homes_find(homes, frame->file);
+}
+
 static inline void homes_add(struct table *homes, const char *file, const char *home)
 {
     *(const char **)table_insert(homes, file, strlen(file), sizeof(home), NULL) = home;

@@ -212,11 +212,60 @@ def test_where_two_files_could_be_meant_neither_has_hints_until_a_setting_says(e
     assert (told.hints("client/app.c"), told.hints("server/app.c")) == ({}, HINTS)
 
 
-def test_a_librarys_namesake_is_not_taken_for_the_users_file(editor):
-    write("app.c", "int other(void);\n" * 20)
-    plant("/usr/src/library/app.c").save()
-    assert editor.hints("app.c") == {}
-    assert "no line of this workspace" in editor.said
+@pytest.mark.parametrize("recorded, functions, is_shown", [
+    ("/usr/src/library/app.py", ["mix", "main", "parse", "emit"], False),
+    ("/usr/src/library/app.py", ["<module>"], False),
+    ("/usr/src/shop/app.py", ["<module>"], True),
+    ("/venv/site-packages/library/app.py", ["main"], False),
+    ("/venv/site-packages/shop/app.py", ["main"], True)])
+def test_a_librarys_namesake_is_not_taken_for_the_users_file(editor, recorded, functions, is_shown):
+    write("shop/app.py")
+    planted = Planted(year=FUTURE)
+    planted.sample([{"function": each, "file": recorded, "line": 3} for each in functions], 50)
+    planted.save()
+    assert bool(editor.hints("shop/app.py")) == is_shown
+    assert ("no line of this workspace" in editor.said) != is_shown
+
+
+def test_a_copy_is_shown_only_while_it_is_the_same(editors):
+    write("original/src/app.c")
+    for name, text in ("same", SOURCE), ("other", "\n" + SOURCE):
+        write(f"{name}/src/app.c", text)
+        plant(Path("original/src/app.c").absolute()).save(f"{name}/profile.kperf")
+        editor = editors()
+        editor.greet(name)
+        assert editor.hints(f"{name}/src/app.c") == (HINTS if name == "same" else {})
+    assert "other/src/app.c differs" in editor.said
+
+
+@pytest.mark.parametrize("function, heading, more", [
+    ("util.Md5", "func Md5() {", {}), ("shop.Cart.<init>", "Cart(int size) {", {}),
+    ("Grid<int>::at<long>", "T at(long x) {", {}), ("Grid::operator()", "T operator()() {", {}),
+    ("Cart.total", "def total(self):", {"defined_in": "app:1", "runtime": "python"})])
+def test_a_heading_is_found_in_any_language(editor, function, heading, more):
+    write("app", f"@first\n{heading}\n    start();\n    work();\n")
+    planted = Planted(year=FUTURE)
+    planted.sample([{"function": function, "file": "app", "line": 4, **more}])
+    planted.save()
+    assert list(editor.lenses("app")) == [2]
+
+
+def test_a_scripts_top_level_does_not_count_for_its_first_line(editor):
+    write("a.js", "function rare() {}\nfunction hot() {}\n")
+    planted = Planted(year=FUTURE)
+    for function, line, count in ("rare", 1, 1), ("hot", 2, 9):
+        planted.sample([{"function": name, "file": "a.js", "line": number, "runtime": "js"}
+                        for name, number in [("(anonymous)", 1), (function, line)]], count)
+    planted.save()
+    assert editor.hints("a.js") == {1: "10%", 2: "90%"}
+
+
+def test_a_recording_that_is_opened_again_keeps_track_of_saved_edits(app):
+    app.hints("app.c")
+    app.edit("app.c", at(1), at(1), "\n")
+    write("app.c", "\n" + SOURCE)
+    app.execute("open", path="profile.kperf")
+    assert app.hints("app.c")[4] == "70% (stale)"
 
 
 def test_a_workspace_behind_a_link_gets_its_own_spelling(editors):

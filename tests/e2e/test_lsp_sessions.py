@@ -1,6 +1,7 @@
 """The language server goes on, whatever happens to its recording, its daemon or its messages."""
 
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -206,6 +207,14 @@ def test_a_daemon_that_hangs_holds_nothing_up(live, daemon):
     live.execute("stop")
     wait_until(lambda: not is_running(child), "the command's child to end")
     assert not Path("ran").exists()
+
+
+@pytest.mark.privileged
+def test_a_command_that_will_not_end_is_pointed_out(live):
+    live.execute("record", command=["sh", "-c", "trap '' TERM; touch deaf; sleep 1000"])
+    wait_until(Path("deaf").exists)
+    live.execute("stop")
+    os.killpg(int(live.until(lambda: re.search(r"kill -KILL -(\d+)", live.said))[1]), signal.SIGKILL)
 
 
 @pytest.mark.privileged

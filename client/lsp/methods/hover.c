@@ -29,7 +29,10 @@ static void append_place(struct buffer *out, const struct stream_frame *frame)
 static void append_calls(struct buffer *out, const struct digest *digest,
                          const struct call_list *list, bool are_callers)
 {
-    buffer_append_string(out, list->count == 0 ? "" : are_callers ? "called from\n" : "calls\n");
+    /* Any warm line has been interrupted now and then. */
+    if (list->count == 0 || (!are_callers && !reply_is_warm(digest, list->items[0].weight)))
+        return;
+    buffer_append_string(out, are_callers ? "called from\n" : "calls\n");
     ARRAY_FOREACH (call, list->items, MIN(list->count, ROWS_MAX)) {
         buffer_printf(out, "%6s  ", reply_share(digest, call->weight).text);
         reply_append_function(out, call->other);
@@ -93,20 +96,29 @@ static void append_stalls(struct buffer *out, const struct focus *focus, const s
     append_rest(out, summary.count);
 }
 
-static void append_figures(struct buffer *out, const struct focus *focus)
+/* One heading has several functions if it is a template's, or in a header. */
+static void append_figures(struct buffer *out, struct display *display, const struct focus *focus)
 {
+    uint32_t heading = reply_heading(display, focus->function).index;
+    size_t count = 0;
     if (focus->line && focus->line->total > 0) {
         buffer_append_string(out, "this line: ");
         reply_append_shares(out, focus->digest, focus->line->total, focus->line->self);
         buffer_append_char(out, '\n');
     }
-    if (!focus->function)
-        return;
-    buffer_append_string(out, "function ");
-    reply_append_function(out, focus->function->frame);
-    buffer_append_string(out, ": ");
-    reply_append_shares(out, focus->digest, focus->function->total, focus->function->self);
-    buffer_append_char(out, '\n');
+    TABLE_FOREACH (const struct hot_function, function, &focus->digest->functions) {
+        if (!focus->function || function->file != focus->function->file ||
+            (function != focus->function &&
+             (!function->file || reply_heading(display, function).index != heading)) ||
+            count++ >= ROWS_MAX)
+            continue;
+        buffer_append_string(out, "function ");
+        reply_append_function(out, function->frame);
+        buffer_append_string(out, ": ");
+        reply_append_shares(out, focus->digest, function->total, function->self);
+        buffer_append_char(out, '\n');
+    }
+    append_rest(out, count);
 }
 
 static void append_origin(struct buffer *out, const struct display *display,
@@ -147,7 +159,7 @@ int hover_describe(struct request *request, struct error *error)
         return error_code(error);
     buffer_append_string(&text, is_markdown ? "```text\n" : "");
     size_t empty = text.length;
-    append_figures(&text, &focus);
+    append_figures(&text, display, &focus);
     append_calls(&text, focus.digest, &calls.callers, true);
     append_calls(&text, focus.digest, &calls.callees, false);
     append_stalls(&text, &focus, &display->shown->input.store);

@@ -100,6 +100,9 @@ int lifecycle_initialize(struct request *request, struct error *error)
     change_roots(workspace, member_at(request->params, "/workspaceFolders"), workspace_add_root);
     if (workspace->n_roots == 0)
         change_root(workspace, member_at(request->params, "/rootUri"), workspace_add_root);
+    const char *oldest = json_object_get_string(member_at(request->params, "/rootPath"));
+    if (workspace->n_roots == 0 && oldest && oldest[0] == '/')
+        workspace_add_root(workspace, oldest);
     if (read_settings(workspace, member_at(request->params, "/initializationOptions"), error) < 0)
         return error_prefix(error, "initializationOptions");
     read_capabilities(&server->editor, member_at(request->params, "/capabilities"));

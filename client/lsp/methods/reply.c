@@ -7,6 +7,7 @@
 #include "proto/base/text.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #define NAME_COLUMNS 80
 
@@ -63,15 +64,25 @@ struct stretch reply_stretch(const struct document *document, uint32_t index, st
                             found != NULL};
 }
 
+/* As it was recorded. Where the recording says, Python's starts at its decorators. */
+static uint32_t find_heading(const struct lines *lines, const struct hot_function *function,
+                             struct span name)
+{
+    if (function->heading == 0)
+        return mention_find_heading(lines, name, function->first_line - 1) + 1;
+    for (size_t line = function->heading; line <= MIN(function->first_line, lines->count); line++)
+        if (mention_find(lines_get(lines, line - 1), name))
+            return line;
+    return function->heading;
+}
+
 struct stretch reply_heading(struct display *display, const struct hot_function *function)
 {
     if (!function || !function->file)
         return (struct stretch){0};
     const struct document *document = display_document(display, function->file);
     struct span name = mention_of(function->frame->function);
-    uint32_t line =
-        function->heading
-            ?: mention_find_heading(&document->then, name, function->first_line - 1) + 1;
+    uint32_t line = find_heading(&document->then, function, name);
     uint32_t index = document_follow(document, line);
     uint32_t body = document_follow(document, function->first_line);
     if (index == ALIGN_LOST && body != ALIGN_LOST)

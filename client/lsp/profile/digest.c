@@ -14,9 +14,8 @@ const struct hot_file *digest_file(const struct digest *digest, const char *home
 
 const struct hot_file *digest_file_of(const struct digest *digest, const struct stream_frame *frame)
 {
-    return frame->line > 0
-               ? digest_file(digest, homes_find(&digest->homes.by_recorded, frame->file))
-               : NULL;
+    return frame->line > 0 ? digest_file(digest, homes_find_line(&digest->homes.by_recorded, frame))
+                           : NULL;
 }
 
 static void spell_function(const char *label, const char *module, struct buffer *key)
@@ -41,7 +40,7 @@ struct hot_function *digest_function_of(const struct digest *digest,
 /* Null if FRAME has no home. */
 static struct hot_line *add_line(struct digest *digest, const struct stream_frame *frame)
 {
-    const char *home = homes_find(&digest->homes.by_recorded, frame->file);
+    const char *home = homes_find_line(&digest->homes.by_recorded, frame);
     if (!home || frame->line == 0)
         return NULL;
     struct hot_file *file = table_insert(&digest->files, home, strlen(home), sizeof(*file), NULL);
@@ -99,7 +98,7 @@ static const struct stream_frame *find_waiter(const struct digest *digest,
     struct stack_cursor at = stack_begin(stack);
     for (int i = 0; i < PLACE_SKIPPED_MAX && at.depth > stack->n_async; i++) {
         const struct stream_frame *frame = stack_next(&at);
-        const char *home = homes_find(&digest->homes.by_recorded, frame->file);
+        const char *home = homes_find_line(&digest->homes.by_recorded, frame);
         if (home && frame->line > 0 && workspace_owns(workspace, home))
             return frame;
     }

@@ -11,6 +11,8 @@
 /* A growing recording is read this often, unless that would take over a fifth of the time. */
 #define READING_INTERVAL (500 * MILLISECOND)
 #define REST_PER_WORK 4
+/* A program takes about this many to start. */
+#define FEW_SAMPLES 20
 
 struct stamp {
     uint64_t device;
@@ -38,15 +40,23 @@ static bool restamp(struct display *display, const char *path)
     return has_changed;
 }
 
+static bool is_same_session(const struct feed *left, const struct feed *right)
+{
+    return left && right && left->input.session.length == right->input.session.length &&
+           memcmp(left->input.session.data, right->input.session.data,
+                  left->input.session.length) == 0;
+}
+
 /* FEED may be null. */
 static void show(struct display *display, struct feed *feed)
 {
+    if (!is_same_session(display->shown, feed))
+        documents_forget(&display->documents);
     digest_done(&display->digest);
     feed_free(display->shown);
     display->shown = feed;
     display->is_outdated = true;
     table_done(&display->said);
-    documents_forget(&display->documents);
     workspace_forget_files(&display->workspace);
 }
 
@@ -183,13 +193,14 @@ static void explain_gaps(struct display *display)
                            WORKSPACE_ENTRIES_MAX));
     TABLE_FOREACH (const char, doubt, doubts)
         say_once(display, doubt == table_first(doubts) ? EDITOR_WARNING : EDITOR_LOG,
-                 xasprintf("%s, so neither is shown; the setting `paths` can say which", doubt));
+                 xasprintf("%s; the setting `paths` can say which is meant", doubt));
     if (display->shown->state != FEED_ENDED || table_count(doubts) > 0 || has_own_lines(display))
         return;
     say_once(display, EDITOR_WARNING,
-             xstrdup(quality->samples + quality->stalls == 0
-                         ? "the recording has no samples; let the program run for longer"
-                         : "the recording has no line of this workspace; build with -g, or let the "
+             xstrdup(quality->samples + quality->stalls < FEW_SAMPLES
+                         ? "the recording has too few samples; let the program run for longer"
+                         : "the recording has no line of this workspace; if it should, build with "
+                           "-g, or let the "
                            "setting `paths` say where its sources are"));
 }
 
@@ -239,8 +250,12 @@ static void redigest(struct display *display)
     }
     pass_on_notes(display);
     explain_gaps(display);
-    if (display->shown->state == FEED_ENDED)
-        describe_end(display);
+    if (display->shown->state != FEED_ENDED)
+        return;
+    describe_end(display);
+    /* Its last write may have come since it was last looked at. */
+    if (display->shown->is_live)
+        restamp(display, display->shown->path);
 }
 
 static void advance_loading(struct display *display)

@@ -114,6 +114,8 @@ static int record(const struct order *order, struct error *error)
         recipe_build(&arguments, &config, error) < 0 ||
         recipe_apply_probe_options(&arguments, config, error) < 0)
         return error_code(error);
+    if (arguments_has(&arguments, "help") || arguments_has(&arguments, "version"))
+        return error_set(error, ERROR_INVALID_CONFIG, "options: see `kperfctl record --help`");
     if (json_object_object_get(config, "ring"))
         return error_set(error, ERROR_INVALID_CONFIG,
                          "a flight recorder has nothing to show as it runs; remove `ring`");

@@ -119,6 +119,13 @@ void runs_tick(struct runs *runs)
         take_news(runs, &news);
     if (has_session(runs))
         report_progress(runs);
+    if (runs->stage == RECORDER_STOPPED && runs->stopped_at > 0 &&
+        clock_now() - runs->stopped_at > PATIENCE) {
+        editor_say(runs->display->editor, EDITOR_WARNING,
+                   "the command has not ended after SIGTERM; `kill -KILL -%d` ends it",
+                   runs->recorder.pid);
+        take_news(runs, &(struct recorder_news){RECORDER_ENDED});
+    }
     /* Until the recorder is reaped its id is nobody else's, and so is safe to signal. */
     while (!has_session(runs) && waitpid(-1, NULL, WNOHANG) > 0)
         ;

@@ -35,7 +35,7 @@ static bool has_functions(const char *path, const struct claim *claim)
     ARRAY_FOREACH (function, claim->functions, claim->n_functions)
         n_found += !!mention_find((struct span){lines.text.data, lines.text.length},
                                   mention_of(*function));
-    return 2 * n_found >= claim->n_functions;
+    return 3 * n_found >= 2 * claim->n_functions;
 }
 
 /* Its real path, or null unless it is a regular file. */
@@ -99,23 +99,54 @@ static bool rivals(const struct search *search, const struct claim *claim, const
                : path_ends_with(candidate, search->path) && has_functions(candidate, claim);
 }
 
+/* Whether the recorded path ends with all of CANDIDATE's place in the workspace. */
+static bool is_in_same_place(const struct workspace *workspace, const struct search *search,
+                             const char *candidate)
+{
+    const char *place = workspace_relative_path(workspace, candidate);
+    return place && path_ends_with(search->path, place);
+}
+
+/* Of a file that is not here. Its name alone is too little to go by, and an installed package's
+ * file is the workspace's only if it is in that package. */
+static bool is_credible(const struct workspace *workspace, const struct search *search,
+                        const struct claim *claim)
+{
+    const char *found = search->found[0];
+    const char *packaged = workspace_packaged_path(search->path);
+    bool has_same_folder = search->n_shared > 1 || path_ends_with(found, search->path) ||
+                           is_in_same_place(workspace, search, found);
+    return (packaged ? path_ends_with(found, packaged)
+                     : has_same_folder || claim->n_functions > 0) &&
+           has_functions(found, claim);
+}
+
 static void search_by_name(struct homes *homes, struct workspace *workspace, struct search *search,
                            struct claim *claim)
 {
     const struct paths *namesakes = workspace_namesakes(workspace, basename(search->path));
+    const char *other_copy = NULL;
     ARRAY_FOREACH (path, namesakes ? namesakes->items : NULL, namesakes->count) {
         const char *candidate = keep_file(homes, *path);
         if (candidate &&
             (!search->itself || candidate == search->itself || rivals(search, claim, candidate)))
             offer(search, candidate);
+        else if (candidate && search->path[0] == '/' &&
+                 is_in_same_place(workspace, search, candidate) && has_functions(candidate, claim))
+            other_copy = candidate;
     }
+    if (other_copy && !search->found[0])
+        doubt(homes, claim,
+              xasprintf("the recording is of %s, and %s differs from that", search->path,
+                        other_copy));
     const char *found = search->found[0];
     if (search->found[1])
         doubt(homes, claim,
-              xasprintf("%s could be %s or %s", search->path, found, search->found[1]));
+              xasprintf("%s could be %s or %s, so neither is shown", search->path, found,
+                        search->found[1]));
     else if (search->itself)
         *claim = (struct claim){.home = found ?: search->itself, .strength = CERTAIN};
-    else if (found && has_functions(found, claim))
+    else if (found && is_credible(workspace, search, claim))
         *claim = (struct claim){.home = found,
                                 .strength = path_ends_with(found, search->path) ? CERTAIN
                                                                                 : search->n_shared};
@@ -167,7 +198,7 @@ static void judge(struct homes *homes, const struct contest *contest, const stru
         homes_add(&homes->by_recorded, table_key(claim), claim->home);
     else if (is_tied && claim->strength == first->strength)
         doubt(homes, claim,
-              xasprintf("%s could be the recording's %s or %s", claim->home,
+              xasprintf("%s could be the recording's %s or %s, so neither is shown", claim->home,
                         (const char *)table_key(first), (const char *)table_key(contest->equal)));
 }
 

@@ -7,7 +7,7 @@
 /* It starts zeroed. */
 struct homes {
     struct table by_recorded; /* for homes_find(), which gives real paths */
-    struct table doubts;      /* by recorded path, as text: why it has none, if two were possible */
+    struct table doubts;      /* by recorded path, as text: why a likely file is not its home */
 
     /* Private. */
     struct table paths;

@@ -1,5 +1,7 @@
 #include "client/lsp/source/mention.h"
 
+#include "proto/base/text.h"
+
 #include <ctype.h>
 #include <sys/param.h>
 
@@ -10,16 +12,26 @@ static bool is_in_word(char character)
     return isalnum((unsigned char)character) || character == '_' || (character & 0x80);
 }
 
+/* As "lambda$main$0" and "main.func1" end. */
+static bool is_numbered(const char *word)
+{
+    const char *number = text_after(word, "func") ?: word;
+    return isdigit((unsigned char)number[0]);
+}
+
 struct span mention_of(const char *function)
 {
-    const char *end = function + strlen(function);
+    const char *keyword = strstr(function, "::operator");
+    if (keyword && keyword > function && is_in_word(keyword[-1]) &&
+        !is_in_word(keyword[strlen("::operator")]))
+        return (struct span){keyword + strlen("::"), strlen("operator")};
+    const char *end = strstr(function, ".<init>") ?: function + strlen(function);
     for (int depth = 0; end > function && (depth > 0 || end[-1] == '>'); end--)
         depth += (end[-1] == '>') - (end[-1] == '<');
     const char *start = end;
     while (start > function && is_in_word(start[-1]))
         start--;
-    bool is_numbered = start > function && start[-1] != ':' && isdigit((unsigned char)end[-1]);
-    return (struct span){start, is_numbered ? 0 : end - start};
+    return (struct span){start, start > function && is_numbered(start) ? 0 : end - start};
 }
 
 const char *mention_find(struct span text, struct span name)

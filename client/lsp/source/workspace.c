@@ -39,13 +39,26 @@ const char *workspace_relative_path(const struct workspace *workspace, const cha
     return root ? path_inside(path, root->real) : NULL;
 }
 
-static bool is_foreign(const char *folder, size_t length)
+static bool holds_packages(const char *folder, size_t length)
 {
-    static const char *const packages[] = {"node_modules", "site-packages"};
-    ARRAY_FOREACH (name, packages, ARRAY_LENGTH(packages))
+    static const char *const names[] = {"node_modules", "site-packages", "dist-packages"};
+    ARRAY_FOREACH (name, names, ARRAY_LENGTH(names))
         if (length == strlen(*name) && text_after(folder, *name))
             return true;
-    return folder[0] == '.';
+    return false;
+}
+
+static bool is_foreign(const char *folder, size_t length)
+{
+    return folder[0] == '.' || holds_packages(folder, length);
+}
+
+const char *workspace_packaged_path(const char *path)
+{
+    const char *found = NULL;
+    for (const char *slash; (slash = strchr(path, '/')); path = slash + 1)
+        found = holds_packages(path, slash - path) ? slash + 1 : found;
+    return found;
 }
 
 bool workspace_owns(const struct workspace *workspace, const char *path)

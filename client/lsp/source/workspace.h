@@ -37,6 +37,8 @@ char *workspace_absolute_path(const struct workspace *workspace, const char *pat
 char *workspace_given_path(const struct workspace *workspace, const char *path);
 /* What follows its root in PATH; null unless it has one. */
 const char *workspace_relative_path(const struct workspace *workspace, const char *path);
+/* What follows a folder of installed packages in PATH; null unless it has one. */
+const char *workspace_packaged_path(const char *path);
 /* Whether PATH is the user's own: under a root, but not in a hidden folder or one of packages. */
 bool workspace_owns(const struct workspace *workspace, const char *path);
 

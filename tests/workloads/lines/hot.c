@@ -14,7 +14,7 @@ __attribute__((noinline)) static unsigned long heavy(unsigned long count, unsign
 
 __attribute__((noinline)) static unsigned long light(unsigned long count, unsigned long sum)
 {
-    while (count--) sum = sum * sum + count; /* the warm line */
+    while (count--) sum = sum * sum - count; /* the warm line */
     return sum;
 }
 /* clang-format on */
