@@ -214,7 +214,8 @@ def test_a_command_that_will_not_end_is_pointed_out(live):
     live.execute("record", command=["sh", "-c", "trap '' TERM; touch deaf; sleep 1000"])
     wait_until(Path("deaf").exists)
     live.execute("stop")
-    os.killpg(int(live.until(lambda: re.search(r"kill -KILL -(\d+)", live.said))[1]), signal.SIGKILL)
+    group = live.until(lambda: re.search(r"kill -KILL -(\d+)", live.said))[1]
+    os.killpg(int(group), signal.SIGKILL)
 
 
 @pytest.mark.privileged

@@ -72,7 +72,7 @@ def test_the_hot_line_of_a_live_session_has_the_largest_hint(name, daemon):
     hot = marked(name, "the hot line")
     running, stopped = run_neovim(name, f"""
         vim.cmd("Kperf {command} 100000")
-        wait(function() return vim.tbl_count(drawn()) >= 5 end)
+        wait(function() return select(2, vim.json.encode(drawn()):gsub("%d%d%%", "")) >= 5 end)
         show()
         vim.cmd("Kperf")
         wait(function() return vim.fn.execute("messages"):find("samples") end)

@@ -118,7 +118,9 @@ class Workbench(Page):
         return {int(line): label for line, label in self.evaluate(HINTS).items()}
 
     def wait_for_hints(self):
-        return wait_until(lambda: len(found := self.hints()) >= 5 and found, "the hints")
+        """Until the program has been round its loop, and so has five warm lines."""
+        return wait_until(lambda: len(re.findall(r"\d\d%", str(found := self.hints()))) >= 5
+                          and found, "the hints")
 
     def enter_webview(self):
         """Returns false until it has a graph."""
