@@ -1,6 +1,7 @@
 """Machines that differ from this one: without BPF or a part of it, with a shifted clock, or with
 two kinds of core. Each is made in a namespace of the test's own."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -50,7 +51,8 @@ def test_without_bpf_a_plain_record_says_why_once_and_goes_on(machine, cause):
     prefix = machine()
     stream = record_in(prefix, "--", workload("steps.c"), "before", 100)
     assert stream.records[0]["backend"] == "perf"
-    assert stream.run.stderr.count(cause) == 1 and "6.1" not in notes(stream)
+    assert stream.run.stderr.count(cause) == 1
+    assert "6.1" not in notes(stream).replace(os.uname().release, "")
     assert len(stream.under("before")) > 30
     assert all(each["ustack"]["end"] == "root" for each in stream.under("before"))
     assert cause in run_in(prefix, "record", "--wall", "--", "touch", "ran", status=125).stderr

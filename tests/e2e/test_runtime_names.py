@@ -1,6 +1,7 @@
 """Names of generated code, from perf maps, and of Go code, from its own table."""
 
 import os
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def test_a_map_that_is_written_at_exit_renames_earlier_frames():
 def test_a_late_name_reaches_a_reader_whose_queue_is_full(daemon, spawn):
     name = "late" * 4000
     flood = f"!echo | ./flood 15 100 >{os.devnull}"
-    Path("flood").symlink_to(workload("long_names.c"))
+    shutil.copy(workload("long_names.c"), "flood")
     process = spawn(*with_own_tmp(workload("names/generated.c"), "wait", "run", flood, *["run"] * 6,
                                   "!sleep 0.5", f"name={name}"))
     read_line(process)

@@ -200,8 +200,7 @@ static void explain_gaps(struct display *display)
              xstrdup(quality->samples + quality->stalls < FEW_SAMPLES
                          ? "the recording has too few samples; let the program run for longer"
                          : "the recording has no line of this workspace; if it should, build with "
-                           "-g, or let the "
-                           "setting `paths` say where its sources are"));
+                           "-g, or let the setting `paths` say where its sources are"));
 }
 
 static void describe_end(struct display *display)
