@@ -26,11 +26,6 @@ def at(line, character=0):
     return {"line": line - 1, "character": character}
 
 
-def marked(path, marker):
-    lines = Path(path).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if marker in line)
-
-
 def set_up_program(name, folder="."):
     """Puts hot.c or hot.py in FOLDER, and returns the command that runs it from there."""
     Path(folder, name).write_text((WORKLOADS / "lines" / name).read_text())

@@ -36,6 +36,12 @@ def wait_until(condition, what="the condition"):
     return result
 
 
+def marked(path, marker):
+    """The number of the first line that has MARKER."""
+    lines = Path(path).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if marker in line)
+
+
 @functools.cache
 def workload(source, *flags, compiler="gcc"):
     """Builds tests/workloads/SOURCE without frame pointers, and returns the program's path."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PYTHON, WORKLOADS, read_line, record, workload
+from harness import PYTHON, WORKLOADS, marked, read_line, record, workload
 from needs import need_program
 from stacks import assert_nearly_all_whole
 
@@ -65,8 +65,7 @@ def program_of(package, version, name):
 
 
 def line_of(source, marker):
-    lines = (SOURCES / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if marker in line)
+    return marked(SOURCES / source, marker)
 
 
 def spoken(stack):

@@ -25,8 +25,7 @@ static void make_path_absolute(json_object *event)
 /* KEY is the member that holds each element's event, or null if the element is the event. */
 static void make_paths_absolute(json_object *list, const char *key)
 {
-    size_t length = json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
-    for (size_t i = 0; i < length; i++) {
+    for (size_t i = 0; i < tree_length(list); i++) {
         json_object *element = json_object_array_get_idx(list, i);
         make_path_absolute(key ? json_object_object_get(element, key) : element);
     }

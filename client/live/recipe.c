@@ -148,8 +148,7 @@ static void add_events(const struct arguments *arguments, json_object *config, u
 
 static size_t length_of(json_object *parent, const char *key)
 {
-    json_object *list = json_object_object_get(parent, key);
-    return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+    return tree_length(json_object_object_get(parent, key));
 }
 
 /* It holds for the triggers of --config too, so that the quality line's advice always works. */

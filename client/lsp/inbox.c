@@ -25,12 +25,11 @@ static void discard(struct inbox *inbox, struct letter *letter)
     table_remove(&inbox->letters, letter);
 }
 
-static void refuse(struct inbox *inbox, struct letter *letter, enum refusal code,
-                   const char *message)
+static void refuse(struct inbox *inbox, struct letter *letter, int code, const char *message)
 {
     if (letter->id)
         editor_refuse(&inbox->server->editor, letter->id, code, message);
-    else if (code == REFUSAL_PARAMS)
+    else if (code == PROTOCOL_INVALID_PARAMS)
         editor_say(&inbox->server->editor, EDITOR_LOG, "%s: %s", letter->name, message);
     discard(inbox, letter);
 }
@@ -57,7 +56,7 @@ void inbox_take(struct inbox *inbox, struct span text)
     struct error error;
     const char *name = NULL;
     if (tree_parse(text.text, text.length, TREE_STRICT, &message, &error) < 0) {
-        editor_refuse(editor, NULL, REFUSAL_PARSE, error.message);
+        editor_refuse(editor, NULL, PROTOCOL_PARSE_ERROR, error.message);
         return;
     }
     json_object *id = json_object_object_get(message, "id");
@@ -66,7 +65,8 @@ void inbox_take(struct inbox *inbox, struct span text)
                      json_object_object_get_ex(message, "error", NULL);
     if (tree_get_string(message, "method", &name, &error) <= 0) {
         if (!is_answer)
-            editor_refuse(editor, id, REFUSAL_REQUEST, "a message is an object with a method");
+            editor_refuse(editor, id, PROTOCOL_INVALID_REQUEST,
+                          "a message is an object with a method");
     } else if (text_equal(name, "$/cancelRequest")) {
         cancel_id(inbox, json_object_object_get(params, "id"));
     } else {
@@ -86,7 +86,8 @@ static void run(struct inbox *inbox, struct letter *letter, request_handler *han
     if (result == REQUEST_WAITS)
         return;
     if (result < 0) {
-        refuse(inbox, letter, error.kind == ERROR_INVALID_CONFIG ? REFUSAL_PARAMS : REFUSAL_FAILED,
+        refuse(inbox, letter,
+               error.kind == ERROR_INVALID_CONFIG ? PROTOCOL_INVALID_PARAMS : REFUSAL_FAILED,
                error.message);
         return;
     }
@@ -107,10 +108,10 @@ static bool begin(struct inbox *inbox, struct letter *letter)
     } else if (server->stage == SERVER_NEW) {
         refuse(inbox, letter, REFUSAL_TOO_EARLY, "send initialize first");
     } else if (server->stage == SERVER_SHUT_DOWN || is_greeting) {
-        refuse(inbox, letter, REFUSAL_REQUEST,
+        refuse(inbox, letter, PROTOCOL_INVALID_REQUEST,
                is_greeting ? "initialize comes only once" : "only exit may follow shutdown");
     } else if (!letter->method) {
-        refuse(inbox, letter, REFUSAL_METHOD, "there is no such method");
+        refuse(inbox, letter, PROTOCOL_METHOD_NOT_FOUND, "there is no such method");
     } else {
         if (letter->method->needs_figures)
             display_watch(&server->display);

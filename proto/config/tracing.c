@@ -129,8 +129,7 @@ static int parse_save_on(struct config *config, struct error *error)
 {
     json_object *ring = json_object_object_get(config->tree, "ring");
     json_object *list = json_object_object_get(ring, "save_on");
-    size_t length = json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
-    for (size_t i = 0; i < length && i < RING_SAVE_ON_MAX; i++) {
+    for (size_t i = 0; i < tree_length(list) && i < RING_SAVE_ON_MAX; i++) {
         json_object *item = json_object_array_get_idx(list, i);
         const char *text = json_object_get_string(item) ?: "";
         if (text_distance(text, "stall") <= 1 && !text_equal(text, "stall"))

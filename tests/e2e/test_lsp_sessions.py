@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from editor import EVERYTHING, Refusal, hottest, marked, set_up_program, uri
-from harness import PATIENCE, kperfctl, read_line, report, wait_until
+from editor import EVERYTHING, Refusal, hottest, set_up_program, uri
+from harness import PATIENCE, kperfctl, marked, read_line, report, wait_until
 from planted import FUTURE, Planted
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from editor import hottest, marked, set_up_program
-from harness import KPERFCTL, PATIENCE, ROOT, kperfctl
+from editor import hottest, set_up_program
+from harness import KPERFCTL, PATIENCE, ROOT, kperfctl, marked
 from runtimes import conda
 
 pytestmark = [pytest.mark.slow, pytest.mark.privileged]

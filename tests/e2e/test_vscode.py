@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 import pytest
 
-from editor import hottest, marked, set_up_program
-from harness import KPERFCTL, PATIENCE, ROOT, kperfctl, read_line, wait_until
+from editor import hottest, set_up_program
+from harness import KPERFCTL, PATIENCE, ROOT, kperfctl, marked, read_line, wait_until
 from page import Page
 from runtimes import conda
 

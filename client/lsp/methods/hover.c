@@ -47,19 +47,14 @@ static void append_wait(struct buffer *out, const struct wait_group *group)
 {
     buffer_printf(out, "  %s in %" PRIu64 ", at worst %s: ", duration_format(group->total).text,
                   group->count, duration_format(group->worst.duration).text);
-    if (group->is_for_cpu)
-        buffer_append_string(out, "runnable");
-    else
-        words_append_call(out, &group->worst);
+    words_append_wait(out, group);
     words_append_places(out, " in ", group->worst.where.ustack, 2);
     if (group->idleness != IDLE_NOT) {
         buffer_printf(out, "; idle, %s", words_idle_reasons[group->idleness]);
     } else if (group->n_wakers > 0) {
-        const struct wait_waker *waker = group->wakers;
-        buffer_printf(out, "\n    %s ", words_party_role(group));
-        words_append_party(out, waker->party.thread, waker->interrupt, waker->stranger);
-        words_append_places(out, " in ", waker->party.ustack, 1);
-        words_append_cause(out, waker->cause);
+        buffer_append_string(out, "\n    ");
+        words_append_waker(out, group, group->wakers);
+        words_append_cause(out, group->wakers->cause);
     }
     buffer_append_char(out, '\n');
 }
@@ -96,26 +91,35 @@ static void append_stalls(struct buffer *out, const struct focus *focus, const s
     append_rest(out, summary.count);
 }
 
-/* One heading has several functions if it is a template's, or in a header. */
-static void append_figures(struct buffer *out, struct display *display, const struct focus *focus)
+static void append_line(struct buffer *out, const struct focus *focus)
 {
-    uint32_t heading = reply_heading(display, focus->function).index;
+    if (!focus->line || focus->line->total == 0)
+        return;
+    buffer_append_string(out, "this line: ");
+    reply_append_shares(out, focus->digest, focus->line->total, focus->line->self);
+    buffer_append_char(out, '\n');
+}
+
+/* As a template's functions do, and those of a header. */
+static bool shares_heading(struct display *display, const struct hot_function *function,
+                           const struct hot_function *model, uint32_t heading)
+{
+    return function == model || (function->file && function->file == model->file &&
+                                 reply_heading(display, function).index == heading);
+}
+
+static void append_functions(struct buffer *out, struct display *display,
+                             const struct hot_function *model)
+{
+    uint32_t heading = reply_heading(display, model).index;
     size_t count = 0;
-    if (focus->line && focus->line->total > 0) {
-        buffer_append_string(out, "this line: ");
-        reply_append_shares(out, focus->digest, focus->line->total, focus->line->self);
-        buffer_append_char(out, '\n');
-    }
-    TABLE_FOREACH (const struct hot_function, function, &focus->digest->functions) {
-        if (!focus->function || function->file != focus->function->file ||
-            (function != focus->function &&
-             (!function->file || reply_heading(display, function).index != heading)) ||
-            count++ >= ROWS_MAX)
+    TABLE_FOREACH (const struct hot_function, function, &display->digest.functions) {
+        if (!shares_heading(display, function, model, heading) || count++ >= ROWS_MAX)
             continue;
         buffer_append_string(out, "function ");
         reply_append_function(out, function->frame);
         buffer_append_string(out, ": ");
-        reply_append_shares(out, focus->digest, function->total, function->self);
+        reply_append_shares(out, &display->digest, function->total, function->self);
         buffer_append_char(out, '\n');
     }
     append_rest(out, count);
@@ -159,7 +163,9 @@ int hover_describe(struct request *request, struct error *error)
         return error_code(error);
     buffer_append_string(&text, is_markdown ? "```text\n" : "");
     size_t empty = text.length;
-    append_figures(&text, display, &focus);
+    append_line(&text, &focus);
+    if (focus.function)
+        append_functions(&text, display, focus.function);
     append_calls(&text, focus.digest, &calls.callers, true);
     append_calls(&text, focus.digest, &calls.callees, false);
     append_stalls(&text, &focus, &display->shown->input.store);

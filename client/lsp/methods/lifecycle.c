@@ -12,11 +12,6 @@ static json_object *member_at(json_object *object, const char *pointer)
     return json_pointer_get(object, pointer, &member) == 0 ? member : NULL;
 }
 
-static size_t length_of(json_object *list)
-{
-    return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
-}
-
 static void read_capabilities(struct editor *editor, json_object *all)
 {
     editor->shows_progress = json_object_get_boolean(member_at(all, "/window/workDoneProgress"));
@@ -39,14 +34,14 @@ static void change_root(struct workspace *workspace, json_object *uri, root_chan
 
 static void change_roots(struct workspace *workspace, json_object *folders, root_changer *change)
 {
-    for (size_t i = 0; i < length_of(folders); i++)
+    for (size_t i = 0; i < tree_length(folders); i++)
         change_root(workspace, member_at(json_object_array_get_idx(folders, i), "/uri"), change);
 }
 
 /* Lua writes an empty table as an array. */
 static bool is_empty(json_object *value)
 {
-    return !value || (json_object_is_type(value, json_type_array) && length_of(value) == 0);
+    return !value || (json_object_is_type(value, json_type_array) && tree_length(value) == 0);
 }
 
 static int read_settings(struct workspace *workspace, json_object *settings, struct error *error)

@@ -74,13 +74,15 @@ static int add_target(struct word_list *list, json_object *argument, struct erro
     uint32_t pid = 0;
     if (tree_get_u32(argument, "pid", 1, INT32_MAX, &pid, error) < 0)
         return error_code(error);
-    if (!json_object_object_get(argument, "command") == !pid &&
-        (pid > 0 || !json_object_object_get(argument, "options")))
+    bool has_command = json_object_object_get(argument, "command");
+    int n_targets = has_command + (pid > 0);
+    /* The options may name another kind of target. */
+    if (n_targets > 1 || (n_targets == 0 && !json_object_object_get(argument, "options")))
         return error_set(error, ERROR_INVALID_CONFIG,
                          "give either {\"command\": [\"./app\", \"input\"]} or {\"pid\": 4312}");
     if (pid > 0)
         add_word(list, xasprintf("--pid=%u", pid));
-    if (!json_object_object_get(argument, "command"))
+    if (!has_command)
         return 0;
     add_word(list, xstrdup("--"));
     size_t count = list->count;

@@ -1,6 +1,7 @@
 #include "client/lsp/source/document.h"
 
 #include "client/views/annotate/sheet.h"
+#include "proto/base/text.h"
 
 #include <sys/param.h>
 
@@ -57,22 +58,29 @@ bool document_files_are_equal(const char *left_path, const char *right_path)
            memcmp(buffer_string(&left), buffer_string(&right), left.length) == 0;
 }
 
+static void follow_file(struct document *document)
+{
+    uint64_t changed_at = sheet_time_of_change(document_path(document));
+    if (document->now.count > 0 && changed_at == document->read_at)
+        return;
+    document->read_at = changed_at;
+    lines_read(&document->now, document_path(document));
+    drop_alignment(document);
+}
+
 void document_compare(struct document *document, const struct stream_frame *frame,
                       uint64_t recorded_at)
 {
     const char *path = document_path(document);
     if (document->then.count == 0) {
         /* A copy is as old as its original. */
-        bool is_copy = frame->file[0] == '/' && document_files_are_equal(frame->file, path);
+        bool is_copy = frame->file[0] == '/' && !text_equal(frame->file, path) &&
+                       document_files_are_equal(frame->file, path);
         lines_read(&document->then, path);
         document->doubt = source_check_age(is_copy ? frame->file : path, frame, recorded_at);
     }
-    uint64_t changed_at = sheet_time_of_change(path);
-    if (!document->uri && (document->now.count == 0 || changed_at != document->read_at)) {
-        document->read_at = changed_at;
-        lines_read(&document->now, path);
-        drop_alignment(document);
-    }
+    if (!document->uri)
+        follow_file(document);
     if (!document->alignment.new_of_old)
         document->alignment = align_lines(&document->then, &document->now);
 }

@@ -13,9 +13,10 @@ char *workspace_real_path(const char *path)
 char *workspace_absolute_path(const struct workspace *workspace, const char *path)
 {
     struct buffer result = {0};
-    AUTO_FREE char *folder =
-        workspace_real_path(workspace->n_roots > 0 ? workspace->roots[0].real : ".");
-    return path_clean(path[0] == '/' ? "" : folder, path, &result);
+    if (path[0] == '/')
+        return path_clean("", path, &result);
+    AUTO_FREE char *current = workspace->n_roots > 0 ? NULL : workspace_real_path(".");
+    return path_clean(current ?: workspace->roots[0].real, path, &result);
 }
 
 static const struct root *find_root(const struct workspace *workspace, const char *path)

@@ -84,7 +84,7 @@ static void put_message(struct buffer *out, const char *before, const char *mess
     json_put_string(out, "message", buffer_string(&text));
 }
 
-void editor_refuse(struct editor *editor, json_object *id, enum refusal code, const char *message)
+void editor_refuse(struct editor *editor, json_object *id, int code, const char *message)
 {
     AUTO_BUFFER struct buffer out = {0};
     begin_reply(&out, id);

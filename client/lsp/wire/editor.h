@@ -3,6 +3,7 @@
 
 #include "proto/base/json/tree.h"
 #include "proto/wire/framing.h"
+#include "proto/wire/protocol.h"
 
 #define EDITOR_MESSAGE_MAX (64 * MIB)
 
@@ -13,11 +14,8 @@ enum editor_level {
     EDITOR_LOG, /* this alone is not put before the user */
 };
 
+/* What this protocol adds to enum protocol_code. */
 enum refusal {
-    REFUSAL_PARSE = -32700,
-    REFUSAL_REQUEST = -32600,
-    REFUSAL_METHOD = -32601,
-    REFUSAL_PARAMS = -32602,
     REFUSAL_TOO_EARLY = -32002,
     REFUSAL_CANCELLED = -32800,
     REFUSAL_FAILED = -32803,
@@ -45,7 +43,7 @@ bool editor_read(struct editor *editor);
 
 /* An empty RESULT is null. ID may be null too. */
 void editor_reply(struct editor *editor, json_object *id, const struct buffer *result);
-void editor_refuse(struct editor *editor, json_object *id, enum refusal code, const char *message);
+void editor_refuse(struct editor *editor, json_object *id, int code, const char *message);
 void editor_say(struct editor *editor, enum editor_level level, const char *format, ...)
     PRINTF_LIKE(3);
 /* Has it ask for hints and lenses again. */

@@ -57,10 +57,7 @@ static void print_waiter(const struct table_style *style, const struct wait_grou
     if (group->n_threads > 1)
         buffer_printf(&text, " and %" PRIu32 " more", group->n_threads - 1);
     buffer_append_string(&text, ": ");
-    if (group->is_for_cpu)
-        buffer_append_string(&text, "runnable");
-    else
-        words_append_call(&text, &group->worst);
+    words_append_wait(&text, group);
     if (group->idleness != IDLE_NOT)
         buffer_printf(&text, "; %s", words_idle_reasons[group->idleness]);
     else if (group->worst.is_unfinished)
@@ -72,9 +69,7 @@ static void print_waker(const struct table_style *style, const struct wait_group
                         const struct wait_waker *waker)
 {
     AUTO_BUFFER struct buffer text = {0};
-    buffer_printf(&text, "%s ", words_party_role(group));
-    words_append_party(&text, waker->party.thread, waker->interrupt, waker->stranger);
-    words_append_places(&text, " in ", waker->party.ustack, 1);
+    words_append_waker(&text, group, waker);
     if (waker->count < group->count)
         buffer_printf(&text, " (%" PRIu64 " of %" PRIu64 ")", waker->count, group->count);
     words_append_cause(&text, waker->cause);

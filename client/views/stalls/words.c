@@ -64,6 +64,22 @@ void words_append_call(struct buffer *out, const struct stall *stall)
     text_append_printable(out, stall->descriptor);
 }
 
+void words_append_wait(struct buffer *out, const struct wait_group *group)
+{
+    if (group->is_for_cpu)
+        buffer_append_string(out, "runnable");
+    else
+        words_append_call(out, &group->worst);
+}
+
+void words_append_waker(struct buffer *out, const struct wait_group *group,
+                        const struct wait_waker *waker)
+{
+    buffer_printf(out, "%s ", words_party_role(group));
+    words_append_party(out, waker->party.thread, waker->interrupt, waker->stranger);
+    words_append_places(out, " in ", waker->party.ustack, 1);
+}
+
 void words_append_cause(struct buffer *out, const char *function)
 {
     if (!function)

@@ -16,6 +16,11 @@ void words_append_party(struct buffer *out, const struct stream_thread *thread,
 const char *words_party_role(const struct wait_group *group);
 /* "poll on tcp:10.0.0.7:5432" */
 void words_append_call(struct buffer *out, const struct stall *stall);
+/* The same for the stalls of GROUP, or "runnable". */
+void words_append_wait(struct buffer *out, const struct wait_group *group);
+/* "woken by janitor [4312/4313] in compact_cache" */
+void words_append_waker(struct buffer *out, const struct wait_group *group,
+                        const struct wait_waker *waker);
 /* FUNCTION is where a waker was itself waiting, or null. */
 void words_append_cause(struct buffer *out, const char *function);
 

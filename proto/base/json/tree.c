@@ -103,6 +103,11 @@ json_object *tree_copy(json_object *tree)
     return copy;
 }
 
+size_t tree_length(json_object *list)
+{
+    return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+}
+
 void tree_set_string(json_object *object, const char *key, const char *text)
 {
     /* json-c writes bytes as they are, and a message may be cut in the middle of a character. */

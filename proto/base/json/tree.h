@@ -27,6 +27,9 @@ const char *tree_text(json_object *tree);
 json_object *tree_new_verbatim(const char *json, size_t length);
 json_object *tree_copy(json_object *tree);
 
+/* 0 for anything but an array. */
+size_t tree_length(json_object *list);
+
 void tree_set_string(json_object *object, const char *key, const char *text);
 void tree_set_uint(json_object *object, const char *key, uint64_t value);
 void tree_set_bool(json_object *object, const char *key, bool value);
