@@ -102,9 +102,13 @@ static struct raw_segment *segment_new(uint64_t address, uint64_t from, size_t l
     return segment;
 }
 
-static void take_sample(enum language language, struct buffer *names)
+static void show_memory(void)
 {
     REQUIRE(pwrite(process.memory, memory, sizeof(memory), BASE) == sizeof(memory));
+}
+
+static void take_sample(enum language language, struct buffer *names)
+{
     struct raw_capture raw = {{clock_now()}, .stack_top = STACK + STACK_BYTES};
     memcpy(raw.registers, memory + (REGISTERS - BASE), sizeof(raw.registers));
     AUTO_FREE struct capture *capture =
@@ -139,6 +143,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         start_process(runtime);
     if (!sees_both)
         overwrite(data + 1, size - 1);
+    show_memory();
 
     struct walk *walk = &process.unwinder->walk;
     struct remote remote = {dup(process.ends[1]), .was_opened = true};
@@ -151,6 +156,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (strcmp(buffer_string(&names), expected(variant)) != 0)
             errx(EXIT_FAILURE, "the planted stack reads \"%s\"", names.data);
         overwrite(data + 1, size - 1);
+        show_memory();
         take_sample(runtime->language, &names);
     }
     process.space.attached[runtime->language] = NULL;
