@@ -1,7 +1,9 @@
 """HotSpot's frames, with no flags."""
 
+import os
 import re
 import shutil
+import signal
 from collections import Counter
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from naming import run
 from needs import need_program
 from runtimes import (JAVAS, SOURCES, assert_called_by, assert_planted_split, conda, line_of,
                       profile, program_of, spoken, spoken_names)
-from stacks import assert_nearly_all_whole
+from stacks import assert_nearly_all_whole, attach, resume
 
 SPLIT = "com.shop.Split."
 SCENES = "com.shop.Scenes."
@@ -100,6 +102,26 @@ def test_a_class_that_takes_the_place_of_another_never_has_its_name(java):
             assert SCENES + ("odd" if int(made[1]) % 2 else "even") in names
             seen[made[1]] += 1
     assert len(seen) >= 10, seen
+
+
+@pytest.mark.privileged
+@pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1", "Z"])
+def test_nor_does_it_when_the_other_was_never_read(java, collector, daemon, client, spawn):
+    process = spawn(*java, f"-XX:+Use{collector}GC", "com.shop.Scenes", "replaced")
+    read_line(process)
+    attach(client, process)
+    client.read_until(lambda: client.stream.under(SCENES + "replaced"))
+    [worker] = daemon.helpers("worker")
+    os.kill(worker, signal.SIGSTOP)
+    try:
+        resume(process)
+        assert read_line(process) == "replaced"
+    finally:
+        os.kill(worker, signal.SIGCONT)
+    client.read_until(lambda: client.stream.under("com.shop.Scenes$Made1001.run"))
+    callers = {spoken_names(each["ustack"])[1] for each in client.stream.under(SCENES + "even")
+               if spoken_names(each["ustack"])[0] == SCENES + "spin"}
+    assert callers == {"[unknown]"}
 
 
 def test_a_monitor_wait_names_the_programs_functions(java):

@@ -3,6 +3,7 @@
 #include "tests/fuzz/process.h"
 
 #define VARIABLES (BASE + 0x10)
+#define COLLECTOR (BASE + 0x50)
 #define HEAP (BASE + 0x60)
 #define SEGMENT_MAP (BASE + 0x90)
 #define NAMES (BASE + 0xa0)
@@ -22,6 +23,8 @@ static const struct jvm planted = {.fields = {
                                        [JVM_CODE_LOW] = VARIABLES + 8,
                                        [JVM_CODE_HIGH] = VARIABLES + 16,
                                        [JVM_CALL_STUB_RETURN] = VARIABLES + 24,
+                                       [JVM_COLLECTOR] = COLLECTOR,
+                                       [JVM_COLLECTOR_COUNT] = 16,
                                        [JVM_ARRAY_DATA] = 8,
                                        [JVM_HEAP_MAP] = 16,
                                        [JVM_HEAP_SHIFT] = 24,
@@ -104,6 +107,7 @@ static void plant_blob(int version, int number, const char *name, uint32_t n_wor
 static const struct runtime *plant(uint8_t variant)
 {
     PUT_WORDS(VARIABLES, VARIABLES + 32, CODE, BLOB(4), BODY(3) + 13, 1, VARIABLES + 48, HEAP);
+    PUT_WORDS(COLLECTOR, COLLECTOR, 1);
     PUT_WORDS(HEAP, CODE, BLOB(4), SEGMENT_MAP, 8);
     PUT(uint8_t, SEGMENT_MAP, 0, 1, 0, 1, 0, 1, 0, 1, 0xff);
     PUT_WORDS(TABLES, TABLES + 16, TABLES + 0x70, TABLES + 0xc0, TABLES + 0xd0, 0, 0, 8, 0);

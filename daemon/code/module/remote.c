@@ -19,8 +19,9 @@ struct line {
     uint64_t address;
     uint64_t read_at; /* 0 if it never could be */
     uint64_t tried_at;
-    line_mask used;    /* on trust; it is among the doubted if there is any */
-    line_mask changed; /* between the last two reads, if they were close together */
+    uint64_t watched_since; /* any change after this has shown in "changed" */
+    line_mask used;         /* on trust; it is among the doubted if there is any */
+    line_mask changed;      /* between the last two reads, if they were close together */
     uint8_t bytes[REMOTE_LINE_BYTES];
 } __attribute__((packed, aligned(8)));
 
@@ -75,6 +76,8 @@ static void take_bytes(struct remote *remote, struct line *line, const uint8_t *
             changed |= (line_mask)(line->bytes[i] != bytes[i]) << i / 2;
     remote->was_mistaken |= (changed & line->used) != 0;
     line->changed = serves(remote, line) ? changed : 0;
+    if (line->read_at == 0 || changed != line->changed)
+        line->watched_since = now;
     memcpy(line->bytes, bytes, REMOTE_LINE_BYTES);
     line->read_at = now;
 }
@@ -191,6 +194,23 @@ bool remote_is_in_flux(struct remote *remote, uint64_t address, size_t size)
     const struct line *line = find_line(remote, start);
     return line && line->read_at >= remote->time &&
            (line->changed & mask_of(address - start, size));
+}
+
+uint64_t remote_watched_since(struct remote *remote, uint64_t address)
+{
+    const struct line *line = find_line(remote, address - address % REMOTE_LINE_BYTES);
+    return line ? line->watched_since : 0;
+}
+
+bool remote_refresh(struct remote *remote, uint64_t address, uint64_t time)
+{
+    struct line *line = find_line(remote, address - address % REMOTE_LINE_BYTES);
+    if (line && line->tried_at <= time) {
+        if (line->used == 0)
+            remote->doubted[remote->n_doubted++] = line;
+        read_doubted(remote);
+    }
+    return line && line->read_at > time;
 }
 
 uint64_t remote_number(struct remote *remote, uint64_t address, size_t size)

@@ -61,6 +61,10 @@ static inline uint64_t remote_word(struct remote *remote, uint64_t address)
 /* For a number that has been read: whether it was seen to change from just before the sample to
  * just after, so that there is no telling which value the sample belongs with. */
 bool remote_is_in_flux(struct remote *remote, uint64_t address, size_t size);
+/* A change before this time could not be seen, because there was no read to compare with. */
+uint64_t remote_watched_since(struct remote *remote, uint64_t address);
+/* Has the number at ADDRESS read again, unless it was after TIME. False if it cannot be. */
+bool remote_refresh(struct remote *remote, uint64_t address, uint64_t time);
 
 /* For what is large, or is needed once: appends it to OUT, and remembers nothing. */
 bool remote_append(struct remote *remote, uint64_t address, size_t size, struct buffer *out);

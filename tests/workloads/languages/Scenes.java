@@ -77,20 +77,35 @@ public class Scenes {
         method.invoke(null);
     }
 
-    /** Each class is unloaded before the next is made, which then gets its memory. */
-    static void unloaded() throws Exception {
+    static Method make(int number) throws Exception {
         String model = new String(Scenes.class.getResourceAsStream("Scenes$Made0000.class").readAllBytes(), StandardCharsets.ISO_8859_1);
-        for (int number = 1000; number < 1020; number++) {
-            byte[] bytes = model.replace("Made0000", "Made" + number).getBytes(StandardCharsets.ISO_8859_1);
-            Method run = new ClassLoader(Scenes.class.getClassLoader()) {
-                Class<?> made = defineClass(null, bytes, 0, bytes.length);
-            }.made.getMethod("run");
-            for (int i = 0; i < 3; i++)
-                if (number % 2 == 0) even(run);
-                else odd(run);
-            run = null;
-            System.gc();
-        }
+        byte[] bytes = model.replace("Made0000", "Made" + number).getBytes(StandardCharsets.ISO_8859_1);
+        return new ClassLoader(Scenes.class.getClassLoader()) {
+            Class<?> made = defineClass(null, bytes, 0, bytes.length);
+        }.made.getMethod("run");
+    }
+
+    /** The class is unloaded before the next is made, which then gets its memory. */
+    static void useOnce(int number) throws Exception {
+        Method run = make(number);
+        for (int i = 0; i < 3; i++)
+            if (number % 2 == 0) even(run);
+            else odd(run);
+        run = null;
+        System.gc();
+    }
+
+    static void unloaded() throws Exception {
+        for (int number = 1000; number < 1020; number++) useOnce(number);
+    }
+
+    static void replaced() throws Exception {
+        System.out.println("ready");
+        while (System.in.available() == 0) spin(1);
+        useOnce(1000);
+        Method run = make(1001);
+        System.out.println("replaced");
+        while (true) odd(run);
     }
 
     static synchronized void reindex(CountDownLatch locked) {

@@ -101,6 +101,8 @@ describe_interpreted(const struct jvm *jvm, struct cursor *cursor, struct lexico
     struct lexicon_key key = {method.identity, index};
     if (index > method.code_size)
         return NULL;
+    if (method.is_doubtful)
+        return lexicon_add_name(lexicon, UNKNOWN_FUNCTION, ROLE_LANGUAGE);
     return lexicon_recall(lexicon, key)
                ?: lexicon_remember(
                       lexicon, key,

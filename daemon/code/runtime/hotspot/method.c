@@ -46,9 +46,10 @@ bool java_method_read(const struct jvm *jvm, uint64_t address, struct java_metho
         remote_number(jvm->remote, method->name + SYMBOL_HASH, sizeof(uint32_t)),
         remote_number(jvm->remote, method->class_name + SYMBOL_HASH, sizeof(uint32_t))};
     method->identity = XXH3_64bits(traits, sizeof(traits));
-    /* A class that is unloaded leaves its memory to the next. */
-    return !remote_is_in_flux(jvm->remote, holder + jvm->fields[JVM_CLASS_NAME], sizeof(holder)) &&
-           !remote_is_in_flux(jvm->remote, method->class_name + SYMBOL_HASH, sizeof(uint32_t));
+    method->is_doubtful =
+        jvm_may_be_newer(jvm, holder + jvm->fields[JVM_CLASS_NAME], sizeof(holder)) ||
+        jvm_may_be_newer(jvm, method->class_name + SYMBOL_HASH, sizeof(uint32_t));
+    return true;
 }
 
 static bool append_symbol(const struct jvm *jvm, uint64_t symbol, struct buffer *out)

@@ -15,6 +15,7 @@ struct java_method {
     uint64_t class_name;
     uint64_t code;
     uint32_t code_size;
+    bool is_doubtful; /* the sample may be of another, whose class has been unloaded */
 };
 
 /* False unless ADDRESS holds a method of a class that knows it. */

@@ -82,7 +82,7 @@ static const struct language_frame *describe_scopes(const struct jvm *jvm,
     const struct language_frame *frame = NULL;
     struct java_method method;
     while (count-- > 0)
-        if (!java_method_read(jvm, scopes[count].method, &method) ||
+        if (!java_method_read(jvm, scopes[count].method, &method) || method.is_doubtful ||
             !(frame = java_method_describe(jvm, &method, scopes[count].index, frame, lexicon)))
             return NULL;
     return frame;
@@ -94,7 +94,7 @@ const struct language_frame *scopes_describe(const struct jvm *jvm, const struct
 {
     struct lexicon_key key = {jvm->serial + jvm_int(jvm, blob->start, JVM_NMETHOD_ID),
                               2 * address + is_leaf};
-    if (remote_is_in_flux(jvm->remote, blob->start + jvm->fields[JVM_NMETHOD_ID], sizeof(uint32_t)))
+    if (jvm_may_be_newer(jvm, blob->start + jvm->fields[JVM_NMETHOD_ID], sizeof(uint32_t)))
         return NULL;
     const struct language_frame *known = lexicon_recall(lexicon, key);
     if (known)

@@ -43,6 +43,8 @@ static const struct wanted {
     {JVM_CODE_LOW, "CodeCache", "_low_bound"},
     {JVM_CODE_HIGH, "CodeCache", "_high_bound"},
     {JVM_CALL_STUB_RETURN, "StubRoutines", "_call_stub_return_address"},
+    {JVM_COLLECTOR, "Universe", "_collectedHeap"},
+    {JVM_COLLECTOR_COUNT, "CollectedHeap", "_total_collections"},
     {JVM_ARRAY_LENGTH, "GrowableArrayBase", "_len"},
     {JVM_ARRAY_DATA, "GrowableArray<int>", "_data"},
     {JVM_HEAP_MEMORY, "CodeHeap", "_memory"},
@@ -161,6 +163,25 @@ int jvm_read_fields(struct jvm *jvm, struct jvm_tables tables)
         if (applies(jvm, wanted) && !found[wanted->field])
             return -ENOENT;
     return 0;
+}
+
+/* Of what was not read before the sample, all that can be known is whether a collection of the
+ * whole heap, which unloads classes, has ended since. The time of the last is in no table, but
+ * comes just before their count. One in the future is by the clock of another time namespace. */
+bool jvm_may_be_newer(const struct jvm *jvm, uint64_t address, size_t size)
+{
+    struct remote *remote = jvm->remote;
+    uint64_t since = remote_watched_since(remote, address);
+    if (remote_is_in_flux(remote, address, size))
+        return true;
+    if (since < remote->time)
+        return false;
+    uint64_t member =
+        jvm_pointer(jvm, 0, JVM_COLLECTOR) + jvm->fields[JVM_COLLECTOR_COUNT] - sizeof(uint64_t);
+    if (!remote_refresh(remote, member, since))
+        return true;
+    uint64_t collected_at = remote_word(remote, member);
+    return collected_at > remote->time && collected_at <= clock_now();
 }
 
 /* A byte among the highest values says that another follows, which counts 64 times as much. */

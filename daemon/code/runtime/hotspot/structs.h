@@ -13,6 +13,8 @@ enum jvm_field {
     JVM_CODE_LOW,
     JVM_CODE_HIGH,
     JVM_CALL_STUB_RETURN,
+    JVM_COLLECTOR,
+    JVM_COLLECTOR_COUNT,
     JVM_ARRAY_LENGTH,
     JVM_ARRAY_DATA,
     JVM_HEAP_MEMORY,
@@ -100,6 +102,10 @@ static inline uint64_t jvm_address(const struct jvm *jvm, uint64_t object, enum 
     return jvm->version < JVM_SPLIT_VERSION ? jvm_pointer(jvm, object, field)
                                             : base + jvm_int(jvm, object, field);
 }
+
+/* For SIZE bytes that have been read, and that tell a class or compiled code from any other:
+ * whether it may have been given its memory after the sample. */
+bool jvm_may_be_newer(const struct jvm *jvm, uint64_t address, size_t size);
 
 /* Reads one of HotSpot's compressed numbers at *ADDRESS, and moves past it. */
 uint32_t jvm_read_compressed(const struct jvm *jvm, uint64_t *address);
