@@ -6,6 +6,7 @@ newest of each, and with KPERF_EVERY_VERSION=1 those between.
 
 import fcntl
 import os
+import signal
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -14,7 +15,7 @@ import pytest
 
 from harness import PYTHON, WORKLOADS, marked, read_line, record, workload
 from needs import need_program
-from stacks import assert_nearly_all_whole
+from stacks import assert_nearly_all_whole, resume
 
 SOURCES = WORKLOADS / "languages"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "kperfd"
@@ -101,6 +102,17 @@ def profile(how, spawn, *command):
     process = spawn(*command, 1000)
     assert read_line(process) == "ready"
     return record("-F", 2000, "-d", "1500ms", "-p", process.pid)
+
+
+def run_unwatched(daemon, process):
+    """Has PROCESS replace some code, with the session's worker held back until it has."""
+    [worker] = daemon.helpers("worker")
+    os.kill(worker, signal.SIGSTOP)
+    try:
+        resume(process)
+        assert read_line(process) == "replaced"
+    finally:
+        os.kill(worker, signal.SIGCONT)
 
 
 def assert_planted_split(stream, runtime, source, heavy, light, chain):

@@ -59,11 +59,22 @@ static inline __u32 python_string_data(const struct python_layout *layout, __u64
 #define V8_FRAME_FUNCTION (-16)
 /* A pointer to an object is its address plus this. Any even word is a number. */
 #define V8_OBJECT_TAG 1
+/* Each of these is the upper half of a word: a script's id, and, counted from a function's pointer
+ * to its script, its number among that script's functions. */
+#define V8_SCRIPT_ID 64
+#define V8_SHARED_NUMBER_FROM_SCRIPT 16
 
 /* Offsets in V8's structures. */
 struct v8_layout {
     __u8 function_shared;
+    __u8 shared_script;
 };
+
+/* Of those two words. It tells a function from any that is later given its memory; 0 if unknown. */
+static inline __u32 v8_stamp(__u64 script_id, __u64 number)
+{
+    return script_id >> 32 ? (script_id >> 32) * 0x9e3779b1 + (number >> 32) : 0;
+}
 
 struct kernel_runtime_key {
     __u32 pid; /* in the daemon's namespace */
@@ -87,9 +98,9 @@ struct kernel_runtime {
 #define RUNTIME_SEGMENT_ADDRESS 0x9000000000000000ULL
 
 struct raw_runtime_frame {
-    __u64 code;   /* the key of an excerpt, or an address; 0 for none */
-    __u64 anchor; /* where the native frame that runs it has a mark on the stack; may be 0 */
-    __u32 position;
+    __u64 code;     /* the key of an excerpt, or an address; 0 for none */
+    __u64 anchor;   /* where the native frame that runs it has a mark on the stack; may be 0 */
+    __u32 position; /* for V8, the function's stamp */
     __u32 is_outermost;
 };
 

@@ -1,9 +1,7 @@
 """HotSpot's frames, with no flags."""
 
-import os
 import re
 import shutil
-import signal
 from collections import Counter
 from pathlib import Path
 
@@ -13,8 +11,8 @@ from harness import functions, kperfctl, read_line, record, workload
 from naming import run
 from needs import need_program
 from runtimes import (JAVAS, SOURCES, assert_called_by, assert_planted_split, conda, line_of,
-                      profile, program_of, spoken, spoken_names)
-from stacks import assert_nearly_all_whole, attach, resume
+                      profile, program_of, run_unwatched, spoken, spoken_names)
+from stacks import assert_nearly_all_whole, attach
 
 SPLIT = "com.shop.Split."
 SCENES = "com.shop.Scenes."
@@ -111,13 +109,7 @@ def test_nor_does_it_when_the_other_was_never_read(java, collector, daemon, clie
     read_line(process)
     attach(client, process)
     client.read_until(lambda: client.stream.under(SCENES + "replaced"))
-    [worker] = daemon.helpers("worker")
-    os.kill(worker, signal.SIGSTOP)
-    try:
-        resume(process)
-        assert read_line(process) == "replaced"
-    finally:
-        os.kill(worker, signal.SIGCONT)
+    run_unwatched(daemon, process)
     client.read_until(lambda: client.stream.under("com.shop.Scenes$Made1001.run"))
     callers = {spoken_names(each["ustack"])[1] for each in client.stream.under(SCENES + "even")
                if spoken_names(each["ustack"])[0] == SCENES + "spin"}

@@ -1,5 +1,6 @@
 """Node.js's frames, with no flags."""
 
+import itertools
 import re
 import shutil
 from collections import Counter
@@ -8,8 +9,8 @@ import pytest
 
 from harness import functions, kperfctl, read_line, record
 from runtimes import (NODES, SOURCES, assert_called_by, assert_planted_split, line_of, profile,
-                      program_of, spoken, spoken_names)
-from stacks import assert_nearly_all_whole
+                      program_of, run_unwatched, spoken, spoken_names)
+from stacks import assert_nearly_all_whole, attach
 from users import ALICE, as_user, connect_as, open_site, timer_config
 
 SPLIT = SOURCES / "split.js"
@@ -87,6 +88,25 @@ def test_a_function_that_takes_the_place_of_another_never_has_its_name(node):
                 assert (frame["file"], frame.get("line", number)) == (f"made{number}.js", number)
                 seen.add(number)
     assert len(seen) >= 10
+
+
+@pytest.mark.privileged
+def test_nor_does_it_when_the_other_was_never_read(node, daemon, client, spawn):
+    process = spawn(node, "--expose-gc", "--no-compilation-cache", "--no-compact", SCENES,
+                    "replacedUnseen")
+    read_line(process)
+    attach(client, process)
+    client.read_until(lambda: client.stream.under("odd"))
+    run_unwatched(daemon, process)
+    client.read_until(lambda: client.stream.under("made1020"))
+    calls = (["odd", "replaced"], ["even", "replaced"])
+    stacks = [names for names in map(spoken_names, client.stream.ustacks)
+              if names[:1] == ["spin"] and names[2:4] in calls]
+    turns = [(caller, {names[1] for names in group})
+             for caller, group in itertools.groupby(stacks, lambda names: names[2])]
+    assert [caller for caller, _ in turns] == ["odd", "even", "odd", "even", "odd"], turns
+    for number, (_, called) in enumerate(turns, 1015):
+        assert called <= {f"made{number}", "[unknown]"}, turns
 
 
 @pytest.mark.slow

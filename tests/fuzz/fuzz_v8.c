@@ -13,14 +13,16 @@ enum {
     SHARED = 0x100,
     SCOPE,
     SCRIPT,
+    ODDBALL,
     HEADER,
     OTHER,
 };
 
-static const struct v8_build build = {13,
-                                      6,
-                                      {SHARED, SCOPE, SCRIPT, HEADER, 8, 16, 24, 5, 31, 3, 7, 8},
-                                      {32, 8, 8, 16, 56, true, true}};
+static const struct v8_build build = {
+    13,
+    6,
+    {SHARED, SCOPE, SCRIPT, ODDBALL, HEADER, 8, 16, 24, 5, 31, 3, 7, 8},
+    {32, 8, 8, 16, 56, true, true}};
 static uint64_t next_object;
 
 /* Its map is just before it, so that a change of type is as likely as any other. */

@@ -67,6 +67,11 @@ function odd(made) {
     made(spin);
 }
 
+function make(number) {
+    const text = `${"\r\n".repeat(number - 1)}(function made${number}(spin) { spin(80); })`;
+    return vm.runInThisContext(text, `made${number}.js`);
+}
+
 const scenes = {
     shapes() {
         shop.checkOut();
@@ -88,12 +93,21 @@ const scenes = {
         }
     },
     // Each function is collected before the next is made.
-    replaced() {
-        for (let number = 1000; number < 1020; number++) {
-            const text = `${"\r\n".repeat(number - 1)}(function made${number}(spin) { spin(80); })`;
-            (number % 2 ? odd : even)(vm.runInThisContext(text, `made${number}.js`));
+    replaced(count = 20) {
+        for (let number = 1020 - count; number < 1020; number++) {
+            (number % 2 ? odd : even)(make(number));
             gc();
         }
+    },
+    // The same, once it is told to, and then the last goes on running.
+    replacedUnseen() {
+        process.stdin.once("data", () => {
+            scenes.replaced(5);
+            console.log("replaced");
+            for (const last = make(1020); ; ) even(last);
+        });
+        console.log("ready");
+        setInterval(() => odd(() => spin(5)), 1);
     },
 };
 scenes[process.argv[2]]();

@@ -4,6 +4,14 @@
 
 #include "daemon/bpf/lib/runtime/process.h"
 
+static __always_inline __u32 v8_read_stamp(__u64 script_field, struct task_struct *task,
+                                           const bool remote)
+{
+    __u64 script = memory_word(script_field, task, remote);
+    return v8_stamp(memory_word(script - V8_OBJECT_TAG + V8_SCRIPT_ID, task, remote),
+                    memory_word(script_field + V8_SHARED_NUMBER_FROM_SCRIPT, task, remote));
+}
+
 /* In the capture's progress, `at` is a frame pointer. */
 static __always_inline long v8_copy_step(__u64 index, struct reading *reading, const bool remote)
 {
@@ -14,12 +22,13 @@ static __always_inline long v8_copy_step(__u64 index, struct reading *reading, c
         return 1;
     __u64 closure = memory_word(frame + V8_FRAME_FUNCTION, task, remote);
     if (closure & memory_word(frame + V8_FRAME_CONTEXT, task, remote) & V8_OBJECT_TAG) {
-        __u64 offset = ((struct runtime_walk *)reading)->runtime->v8.function_shared;
-        __u64 shared = memory_word(closure - V8_OBJECT_TAG + offset, task, remote);
+        const struct v8_layout *layout = &((struct runtime_walk *)reading)->runtime->v8;
+        __u64 shared = memory_word(closure - V8_OBJECT_TAG + layout->function_shared, task, remote);
+        __u32 stamp = v8_read_stamp(shared - V8_OBJECT_TAG + layout->shared_script, task, remote);
         struct raw_runtime_frame *copy = runtime_add_frame(reading);
         if (!copy)
             return 1;
-        *copy = (struct raw_runtime_frame){.code = shared, .anchor = frame};
+        *copy = (struct raw_runtime_frame){.code = shared, .anchor = frame, .position = stamp};
     }
     capture->progress.at = memory_word(frame, task, remote);
     return capture->progress.at <= frame;

@@ -6,8 +6,6 @@
 #define ANONYMOUS "(anonymous)"
 /* While a debugger or a coverage tool is at work, this is between a function and its script. */
 #define DEBUG_INFO_SCRIPT 24
-/* From a function's script to its number among that script's functions. */
-#define SHARED_NUMBER_FROM_SCRIPT 20
 /* Indexes in a scope's description. From the first of the two on, its place in the script comes
  * before its locals, and not after its names. */
 #define SCOPE_LOCAL_COUNT 2
@@ -40,17 +38,27 @@ static struct function_parts read_scope(const struct v8_heap *heap, uint64_t sco
     return parts;
 }
 
-static uint64_t find_script(const struct v8_heap *heap, uint64_t shared)
+/* 0 unless SHARED describes a function, and its script is of TYPE. */
+static uint64_t find_script(const struct v8_heap *heap, uint64_t shared, enum v8_constant type)
 {
+    if (!v8_has_type(heap, shared, V8_TYPE_SHARED))
+        return 0;
     uint64_t script = v8_field(heap, shared, heap->build.constants[V8_SHARED_SCRIPT]);
-    if (!v8_has_type(heap, script, V8_TYPE_SCRIPT) && v8_field(heap, script, V8_WORD) == shared)
+    if (!v8_has_type(heap, script, type) && v8_field(heap, script, V8_WORD) == shared)
         script = v8_field(heap, script, DEBUG_INFO_SCRIPT);
-    return v8_has_type(heap, script, V8_TYPE_SCRIPT) ? script : 0;
+    return v8_has_type(heap, script, type) ? script : 0;
 }
 
 bool js_function_is_built_in(const struct v8_heap *heap, uint64_t shared)
 {
-    return v8_has_type(heap, shared, V8_TYPE_SHARED) && find_script(heap, shared) == 0;
+    return find_script(heap, shared, V8_TYPE_ODDBALL) != 0;
+}
+
+uint32_t js_function_stamp(const struct v8_heap *heap, uint64_t shared)
+{
+    size_t offset = heap->build.constants[V8_SHARED_SCRIPT];
+    return v8_stamp(v8_field(heap, v8_field(heap, shared, offset), V8_SCRIPT_ID),
+                    v8_field(heap, shared, offset + V8_SHARED_NUMBER_FROM_SCRIPT));
 }
 
 static const struct language_frame *describe(const struct v8_heap *heap, struct scripts *scripts,
@@ -87,10 +95,11 @@ static const struct language_frame *describe(const struct v8_heap *heap, struct 
 static bool may_be_another(const struct v8_heap *heap, uint64_t shared, uint64_t script)
 {
     uint64_t field = shared - V8_OBJECT_TAG + heap->build.constants[V8_SHARED_SCRIPT];
-    remote_number(heap->remote, field + SHARED_NUMBER_FROM_SCRIPT, sizeof(uint32_t));
+    uint64_t number = field + V8_SHARED_NUMBER_FROM_SCRIPT + sizeof(uint32_t);
+    remote_number(heap->remote, number, sizeof(uint32_t));
     return remote_is_in_flux(heap->remote, field, V8_WORD) ||
-           remote_is_in_flux(heap->remote, field + SHARED_NUMBER_FROM_SCRIPT, sizeof(uint32_t)) ||
-           remote_is_in_flux(heap->remote, script - V8_OBJECT_TAG + SCRIPT_ID, V8_WORD);
+           remote_is_in_flux(heap->remote, number, sizeof(uint32_t)) ||
+           remote_is_in_flux(heap->remote, script - V8_OBJECT_TAG + V8_SCRIPT_ID, V8_WORD);
 }
 
 const struct language_frame *js_function_describe(const struct v8_heap *heap,
@@ -98,9 +107,9 @@ const struct language_frame *js_function_describe(const struct v8_heap *heap,
                                                   const struct language_frame *inlined_into,
                                                   struct lexicon *lexicon)
 {
-    uint64_t script = v8_has_type(heap, shared, V8_TYPE_SHARED) ? find_script(heap, shared) : 0;
+    uint64_t script = find_script(heap, shared, V8_TYPE_SCRIPT);
     uint64_t scope = v8_field(heap, shared, heap->build.constants[V8_SHARED_SCOPE]);
-    const uint64_t traits[] = {heap->serial, shared, scope, v8_field(heap, script, SCRIPT_ID)};
+    const uint64_t traits[] = {heap->serial, shared, scope, v8_field(heap, script, V8_SCRIPT_ID)};
     if (script == 0 || may_be_another(heap, shared, script))
         return NULL;
     struct lexicon_key key = {XXH3_64bits(traits, sizeof(traits)), (uintptr_t)inlined_into};

@@ -18,6 +18,7 @@ static const struct {
     {V8_TYPE_SHARED, "type_SharedFunctionInfo__"},
     {V8_TYPE_SCOPE, "type_ScopeInfo__"},
     {V8_TYPE_SCRIPT, "type_Script__"},
+    {V8_TYPE_ODDBALL, "type_Oddball__"},
     {V8_TYPE_INSTRUCTIONS, "type_Code__"},
     {V8_TYPE_INSTRUCTIONS, "type_InstructionStream__"},
     {V8_CLOSURE_SHARED, "class_JSFunction__shared__"},

@@ -9,6 +9,7 @@ enum v8_constant {
     V8_TYPE_SHARED, /* the description of a function, which all its closures share */
     V8_TYPE_SCOPE,
     V8_TYPE_SCRIPT,
+    V8_TYPE_ODDBALL, /* such as undefined */
     V8_TYPE_INSTRUCTIONS,
     V8_CLOSURE_SHARED,
     V8_SHARED_SCOPE,

@@ -74,7 +74,7 @@ int32_t scripts_find_line(struct scripts *scripts, const struct v8_heap *heap, u
         return 0;
     if (scripts->bytes > 2 * room)
         scripts_done(scripts);
-    const uint64_t key[] = {script, v8_field(heap, script, SCRIPT_ID)};
+    const uint64_t key[] = {script, v8_field(heap, script, V8_SCRIPT_ID)};
     bool created = false;
     struct script_lines *lines =
         TABLE_INSERT(&scripts->by_script, key, struct script_lines, &created);

@@ -4,7 +4,6 @@
 
 #include "daemon/code/runtime/v8/heap.h"
 
-#define SCRIPT_ID 64
 /* For the ends of lines of one process's scripts; and of one script, in characters. */
 #define SCRIPTS_BYTES_MAX (8 * MIB)
 #define SCRIPT_LENGTH_MAX (64 * MIB)

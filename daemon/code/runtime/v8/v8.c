@@ -11,6 +11,8 @@
 #define FRAME_BYTECODE (-32)
 #define FRAME_BYTECODE_OFFSET (-40)
 #define VERDICTS 509
+/* In place of a function's description that has gone. Nothing can be read there. */
+#define SHARED_GONE V8_OBJECT_TAG
 
 /* What a native frame was found to be, in one walk. */
 struct verdict {
@@ -27,6 +29,7 @@ struct v8 {
     struct v8_codes codes;
     struct scripts scripts;
     uint64_t n_walks;
+    const struct raw_capture *raw; /* of the latest */
     struct verdict verdicts[VERDICTS];
 };
 
@@ -41,6 +44,7 @@ struct js_frame {
     uint64_t closure;
     uint64_t bytecode; /* if it has one */
     uint64_t shared;   /* at the time of the sample, if the kernel side got this far */
+    uint32_t stamp;    /* that it had then */
     bool is_leaf;
     bool has_offset; /* in that bytecode */
     bool is_typed;   /* it is of another kind, and has a number that says which */
@@ -57,6 +61,7 @@ static void *detect(Elf *elf, const char *path, struct notes *notes)
              {.build = build});
     snprintf(v8->facts.title, sizeof(v8->facts.title), "V8 %d.%d", build.major, build.minor);
     v8->facts.kernel.v8.function_shared = build.constants[V8_CLOSURE_SHARED];
+    v8->facts.kernel.v8.shared_script = build.constants[V8_SHARED_SCRIPT];
     return v8;
 }
 
@@ -101,7 +106,10 @@ static struct js_frame read_frame(const struct walk *walk, size_t index, struct 
     while (copies->next.anchor < fp &&
            walk_next_copied(walk, LANGUAGE_JS, &copies->index, &copies->next))
         continue;
-    frame.shared = copies->next.anchor == fp ? copies->next.code : 0;
+    if (copies->next.anchor == fp) {
+        frame.shared = copies->next.code;
+        frame.stamp = copies->next.position;
+    }
     return frame;
 }
 
@@ -109,9 +117,11 @@ static struct js_frame read_frame(const struct walk *walk, size_t index, struct 
  * address, so it counts only if its function has the frame's CODE, compiled or not. */
 static uint64_t find_shared(const struct v8 *v8, const struct js_frame *frame, uint64_t code)
 {
+    const struct v8_heap *heap = &v8->heap;
+    if (frame->stamp != 0 && frame->stamp != js_function_stamp(heap, frame->shared))
+        return SHARED_GONE;
     if (frame->shared != 0)
         return frame->shared;
-    const struct v8_heap *heap = &v8->heap;
     uint64_t shared = v8_field(heap, frame->closure, heap->build.constants[V8_CLOSURE_SHARED]);
     uint64_t data = v8_field(heap, shared, V8_SHARED_DATA);
     return data != 0 && (data == code || data == frame->bytecode) ? shared : 0;
@@ -137,7 +147,8 @@ static bool describe_generated(struct v8 *v8, uint64_t address, const struct js_
                                struct lexicon *lexicon, const struct language_frame **found)
 {
     struct v8_code code;
-    if (!v8_code_find(&v8->codes, &v8->heap, address, &code))
+    if (!v8_code_find(&v8->codes, &v8->heap, address, &code) ||
+        (code.shared != 0 && v8_code_was_replaced(&v8->heap, v8->raw, address, frame->is_leaf)))
         code = (struct v8_code){0};
     uint64_t shared = find_shared(v8, frame, code.owner);
     if (code.shared != 0 && (shared == 0 || shared == code.shared))
@@ -180,6 +191,7 @@ static void splice(void *state, struct walk *walk)
     struct lexicon *lexicon = &walk->lexicons[LANGUAGE_JS];
     struct copies copies = {0};
     v8->n_walks++;
+    v8->raw = walk->capture->raw;
     for (size_t i = 0; i < walk->chain->n_locations && v8->heap.remote->was_opened; i++) {
         struct location *location = &walk->chain->locations[i];
         struct js_frame frame = read_frame(walk, i, &copies);
