@@ -138,9 +138,10 @@ bool remote_confirm(struct remote *remote)
     return was_right;
 }
 
-/* Null at the limit for one sample. */
+/* The one that holds ADDRESS. Null at the limit for one sample. */
 static struct line *find_line(struct remote *remote, uint64_t address)
 {
+    address -= address % REMOTE_LINE_BYTES;
     struct line **recent = &remote->recent[address / REMOTE_LINE_BYTES % REMOTE_RECENT_LINES];
     if (*recent && (*recent)->address == address)
         return *recent;
@@ -152,6 +153,12 @@ static struct line *find_line(struct remote *remote, uint64_t address)
     return *recent;
 }
 
+static void doubt(struct remote *remote, struct line *line)
+{
+    if (line->used == 0)
+        remote->doubted[remote->n_doubted++] = line;
+}
+
 static const uint8_t *use_line(struct remote *remote, uint64_t address, line_mask mask)
 {
     struct line *line = find_line(remote, address);
@@ -159,8 +166,7 @@ static const uint8_t *use_line(struct remote *remote, uint64_t address, line_mas
         return NULL;
     if (line->tried_at != 0 && line->tried_at >= remote->time)
         return serves(remote, line) ? line->bytes : NULL;
-    if (line->used == 0)
-        remote->doubted[remote->n_doubted++] = line;
+    doubt(remote, line);
     if (remote->trusts_old_lines && line->read_at != 0 && remote->n_doubted < READ_RANGES_MAX) {
         line->used |= mask;
         return line->bytes;
@@ -176,7 +182,7 @@ bool remote_read(struct remote *remote, uint64_t address, void *value, size_t si
         size_t offset = (address + done) % REMOTE_LINE_BYTES;
         size_t length = MIN(size - done, REMOTE_LINE_BYTES - offset);
         const uint8_t *bytes =
-            may_exist ? use_line(remote, address + done - offset, mask_of(offset, length)) : NULL;
+            may_exist ? use_line(remote, address + done, mask_of(offset, length)) : NULL;
         if (!bytes) {
             memset(value, 0, size);
             remote->n_failures++;
@@ -190,24 +196,22 @@ bool remote_read(struct remote *remote, uint64_t address, void *value, size_t si
 
 bool remote_is_in_flux(struct remote *remote, uint64_t address, size_t size)
 {
-    uint64_t start = address - address % REMOTE_LINE_BYTES;
-    const struct line *line = find_line(remote, start);
+    const struct line *line = find_line(remote, address);
     return line && line->read_at >= remote->time &&
-           (line->changed & mask_of(address - start, size));
+           (line->changed & mask_of(address % REMOTE_LINE_BYTES, size));
 }
 
 uint64_t remote_watched_since(struct remote *remote, uint64_t address)
 {
-    const struct line *line = find_line(remote, address - address % REMOTE_LINE_BYTES);
+    const struct line *line = find_line(remote, address);
     return line ? line->watched_since : 0;
 }
 
 bool remote_refresh(struct remote *remote, uint64_t address, uint64_t time)
 {
-    struct line *line = find_line(remote, address - address % REMOTE_LINE_BYTES);
+    struct line *line = find_line(remote, address);
     if (line && line->tried_at <= time) {
-        if (line->used == 0)
-            remote->doubted[remote->n_doubted++] = line;
+        doubt(remote, line);
         read_doubted(remote);
     }
     return line && line->read_at > time;

@@ -1,6 +1,6 @@
 #include "daemon/code/runtime/hotspot/caller.h"
 
-#include "daemon/arch/patterns.h"
+#include "daemon/code/runtime/landmark.h"
 #include "daemon/code/unwind/step.h"
 #include "daemon/code/unwind/trace.h"
 
@@ -16,9 +16,7 @@
 
 static bool follows_call(const struct jvm *jvm, uint64_t address)
 {
-    uint8_t bytes[ARCH_CALL_SIZE_MAX + 1];
-    return remote_read(jvm->remote, address - ARCH_CALL_SIZE_MAX, bytes, sizeof(bytes)) &&
-           arch_follows_call(bytes + ARCH_CALL_SIZE_MAX);
+    return landmark_follows_call(jvm->remote, address) > 0;
 }
 
 /* The interpreter pushes its return addresses itself. */

@@ -1,6 +1,6 @@
 #include "daemon/code/runtime/v8/code.h"
 
-#include "daemon/arch/patterns.h"
+#include "daemon/code/runtime/landmark.h"
 #include "daemon/code/runtime/reading.h"
 
 #include <sys/param.h>
@@ -94,9 +94,7 @@ bool v8_code_was_replaced(const struct v8_heap *heap, const struct raw_capture *
 {
     uint8_t code[RAW_CODE_SIZE];
     if (!is_leaf)
-        return remote_read(heap->remote, address + 1 - ARCH_CALL_SIZE_MAX, code,
-                           ARCH_CALL_SIZE_MAX + 1) &&
-               !arch_follows_call(code + ARCH_CALL_SIZE_MAX);
+        return landmark_follows_call(heap->remote, address + 1) == 0;
     return (raw->flags & CAPTURE_HAS_CODE) &&
            remote_read(heap->remote, raw->registers[REGISTER_IP] - raw->code_before, code,
                        sizeof(code)) &&

@@ -29,7 +29,6 @@ struct v8 {
     struct v8_codes codes;
     struct scripts scripts;
     uint64_t n_walks;
-    const struct raw_capture *raw; /* of the latest */
     struct verdict verdicts[VERDICTS];
 };
 
@@ -45,6 +44,7 @@ struct js_frame {
     uint64_t bytecode; /* if it has one */
     uint64_t shared;   /* at the time of the sample, if the kernel side got this far */
     uint32_t stamp;    /* that it had then */
+    const struct raw_capture *raw;
     bool is_leaf;
     bool has_offset; /* in that bytecode */
     bool is_typed;   /* it is of another kind, and has a number that says which */
@@ -148,7 +148,7 @@ static bool describe_generated(struct v8 *v8, uint64_t address, const struct js_
 {
     struct v8_code code;
     if (!v8_code_find(&v8->codes, &v8->heap, address, &code) ||
-        (code.shared != 0 && v8_code_was_replaced(&v8->heap, v8->raw, address, frame->is_leaf)))
+        (code.shared != 0 && v8_code_was_replaced(&v8->heap, frame->raw, address, frame->is_leaf)))
         code = (struct v8_code){0};
     uint64_t shared = find_shared(v8, frame, code.owner);
     if (code.shared != 0 && (shared == 0 || shared == code.shared))
@@ -191,10 +191,10 @@ static void splice(void *state, struct walk *walk)
     struct lexicon *lexicon = &walk->lexicons[LANGUAGE_JS];
     struct copies copies = {0};
     v8->n_walks++;
-    v8->raw = walk->capture->raw;
     for (size_t i = 0; i < walk->chain->n_locations && v8->heap.remote->was_opened; i++) {
         struct location *location = &walk->chain->locations[i];
         struct js_frame frame = read_frame(walk, i, &copies);
+        frame.raw = walk->capture->raw;
         frame.is_leaf = i == 0;
         bool is_generated =
             location->module->pid != 0 && !(location->address & ADDRESS_IS_MACHINERY);
