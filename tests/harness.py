@@ -1,10 +1,12 @@
 """Drives the built programs the way a user or an outside program would."""
 
+import contextlib
 import functools
 import hashlib
 import json
 import os
 import select
+import signal
 import socket
 import subprocess
 import time
@@ -34,6 +36,21 @@ def wait_until(condition, what="the condition"):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)
     return result
+
+
+def process_status(pid, key):
+    return Path(f"/proc/{pid}/status").read_text().split(f"\n{key}:")[1].split()[0]
+
+
+@contextlib.contextmanager
+def frozen(pid):
+    """Whatever is sent meanwhile reaches the process at once."""
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        wait_until(lambda: process_status(pid, "State") == "T")
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def marked(path, marker):

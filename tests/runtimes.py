@@ -6,14 +6,13 @@ newest of each, and with KPERF_EVERY_VERSION=1 those between.
 
 import fcntl
 import os
-import signal
 import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness import PYTHON, WORKLOADS, marked, read_line, record, workload
+from harness import PYTHON, WORKLOADS, frozen, marked, read_line, record, workload
 from needs import need_program
 from stacks import assert_nearly_all_whole, resume
 
@@ -107,12 +106,9 @@ def profile(how, spawn, *command):
 def run_unwatched(daemon, process):
     """Has PROCESS replace some code, with the session's worker held back until it has."""
     [worker] = daemon.helpers("worker")
-    os.kill(worker, signal.SIGSTOP)
-    try:
+    with frozen(worker):
         resume(process)
         assert read_line(process) == "replaced"
-    finally:
-        os.kill(worker, signal.SIGCONT)
 
 
 def assert_planted_split(stream, runtime, source, heavy, light, chain):

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import KPERFD, PATIENCE, PYTHON, Client, read_line, wait_until, workload
+from harness import (KPERFD, PATIENCE, PYTHON, Client, frozen, process_status, read_line,
+                     wait_until, workload)
 from users import ALICE, BOB, as_user, connect_as, open_site, timer_config
 
 LARGE = {"target": {"cgroup": "/" * 60000}}
@@ -46,28 +47,13 @@ def send(client, *messages):
     client.socket.sendall("".join(json.dumps(each) + "\n" for each in messages).encode())
 
 
-def status(pid, key):
-    return Path(f"/proc/{pid}/status").read_text().split(f"\n{key}:")[1].split()[0]
-
-
-@contextlib.contextmanager
-def frozen(daemon):
-    """Whatever is sent meanwhile reaches the daemon at once."""
-    daemon.process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: status(daemon.process.pid, "State") == "T")
-    try:
-        yield
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
-
-
 def test_more_connections_bring_a_user_no_more_turns(site):
     """Sessions are numbered in the order of their creation, whoever makes them."""
     daemon = site.start(limits={"sessions": 64})
     clients = [connect_as(daemon, ALICE) for _ in range(24)] + [connect_as(daemon, BOB)]
     for client in [clients[0], clients[-1]]:
         client.call("session.create", config={"name": "large", **LARGE})
-    with frozen(daemon):
+    with frozen(daemon.process.pid):
         for index, client in enumerate(clients):
             work = [request("session.create", config={"name": f"n{index}"}),
                     request("session.destroy", session=f"n{index}"),
@@ -84,7 +70,7 @@ def test_more_connections_bring_a_user_no_more_turns(site):
 def test_pids_of_another_namespace_are_found_beside_the_loop(site, spawn, connector_stays):
     daemon = site.start()
     spawn("strace", "-o", "calls", "-p", daemon.process.pid, stderr=subprocess.DEVNULL)
-    wait_until(lambda: status(daemon.process.pid, "TracerPid") != "0")
+    wait_until(lambda: process_status(daemon.process.pid, "TracerPid") != "0")
     client = daemon.connect()
     with socket.socket(socket.AF_UNIX) as theirs:
         inner = spawn("unshare", "-Ucpf", PYTHON, "-c", CONNECT, theirs.fileno(), daemon.path,
@@ -114,8 +100,8 @@ def test_pids_of_another_namespace_are_found_beside_the_loop(site, spawn, connec
     client.read_until(lambda: client.stream.samples)
     assert client.stream.samples[0]["pid"] == 1
 
-    os.kill(int(status(daemon.process.pid, "TracerPid")), signal.SIGTERM)
-    wait_until(lambda: status(daemon.process.pid, "TracerPid") == "0")
+    os.kill(int(process_status(daemon.process.pid, "TracerPid")), signal.SIGTERM)
+    wait_until(lambda: process_status(daemon.process.pid, "TracerPid") == "0")
     calls = Path("calls").read_text()
     (init,) = Path(f"/proc/{inner.pid}/task/{inner.pid}/children").read_text().split()
     assert "accept4" in calls
@@ -142,7 +128,7 @@ def test_requests_that_wait_for_a_session_keep_their_order(site, spawn):
 
 def test_requests_take_effect_though_their_client_has_gone(daemon, client):
     hasty = daemon.connect()
-    with frozen(daemon):
+    with frozen(daemon.process.pid):
         send(hasty, *[request("session.create", persistent=True)] * 5)
         hasty.close()
     wait_until(lambda: len(client.call("session.list")["sessions"]) == 5)
@@ -185,7 +171,7 @@ def pass_on(carrier, data, passed, flags=0):
 def test_a_passed_descriptor_whose_close_blocks_holds_up_nobody(daemon, client, lingering, way):
     sender = daemon.connect()
     near, far = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-    with frozen(daemon), near, far, lingering:
+    with frozen(daemon.process.pid), near, far, lingering:
         if way == "unread":
             sender.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
             sender.socket.sendall(b"Content: wrong\r\n\r\n" + bytes(70000))
@@ -199,7 +185,7 @@ def test_a_passed_descriptor_whose_close_blocks_holds_up_nobody(daemon, client, 
     with contextlib.suppress(ConnectionResetError):
         assert sender.socket.recv(1) == b""
     assert client.call("daemon.info")["protocol"] == 1
-    wait_until(lambda: status(daemon.process.pid, "Threads") == "1")
+    wait_until(lambda: process_status(daemon.process.pid, "Threads") == "1")
 
 
 def test_a_log_and_a_manager_that_block_hold_up_nobody(site, spawn):

@@ -1,7 +1,6 @@
 """`kperfctl latency` and `latency.get` on running programs."""
 
 import json
-import os
 import shlex
 import signal
 import subprocess
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import KPERFCTL, PYTHON, kperfctl, read_line, wait_until, workload
+from harness import KPERFCTL, PYTHON, frozen, kperfctl, read_line, wait_until, workload
 
 MS = 1000_000
 VICTIM = ["--priority", "89", "--sched-threshold", "20ms"]
@@ -105,10 +104,9 @@ def test_a_full_buffer_is_counted_as_loss(daemon, client, spawn):
     read_line(napper)
     session = client.start({"target": {"pids": [napper.pid]}, "latency": {}, "buffer_bytes": 65536})
     (worker,) = daemon.helpers("worker")
-    os.kill(worker, signal.SIGSTOP)
-    napper.stdin.write(b"400\n")
-    read_line(napper)
-    os.kill(worker, signal.SIGCONT)
+    with frozen(worker):
+        napper.stdin.write(b"400\n")
+        read_line(napper)
     summary = client.call("session.stop", session=session)["summary"]
     figures = client.call("latency.get", session=session)
     assert 0 < figures["scheduler"]["count"] < 400

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import KPERFCTL, PATIENCE, Stream, dump, read_line, record, wait_until, workload
+from harness import (KPERFCTL, PATIENCE, Stream, dump, frozen, read_line, record, wait_until,
+                     workload)
 from stacks import assert_whole, attach, calls, chains, resume
 
 SPIN = ["spin", "run", "main"]
@@ -161,13 +162,10 @@ def test_a_file_cut_short_while_mapped_costs_only_its_own_frames(daemon, client,
     attach(client, process)
     [worker] = daemon.helpers("worker")
     wait_until(lambda: str(library) in Path(f"/proc/{worker}/maps").read_text())
-    os.kill(worker, signal.SIGSTOP)
-    try:
+    with frozen(worker):
         resume(process)
         assert read_line(process) == "paused"
         os.truncate(library, 0)
-    finally:
-        os.kill(worker, signal.SIGCONT)
     stream = finish(client, process)
     assert_whole(stream, SPIN)
     assert sum(any(frame["module"] == "library.so" for frame in stack["frames"])
@@ -284,12 +282,9 @@ def test_what_was_missed_in_a_loss_of_process_events_is_read_again(daemon, clien
                      "work")
     attach(client, process)
     [capturer] = daemon.helpers("capturer")
-    os.kill(capturer, signal.SIGSTOP)
-    try:
+    with frozen(capturer):
         resume(process)
         assert read_line(process) == "paused"
-    finally:
-        os.kill(capturer, signal.SIGCONT)
     # The kernel reports a loss with the next record that it has room for.
     wait_until(lambda: "poll" in Path(f"/proc/{capturer}/wchan").read_text())
     resume(process)

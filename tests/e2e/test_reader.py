@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import signal
 import socket
 import struct
 import subprocess
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PATIENCE, read_line, record, wait_until, workload
+from harness import BUILD, PATIENCE, frozen, read_line, record, wait_until, workload
 from naming import notes
 from runtimes import conda, spoken
 from stacks import attach
@@ -107,13 +106,10 @@ def test_one_that_never_answers_costs_only_names(daemon, client, spawn):
     read_line(process)
     attach(client, process, "5ms")
     [reader] = children(daemon.helpers("capturer")[0])
-    os.kill(reader, signal.SIGSTOP)
-    try:
+    with frozen(reader):
         client.read_until(lambda: "too slow to read" in notes(client.stream))
         count = len(client.stream.records)
         client.read_until(lambda: len(client.stream.records) > count + 200)
-    finally:
-        os.kill(reader, signal.SIGCONT)
     count = len(client.stream.ustacks)
     client.read_until(lambda: any(frame.get("file") == "[eval]"
                                   for stack in client.stream.ustacks[count:]
