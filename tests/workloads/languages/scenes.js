@@ -4,9 +4,15 @@ const zlib = require("zlib");
 
 let sink = 0;
 
+// CPU time, so that a busy machine gives as many samples.
+function worked() {
+    const { user, system } = process.cpuUsage();
+    return (user + system) / 1000;
+}
+
 function spin(milliseconds) {
-    for (const end = performance.now() + milliseconds; performance.now() < end;)
-        for (let i = 0; i < 2000; i++) sink = (sink + i) | 0;
+    for (const end = worked() + milliseconds; worked() < end;)
+        for (let i = 0; i < 20000; i++) sink = (sink + i) | 0;
 }
 
 class Cart {
@@ -36,7 +42,7 @@ function 合計() {
 function squeeze() {
     const text = require("crypto").randomBytes(1 << 20).toString("hex");
     gc(); // Behind native code a closure is read late, and a young one may have moved by then.
-    for (const end = Date.now() + 200; Date.now() < end;) zlib.deflateSync(text);
+    for (const end = worked() + 200; worked() < end;) zlib.deflateSync(text);
 }
 
 function makeAdder(number) {
@@ -80,8 +86,8 @@ const scenes = {
         squeeze();
         request();
         new (require("worker_threads").Worker)(
-            "function inWorker() { for (const end = Date.now() + 200; Date.now() < end;); }\n" +
-            "inWorker();", { eval: true });
+            "function inWorker() { for (const end = worked() + 200; worked() < end;); }\n" +
+            `${worked} inWorker();`, { eval: true });
     },
     // Closures that live for microseconds, and a full collection now and then.
     garbage() {
