@@ -18,6 +18,7 @@ typedef unsigned __int128 line_mask;
 struct line {
     uint64_t address;
     uint64_t read_at; /* 0 if it never could be */
+    uint64_t answered_at;
     uint64_t tried_at;
     uint64_t watched_since; /* any change after this has shown in "changed" */
     line_mask used;         /* on trust; it is among the doubted if there is any */
@@ -68,18 +69,24 @@ static bool serves(const struct remote *remote, const struct line *line)
     return line->read_at != 0 && line->read_at + REMOTE_STALE_MAX >= remote->time;
 }
 
-static void take_bytes(struct remote *remote, struct line *line, const uint8_t *bytes, uint64_t now)
+/* They were read at some moment from ASKED_AT to ANSWERED_AT. */
+static void take_bytes(struct remote *remote, struct line *line, const uint8_t *bytes,
+                       uint64_t asked_at, uint64_t answered_at)
 {
     line_mask changed = 0;
     if (line->read_at != 0 && memcmp(line->bytes, bytes, REMOTE_LINE_BYTES) != 0)
         for (size_t i = 0; i < REMOTE_LINE_BYTES; i++)
             changed |= (line_mask)(line->bytes[i] != bytes[i]) << i / 2;
     remote->was_mistaken |= (changed & line->used) != 0;
+    /* The last read may have come after this sample too, though it was asked for before. */
+    if (line->answered_at >= remote->time)
+        changed |= line->changed;
     line->changed = serves(remote, line) ? changed : 0;
     if (line->read_at == 0 || changed != line->changed)
-        line->watched_since = now;
+        line->watched_since = answered_at;
     memcpy(line->bytes, bytes, REMOTE_LINE_BYTES);
-    line->read_at = now;
+    line->read_at = asked_at;
+    line->answered_at = answered_at;
 }
 
 /* An address that has become unreadable keeps what it last held, as all do when the process ends.
@@ -93,10 +100,12 @@ static void read_doubted(struct remote *remote)
         ranges[i] = (struct read_range){remote->doubted[i]->address, REMOTE_LINE_BYTES};
     uint64_t now = MAX(clock_now(), remote->time);
     bool has_answer = ask(remote, ranges, count, &answer);
+    uint64_t answered_at = MAX(clock_now(), now);
     for (size_t i = 0; i < count; i++) {
         struct line *line = remote->doubted[i];
         if (has_answer && answer.data[count * REMOTE_LINE_BYTES + i])
-            take_bytes(remote, line, (const uint8_t *)answer.data + i * REMOTE_LINE_BYTES, now);
+            take_bytes(remote, line, (const uint8_t *)answer.data + i * REMOTE_LINE_BYTES, now,
+                       answered_at);
         else
             remote->was_mistaken |= line->used != 0 && !serves(remote, line);
         line->tried_at = now;
