@@ -102,18 +102,34 @@ def test_a_class_that_takes_the_place_of_another_never_has_its_name(java):
     assert len(seen) >= 10, seen
 
 
-@pytest.mark.privileged
-@pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1", "Z"])
-def test_nor_does_it_when_the_other_was_never_read(java, collector, daemon, client, spawn):
-    process = spawn(*java, f"-XX:+Use{collector}GC", "com.shop.Scenes", "replaced")
+def run_scene_unwatched(daemon, client, process, name):
     read_line(process)
     attach(client, process)
-    client.read_until(lambda: client.stream.under(SCENES + "replaced"))
+    client.read_until(lambda: client.stream.under(SCENES + name))
     run_unwatched(daemon, process)
+
+
+@pytest.mark.privileged
+@pytest.mark.parametrize("collector, clock", [
+    ("Serial", 0), ("Parallel", 0), ("G1", 0), ("Z", 0), ("Serial", 100000), ("Serial", -60)])
+def test_nor_does_it_when_the_other_was_never_read(java, collector, clock, daemon, client, spawn):
+    namespace = ["unshare", "--time", f"--monotonic={clock}"] if clock else []
+    process = spawn(*namespace, *java, f"-XX:+Use{collector}GC", "com.shop.Scenes", "replaced")
+    run_scene_unwatched(daemon, client, process, "replaced")
     client.read_until(lambda: client.stream.under("com.shop.Scenes$Made1001.run"))
     callers = {spoken_names(each["ustack"])[1] for each in client.stream.under(SCENES + "even")
                if spoken_names(each["ustack"])[0] == SCENES + "spin"}
     assert callers == {"[unknown]"}
+
+
+@pytest.mark.privileged
+def test_nor_does_compiled_code_that_is_freed_between_collections(java, daemon, client, spawn):
+    process = spawn(*java, "-XX:ReservedCodeCacheSize=4m", "com.shop.Scenes", "swept")
+    run_scene_unwatched(daemon, client, process, "swept")
+    client.read_until(lambda: client.stream.under("com.shop.Scenes$Made2000.run"))
+    made = [set(re.findall(r"Made1\d+", " ".join(spoken_names(stack))))
+            for stack in client.stream.ustacks]
+    assert max(map(len, made)) == 1, [each for each in made if len(each) > 1]
 
 
 def test_a_monitor_wait_names_the_programs_functions(java):

@@ -1,9 +1,7 @@
 #include "daemon/code/runtime/landmark.h"
 
 #include "daemon/arch/effect.h"
-#include "daemon/arch/patterns.h"
 
-#include <errno.h>
 #include <sys/param.h>
 
 /* In instructions: a search, and how much of it goes to looking for a loop once it has an answer.
@@ -75,12 +73,4 @@ uint32_t landmark_find(const struct landmarks *landmarks, uint64_t address)
             !follow(&search, search.items[i]))
             break;
     return search.around ?: search.nearest;
-}
-
-int landmark_follows_call(struct remote *remote, uint64_t address)
-{
-    uint8_t bytes[ARCH_CALL_SIZE_MAX + 1];
-    if (!remote_read(remote, address - ARCH_CALL_SIZE_MAX, bytes, sizeof(bytes)))
-        return -EIO;
-    return arch_follows_call(bytes + ARCH_CALL_SIZE_MAX);
 }

@@ -17,6 +17,3 @@ struct landmarks {
 /* For the instruction at ADDRESS: the first on the way around its loop if it is in a small one, and
  * else the first that it can get to. 0 for none. */
 uint32_t landmark_find(const struct landmarks *landmarks, uint64_t address);
-
-/* 1 if a call ends at ADDRESS, 0 if none does, and -EIO if the code cannot be read. */
-int landmark_follows_call(struct remote *remote, uint64_t address);

@@ -2,6 +2,8 @@ package com.shop;
 
 import java.lang.reflect.Method;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -67,6 +69,20 @@ public class Scenes {
         public static void run() {
             spin(30);
         }
+
+        public static void brief() {
+            for (long end = System.nanoTime() + 8000000; System.nanoTime() < end;) step();
+        }
+
+        static void step() {
+            long value = Shared.value;
+            for (int i = 0; i < 300; i++) value = value * 31 + i;
+            Shared.value = value;
+        }
+    }
+
+    public static class Shared {
+        public static long value;
     }
 
     static void even(Method method) throws Exception {
@@ -104,6 +120,20 @@ public class Scenes {
         while (System.in.available() == 0) spin(1);
         useOnce(1000);
         Method run = make(1001);
+        System.out.println("replaced");
+        while (true) odd(run);
+    }
+
+    /** No class is unloaded, but each one's first code is freed, and the same bytes take its place. */
+    static void swept() throws Exception {
+        List<Method> kept = new ArrayList<>();
+        System.out.println("ready");
+        while (System.in.available() == 0) spin(1);
+        for (int number = 1000; number < 1150; number++) {
+            kept.add(make(number).getDeclaringClass().getMethod("brief"));
+            kept.get(kept.size() - 1).invoke(null);
+        }
+        Method run = make(2000);
         System.out.println("replaced");
         while (true) odd(run);
     }

@@ -1,6 +1,6 @@
 #include "daemon/code/runtime/hotspot/caller.h"
 
-#include "daemon/code/runtime/landmark.h"
+#include "daemon/code/runtime/generated.h"
 #include "daemon/code/unwind/step.h"
 #include "daemon/code/unwind/trace.h"
 
@@ -14,11 +14,6 @@
 #define PUSHED_WORDS_MAX 2
 #define SEARCH_WORDS_MAX 128
 
-static bool follows_call(const struct jvm *jvm, uint64_t address)
-{
-    return landmark_follows_call(jvm->remote, address) > 0;
-}
-
 /* The interpreter pushes its return addresses itself. */
 static bool is_return_address(const struct jvm *jvm, uint64_t address)
 {
@@ -27,7 +22,7 @@ static bool is_return_address(const struct jvm *jvm, uint64_t address)
     return blob_find(jvm, address, &blob) &&
            (blob.kind == BLOB_INTERPRETER ||
             (blob.kind == BLOB_METHOD && blob_is_deoptimised(jvm, &blob, address, &offset)) ||
-            follows_call(jvm, address));
+            generated_follows_call(jvm->remote, address));
 }
 
 static bool move_to(const struct jvm *jvm, struct cursor *cursor, uint64_t ip, uint64_t sp)
@@ -165,7 +160,7 @@ static bool step_stub(const struct jvm *jvm, const struct blob *blob, struct cur
     if (ip == jvm_pointer(jvm, 0, JVM_CALL_STUB_RETURN))
         return follow_pointer(jvm, cursor, 2, true);
     /* The barrier at a method's entry has a word of its own below the return address. */
-    return (cursor->interrupted || follows_call(jvm, ip)) &&
+    return (cursor->interrupted || generated_follows_call(jvm->remote, ip)) &&
            (follow_pointer(jvm, cursor, 2, false) || follow_pointer(jvm, cursor, 3, false));
 }
 
@@ -182,7 +177,7 @@ bool java_step(const struct jvm *jvm, const struct blob *blob, struct cursor *cu
 bool java_step_by_search(const struct jvm *jvm, struct cursor *cursor)
 {
     uint64_t slot = cursor->registers[REGISTER_SP];
-    if (cursor->interrupted || follows_call(jvm, cursor->registers[REGISTER_IP]))
+    if (cursor->interrupted || generated_follows_call(jvm->remote, cursor->registers[REGISTER_IP]))
         return false;
     for (int i = 0; i < SEARCH_WORDS_MAX; i++, slot += WORD)
         if (move_to(jvm, cursor, word_at(cursor, slot), slot + WORD))

@@ -1,6 +1,7 @@
 /* HotSpot. Java's frames are on the native stack, so its copy has them all. What they mean is read
  * from the process a moment later: the size of each, its method, and what was inlined there. */
 #include "daemon/code/elf/sections.h"
+#include "daemon/code/runtime/hotspot/age.h"
 #include "daemon/code/runtime/hotspot/caller.h"
 #include "daemon/code/runtime/hotspot/scopes.h"
 #include "daemon/code/runtime/reading.h"
@@ -19,6 +20,7 @@ struct hotspot {
     struct runtime_facts facts;
     struct jvm_tables tables;
     struct jvm jvm;
+    struct jvm_collection collection;
     int status; /* of reading the fields; -EIO to try again */
     uint64_t tried_at;
 };
@@ -62,6 +64,7 @@ static void *attach(void *file_state, uint64_t bias, struct remote *remote)
     hotspot->tables.members += bias;
     hotspot->tables.types += bias;
     hotspot->jvm.remote = remote;
+    hotspot->jvm.collection = &hotspot->collection;
     getrandom(&hotspot->jvm.serial, sizeof(hotspot->jvm.serial), 0);
     return hotspot;
 }
@@ -120,8 +123,10 @@ static const struct language_frame *describe(const struct jvm *jvm, const struct
         return lexicon_add_name(lexicon, blob->name, ROLE_MACHINERY);
     if (!cursor->interrupted && blob_is_deoptimised(jvm, blob, address, &offset))
         cursor_read(cursor, cursor->registers[REGISTER_SP] + offset, &address);
-    bool is_inside = address >= blob->code && address < blob->end;
-    return is_inside ? scopes_describe(jvm, blob, address, cursor->interrupted, lexicon) : NULL;
+    if (address < blob->code || address >= blob->end ||
+        jvm_code_may_be_newer(jvm, blob, cursor->capture->raw, address))
+        return NULL;
+    return scopes_describe(jvm, blob, address, cursor->interrupted, lexicon);
 }
 
 static enum step step_blob(const struct jvm *jvm, const struct blob *blob, struct walk *walk,

@@ -1,5 +1,6 @@
 #include "daemon/code/runtime/hotspot/method.h"
 
+#include "daemon/code/runtime/hotspot/age.h"
 #include "daemon/code/runtime/reading.h"
 
 #include <sys/param.h>

@@ -94,8 +94,6 @@ const struct language_frame *scopes_describe(const struct jvm *jvm, const struct
 {
     struct lexicon_key key = {jvm->serial + jvm_int(jvm, blob->start, JVM_NMETHOD_ID),
                               2 * address + is_leaf};
-    if (jvm_may_be_newer(jvm, blob->start + jvm->fields[JVM_NMETHOD_ID], sizeof(uint32_t)))
-        return NULL;
     const struct language_frame *known = lexicon_recall(lexicon, key);
     if (known)
         return known;

@@ -165,25 +165,6 @@ int jvm_read_fields(struct jvm *jvm, struct jvm_tables tables)
     return 0;
 }
 
-/* Of what was not read before the sample, all that can be known is whether a collection of the
- * whole heap, which unloads classes, has ended since. The time of the last is in no table, but
- * comes just before their count. One in the future is by the clock of another time namespace. */
-bool jvm_may_be_newer(const struct jvm *jvm, uint64_t address, size_t size)
-{
-    struct remote *remote = jvm->remote;
-    uint64_t since = remote_watched_since(remote, address);
-    if (remote_is_in_flux(remote, address, size))
-        return true;
-    if (since < remote->time)
-        return false;
-    uint64_t member =
-        jvm_pointer(jvm, 0, JVM_COLLECTOR) + jvm->fields[JVM_COLLECTOR_COUNT] - sizeof(uint64_t);
-    if (!remote_refresh(remote, member, since))
-        return true;
-    uint64_t collected_at = remote_word(remote, member);
-    return collected_at > remote->time && collected_at <= clock_now();
-}
-
 /* A byte among the highest values says that another follows, which counts 64 times as much. */
 uint32_t jvm_read_compressed(const struct jvm *jvm, uint64_t *address)
 {

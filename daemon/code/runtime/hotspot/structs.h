@@ -70,6 +70,7 @@ struct jvm_tables {
 
 struct jvm {
     struct remote *remote;
+    struct jvm_collection *collection;
     int version;
     uint64_t serial; /* tells its methods from those of any other process */
     uint64_t fields[JVM_FIELD_COUNT];
@@ -102,10 +103,6 @@ static inline uint64_t jvm_address(const struct jvm *jvm, uint64_t object, enum 
     return jvm->version < JVM_SPLIT_VERSION ? jvm_pointer(jvm, object, field)
                                             : base + jvm_int(jvm, object, field);
 }
-
-/* For SIZE bytes that have been read, and that tell a class or compiled code from any other:
- * whether it may have been given its memory after the sample. */
-bool jvm_may_be_newer(const struct jvm *jvm, uint64_t address, size_t size);
 
 /* Reads one of HotSpot's compressed numbers at *ADDRESS, and moves past it. */
 uint32_t jvm_read_compressed(const struct jvm *jvm, uint64_t *address);

@@ -1,6 +1,5 @@
 #include "daemon/code/runtime/v8/code.h"
 
-#include "daemon/code/runtime/landmark.h"
 #include "daemon/code/runtime/reading.h"
 
 #include <sys/param.h>
@@ -86,19 +85,6 @@ bool v8_code_find(struct v8_codes *codes, const struct v8_heap *heap, uint64_t a
         return false;
     *known = (struct known_address){search_header(codes, heap, address), heap->remote->time};
     return read_code(codes, heap, known->header, address, code);
-}
-
-/* A leaf's code came with the sample, and any other frame is at the last byte of a call. */
-bool v8_code_was_replaced(const struct v8_heap *heap, const struct raw_capture *raw,
-                          uint64_t address, bool is_leaf)
-{
-    uint8_t code[RAW_CODE_SIZE];
-    if (!is_leaf)
-        return landmark_follows_call(heap->remote, address + 1) == 0;
-    return (raw->flags & CAPTURE_HAS_CODE) &&
-           remote_read(heap->remote, raw->registers[REGISTER_IP] - raw->code_before, code,
-                       sizeof(code)) &&
-           memcmp(code, raw->code, sizeof(code)) != 0;
 }
 
 size_t v8_code_find_inlined(struct v8_codes *codes, const struct v8_heap *heap,

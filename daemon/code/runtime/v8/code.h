@@ -14,9 +14,6 @@ struct v8_codes {
 
 bool v8_code_find(struct v8_codes *codes, const struct v8_heap *heap, uint64_t address,
                   struct v8_code *code);
-/* Whether the code at a frame's ADDRESS is seen to be other than at the time of RAW. */
-bool v8_code_was_replaced(const struct v8_heap *heap, const struct raw_capture *raw,
-                          uint64_t address, bool is_leaf);
 /* The descriptions of the functions that were inlined at ADDRESS of optimised code that has just
  * been found, innermost first. Returns how many. */
 size_t v8_code_find_inlined(struct v8_codes *codes, const struct v8_heap *heap,

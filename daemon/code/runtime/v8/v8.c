@@ -1,6 +1,7 @@
 /* V8, as Node.js has it. Its frames keep a frame pointer, so the unwinder finds them all, and this
  * tells which function each runs. A function's frame takes the place of its generated code's, or
  * stands just outside that of the interpreter. */
+#include "daemon/code/runtime/generated.h"
 #include "daemon/code/runtime/v8/code.h"
 #include "daemon/code/runtime/v8/function.h"
 #include "daemon/code/unwind/walk.h"
@@ -148,7 +149,8 @@ static bool describe_generated(struct v8 *v8, uint64_t address, const struct js_
 {
     struct v8_code code;
     if (!v8_code_find(&v8->codes, &v8->heap, address, &code) ||
-        (code.shared != 0 && v8_code_was_replaced(&v8->heap, frame->raw, address, frame->is_leaf)))
+        (code.shared != 0 &&
+         generated_was_replaced(v8->heap.remote, frame->raw, address + !frame->is_leaf)))
         code = (struct v8_code){0};
     uint64_t shared = find_shared(v8, frame, code.owner);
     if (code.shared != 0 && (shared == 0 || shared == code.shared))
