@@ -106,7 +106,8 @@ static void plant_blob(int version, int number, const char *name, uint32_t n_wor
 
 static const struct runtime *plant(uint8_t variant)
 {
-    PUT_WORDS(VARIABLES, VARIABLES + 32, CODE, BLOB(4), BODY(3) + 13, 1, VARIABLES + 48, HEAP);
+    /* The code cache is so large that no read is too late for Java 17, however slow the run. */
+    PUT_WORDS(VARIABLES, VARIABLES + 32, CODE, LIBRARY, BODY(3) + 13, 1, VARIABLES + 48, HEAP);
     PUT_WORDS(COLLECTOR, COLLECTOR, 1);
     PUT_WORDS(HEAP, CODE, BLOB(4), SEGMENT_MAP, 8);
     PUT(uint8_t, SEGMENT_MAP, 0, 1, 0, 1, 0, 1, 0, 1, 0xff);
@@ -134,7 +135,7 @@ static void *attach_planted(uint8_t variant, struct remote *remote, struct walk 
     struct hotspot file = {.jvm = planted};
     file.jvm.version = version_of(variant);
     remote_begin(remote, clock_now());
-    jvm_read_fields(&(struct jvm){remote, file.jvm.version},
+    jvm_read_fields(&(struct jvm){remote, .version = file.jvm.version},
                     (struct jvm_tables){TABLES, TABLES + 8});
     return attach(&file, 0, remote);
 }

@@ -21,7 +21,7 @@
 #define STACK (BASE + 0xe00)
 #define STACK_BYTES 0x200
 /* The runtime's own file. */
-#define LIBRARY UINT64_C(0x200000)
+#define LIBRARY (UINT64_C(1) << 40)
 
 static uint8_t memory[MEMORY_BYTES];
 
