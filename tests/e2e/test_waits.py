@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import PYTHON, WORKLOADS, functions, kperfctl, read_line, record, report, wait_until
+from harness import (KPERFCTL, PYTHON, WORKLOADS, functions, kperfctl, read_line, record, report,
+                     wait_until)
 from needs import lack, need_program
 from planted import MS, Planted
 from users import as_user
@@ -104,11 +105,14 @@ def test_stalls_ends_with_the_summary_in_json_too():
 
 
 @pytest.mark.slow
-def test_a_java_pool_shows_its_reply_and_its_monitor_alone():
+def test_a_java_pool_shows_its_reply_and_its_monitor_alone(spawn):
     need_program("javac")
     subprocess.run(["javac", "-g", "-d", ".", WAITS / "Pool.java"], check=True)
-    record("--stalls", "200ms", "--", "java", "-cp", ".", "Pool")
-    assert [row["function"] for row in real(groups())] == ["Pool.fetchPrice", "Pool.lookUp"]
+    stalls = spawn(KPERFCTL, "stalls", "--json", "--over", "200ms", "--", "java", "-cp", ".",
+                   "Pool")
+    wait_until(lambda: "Pool.fetchPrice" in read_line(stalls))
+    rows = json.loads(stalls.communicate(b"\n")[0].splitlines()[-1])["rows"]
+    assert [row["function"] for row in real(rows)] == ["Pool.fetchPrice", "Pool.lookUp"]
 
 
 @pytest.mark.slow

@@ -41,5 +41,7 @@ public class Pool {
         }
         pool.submit(() -> fetchPrice(server.getLocalPort())).get();
         pool.shutdown();
+        // Its frames can be named only while it lives.
+        while (System.in.available() == 0) Thread.sleep(5);
     }
 }
