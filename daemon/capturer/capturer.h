@@ -30,6 +30,7 @@ struct capturer {
     struct config *config;
     const struct backend *backend;
     void *backend_state;
+    void *failed_state;             /* of a backend that was tried first; it lasts as long as any */
     struct error no_bpf;            /* why the backend is the plain one */
     struct held_processes targets;  /* the configuration's pids, in order */
     struct held_processes excluded; /* the profiler's own processes, and its client */

@@ -47,6 +47,7 @@ static int try_backend(struct capturer *capturer, const struct backend *backend,
                        struct error *error)
 {
     capturer->backend = backend;
+    capturer->failed_state = capturer->backend_state;
     capturer->backend_state = state_new(capturer, backend->size);
     return capturer->backend->prepare(capturer->backend_state, error);
 }
