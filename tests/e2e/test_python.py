@@ -142,10 +142,15 @@ def test_a_thread_that_never_runs_has_its_frames(spawn):
     assert stream.samples and stream.under("listen") == stream.samples
 
 
-def test_a_syscall_trigger_has_the_line_that_made_the_call():
-    stream = record("--on", "syscall:write", "--", PYTHON, SOURCES / "split.py", 0)
-    assert [spoken(stack)[0]["line"] for stack in stream.ustacks][:1] == [
-        line_of("split.py", '"ready"')]
+def test_a_syscall_trigger_has_the_line_that_made_the_call(client, spawn):
+    process = spawn(PYTHON, SCENES, "listen")
+    read_line(process)
+    client.start({"target": {"pids": [process.pid]}, "actions": [{"id": 1, "samplers": ["ustack"]}],
+                  "triggers": [{"on": "syscall:write", "action": 1}]})
+    process.stdin.write(b"\n")
+    client.read_until(lambda: client.stream.ustacks)
+    assert [spoken(stack)[0]["line"] for stack in client.stream.ustacks][:1] == [
+        line_of("scenes.py", '"heard"')]
 
 
 def test_an_ordinary_user_of_the_service_gets_them(spawn):

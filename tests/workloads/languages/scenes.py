@@ -160,6 +160,7 @@ def lock():
 def listen():
     print("ready", flush=True)
     sys.stdin.readline()
+    print("heard", flush=True)
 
 
 globals()[sys.argv[1]]()
