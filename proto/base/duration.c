@@ -17,9 +17,10 @@ static const struct {
     {"ms", MILLISECOND},
     {"s", SECOND},
     {"sec", SECOND},
-    {"m", 60 * SECOND},
-    {"min", 60 * SECOND},
-    {"h", 3600 * SECOND},
+    {"m", MINUTE},
+    {"min", MINUTE},
+    {"h", HOUR},
+    {"d", DAY},
 };
 
 /* Process-wide: the process's time namespace shifts every clock that it reads. */
@@ -60,8 +61,8 @@ int duration_parse(const char *text, uint64_t *duration, struct error *error)
     uint64_t unit = rest ? unit_size(rest + strspn(rest, " \t")) : 0;
     if (unit == 0)
         return error_set(error, ERROR_INVALID_CONFIG,
-                         "\"%s\" is not a duration; write a number and a unit (ns, us, ms, s, m or "
-                         "h), such as 250us, 1.5ms or 10s",
+                         "\"%s\" is not a duration; write a number and a unit (ns, us, ms, s, m, h "
+                         "or d), such as 250us, 1.5ms or 10s",
                          text);
     if (number * unit > DURATION_MAX)
         return error_set(error, ERROR_INVALID_CONFIG,

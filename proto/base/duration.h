@@ -10,6 +10,9 @@
 #define MICROSECOND UINT64_C(1000)
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
 /* JSON numbers are exact up to here: about 104 days. */
 #define DURATION_MAX (UINT64_C(1) << 53)
 

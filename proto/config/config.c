@@ -4,9 +4,9 @@
 #include "proto/config/parse.h"
 
 static const char *const config_keys[] = {
-    "name", "target",      "actions",      "timers",           "pet",
-    "lazy", "trace",       "triggers",     "stalls",           "latency",
-    "ring", "stack_bytes", "buffer_bytes", "probe_everywhere", NULL,
+    "name",         "target",           "actions", "timers",  "pet",  "lazy",
+    "trace",        "triggers",         "stalls",  "latency", "ring", "stack_bytes",
+    "buffer_bytes", "probe_everywhere", "history", "labels",  NULL,
 };
 
 static const char *const live_keys[] = {"name", "actions", "trace", "triggers"};
@@ -101,7 +101,7 @@ int config_new(json_object *tree, struct config **result, struct error *error)
         parse_sizes(config, error) < 0 || sampling_config_parse(config, error) < 0 ||
         events_config_parse(config, error) < 0 || stalls_config_parse(config, error) < 0 ||
         latency_config_parse(config->tree, &config->latency, error) < 0 ||
-        ring_config_parse(config, error) < 0)
+        ring_config_parse(config, error) < 0 || history_config_parse(config, error) < 0)
         return error_code(error);
     if (strlen(tree_text(config->tree)) > CONFIG_TEXT_MAX)
         return error_set(error, ERROR_LIMIT_EXCEEDED, "a configuration may take at most %zu bytes",

@@ -27,3 +27,17 @@ int config_parse_section(struct config *config, json_object *parent, const char 
         return found;
     return parse(config, section, error) < 0 ? error_prefix(error, "%s", key) : 0;
 }
+
+int config_settle_duration(json_object *tree, const char *key, uint64_t min, uint64_t *value,
+                           struct error *error)
+{
+    int found = tree_get_duration(tree, key, value, error);
+    if (found < 0)
+        return found;
+    if (*value < min)
+        return error_set(error, ERROR_INVALID_CONFIG, "%s: use at least %s", key,
+                         duration_format(min).text);
+    if (!found)
+        tree_set_uint(tree, key, *value);
+    return 0;
+}

@@ -5,28 +5,13 @@
 
 #include <sys/param.h>
 
-/* Reads KEY into VALUE, which holds the default, and writes the value in force back. */
-static int settle_duration(json_object *tree, const char *key, uint64_t min, uint64_t *value,
-                           struct error *error)
-{
-    int found = tree_get_duration(tree, key, value, error);
-    if (found < 0)
-        return found;
-    if (*value < min)
-        return error_set(error, ERROR_INVALID_CONFIG, "%s: use at least %s", key,
-                         duration_format(min).text);
-    if (!found)
-        tree_set_uint(tree, key, *value);
-    return 0;
-}
-
 static int parse_stalls(struct config *config, json_object *tree, struct error *error)
 {
     config->stalls.threshold = STALL_OVER_DEFAULT;
     if (tree_check_keys(tree, TREE_KEYS("over", "partial"), error) < 0 ||
         tree_get_bool(tree, "partial", &config->stalls.partial, error) < 0)
         return error_code(error);
-    return settle_duration(tree, "over", STALL_OVER_MIN, &config->stalls.threshold, error);
+    return config_settle_duration(tree, "over", STALL_OVER_MIN, &config->stalls.threshold, error);
 }
 
 static int parse_save_trigger(struct config *config, json_object *item, struct error *error)
@@ -66,11 +51,11 @@ static int parse_ring(struct config *config, json_object *tree, struct error *er
     *ring = (struct ring_config){
         .enabled = true, .keep = RING_KEEP_DEFAULT, .hold_off = RING_HOLD_OFF_DEFAULT};
     if (tree_check_keys(tree, TREE_KEYS("keep", "save_on", "after", "hold_off"), error) < 0 ||
-        settle_duration(tree, "keep", RING_KEEP_MIN, &ring->keep, error) < 0)
+        config_settle_duration(tree, "keep", RING_KEEP_MIN, &ring->keep, error) < 0)
         return error_code(error);
     ring->after = MIN(ring->keep / RING_AFTER_DIVISOR, RING_AFTER_DEFAULT_MAX);
     if (tree_get_duration(tree, "after", &ring->after, error) < 0 ||
-        settle_duration(tree, "hold_off", 0, &ring->hold_off, error) < 0)
+        config_settle_duration(tree, "hold_off", 0, &ring->hold_off, error) < 0)
         return error_code(error);
     return parse_save_on(config, tree, error);
 }

@@ -115,6 +115,20 @@ struct stalls_config {
     bool partial;       /* also those that begin before the session, or outlast it */
 };
 
+#define HISTORY_KEEP_DEFAULT (7 * DAY)
+#define HISTORY_KEEP_MIN SECOND
+#define HISTORY_BYTES_DEFAULT (1024 * MIB)
+#define HISTORY_BYTES_MIN (16 * KIB)
+#define HISTORY_BYTES_MAX (MIB * MIB)
+#define LABELS_MAX 32
+#define LABEL_BYTES_MAX 256
+
+struct history_config {
+    bool enabled;
+    uint64_t keep;
+    uint64_t max_bytes;
+};
+
 #define CONFIG_TEXT_MAX (64 * KIB)
 #define CONFIG_NAME_MAX 128
 #define TARGET_PIDS_MAX 128
@@ -144,6 +158,7 @@ struct config {
     struct stalls_config stalls;
     struct latency_config latency;
     struct ring_config ring;
+    struct history_config history;
     uint32_t stack_bytes;
     uint32_t buffer_bytes;
 };
