@@ -10,17 +10,9 @@ static const struct {
     const char *name;
     uint64_t size;
 } units[] = {
-    {"ns", 1},
-    {"us", MICROSECOND},
-    {"µs", MICROSECOND},
-    {"μs", MICROSECOND},
-    {"ms", MILLISECOND},
-    {"s", SECOND},
-    {"sec", SECOND},
-    {"m", MINUTE},
-    {"min", MINUTE},
-    {"h", HOUR},
-    {"d", DAY},
+    {"ns", 1},           {"us", MICROSECOND}, {"µs", MICROSECOND}, {"μs", MICROSECOND},
+    {"ms", MILLISECOND}, {"s", SECOND},       {"sec", SECOND},     {"m", MINUTE},
+    {"min", MINUTE},     {"h", HOUR},         {"d", DAY},
 };
 
 /* Process-wide: the process's time namespace shifts every clock that it reads. */
@@ -82,6 +74,24 @@ struct duration_text duration_format(uint64_t duration)
     struct duration_text result;
     snprintf(result.text, sizeof(result.text), value < 999.5 ? "%.3g %s" : "%.0f %s", value,
              names[unit]);
+    return result;
+}
+
+struct duration_text duration_format_long(uint64_t duration)
+{
+    static const uint64_t sizes[] = {24 * HOUR, HOUR, MINUTE, SECOND};
+    static const char names[] = "dhms";
+    if (duration < MINUTE)
+        return duration_format(duration);
+    size_t unit = 0;
+    while (unit + 2 < ARRAY_LENGTH(sizes) && duration < sizes[unit])
+        unit++;
+    duration += sizes[unit + 1] / 2;
+    unsigned large = duration / sizes[unit];
+    unsigned small = duration % sizes[unit] / sizes[unit + 1];
+    struct duration_text result;
+    snprintf(result.text, sizeof(result.text), small > 0 ? "%u%c %u%c" : "%u%c", large, names[unit],
+             small, names[unit + 1]);
     return result;
 }
 

@@ -24,6 +24,8 @@ struct duration_text {
 int duration_parse(const char *text, uint64_t *duration, struct error *error);
 /* Three significant digits and a unit: "51.2 ms". */
 struct duration_text duration_format(uint64_t duration);
+/* The same below a minute, and then the two largest units: "2h 5m". */
+struct duration_text duration_format_long(uint64_t duration);
 struct timeval duration_to_timeval(uint64_t duration);
 uint64_t duration_from_timespec(struct timespec time);
 uint64_t clock_read(clockid_t clock);

@@ -1,7 +1,7 @@
 cmocka = dependency('cmocka')
 libunwind = [dependency('libunwind-ptrace'), dependency('libunwind-generic')]
 foreach group : [
-  ['proto', [host, query], ['duration', 'framing', 'interruption', 'json', 'query', 'refusal']],
+  ['proto', [host, query], ['duration', 'framing', 'interruption', 'json', 'moment', 'query', 'refusal']],
   ['server', [parts['server']], ['access', 'session']],
   ['capturer', [parts['capturer']], ['cores', 'feed']],
   ['code', [parts['worker'], libunwind], ['corrupt_tables', 'naming', 'rules']],

@@ -2,11 +2,11 @@
 
 #include "daemon/host/budget.h"
 #include "daemon/ipc/tally.h"
+#include "proto/base/wall.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <time.h>
 
 #define REFILL_BELOW (256 * KIB)
 #define IDLE_CAPACITY_MAX MIB
@@ -36,17 +36,6 @@ void output_free(struct output *output)
     free(output);
 }
 
-/* RFC 3339 in UTC. gmtime_r() would try to open the time zone's file; the sandbox just refuses. */
-static void put_wall_start(struct outputs *outputs, struct buffer *out)
-{
-    time_t seconds = (time_t)(outputs->setup.wall_start / SECOND);
-    struct tm parts;
-    char text[32];
-    strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
-    json_put_key(out, "wall_start");
-    buffer_printf(out, "\"%s.%09" PRIu64 "Z\"", text, outputs->setup.wall_start % SECOND);
-}
-
 void output_begin_stream(struct output *output, const char *config)
 {
     struct buffer *out = &output->filling;
@@ -54,7 +43,7 @@ void output_begin_stream(struct output *output, const char *config)
     json_put_uint(out, "format", STREAM_FORMAT);
     json_put_key(out, "start");
     buffer_printf(out, "\"%" PRIu64 "\"", output->all->setup.start);
-    put_wall_start(output->all, out);
+    json_put_string(out, "wall_start", wall_format_utc(output->all->setup.wall_start).text);
     json_put_string(out, "arch", ARCH_NAME);
     json_put_string(out, "backend", backend_name(output->all->setup.backend));
     json_put_raw(out, "config", config, strlen(config));

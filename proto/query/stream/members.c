@@ -1,11 +1,9 @@
 #include "proto/query/stream/members.h"
 
-#include "proto/base/duration.h"
+#include "proto/base/wall.h"
 #include "proto/wire/format.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <time.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -30,21 +28,7 @@ const char *members_read_name(struct span value, size_t max, const struct allowa
 bool members_read_date(struct span value, uint64_t *time)
 {
     AUTO_BUFFER struct buffer storage = {0};
-    struct tm parts = {0};
-    const char *rest = strptime(span_string(value, &storage) ?: "", "%Y-%m-%dT%H:%M:%S", &parts);
-    if (!rest)
-        return false;
-    uint64_t fraction = 0;
-    rest += *rest == '.';
-    for (uint64_t unit = SECOND / 10; isdigit((unsigned char)*rest); unit /= 10)
-        fraction += unit * (uint64_t)(*rest++ - '0');
-    struct tm zone = {0};
-    rest = strptime(rest, "%z", &zone);
-    uint64_t seconds = (uint64_t)(timegm(&parts) - zone.tm_gmtoff);
-    if (!rest || *rest != '\0' || seconds >= STREAM_AMOUNT_MAX / SECOND)
-        return false;
-    *time = seconds * SECOND + fraction;
-    return true;
+    return wall_parse(span_string(value, &storage) ?: "", time);
 }
 
 uint64_t members_wall_start(struct span session)
