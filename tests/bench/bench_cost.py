@@ -6,7 +6,7 @@ import subprocess
 from statistics import median
 
 from harness import KPERFCTL, PYTHON, WORKLOADS, read_line, wait_until, workload
-from measure import share_complete, usage
+from measure import ratio_row, share_complete, usage
 
 RUNS = 3
 PAIRS = 20
@@ -14,11 +14,6 @@ KPERF = [KPERFCTL, "--embedded", "record"]
 PERF = ["perf", "record", "-q", "-o", "perf.data"]
 # The workload reports its own CPU time, which is not the profiler's.
 DEEP_PYTHON = [PYTHON, WORKLOADS / "recurse.py", 60, 3]
-
-
-def row(measure, ours, theirs, form):
-    ratio = median(ours) / median(theirs)
-    return measure, form.format(median(ours)), form.format(median(theirs)), f"{ratio:.2f}×"
 
 
 def cpu_and_size():
@@ -37,8 +32,8 @@ def cpu_and_size():
         os.unlink("perf.data")
         usage(*PERF, "-F", 4000, "-g", "--", *DEEP_PYTHON)
         their_sizes.append(os.path.getsize("perf.data") / 1e3)
-    return [row("CPU from start to folded stacks", ours, theirs, "{:.2f} s"),
-            row("Recording size", our_sizes, their_sizes, "{:.0f} kB"),
+    return [ratio_row("CPU from start to folded stacks", ours, theirs, "{:.2f} s"),
+            ratio_row("Recording size", our_sizes, their_sizes, "{:.0f} kB"),
             ("Whole stacks in those runs", f"{min(shares)}%", "", "")]
 
 
@@ -55,7 +50,7 @@ def time_taken_from_target():
 def start_to_finish():
     pairs = [(1e3 * usage(*KPERF, "--", "true").wall, 1e3 * usage(*PERF, "-g", "true").wall)
              for _ in range(11)]
-    return [row("`record -- true`, start to finish", *zip(*pairs), "{:.0f} ms")]
+    return [ratio_row("`record -- true`, start to finish", *zip(*pairs), "{:.0f} ms")]
 
 
 def events():

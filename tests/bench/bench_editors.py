@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from bench_growth import write_distinct_stacks
+from bench_distinct import write_distinct_stacks
 from editor import Editor, at
 from harness import Daemon, read_line
 

@@ -7,6 +7,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 
 @dataclass
@@ -27,6 +28,18 @@ def usage(*command, quiet=False, status=0):
                          stdout=subprocess.DEVNULL if quiet else subprocess.PIPE)
     assert run.returncode == status, run.stderr
     return Usage(time.monotonic() - start, children_cpu() - cpu, run.stdout, run.stderr)
+
+
+def peak_usage(*command):
+    """CPU seconds, and the peak resident memory in MB. A child of this process would start from our
+    own peak, so the small `time` stands between."""
+    used = usage("time", "--format=%M", *command, quiet=True)
+    return used.cpu, int(used.stderr.splitlines()[-1]) * 1024 / 1e6
+
+
+def ratio_row(measure, ours, theirs, form):
+    ratio = median(ours) / median(theirs)
+    return measure, form.format(median(ours)), form.format(median(theirs)), f"{ratio:.2f}×"
 
 
 def share_complete(stderr):
