@@ -5,7 +5,7 @@
 #include "client/views/formats.h"
 #include "client/views/page/page.h"
 #include "proto/base/text.h"
-#include "proto/query/pprof/pprof.h"
+#include "proto/query/pprof/export.h"
 
 #define FORMAT_NAMES "folded, html, pprof, perfetto or perf-script"
 

@@ -1,1 +1,1 @@
-query_sources += files('pprof.c')
+query_sources += files('export.c', 'pprof.c')

@@ -5,7 +5,6 @@
 #include "proto/base/text.h"
 #include "proto/query/calltree.h"
 #include "proto/query/pprof/protobuf.h"
-#include "proto/query/stream/members.h"
 
 #include <errno.h>
 #include <libdeflate.h>
@@ -69,25 +68,30 @@ struct symbol_ids {
 
 struct pprof {
     struct buffer out;
-    struct calltree tree;
-    struct place *places;   /* by node */
-    struct symbol_ids *ids; /* by symbol */
-    struct table strings;   /* each of these four has its id as its value */
+    struct measure *measures; /* by index */
+    size_t n_measures;
+    struct table strings; /* each of these four has its id as its value */
     struct table mappings;
     struct table functions;
     struct table locations;
+
+    /* These last for one part. */
+    struct calltree tree;
+    struct place *places;   /* by node */
+    struct symbol_ids *ids; /* by symbol */
 };
 
-static void pprof_done(struct pprof *pprof)
+void pprof_free(struct pprof *pprof)
 {
+    if (!pprof)
+        return;
     buffer_done(&pprof->out);
-    calltree_done(&pprof->tree);
-    free(pprof->places);
-    free(pprof->ids);
+    free(pprof->measures);
     table_done(&pprof->strings);
     table_done(&pprof->mappings);
     table_done(&pprof->functions);
     table_done(&pprof->locations);
+    free(pprof);
 }
 
 /* Gives KEY an id from 1, and returns whether it is new. */
@@ -206,10 +210,10 @@ static const char *type_of(const struct measure *measure)
 }
 
 /* Each measure has a column of values, and time that includes waiting has its two parts as well. */
-static void put_sample_types(struct pprof *pprof, const struct profile *profile)
+static void put_sample_types(struct pprof *pprof)
 {
     put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
-    TABLE_FOREACH (struct measure, measure, &profile->measures) {
+    ARRAY_FOREACH (measure, pprof->measures, pprof->n_measures) {
         if (measure->is_time && measure->off_cpu > 0) {
             put_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu", measure->unit->long_name);
             put_value_type(pprof, PROFILE_SAMPLE_TYPE, "off_cpu", measure->unit->long_name);
@@ -218,12 +222,12 @@ static void put_sample_types(struct pprof *pprof, const struct profile *profile)
     }
 }
 
-static void append_values(const struct profile *profile, const struct bucket *bucket,
+static void append_values(const struct pprof *pprof, const struct bucket *bucket,
                           struct buffer *values)
 {
     protobuf_append_varint(values, bucket->samples);
-    TABLE_FOREACH (struct measure, measure, &profile->measures) {
-        uint64_t weight = measure == bucket->key.measure ? bucket->weight : 0;
+    ARRAY_FOREACH (measure, pprof->measures, pprof->n_measures) {
+        uint64_t weight = measure->index == bucket->key.measure->index ? bucket->weight : 0;
         if (measure->is_time && measure->off_cpu > 0) {
             protobuf_append_varint(values, bucket->key.off_cpu ? 0 : weight);
             protobuf_append_varint(values, bucket->key.off_cpu ? weight : 0);
@@ -232,7 +236,7 @@ static void append_values(const struct profile *profile, const struct bucket *bu
     }
 }
 
-static void put_label(struct pprof *pprof, struct buffer *sample, const char *key, const char *text)
+void pprof_put_label(struct pprof *pprof, struct buffer *sample, const char *key, const char *text)
 {
     AUTO_BUFFER struct buffer label = {0};
     protobuf_put_uint(&label, LABEL_KEY, string_index(pprof, key));
@@ -240,7 +244,7 @@ static void put_label(struct pprof *pprof, struct buffer *sample, const char *ke
     protobuf_move(sample, SAMPLE_LABEL, &label);
 }
 
-static void put_sample(struct pprof *pprof, const struct profile *profile,
+static void put_sample(struct pprof *pprof, const struct pprof_part *part,
                        const struct bucket *bucket, uint32_t node)
 {
     AUTO_BUFFER struct buffer sample = {0};
@@ -248,17 +252,9 @@ static void put_sample(struct pprof *pprof, const struct profile *profile,
     for (; node != CALLTREE_ROOT; node = pprof->places[node].caller)
         protobuf_append_varint(&packed, place_of(pprof, node)->location);
     protobuf_move(&sample, SAMPLE_LOCATIONS, &packed);
-    append_values(profile, bucket, &packed);
+    append_values(pprof, bucket, &packed);
     protobuf_move(&sample, SAMPLE_VALUES, &packed);
-
-    /* The ids are strings, because pprof would show numbers as amounts, in ranges. */
-    AUTO_FREE char *pid = xasprintf("%u", bucket->key.thread->pid);
-    AUTO_FREE char *tid = xasprintf("%u", bucket->key.thread->tid);
-    put_label(pprof, &sample, "thread", bucket->key.thread->comm);
-    put_label(pprof, &sample, "pid", pid);
-    put_label(pprof, &sample, "tid", tid);
-    if (bucket->key.queue)
-        put_label(pprof, &sample, "queue", bucket->key.queue->name);
+    part->put_labels(pprof, &sample, &bucket->key, part->user);
     protobuf_move(&pprof->out, PROFILE_SAMPLE, &sample);
 }
 
@@ -274,12 +270,12 @@ static const struct stream_module *program_of(const struct stream_stack *stack)
 }
 
 /* Readers take the first mapping for the program. */
-static void put_main_mapping(struct pprof *pprof, const struct profile *profile)
+static void put_main_mapping(struct pprof *pprof, const struct buckets *buckets)
 {
     CLEANUP(table_done) struct table weights = {0};
     const struct stream_module *heaviest = NULL;
     uint64_t most = 0;
-    FOREACH_BUCKET (bucket, &profile->buckets) {
+    FOREACH_BUCKET (bucket, buckets) {
         const struct stream_module *program =
             bucket->key.ustack ? program_of(bucket->key.ustack) : NULL;
         if (!program)
@@ -293,46 +289,76 @@ static void put_main_mapping(struct pprof *pprof, const struct profile *profile)
         mapping_id(pprof, heaviest);
 }
 
-static double size_of_sample(const struct profile *profile, const struct sample_key *key)
+static double size_of_sample(const struct pprof *pprof, const struct sample_key *key)
 {
-    return (double)(LOCATION_ID_BYTES * sample_key_depth(key) + table_count(&profile->measures));
+    return (double)(LOCATION_ID_BYTES * sample_key_depth(key) + pprof->n_measures);
 }
 
-static void put_samples(struct pprof *pprof, const struct profile *profile)
+static uint64_t put_samples(struct pprof *pprof, const struct pprof_part *part)
 {
-    AUTO_FREE uint32_t *leaves = xcalloc(profile->buckets.count, sizeof(*leaves));
-    FOREACH_BUCKET (bucket, &profile->buckets) {
-        allowance_spend(profile->allowance, ACCOUNT_MEMORY, size_of_sample(profile, &bucket->key));
+    AUTO_FREE uint32_t *leaves = xcalloc(part->buckets->count, sizeof(*leaves));
+    FOREACH_BUCKET (bucket, part->buckets) {
+        allowance_spend(part->allowance, ACCOUNT_MEMORY, size_of_sample(pprof, &bucket->key));
         leaves[bucket->index] = calltree_add(&pprof->tree, &bucket->key);
     }
     pprof->ids = xcalloc(pprof->tree.symbols.count, sizeof(*pprof->ids));
     pprof->places = xcalloc(pprof->tree.n_nodes, sizeof(*pprof->places));
-    FOREACH_BUCKET (bucket, &profile->buckets)
-        if (!allowance_is_spent(profile->allowance))
-            put_sample(pprof, profile, bucket, leaves[bucket->index]);
+    uint64_t n_left_out = 0;
+    FOREACH_BUCKET (bucket, part->buckets) {
+        if (allowance_is_spent(part->allowance) || pprof->out.length >= part->bytes_max)
+            n_left_out += bucket->samples;
+        else
+            put_sample(pprof, part, bucket, leaves[bucket->index]);
+    }
+    return n_left_out;
 }
 
-static void put_facts(struct pprof *pprof, const struct input *input)
+struct pprof *pprof_new(const struct measure *measures, size_t n_measures)
+{
+    struct pprof *pprof = XNEW(struct pprof, .measures = xcalloc(n_measures, sizeof(*measures)),
+                               .n_measures = n_measures);
+    for (size_t i = 0; i < n_measures; i++)
+        pprof->measures[i] = measures[i];
+    /* The first string must be the empty one. */
+    string_index(pprof, "");
+    put_sample_types(pprof);
+    return pprof;
+}
+
+uint64_t pprof_add(struct pprof *pprof, const struct pprof_part *part)
+{
+    if (table_count(&pprof->mappings) == 0)
+        put_main_mapping(pprof, part->buckets);
+    pprof->tree = (struct calltree){{GRAIN_ADDRESS, .allowance = part->allowance}};
+    uint64_t n_left_out = put_samples(pprof, part);
+    calltree_done(&pprof->tree);
+    free(TAKE(pprof->places));
+    free(TAKE(pprof->ids));
+    return n_left_out;
+}
+
+void pprof_put_times(struct pprof *pprof, uint64_t wall_start, uint64_t duration)
+{
+    protobuf_put_uint(&pprof->out, PROFILE_TIME, wall_start);
+    protobuf_put_uint(&pprof->out, PROFILE_DURATION, duration);
+}
+
+void pprof_put_period(struct pprof *pprof, const struct measure *measure)
 {
     struct buffer *out = &pprof->out;
-    uint64_t start = members_wall_start((struct span){input->session.data, input->session.length});
-    if (start > 0)
-        protobuf_put_uint(out, PROFILE_TIME, start + input->store.first_time);
-    protobuf_put_uint(out, PROFILE_DURATION, input->store.last_time - input->store.first_time);
-
-    const struct measure *measure = profile_main_measure(&input->store.profile);
-    if (measure) {
-        put_value_type(pprof, PROFILE_PERIOD_TYPE, type_of(measure), measure->unit->long_name);
-        protobuf_put_uint(out, PROFILE_PERIOD, measure->divisor);
-        protobuf_put_uint(out, PROFILE_DEFAULT_SAMPLE_TYPE, string_index(pprof, type_of(measure)));
-    }
-    AUTO_BUFFER struct buffer text = {0};
-    quality_describe(reader_quality(input->reader), &text);
-    protobuf_put_uint(out, PROFILE_COMMENT, string_index(pprof, buffer_string(&text)));
+    put_value_type(pprof, PROFILE_PERIOD_TYPE, type_of(measure), measure->unit->long_name);
+    protobuf_put_uint(out, PROFILE_PERIOD, measure->divisor);
+    protobuf_put_uint(out, PROFILE_DEFAULT_SAMPLE_TYPE, string_index(pprof, type_of(measure)));
 }
 
-static int gzip(const struct buffer *plain, struct buffer *out, struct error *error)
+void pprof_put_comment(struct pprof *pprof, const char *text)
 {
+    protobuf_put_uint(&pprof->out, PROFILE_COMMENT, string_index(pprof, text));
+}
+
+int pprof_finish(const struct pprof *pprof, struct buffer *out, struct error *error)
+{
+    const struct buffer *plain = &pprof->out;
     if (plain->length > INT32_MAX)
         return error_set(
             error, ERROR_LIMIT_EXCEEDED,
@@ -345,17 +371,4 @@ static int gzip(const struct buffer *plain, struct buffer *out, struct error *er
     out->length += libdeflate_gzip_compress(compressor, plain->data, plain->length, start, room);
     libdeflate_free_compressor(compressor);
     return 0;
-}
-
-int pprof_write(const struct input *input, struct buffer *out, struct error *error)
-{
-    CLEANUP(pprof_done)
-    struct pprof pprof = {.tree = {{GRAIN_ADDRESS, .allowance = input->store.profile.allowance}}};
-    /* The first string must be the empty one. */
-    string_index(&pprof, "");
-    put_sample_types(&pprof, &input->store.profile);
-    put_main_mapping(&pprof, &input->store.profile);
-    put_samples(&pprof, &input->store.profile);
-    put_facts(&pprof, input);
-    return reader_check(input->reader, error) ?: gzip(&pprof.out, out, error);
 }

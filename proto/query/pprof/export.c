@@ -1,0 +1,50 @@
+#include "proto/query/pprof/export.h"
+
+#include "proto/query/pprof/pprof.h"
+#include "proto/query/stream/members.h"
+
+static void put_labels(struct pprof *pprof, struct buffer *sample, const struct sample_key *key,
+                       const void *unused)
+{
+    /* The ids are strings, because pprof would show numbers as amounts, in ranges. */
+    AUTO_FREE char *pid = xasprintf("%u", key->thread->pid);
+    AUTO_FREE char *tid = xasprintf("%u", key->thread->tid);
+    pprof_put_label(pprof, sample, "thread", key->thread->comm);
+    pprof_put_label(pprof, sample, "pid", pid);
+    pprof_put_label(pprof, sample, "tid", tid);
+    if (key->queue)
+        pprof_put_label(pprof, sample, "queue", key->queue->name);
+}
+
+static struct pprof *begin(const struct profile *profile)
+{
+    size_t count = table_count(&profile->measures);
+    AUTO_FREE struct measure *measures = xcalloc(count, sizeof(*measures));
+    TABLE_FOREACH (struct measure, measure, &profile->measures)
+        measures[measure->index] = *measure;
+    return pprof_new(measures, count);
+}
+
+static void put_facts(struct pprof *pprof, const struct input *input)
+{
+    const struct store *store = &input->store;
+    uint64_t start = members_wall_start((struct span){input->session.data, input->session.length});
+    pprof_put_times(pprof, start > 0 ? start + store->first_time : 0,
+                    store->last_time - store->first_time);
+    const struct measure *measure = profile_main_measure(&store->profile);
+    if (measure)
+        pprof_put_period(pprof, measure);
+    AUTO_BUFFER struct buffer text = {0};
+    quality_describe(reader_quality(input->reader), &text);
+    pprof_put_comment(pprof, buffer_string(&text));
+}
+
+int pprof_write(const struct input *input, struct buffer *out, struct error *error)
+{
+    const struct profile *profile = &input->store.profile;
+    CLEANUP(pprof_release) struct pprof *pprof = begin(profile);
+    pprof_add(pprof,
+              &(struct pprof_part){&profile->buckets, profile->allowance, SIZE_MAX, put_labels});
+    put_facts(pprof, input);
+    return reader_check(input->reader, error) ?: pprof_finish(pprof, out, error);
+}
