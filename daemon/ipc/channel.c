@@ -65,3 +65,18 @@ int channel_receive_setup(struct setup *setup, struct config **config, struct er
     return config_new_from_text(message.data + sizeof(*setup), message.size - sizeof(*setup),
                                 config, error);
 }
+
+int channel_open_output(int channel, enum output_kind kind, bool resolved, const char *text,
+                        struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
+        return error_from_errno(error, errno, "cannot open a stream");
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    struct output_request request = {.kind = kind, .resolved = resolved};
+    if (channel_send_text(channel, MESSAGE_OUTPUT, &request, sizeof(request), text, theirs) < 0)
+        return error_set(error, ERROR_BUSY,
+                         "the session's worker or archiver is not answering; try again");
+    return take_fd(&ours);
+}

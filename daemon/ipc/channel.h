@@ -29,6 +29,10 @@ int channel_receive(int channel, struct message *message, bool wait);
 /* Sends MESSAGE_RESULT: success if RESULT is not negative, else ERROR. */
 int channel_send_result(int channel, int result, const struct error *error);
 
+/* Asks a helper for an output, and returns the socket to read that from. */
+int channel_open_output(int channel, enum output_kind kind, bool resolved, const char *text,
+                        struct error *error);
+
 /* The body of MESSAGE, or null if it is shorter than TYPE. */
 #define MESSAGE_BODY(message, type) \
     ((message)->size >= sizeof(type) ? (const type *)(message)->data : NULL)

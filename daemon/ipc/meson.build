@@ -1,1 +1,1 @@
-ipc_sources = files('channel.c', 'tally.c')
+ipc_sources = files('channel.c', 'save.c', 'tally.c')

@@ -51,6 +51,7 @@ enum message_type {
     MESSAGE_KDEBUG_BASE = 0x200,
     MESSAGE_FILES_BASE = 0x300,
     MESSAGE_RUNTIMES_BASE = 0x400,
+    MESSAGE_ARCHIVE_BASE = 0x500,
 };
 
 enum backend_kind {
@@ -94,7 +95,8 @@ enum end_reason {
 
 enum output_kind {
     OUTPUT_STREAM,  /* records from now on; the text is the configuration */
-    OUTPUT_SAVE,    /* what the flight recorder holds; the text has "config" and "triggered" */
+    OUTPUT_HISTORY, /* the same, with the further lines of ipc/archive.h */
+    OUTPUT_SAVE,    /* the past; the text has "config", and the parameters of session.save */
     OUTPUT_PROFILE, /* one line that answers a query; the text is the query's parameters */
     OUTPUT_LATENCY,
     OUTPUT_DEBUG, /* the client fetches debug files; the socket is the one that it sent */

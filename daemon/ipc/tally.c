@@ -1,6 +1,7 @@
 #include "daemon/ipc/tally.h"
 
 #include "proto/base/json/write.h"
+#include "proto/wire/format.h"
 #include "proto/wire/names.h"
 
 void tally_put(struct buffer *out, const struct tally *tally)
@@ -20,4 +21,13 @@ void tally_put(struct buffer *out, const struct tally *tally)
         if (tally->ends[end] > 0)
             json_put_uint(out, stack_end_names[end], tally->ends[end]);
     json_close(out, '}');
+}
+
+void tally_put_summary(struct buffer *out, const struct tally *tally, uint64_t time)
+{
+    json_open(out, NULL, '{');
+    json_put_string(out, "type", record_type_names[RECORD_SUMMARY]);
+    json_put_uint(out, "time", time);
+    tally_put(out, tally);
+    buffer_append_string(out, "}\n");
 }

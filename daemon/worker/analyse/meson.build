@@ -1,4 +1,5 @@
 worker_sources += files(
-  'descriptors.c', 'details.c', 'events.c', 'latency.c', 'pet.c', 'probes.c', 'queue_file.c',
-  'queue_sources.c', 'run_state.c', 'runtimes.c', 'sample.c', 'stall.c', 'state.c', 'thread.c',
+  'clock.c', 'descriptors.c', 'details.c', 'events.c', 'latency.c', 'pet.c', 'probes.c',
+  'queue_file.c', 'queue_sources.c', 'run_state.c', 'runtimes.c', 'sample.c', 'stall.c', 'state.c',
+  'thread.c',
 )

@@ -8,15 +8,19 @@
 /* How often the ring is read when it is not filling. With PEND_WAIT_MAX, this keeps a record's
  * delay under 250 ms. */
 #define SYNC_INTERVAL (40 * MILLISECOND)
+/* The same while only a history takes the records. Each look wakes three processes, and that is
+ * most of what a slow timer costs. A crash must still lose less than a second. */
+#define LEISURELY_SYNC_INTERVAL (500 * MILLISECOND)
 /* A program reads the clock a moment before it writes its record. */
 #define ORDER_SLACK (200 * MICROSECOND)
 
 extern const struct analyser samples_analyser, pet_analyser, queues_analyser, events_analyser,
-    probes_analyser, stalls_analyser, latency_analyser, runtimes_analyser, descriptors_analyser;
+    probes_analyser, stalls_analyser, latency_analyser, runtimes_analyser, descriptors_analyser,
+    clock_analyser;
 static const struct analyser *const analysers[] = {
-    &samples_analyser, &pet_analyser,      &queues_analyser,
-    &events_analyser,  &probes_analyser,   &stalls_analyser,
-    &latency_analyser, &runtimes_analyser, &descriptors_analyser};
+    &samples_analyser,     &pet_analyser,    &queues_analyser,  &events_analyser,
+    &probes_analyser,      &stalls_analyser, &latency_analyser, &runtimes_analyser,
+    &descriptors_analyser, &clock_analyser};
 
 struct analysis_thread {
     struct analysis analysis;
@@ -75,6 +79,8 @@ static void advance_to(struct analysis_thread *thread, uint64_t watermark)
 
         CALL_ANALYSERS(thread, on_watermark, safe);
         join_expire(&thread->analysis.join, safe);
+        if (safe != UINT64_MAX)
+            outbox_put_progress(&thread->analysis.outbox, safe);
         outbox_flush(&thread->analysis.outbox);
         if (newest > watermark)
             break;
@@ -90,14 +96,24 @@ static void request_sync(struct analysis_thread *thread)
                  -1);
 }
 
+/* A pended sample holds up those behind it, and a runtime's memory must be read before it changes.
+ */
+static uint64_t sync_interval(const struct analysis *analysis)
+{
+    bool has_leisure = analysis->config->history.enabled && !analysis->outbox.handoff->is_watched &&
+                       !analysis->outbox.last_place && table_count(&analysis->tracker.remotes) == 0;
+    return has_leisure ? LEISURELY_SYNC_INTERVAL : SYNC_INTERVAL;
+}
+
 static void on_sync(struct analysis_thread *thread, const struct sync *sync)
 {
     thread->may_ask = true;
-    /* The captures that a flush took are within the slack, so look again soon. */
-    thread->next_sync = sync->time + (sync->flushed_at ? MILLISECOND : SYNC_INTERVAL);
     if (sync->flushed_at)
         join_note_flush(&thread->analysis.join, sync);
     advance_to(thread, sync->time);
+    /* The captures that a flush took are within the slack, so look again soon. */
+    thread->next_sync =
+        sync->time + (sync->flushed_at ? MILLISECOND : sync_interval(&thread->analysis));
 }
 
 static void on_ring(struct analysis_thread *thread, uint64_t size, int fd)

@@ -9,14 +9,16 @@
 #include "proto/query/latency/figures.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/queue.h>
 
 #define HANDOFF_BYTES_MAX (12 * MIB)
 
 struct handoff {
-    int ready;            /* a semaphore that counts the batches, and then the end */
-    pthread_mutex_t lock; /* for the rest */
+    int ready;              /* a semaphore that counts the batches, and then the end */
+    atomic_bool is_watched; /* a client is subscribed, and so waits for each record */
+    pthread_mutex_t lock;   /* for the rest */
     pthread_cond_t has_room;
     STAILQ_HEAD(, batch) batches;
     size_t queued_bytes;

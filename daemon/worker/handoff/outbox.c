@@ -111,14 +111,26 @@ bool outbox_is_crowded(struct outbox *outbox)
     return outbox->waiting_bytes >= OUTBOX_CROWDED_BYTES;
 }
 
-/* It goes behind everything so far. A place that is still held can only get a stack that uses its
- * modules, and so none that has been retired. */
+static void put_behind_all(struct outbox *outbox, const struct packed_record *packed)
+{
+    buffer_append(outbox->last_place ? &outbox->last_place->followers : &outbox->ready, packed,
+                  packed->size);
+    outbox->waiting_bytes += outbox->last_place ? packed->size : 0;
+}
+
+/* A place that is still held can only get a stack that uses its modules, and so none that has been
+ * retired. */
 static void put_retirement(struct outbox *outbox, struct module *module)
 {
     struct packed_retirement packed = {{{.type = RECORD_RETIREMENT}, sizeof(packed)}, module};
-    buffer_append(outbox->last_place ? &outbox->last_place->followers : &outbox->ready, &packed,
-                  sizeof(packed));
-    outbox->waiting_bytes += outbox->last_place ? sizeof(packed) : 0;
+    put_behind_all(outbox, &packed.header);
+}
+
+void outbox_put_progress(struct outbox *outbox, uint64_t time)
+{
+    struct packed_record packed = {{time - MIN(time, outbox->start), .type = RECORD_PROGRESS},
+                                   sizeof(packed)};
+    put_behind_all(outbox, &packed);
 }
 
 void outbox_flush(struct outbox *outbox)

@@ -42,5 +42,7 @@ void outbox_enter_place(struct outbox *outbox, struct outbox_place *place);
 void outbox_leave_place(struct outbox *outbox);
 
 bool outbox_is_crowded(struct outbox *outbox);
+/* Every raw record up to TIME has been seen. */
+void outbox_put_progress(struct outbox *outbox, uint64_t time);
 /* Hands over everything before the first place that is still held. */
 void outbox_flush(struct outbox *outbox);

@@ -60,6 +60,9 @@ struct packed_retirement {
     struct module *module;
 };
 
+/* In place of a record: the stream is whole up to this time. */
+#define RECORD_PROGRESS (RECORD_UNKNOWN + 2)
+
 struct record {
     struct module *kernel; /* its owner sets this once */
     struct record_facts facts;

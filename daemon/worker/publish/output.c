@@ -1,6 +1,8 @@
 #include "daemon/worker/publish/output.h"
 
 #include "daemon/host/budget.h"
+#include "daemon/ipc/archive.h"
+#include "daemon/ipc/save.h"
 #include "daemon/ipc/tally.h"
 #include "proto/base/wall.h"
 
@@ -12,6 +14,8 @@
 #define IDLE_CAPACITY_MAX MIB
 /* Enough for the definitions that a record usually needs. */
 #define USUAL_ROOM (64 * KIB)
+/* Changes of the clock that are remembered. */
+#define ANCHORS_MAX 1024
 
 struct output *output_new(struct outputs *outputs, int fd, bool resolved)
 {
@@ -36,14 +40,33 @@ void output_free(struct output *output)
     free(output);
 }
 
-void output_begin_stream(struct output *output, const char *config)
+void outputs_follow_time(struct outputs *outputs, const struct entry *entry)
+{
+    struct chronology *chronology = &outputs->chronology;
+    chronology->last = MAX(chronology->last, entry->facts.time);
+    AUTO_BUFFER struct buffer text = {0};
+    uint64_t wall = 0;
+    if (entry->facts.type != RECORD_NOTE ||
+        !span_string(span_member((struct span){entry->text, entry->text_length}, "wall"), &text) ||
+        !wall_parse(text.data, &wall))
+        return;
+    if (chronology->n_anchors == ANCHORS_MAX)
+        memmove(chronology->anchors, chronology->anchors + 1,
+                --chronology->n_anchors * sizeof(*chronology->anchors));
+    chronology_add_anchor(chronology, entry->facts.time, wall);
+}
+
+void output_begin_stream(struct output *output, const char *config, uint64_t time)
 {
     struct buffer *out = &output->filling;
+    uint64_t wall = chronology_wall(&output->all->chronology, time);
     encoder_open_line(out, RECORD_SESSION);
     json_put_uint(out, "format", STREAM_FORMAT);
     json_put_key(out, "start");
     buffer_printf(out, "\"%" PRIu64 "\"", output->all->setup.start);
-    json_put_string(out, "wall_start", wall_format_utc(output->all->setup.wall_start).text);
+    json_put_string(out, "wall_start", wall_format_utc(wall - MIN(wall, time)).text);
+    if (time > 0)
+        json_put_uint(out, "time", time);
     json_put_string(out, "arch", ARCH_NAME);
     json_put_string(out, "backend", backend_name(output->all->setup.backend));
     json_put_raw(out, "config", config, strlen(config));
@@ -112,6 +135,17 @@ static void report_dropped(struct output *output)
     }
 }
 
+void output_put_progress(struct output *output)
+{
+    if (room_of(output, 0) == 0)
+        return;
+    report_dropped(output);
+    json_open(&output->filling, NULL, '{');
+    json_put_string(&output->filling, "type", LINE_PROGRESS);
+    json_put_uint(&output->filling, "time", output->all->chronology.last);
+    encoder_close_line(&output->filling);
+}
+
 static void drop(struct output *output, const struct entry *entry, enum drop_reason reason)
 {
     output->n_dropped[reason] += entry->facts.type == RECORD_LOST ? entry->facts.weight : 1;
@@ -136,9 +170,7 @@ static void catch_up(struct output *output)
     if (!output->owes_summary)
         return;
     report_dropped(output);
-    encoder_open_line(&output->filling, RECORD_SUMMARY);
-    tally_put(&output->filling, &output->tally);
-    encoder_close_line(&output->filling);
+    tally_put_summary(&output->filling, &output->tally, output->end);
     output->owes_summary = false;
     output->closing = true;
 }
@@ -181,21 +213,16 @@ void output_put_rename(struct output *output, const struct dictionary *dictionar
     catch_up(output);
 }
 
-/* The answer has no newline, which is how the daemon tells it from a record. */
 void output_fail(struct output *output, const struct error *error)
 {
-    struct buffer *out = &output->filling;
-    buffer_done(out);
-    json_open(out, NULL, '{');
-    json_open(out, "error", '{');
-    json_put_string(out, "name", error_name(error->kind));
-    json_put_string(out, "message", error->message);
-    buffer_append_string(out, "}}");
+    buffer_done(&output->filling);
+    query_put_failure(&output->filling, error);
     output->closing = true;
 }
 
-void output_end_stream(struct output *output)
+void output_end_stream(struct output *output, uint64_t time)
 {
+    output->end = time;
     output->subscribed = false;
     output->owes_summary = true;
     catch_up(output);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/worker/publish/encoder.h"
+#include "proto/base/chronology.h"
 
 #include <sys/queue.h>
 
@@ -31,10 +32,12 @@ struct output {
     uint64_t n_dropped[DROP_REASON_COUNT]; /* since the last `lost` */
     uint32_t *renamed; /* the frames whose late names wait for room in the queue */
     size_t n_renamed, renamed_capacity;
+    uint64_t end;         /* the time of its summary */
     bool owes_summary;    /* it follows those */
     uint64_t time;        /* of the latest record */
     bool knows_too_large; /* it has had the note that explains that reason */
     bool subscribed;      /* it gets each new record */
+    bool is_for_history;  /* its reader is the archiver */
     bool closing;         /* it is freed once the queue has been sent */
     /* If set, called whenever the queue is nearly empty, to add more or to finish. */
     void (*refill)(struct output *output);
@@ -46,14 +49,17 @@ struct output {
 /* Set the first member, and leave the rest zeroed. */
 struct outputs {
     struct setup setup;
+    struct chronology chronology; /* it ends where the stream has got to */
     LIST_HEAD(, output) list;
     size_t count;
 };
 
 /* Takes over FD. */
 struct output *output_new(struct outputs *outputs, int fd, bool resolved);
-/* Writes the `session` record. CONFIG is JSON text. */
-void output_begin_stream(struct output *output, const char *config);
+/* Writes the `session` record of a stream that begins at TIME. CONFIG is JSON text. */
+void output_begin_stream(struct output *output, const char *config, uint64_t time);
+/* Tells the archiver how far the stream has got. */
+void output_put_progress(struct output *output);
 void output_put(struct output *output, const struct entry *entry);
 /* Tells a subscriber of a name that came late, as soon as its queue has room. */
 void output_put_rename(struct output *output, const struct dictionary *dictionary, uint32_t frame);
@@ -61,8 +67,11 @@ void output_put_rename(struct output *output, const struct dictionary *dictionar
 void output_put_note(struct output *output, uint64_t time, const char *message);
 /* Answers a query with ERROR, and closes. */
 void output_fail(struct output *output, const struct error *error);
-/* Writes the `summary` after the last late name, and closes. */
-void output_end_stream(struct output *output);
+/* Writes the `summary` of a stream that ends at TIME, after the last late name, and closes. */
+void output_end_stream(struct output *output, uint64_t time);
+
+/* Brings the chronology up to ENTRY, which may tell of a change of the clock. */
+void outputs_follow_time(struct outputs *outputs, const struct entry *entry);
 
 size_t output_queued(const struct output *output);
 /* Whether the queues that are not subscribers' are, by themselves, below the limit for all. */

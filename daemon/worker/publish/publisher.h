@@ -22,7 +22,9 @@ struct observer {
     size_t size;
     /* ENTRY lasts for the call; take a reference to keep its dictionary. */
     void (*on_entry)(void *state, const struct entry *entry);
-    /* After each batch, and at least ten times a second until the stream ends. */
+    /* The stream's time has moved on without an entry. */
+    void (*on_progress)(void *state);
+    /* After each batch, which comes with each look at the ring. */
     void (*on_tick)(void *state);
     /* There are no more entries, and the summaries are about to be written. */
     void (*on_finish)(void *state);

@@ -5,8 +5,10 @@
 #include "daemon/worker/handoff/handoff.h"
 
 #include <poll.h>
+#include <sys/param.h>
 
-#define TICK_MS 100
+#define TALLY_INTERVAL (100 * MILLISECOND)
+#define READER_RETRY_MS 25
 #define DEPUTY_RETRY_MS 5
 /* A reader that has taken nothing for this long is not waited for. */
 #define READER_PATIENCE (50 * MILLISECOND)
@@ -70,9 +72,21 @@ static void publish(struct publish_thread *thread, const struct packed_record *r
     struct entry entry;
     entry_init(&entry, record, thread->publisher->dictionary);
     thread->latest_time = entry.facts.time;
+    outputs_follow_time(&thread->publisher->outputs, &entry);
     history_add(&thread->publisher->history, &entry, thread->publisher->config->stalls.threshold);
     publish_notes(thread);
     distribute(thread, &entry);
+}
+
+static void advance(struct publish_thread *thread, uint64_t time)
+{
+    struct chronology *chronology = &thread->publisher->outputs.chronology;
+    chronology->last = MAX(chronology->last, time);
+    CALL_OBSERVERS(thread, on_progress);
+    struct output *output;
+    LIST_FOREACH (output, &thread->publisher->outputs.list, link)
+        if (output->subscribed && output->is_for_history)
+            output_put_progress(output);
 }
 
 static void finish(struct publish_thread *thread)
@@ -83,7 +97,7 @@ static void finish(struct publish_thread *thread)
     struct output *output;
     LIST_FOREACH (output, &thread->publisher->outputs.list, link)
         if (output->subscribed)
-            output_end_stream(output);
+            output_end_stream(output, output->all->chronology.last);
     channel_send(thread->control, MESSAGE_FINISHED, &thread->tally, sizeof(thread->tally), -1);
 }
 
@@ -97,6 +111,8 @@ static void take_batch(struct publish_thread *thread)
         if (record->facts.type == RECORD_RETIREMENT)
             STAILQ_INSERT_TAIL(&thread->publisher->retired,
                                ((const struct packed_retirement *)record)->module, retired);
+        else if (record->facts.type == RECORD_PROGRESS)
+            advance(thread, record->facts.time);
         else
             publish(thread, record);
         at += record->size;
@@ -109,7 +125,7 @@ static void tick(struct publish_thread *thread)
     if (clock_now() < thread->next_report ||
         memcmp(&thread->tally, &thread->reported, sizeof(thread->tally)) == 0)
         return;
-    thread->next_report = clock_now() + TICK_MS * MILLISECOND;
+    thread->next_report = clock_now() + TALLY_INTERVAL;
     thread->reported = thread->tally;
     channel_send(thread->control, MESSAGE_TALLY, &thread->tally, sizeof(thread->tally), -1);
 }
@@ -118,11 +134,12 @@ static void on_output_request(struct publish_thread *thread, const struct output
                               int fd)
 {
     struct output *output = output_new(&thread->publisher->outputs, fd, request->resolved);
-    if (request->kind == OUTPUT_STREAM) {
+    if (request->kind == OUTPUT_STREAM || request->kind == OUTPUT_HISTORY) {
         output->subscribed = true;
-        output_begin_stream(output, request->text);
+        output->is_for_history = request->kind == OUTPUT_HISTORY;
+        output_begin_stream(output, request->text, output->all->chronology.last);
         if (thread->phase == FINISHED)
-            output_end_stream(output);
+            output_end_stream(output, output->all->chronology.last);
         return;
     }
     for (size_t i = 0; i < ARRAY_LENGTH(observers); i++) {
@@ -181,12 +198,15 @@ static bool wait_for_work(struct publish_thread *thread)
         (struct pollfd){takes ? thread->publisher->handoff->ready : -1, POLLIN, 0};
     *ARRAY_PUSH(fds, count, capacity) = (struct pollfd){thread->control, POLLIN, 0};
     size_t first_output = count;
+    bool is_watched = false;
     struct output *output;
     LIST_FOREACH (output, &thread->publisher->outputs.list, link) {
         bool writes = output_queued(output) > 0 || output->closing || output->refill;
         *ARRAY_PUSH(fds, count, capacity) = (struct pollfd){output->fd, writes ? POLLOUT : 0, 0};
+        is_watched |= output->subscribed && !output->is_for_history;
     }
-    poll(fds, count, thread->phase == PUBLISHING ? (takes ? TICK_MS : TICK_MS / 4) : -1);
+    thread->publisher->handoff->is_watched = is_watched;
+    poll(fds, count, thread->phase == PUBLISHING && !takes ? READER_RETRY_MS : -1);
 
     output = LIST_FIRST(&thread->publisher->outputs.list);
     for (size_t i = first_output; output; i++) {
@@ -252,6 +272,7 @@ _Noreturn void publish_thread_run(struct publisher *publisher, int control)
     publisher->namer->naming.fetcher.user = publisher->handoff;
     publisher->dictionary = dictionary_new(publisher->namer);
     STAILQ_INIT(&publisher->retired);
+    chronology_add_anchor(&publisher->outputs.chronology, 0, publisher->outputs.setup.wall_start);
     for (size_t i = 0; i < ARRAY_LENGTH(observers); i++)
         state.states[i] = state_new(publisher, observers[i]->size);
     pthread_t deputy;

@@ -29,12 +29,12 @@ static void add_range(struct past *past, uint64_t from, uint64_t to, struct dict
     }
 }
 
-static void assert_holds(struct window *window, uint64_t from, uint64_t to)
+static void assert_holds(struct slice *slice, uint64_t from, uint64_t to)
 {
     struct entry entry;
     for (uint64_t time = from; time < to; time++) {
         struct entry expected = entry_at(time, NULL);
-        assert_true(window_next(window, &entry));
+        assert_true(slice_next(slice, &entry));
         assert_int_equal(entry.facts.time, time);
         assert_int_equal(entry.text_length, expected.text_length);
         assert_memory_equal(entry.text, expected.text, entry.text_length);
@@ -42,20 +42,20 @@ static void assert_holds(struct window *window, uint64_t from, uint64_t to)
         for (size_t i = 0; i < entry.n_holes; i++)
             assert_int_equal(entry.holes[i].id, time + i);
     }
-    assert_false(window_next(window, &entry));
-    window_done(window);
+    assert_false(slice_next(slice, &entry));
+    slice_done(slice);
 }
 
-static void test_a_window_stays_as_it_was_while_the_past_moves_on(void **state)
+static void test_a_slice_stays_as_it_was_while_the_past_moves_on(void **state)
 {
     struct past past = {.bytes_max = ROOM};
     struct dictionary *dictionary = dictionary_new(NULL);
-    struct window early;
-    struct window late;
+    struct slice early;
+    struct slice late;
     add_range(&past, 1, 100, dictionary);
-    window_init(&early, &past, 40);
+    slice_init(&early, &past, 40, UINT64_MAX);
     add_range(&past, 100, 5000, dictionary);
-    window_init(&late, &past, 40);
+    slice_init(&late, &past, 40, UINT64_MAX);
     past_forget_before(&past, UINT64_MAX);
 
     assert_false(early.is_cut);
@@ -76,10 +76,10 @@ static void test_a_third_dictionary_lets_the_first_go(void **state)
         add_range(&past, 10 * i + 1, 10 * i + 11, dictionaries[i]);
     assert_int_equal(dictionaries[0]->n_references, 1);
 
-    struct window window;
-    window_init(&window, &past, 0);
-    assert_true(window.is_cut);
-    assert_holds(&window, 11, 31);
+    struct slice slice;
+    slice_init(&slice, &past, 0, UINT64_MAX);
+    assert_true(slice.is_cut);
+    assert_holds(&slice, 11, 31);
     past_forget_before(&past, UINT64_MAX);
     for (size_t i = 0; i < ARRAY_LENGTH(dictionaries); i++)
         dictionary_unref(dictionaries[i]);
@@ -88,7 +88,7 @@ static void test_a_third_dictionary_lets_the_first_go(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_a_window_stays_as_it_was_while_the_past_moves_on),
+        cmocka_unit_test(test_a_slice_stays_as_it_was_while_the_past_moves_on),
         cmocka_unit_test(test_a_third_dictionary_lets_the_first_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

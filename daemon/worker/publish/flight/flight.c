@@ -1,6 +1,9 @@
 /* The flight recorder: keeps the recent past, and sets a window of it aside after each trigger,
  * for a client to collect. It goes by the stream's time, so a worker that falls behind still keeps
- * and saves the same records. */
+ * and saves the same records. Where there is a history, that is the past, and the archiver is
+ * only told of each window. */
+#include "daemon/ipc/archive.h"
+#include "daemon/ipc/save.h"
 #include "daemon/worker/publish/flight/save.h"
 #include "daemon/worker/publish/publisher.h"
 #include "proto/base/json/span.h"
@@ -9,15 +12,12 @@
 
 /* Windows that wait to be collected. A further one replaces the oldest. */
 #define SET_ASIDE_MAX 4
-/* How late a record can be. A stream that is silent for this long has nothing on its way. */
-#define RECORD_DELAY_MAX (250 * MILLISECOND)
 
 struct flight {
     struct publisher *publisher;
     struct past past;
     struct saves saves;
     uint64_t stream_time;
-    uint64_t silent_since;  /* by the clock; 0 if an entry has come since the last tick */
     struct save *triggered; /* its window is still open to what follows */
     uint64_t held_off_until;
     uint64_t n_skipped;
@@ -39,17 +39,44 @@ static struct save *take_oldest(struct flight *flight)
     return oldest;
 }
 
+static void tell_archiver(struct flight *flight, const struct save *save, uint64_t from,
+                          uint64_t to)
+{
+    struct output *output;
+    LIST_FOREACH (output, &flight->publisher->outputs.list, link) {
+        if (!output->is_for_history || output_queued(output) >= OUTPUT_QUEUE_MAX)
+            continue;
+        struct buffer *out = &output->filling;
+        json_open(out, NULL, '{');
+        json_put_string(out, "type", LINE_INCIDENT);
+        json_put_uint(out, "time", save->cause_time);
+        json_put_string(out, "cause", save->cause);
+        json_put_uint(out, "from", from);
+        json_put_uint(out, "to", to);
+        json_put_uint(out, "skipped", flight->n_skipped);
+        encoder_close_line(out);
+    }
+}
+
 static void close_triggered(struct flight *flight)
 {
-    if (!flight->triggered)
+    struct save *save = TAKE(flight->triggered);
+    if (!save)
         return;
+    const struct config *config = flight->publisher->config;
+    uint64_t from = window_start(flight, save->cause_time);
+    uint64_t to = MIN(save->cause_time + config->ring.after, flight->stream_time);
+    if (config->history.enabled) {
+        tell_archiver(flight, save, from, to);
+        save_free(save);
+        return;
+    }
     if (flight->n_set_aside == SET_ASIDE_MAX) {
         save_free(take_oldest(flight));
         flight->n_skipped++;
     }
-    window_init(&flight->triggered->window, &flight->past,
-                window_start(flight, flight->triggered->cause_time));
-    flight->set_aside[flight->n_set_aside++] = TAKE(flight->triggered);
+    slice_init(&save->slice, &flight->past, from, to);
+    flight->set_aside[flight->n_set_aside++] = save;
 }
 
 static void advance_to(struct flight *flight, uint64_t time)
@@ -84,10 +111,10 @@ static void on_entry(void *user, const struct entry *entry)
     struct flight *flight = user;
     if (!flight->publisher->config->ring.enabled)
         return;
-    flight->silent_since = 0;
     advance_to(flight, entry->facts.time);
     flight->past.bytes_max = flight->publisher->config->buffer_bytes;
-    past_add(&flight->past, entry);
+    if (!flight->publisher->config->history.enabled)
+        past_add(&flight->past, entry);
     if (entry->facts.type == RECORD_NOTE)
         save_remember_note(&flight->saves, entry);
 
@@ -105,15 +132,11 @@ static void on_entry(void *user, const struct entry *entry)
     flight->held_off_until = entry->facts.time + flight->publisher->config->ring.hold_off;
 }
 
-static void on_tick(void *user)
+static void on_progress(void *user)
 {
     struct flight *flight = user;
-    if (!flight->publisher->config->ring.enabled)
-        return;
-    uint64_t now = clock_now();
-    flight->silent_since = flight->silent_since ?: now;
-    if (now - flight->silent_since > RECORD_DELAY_MAX)
-        advance_to(flight, now - flight->publisher->outputs.setup.start - RECORD_DELAY_MAX);
+    if (flight->publisher->config->ring.enabled)
+        advance_to(flight, flight->publisher->outputs.chronology.last);
 }
 
 static void on_finish(void *user)
@@ -122,11 +145,21 @@ static void on_finish(void *user)
     close_triggered(flight);
 }
 
-static struct save *save_now(struct flight *flight)
+/* PARAMS choose a part of what the ring holds. */
+static int save_now(struct flight *flight, struct span params, struct save **result,
+                    struct error *error)
 {
-    struct save *save = xcalloc(1, sizeof(*save));
-    window_init(&save->window, &flight->past, window_start(flight, flight->stream_time));
-    return save;
+    struct chronology held = flight->publisher->outputs.chronology;
+    held.first = window_start(flight, held.last);
+    struct window window;
+    if (save_request_resolve(params, &held, &window, error) < 0)
+        return error_code(error);
+    struct save *save = *result = xcalloc(1, sizeof(*save));
+    slice_init(&save->slice, &flight->past, window.from, window.to);
+    if (window.starts_early || window.ends_late)
+        snprintf(save->shortfall, sizeof(save->shortfall), "the ring holds only %s",
+                 chronology_describe(&held, held.first, held.last).text);
+    return 0;
 }
 
 static void on_request(void *user, const char *text, struct output *output)
@@ -136,17 +169,22 @@ static void on_request(void *user, const char *text, struct output *output)
     struct span config = span_member(params, "config");
     AUTO_FREE char *config_text = xstrndup(config.text, config.length);
     bool wants_triggered = span_starts_with(span_member(params, "triggered"), 't');
+    struct save *save = NULL;
+    struct error error;
     if (wants_triggered && flight->n_set_aside == 0)
         save_send_nothing(output, flight->n_skipped);
-    else if (save_may_begin(&flight->saves, output))
-        save_send(&flight->saves, wants_triggered ? take_oldest(flight) : save_now(flight), output,
-                  config_text, flight->n_skipped);
+    else if (save_check_room(&flight->saves, &error) < 0 ||
+             (!wants_triggered && save_now(flight, params, &save, &error) < 0))
+        output_fail(output, &error);
+    else
+        save_send(&flight->saves, save ?: take_oldest(flight), output, config_text,
+                  flight->n_skipped);
 }
 
 const struct observer flight_observer = {
     .size = sizeof(struct flight),
     .on_entry = on_entry,
-    .on_tick = on_tick,
+    .on_progress = on_progress,
     .on_finish = on_finish,
     .serves = OUTPUT_SAVE,
     .on_request = on_request,

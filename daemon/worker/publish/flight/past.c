@@ -80,18 +80,18 @@ void past_forget_before(struct past *past, uint64_t time)
         drop_oldest(past);
 }
 
-void window_init(struct window *window, const struct past *past, uint64_t from)
+void slice_init(struct slice *slice, const struct past *past, uint64_t from, uint64_t to)
 {
-    *window = (struct window){.from = MAX(from, past->crowded_until),
-                              .is_cut = past->crowded_until > from};
+    *slice = (struct slice){
+        .from = MAX(from, past->crowded_until), .to = to, .is_cut = past->crowded_until > from};
     size_t capacity = 0;
     struct chunk *chunk;
     TAILQ_FOREACH (chunk, &past->chunks, link) {
-        if (chunk->latest < window->from)
+        if (chunk->latest < slice->from)
             continue;
         chunk->n_references++;
-        *ARRAY_PUSH(window->chunks, window->n_chunks, capacity) = chunk;
-        window->last_length = chunk->length;
+        *ARRAY_PUSH(slice->chunks, slice->n_chunks, capacity) = chunk;
+        slice->last_length = chunk->length;
     }
 }
 
@@ -102,29 +102,29 @@ static void read_entry(const char *place, struct entry *entry)
     entry->text = place + head_size(entry);
 }
 
-bool window_next(struct window *window, struct entry *entry)
+bool slice_next(struct slice *slice, struct entry *entry)
 {
-    while (window->index < window->n_chunks) {
-        const struct chunk *chunk = window->chunks[window->index];
-        bool is_last = window->index == window->n_chunks - 1;
-        if (window->offset == (is_last ? window->last_length : chunk->length)) {
-            chunk_unref(TAKE(window->chunks[window->index]));
-            window->index++;
-            window->offset = 0;
+    while (slice->index < slice->n_chunks) {
+        const struct chunk *chunk = slice->chunks[slice->index];
+        bool is_last = slice->index == slice->n_chunks - 1;
+        if (slice->offset == (is_last ? slice->last_length : chunk->length)) {
+            chunk_unref(TAKE(slice->chunks[slice->index]));
+            slice->index++;
+            slice->offset = 0;
             continue;
         }
-        read_entry(chunk->data + window->offset, entry);
-        window->offset += stored_size(entry);
-        if (entry->facts.time >= window->from)
-            return true;
+        read_entry(chunk->data + slice->offset, entry);
+        slice->offset += stored_size(entry);
+        if (entry->facts.time >= slice->from)
+            return entry->facts.time <= slice->to;
     }
     return false;
 }
 
-void window_done(struct window *window)
+void slice_done(struct slice *slice)
 {
-    ARRAY_FOREACH (chunk, window->chunks, window->n_chunks)
+    ARRAY_FOREACH (chunk, slice->chunks, slice->n_chunks)
         chunk_unref(*chunk);
-    free(window->chunks);
-    *window = (struct window){0};
+    free(slice->chunks);
+    *slice = (struct slice){0};
 }

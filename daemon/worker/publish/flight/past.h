@@ -1,4 +1,4 @@
-/* The recent past of a stream. Entries are stored in chunks that never move, so a window onto them
+/* The recent past of a stream. Entries are stored in chunks that never move, so a slice of them
  * shares their memory, and stays as it was while the past moves on. */
 #pragma once
 
@@ -24,8 +24,9 @@ void past_add(struct past *past, const struct entry *entry);
 /* Entries before TIME are no longer needed. */
 void past_forget_before(struct past *past, uint64_t time);
 
-struct window {
+struct slice {
     uint64_t from;
+    uint64_t to;
     bool is_cut; /* it starts later than was asked, for lack of room */
     struct chunk **chunks;
     size_t n_chunks;
@@ -34,8 +35,8 @@ struct window {
     size_t offset;
 };
 
-/* Opens a window onto everything from time FROM until now. */
-void window_init(struct window *window, const struct past *past, uint64_t from);
+/* Takes the entries that there are now, from time FROM up to and including TO. */
+void slice_init(struct slice *slice, const struct past *past, uint64_t from, uint64_t to);
 /* ENTRY lasts until the next call. */
-bool window_next(struct window *window, struct entry *entry);
-void window_done(struct window *window);
+bool slice_next(struct slice *slice, struct entry *entry);
+void slice_done(struct slice *slice);

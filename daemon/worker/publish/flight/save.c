@@ -19,23 +19,14 @@ void save_remember_note(struct saves *saves, const struct entry *note)
 
 void save_free(struct save *save)
 {
-    window_done(&save->window);
+    slice_done(&save->slice);
     free(save);
 }
 
-/* The answer has no newline, which is how the daemon tells it from a record. */
 static void answer(struct output *output, const struct save *save, uint64_t n_skipped)
 {
-    struct buffer *out = &output->filling;
-    json_open(out, NULL, '{');
-    json_open(out, "result", '{');
-    json_put_bool(out, "saved", save != NULL);
-    if (save && save->cause[0] != '\0') {
-        json_put_string(out, "cause", save->cause);
-        json_put_uint(out, "time", save->cause_time);
-    }
-    json_put_uint(out, "skipped", n_skipped);
-    buffer_append_string(out, "}}");
+    save_put_result(&output->filling, save != NULL, save ? save->cause : "",
+                    save ? save->cause_time : 0, n_skipped);
     output->closing = true;
 }
 
@@ -44,16 +35,9 @@ void save_send_nothing(struct output *output, uint64_t n_skipped)
     answer(output, NULL, n_skipped);
 }
 
-bool save_may_begin(struct saves *saves, struct output *output)
+int save_check_room(const struct saves *saves, struct error *error)
 {
-    if (saves->n_sending < SAVES_AT_ONCE_MAX)
-        return true;
-    struct error error;
-    error_format(&error, ERROR_BUSY,
-                 "%d saves of this session are still being read; try again when one has finished",
-                 SAVES_AT_ONCE_MAX);
-    output_fail(output, &error);
-    return false;
+    return saves->n_sending < SAVES_AT_ONCE_MAX ? 0 : save_refuse_busy(SAVES_AT_ONCE_MAX, error);
 }
 
 static void refill(struct output *output)
@@ -61,8 +45,8 @@ static void refill(struct output *output)
     const struct sending *sending = output->user;
     struct entry entry;
     while (output_queued(output) < SAVE_BATCH_BYTES) {
-        if (!window_next(&sending->save->window, &entry)) {
-            output_end_stream(output);
+        if (!slice_next(&sending->save->slice, &entry)) {
+            output_end_stream(output, sending->save->slice.to);
             answer(output, sending->save, sending->n_skipped);
             return;
         }
@@ -78,18 +62,17 @@ static void release(struct output *output)
     free(sending);
 }
 
-static void put_earlier_notes(struct saves *saves, struct output *output,
-                              const struct window *window)
+static void put_earlier_notes(struct saves *saves, struct output *output, const struct slice *slice)
 {
     struct buffer *out = &output->filling;
     ARRAY_FOREACH (note, saves->notes, saves->n_notes) {
-        if (note->facts.time >= window->from)
+        if (note->facts.time >= slice->from)
             break;
         buffer_append(out, note->text, note->text_length);
         buffer_append_char(out, '\n');
     }
-    if (window->is_cut)
-        output_put_note(output, window->from,
+    if (slice->is_cut)
+        output_put_note(output, slice->from,
                         "the ring ran out of room, so this starts later than \"keep\" asks; raise "
                         "\"buffer_bytes\", or record less");
 }
@@ -101,6 +84,8 @@ void save_send(struct saves *saves, struct save *save, struct output *output, co
     output->refill = refill;
     output->release = release;
     saves->n_sending++;
-    output_begin_stream(output, config);
-    put_earlier_notes(saves, output, &save->window);
+    output_begin_stream(output, config, save->slice.from);
+    put_earlier_notes(saves, output, &save->slice);
+    if (save->shortfall[0] != '\0')
+        output_put_note(output, save->slice.from, save->shortfall);
 }
