@@ -87,5 +87,5 @@ build() {
 build_programs() {
     install_packages "${build_packages[@]}"
     configure "$top/build"
-    build "$top/build" client/kperfctl daemon/kperfd{,-capturer,-worker,-reader,-inspector}
+    build "$top/build" client/kperfctl daemon/kperfd{,-capturer,-worker,-archiver,-reader,-inspector}
 }

@@ -6,6 +6,7 @@ subdir('bpf')
 subdir('server')
 subdir('capturer')
 subdir('worker')
+subdir('archiver')
 subdir('reader')
 subdir('inspector')
 
@@ -35,6 +36,7 @@ foreach program : [
     [host, libevent, dependency('libbpf', version: '>= 1.1'), bpf_skeletons],
   ],
   ['worker', 'kperfd-worker', worker_sources, [code, query]],
+  ['archiver', 'kperfd-archiver', archiver_sources, [host, query]],
   ['reader', 'kperfd-reader', reader_sources, [host]],
   ['inspector', 'kperfd-inspector', inspector_sources, [code]],
 ]

@@ -23,7 +23,7 @@ KPERFCTL = BUILD / "client" / "kperfctl"
 KPERFD = BUILD / "daemon" / "kperfd"
 IS_SANITIZED = KPERFCTL.exists() and b"__asan_init" in KPERFCTL.read_bytes()
 PROGRAMS = ["client/kperfctl", "daemon/kperfd", "daemon/kperfd-capturer", "daemon/kperfd-worker",
-            "daemon/kperfd-reader"]
+            "daemon/kperfd-archiver", "daemon/kperfd-reader"]
 WORKLOADS = ROOT / "tests" / "workloads"
 PYTHON = "/usr/bin/python3"
 # Only a hang takes this long, however busy the machine is.

@@ -29,6 +29,12 @@ static const char *const allowed_syscalls[] = {
     "write",
 };
 
+/* For a helper that keeps files. */
+static const char *const file_syscalls[] = {
+    "flock",      "ftruncate", "getdents64", "geteuid",   "memfd_create", "mkdir",    "mkdirat",
+    "newfstatat", "openat",    "renameat",   "renameat2", "sendfile",     "unlinkat",
+};
+
 /* Not F_SETOWN, with which it could signal other workers. */
 static const int allowed_fcntls[] = {F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL};
 
@@ -51,18 +57,19 @@ static int change_user(struct error *error)
     return 0;
 }
 
-static int drop_capabilities(struct error *error)
-{
-    int result = identity_drop_capabilities();
-    return result ? error_from_errno(error, result, "the worker cannot drop its capabilities") : 0;
-}
-
-static int add_rules(scmp_filter_ctx filter)
+static int allow(scmp_filter_ctx filter, const char *const *names, size_t n_names)
 {
     int result = 0;
-    for (size_t i = 0; result == 0 && i < ARRAY_LENGTH(allowed_syscalls); i++)
-        result = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
-                                  seccomp_syscall_resolve_name(allowed_syscalls[i]), 0);
+    for (size_t i = 0; result == 0 && i < n_names; i++)
+        result =
+            seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(names[i]), 0);
+    return result;
+}
+
+static int add_rules(scmp_filter_ctx filter, bool with_files)
+{
+    int result = allow(filter, allowed_syscalls, ARRAY_LENGTH(allowed_syscalls))
+                     ?: allow(filter, file_syscalls, with_files ? ARRAY_LENGTH(file_syscalls) : 0);
     for (size_t i = 0; result == 0 && i < ARRAY_LENGTH(allowed_fcntls); i++)
         result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
                                   SCMP_A1(SCMP_CMP_EQ, allowed_fcntls[i]));
@@ -77,22 +84,28 @@ static int add_rules(scmp_filter_ctx filter)
                                    SCMP_A3(SCMP_CMP_EQ, AT_EMPTY_PATH));
 }
 
-static int filter_syscalls(struct error *error)
+static int confine(bool with_files, struct error *error)
 {
+    int result = identity_drop_capabilities();
+    if (result != 0)
+        return error_from_errno(error, result, "a helper cannot drop its capabilities");
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        return error_from_errno(error, errno, "cannot make a helper undumpable");
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-    int result = filter ? add_rules(filter) ?: seccomp_load(filter) : -ENOMEM;
+    result = filter ? add_rules(filter, with_files) ?: seccomp_load(filter) : -ENOMEM;
     seccomp_release(filter);
-    return result < 0
-               ? error_from_errno(error, result, "cannot install the worker's seccomp filter")
-               : 0;
+    return result < 0 ? error_from_errno(error, result, "cannot install a helper's seccomp filter")
+                      : 0;
 }
 
 int sandbox_enter(struct error *error)
 {
-    if ((identity_has_capability(CAP_SETUID) && change_user(error) < 0) ||
-        drop_capabilities(error) < 0)
+    if (identity_has_capability(CAP_SETUID) && change_user(error) < 0)
         return error_code(error);
-    if (prctl(PR_SET_DUMPABLE, 0) < 0)
-        return error_from_errno(error, errno, "cannot make the worker undumpable");
-    return filter_syscalls(error);
+    return confine(false, error);
+}
+
+int sandbox_enter_with_files(struct error *error)
+{
+    return confine(true, error);
 }

@@ -28,9 +28,10 @@ static int spawn(char *path, const int fds[SPAWN_FD_COUNT], pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    for (int i = 0; i < SPAWN_FD_COUNT; i++)
-        posix_spawn_file_actions_adddup2(&actions, fds[i], SPAWN_FD_FIRST + i);
-    posix_spawn_file_actions_addclosefrom_np(&actions, SPAWN_FD_FIRST + SPAWN_FD_COUNT);
+    int count = 0;
+    for (; count < SPAWN_FD_COUNT && fds[count] >= 0; count++)
+        posix_spawn_file_actions_adddup2(&actions, fds[count], SPAWN_FD_FIRST + count);
+    posix_spawn_file_actions_addclosefrom_np(&actions, SPAWN_FD_FIRST + count);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
     posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDOUT_FILENO);
 

@@ -8,6 +8,7 @@
 #include "daemon/server/service/reload.h"
 #include "daemon/server/service/shutdown.h"
 #include "daemon/server/session/helper.h"
+#include "proto/base/text.h"
 #include "proto/wire/protocol.h"
 
 #include <getopt.h>
@@ -18,6 +19,7 @@
 struct options {
     const char *socket;
     const char *config;
+    const char *state;
     bool stdio;
     bool check;
 };
@@ -31,7 +33,7 @@ struct service {
 };
 
 static const char usage[] =
-    "Usage: kperfd [--socket PATH | --stdio] [--config FILE] [--check]\n"
+    "Usage: kperfd [--socket PATH | --stdio] [--config FILE] [--state FOLDER] [--check]\n"
     "\n"
     "The kperf profiling daemon. It stays in the foreground, and SIGHUP reloads FILE.\n"
     "\n"
@@ -39,6 +41,7 @@ static const char usage[] =
     "  --stdio        serve one client on standard input and output, then exit\n"
     "  --config FILE  limits and standing sessions (default, without --socket or --stdio:\n"
     "                 " SETTINGS_DEFAULT_PATH ", if it exists)\n"
+    "  --state FOLDER where histories are kept (default: systemd's $STATE_DIRECTORY)\n"
     "  --check        only check FILE\n"
     "  --help         print this text\n"
     "  --version      print the version\n";
@@ -46,13 +49,11 @@ static const char usage[] =
 /* Returns an exit status, or -1 to go on. */
 static int parse_options(int argc, char **argv, struct options *options)
 {
-    static const struct option known[] = {{"socket", required_argument, NULL, 's'},
-                                          {"stdio", no_argument, NULL, 'i'},
-                                          {"config", required_argument, NULL, 'c'},
-                                          {"check", no_argument, NULL, 'k'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"version", no_argument, NULL, 'V'},
-                                          {0}};
+    static const struct option known[] = {
+        {"socket", required_argument, NULL, 's'}, {"stdio", no_argument, NULL, 'i'},
+        {"config", required_argument, NULL, 'c'}, {"state", required_argument, NULL, 'S'},
+        {"check", no_argument, NULL, 'k'},        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},      {0}};
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) >= 0;) {
         if (option == '?')
             return EXIT_USAGE;
@@ -64,10 +65,12 @@ static int parse_options(int argc, char **argv, struct options *options)
             options->socket = optarg;
         if (option == 'c')
             options->config = optarg;
+        if (option == 'S')
+            options->state = optarg;
         options->stdio |= option == 'i';
         options->check |= option == 'k';
     }
-    if (optind < argc || (options->socket && options->stdio)) {
+    if (optind < argc || (options->socket && options->stdio) || text_equal(options->state, "")) {
         fputs(usage, stderr);
         return EXIT_USAGE;
     }
@@ -78,6 +81,15 @@ static int parse_options(int argc, char **argv, struct options *options)
 static const char *settings_path(const struct options *options)
 {
     return options->config ?: options->socket || options->stdio ? NULL : SETTINGS_DEFAULT_PATH;
+}
+
+/* systemd separates several folders with colons. */
+static char *state_folder_new(const struct options *options)
+{
+    const char *given = getenv("STATE_DIRECTORY") ?: "";
+    if (options->state)
+        return xstrdup(options->state);
+    return given[0] != '\0' ? xstrndup(given, strcspn(given, ":")) : NULL;
 }
 
 static void on_signal(evutil_socket_t number, short events, void *user)
@@ -135,6 +147,9 @@ static int run(struct options *options, struct error *error)
         return error_code(error);
     if (options->check)
         return 0;
+    AUTO_FREE char *state_folder = state_folder_new(options);
+    if (settings_check_state(&settings, state_folder, error) < 0)
+        return error_code(error);
     signal(SIGPIPE, SIG_IGN);
     proc_raise_descriptor_limit();
     clock_leave_namespace();
@@ -144,6 +159,7 @@ static int run(struct options *options, struct error *error)
     if (server_init(&service.server, has_bpf ? BACKEND_BPF : BACKEND_PERF, options->stdio, error) <
         0)
         return error_code(error);
+    service.server.state_folder = state_folder;
     int result = serve(&service, &settings, error);
     server_done(&service.server);
     return result;

@@ -15,7 +15,8 @@ struct server {
     struct turns turns;
     struct notifier notifier;
     enum backend_kind backend;
-    struct policy policy; /* the one in force */
+    const char *state_folder; /* null if there is none */
+    struct policy policy;     /* the one in force */
 
     LIST_HEAD(, connection) connections;
     TAILQ_HEAD(, session) sessions;
@@ -24,9 +25,12 @@ struct server {
     LIST_HEAD(, relay) relays;
     LIST_HEAD(, subscription) subscriptions;
     LIST_HEAD(, query) queries;
-    uint64_t last_call; /* these two number them */
+    size_t n_dismissed_archives;
+    uint64_t last_call; /* these three number them */
+    uint64_t last_run;
     uint64_t last_session;
-    struct event *memory_timer; /* while there are runs */
+    struct event *memory_timer; /* pending while there are runs */
+    bool is_memory_leisurely;
     uint64_t refusals_quiet_until;
     char *schema; /* as one line, once it has been asked for */
 };

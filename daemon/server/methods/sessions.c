@@ -3,6 +3,16 @@
 #include "daemon/server/session/lifecycle.h"
 #include "daemon/server/session/subscription.h"
 
+/* Only the administrator's file may have the daemon write to its disk. */
+static int refuse_history(json_object *config, struct error *error)
+{
+    if (!json_object_object_get_ex(config, "history", NULL))
+        return 0;
+    return error_set(error, ERROR_INVALID_CONFIG,
+                     "history: only a standing session has one, as kperfd's configuration file "
+                     "sets it; add the session there, or use \"ring\"");
+}
+
 int method_session_create(struct call *call, struct session *session, struct error *error)
 {
     json_object *tree = NULL;
@@ -10,7 +20,7 @@ int method_session_create(struct call *call, struct session *session, struct err
     struct config *config = NULL;
     if (tree_get(call->params, "config", json_type_object, &tree, error) < 0 ||
         tree_get_bool(call->params, "persistent", &persistent, error) < 0 ||
-        config_new(tree, &config, error) < 0)
+        refuse_history(tree, error) < 0 || config_new(tree, &config, error) < 0)
         return error_code(error);
     return session_new(call->connection->server, config, &call->connection->peer,
                        persistent ? NULL : call->connection, call, &session, error);
@@ -86,7 +96,8 @@ int method_session_configure(struct call *call, struct session *session, struct 
     if (!changes)
         return error_set(error, ERROR_INVALID_CONFIG,
                          "\"config\" is missing; pass an object with the keys to replace");
-    if (config_new_changed(session->config, changes, &config, error) < 0)
+    if (refuse_history(changes, error) < 0 ||
+        config_new_changed(session->config, changes, &config, error) < 0)
         return error_code(error);
     return session_configure(session, config, call, error);
 }

@@ -27,10 +27,12 @@ static void read_settings(void *data)
         settings_load(&reading->settings, reading->path, reading->optional, &reading->error);
 }
 
-static void conclude(const struct reading *reading)
+static void conclude(struct reading *reading)
 {
     reading->reloader->latest = NULL;
-    if (reading->result < 0) {
+    if (reading->result < 0 ||
+        settings_check_state(&reading->settings, reading->reloader->standing.server->state_folder,
+                             &reading->error) < 0) {
         log_message(LOG_ERR, "the old configuration stays: %s", reading->error.message);
         notify_ready(&reading->reloader->standing.server->notifier, reading->error.message);
         return;

@@ -54,7 +54,8 @@ static int parse_group(json_object *tree, struct policy *result, struct error *e
     return 0;
 }
 
-static int check_standing(json_object *tree, struct table *names, struct error *error)
+static int check_standing(json_object *tree, struct table *names, struct settings *settings,
+                          struct error *error)
 {
     AUTO_CONFIG struct config *config = NULL;
     if (config_new(tree, &config, error) < 0)
@@ -65,6 +66,10 @@ static int check_standing(json_object *tree, struct table *names, struct error *
     if (config->name[strspn(config->name, "0123456789")] == '\0')
         return error_set(error, ERROR_INVALID_CONFIG,
                          "name: use a word, since a number could be taken for a session's id");
+    if (config->history.enabled && (config->name[0] == '.' || strchr(config->name, '/')))
+        return error_set(error, ERROR_INVALID_CONFIG,
+                         "name: it names the history's folder, so use no / and no leading dot");
+    settings->has_history |= config->history.enabled;
     bool is_new = false;
     table_insert(names, config->name, strlen(config->name), 0, &is_new);
     if (!is_new)
@@ -84,7 +89,7 @@ static int parse_sessions(json_object *tree, struct settings *settings, struct e
                          STANDING_SESSIONS_MAX);
     CLEANUP(table_done) struct table names = {0};
     for (size_t i = 0; i < json_object_array_length(list); i++)
-        if (check_standing(json_object_array_get_idx(list, i), &names, error) < 0)
+        if (check_standing(json_object_array_get_idx(list, i), &names, settings, error) < 0)
             return error_prefix(error, "sessions[%zu]", i);
     settings->sessions = json_object_get(list);
     return 0;
@@ -113,6 +118,16 @@ int settings_load(struct settings *settings, const char *path, bool optional, st
     if (parse(buffer_string(&text), text.length, settings, error) < 0)
         return error_prefix(error, "%s", path);
     return 0;
+}
+
+int settings_check_state(const struct settings *settings, const char *state_folder,
+                         struct error *error)
+{
+    if (state_folder || !settings->has_history)
+        return 0;
+    return error_set(error, ERROR_INVALID_CONFIG,
+                     "a session's \"history\" needs a state folder; start kperfd with --state "
+                     "FOLDER, or give its unit a StateDirectory");
 }
 
 void settings_done(struct settings *settings)

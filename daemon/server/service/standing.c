@@ -44,6 +44,10 @@ static void create(struct standing *standing, json_object *tree)
         return;
     }
     session->standing = json_object_get(tree);
+    if (config->history.enabled)
+        session->archive =
+            archive_new(standing->server, config->name, session->id, config->history);
+    session_tend_history(session);
     start(session);
 }
 
@@ -59,9 +63,11 @@ static void on_retry(evutil_socket_t fd, short events, void *user)
 {
     struct standing *standing = user;
     struct session *session;
-    TAILQ_FOREACH (session, &standing->server->sessions, link)
+    TAILQ_FOREACH (session, &standing->server->sessions, link) {
         if (session->standing && has_failed(session))
             start(session);
+        session_tend_history(session);
+    }
 }
 
 void standing_apply(struct standing *standing, json_object *configs)

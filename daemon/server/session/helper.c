@@ -109,7 +109,7 @@ int helper_spawn(struct server *server, const struct helper_request *request,
                             .fds = {theirs, request->capture_fd, request->files_fd},
                             .process = helper->process};
     ARRAY_FOREACH (fd, launch.fds, ARRAY_LENGTH(launch.fds))
-        if ((*fd = fcntl(*fd, F_DUPFD_CLOEXEC, HELPER_FD_END)) < 0)
+        if (*fd >= 0 && (*fd = fcntl(*fd, F_DUPFD_CLOEXEC, HELPER_FD_END)) < 0)
             error_format_errno(&launch.error, errno, "cannot start %s", request->program);
     helper->launching =
         errand_begin(server->errands, &launching, request->uid, xcopy(&launch, sizeof(launch)));
@@ -181,7 +181,7 @@ void helpers_reap(void)
 
 void helpers_wait(struct server *server)
 {
-    while (!LIST_EMPTY(&server->dismissed))
+    while (!LIST_EMPTY(&server->dismissed) || server->n_dismissed_archives > 0)
         event_base_loop(server->loop, EVLOOP_ONCE);
     reap(0);
 }

@@ -1,4 +1,4 @@
-/* A capturer or a worker, as a child process with a control channel. */
+/* A capturer, a worker or an archiver, as a child process with a control channel. */
 #pragma once
 
 #include "daemon/ipc/channel.h"
@@ -13,7 +13,7 @@ struct helper;
 
 struct helper_request {
     const char *program;
-    int capture_fd; /* these two become the child's, and stay the caller's too */
+    int capture_fd; /* these two become the child's, and stay the caller's too; or are -1 */
     int files_fd;
     uid_t uid; /* for whom */
     /* The process is there, or else FAILURE says why not. It may free the helper. */

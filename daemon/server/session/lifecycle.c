@@ -172,6 +172,7 @@ void session_free(struct session *session)
     if (session_is_running(session))
         log_about(LOG_INFO, session->creator.user.uid, session->id, "destroyed while running");
     subscriptions_forget_session(session);
+    archive_dismiss(session->archive, session->run);
     drop_run(session);
     targets_search_free(session->search);
     fail_calls(session);
@@ -221,12 +222,21 @@ static void finish_operation(struct session *session, const struct error *outcom
         call_fail(TAKE(session->operation), outcome);
 }
 
+void session_tend_history(struct session *session)
+{
+    if (session->archive)
+        archive_settle(session->archive, session->config->history.enabled ? session->run : NULL,
+                       session->config_text);
+}
+
 static void on_run_changed(struct run *run, const struct error *outcome)
 {
     if (run->user && outcome)
         finish_operation(run->user, outcome);
     struct session *session = run->user;
     report_status(run->server);
+    if (session)
+        session_tend_history(session);
     if (session && run->phase == RUN_FINISHED)
         log_about(LOG_INFO, session->creator.user.uid, session->id,
                   "ended (%s) with %" PRIu64 " samples, %" PRIu64 " lost",

@@ -18,5 +18,7 @@ int session_configure(struct session *session, struct config *config, struct cal
                       struct error *error);
 /* Keeps FAILURE, and logs it unless it repeats the last. */
 void session_note_failure(struct session *session, const struct error *failure);
+/* If it has a history, sees to it that an archiver is there, and has its stream. */
+void session_tend_history(struct session *session);
 /* Only when it is not running. */
 void session_reset(struct session *session);

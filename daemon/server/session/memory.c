@@ -91,6 +91,13 @@ void memory_measure(struct server *server)
     }
 }
 
+static void schedule_check(struct server *server, uint64_t delay)
+{
+    struct timeval timeout = duration_to_timeval(delay);
+    evtimer_add(server->memory_timer, &timeout);
+    server->is_memory_leisurely = delay > MEMORY_CHECK_PERIOD;
+}
+
 static void on_check(evutil_socket_t fd, short events, void *user)
 {
     struct server *server = user;
@@ -101,8 +108,11 @@ static void on_check(evutil_socket_t fd, short events, void *user)
     LIST_FOREACH (run, &server->runs, link)
         if (run->worker)
             update_grant(run);
-    if (LIST_EMPTY(&server->runs))
-        event_free(TAKE(server->memory_timer));
+    bool is_leisurely = true;
+    LIST_FOREACH (run, &server->runs, link)
+        is_leisurely &= run->keeps_history;
+    if (!LIST_EMPTY(&server->runs))
+        schedule_check(server, is_leisurely ? MEMORY_LEISURELY_PERIOD : MEMORY_CHECK_PERIOD);
 }
 
 struct run_memory memory_admit(struct server *server, uid_t uid, bool restricted,
@@ -112,10 +122,10 @@ struct run_memory memory_admit(struct server *server, uid_t uid, bool restricted
     coming.memory.session_max = server->policy.session_memory_bytes;
     coming.memory.user_max = restricted ? server->policy.limits.memory_bytes : UINT64_MAX;
     coming.memory.granted = grant_for(&coming);
-    if (!server->memory_timer) {
-        struct timeval period = duration_to_timeval(MEMORY_CHECK_PERIOD);
-        server->memory_timer = event_new(server->loop, -1, EV_PERSIST, on_check, server);
-        event_add(server->memory_timer, &period);
-    }
+    if (!server->memory_timer)
+        server->memory_timer = evtimer_new(server->loop, on_check, server);
+    /* Not later, or a user who kept starting sessions would never be checked. */
+    if (!evtimer_pending(server->memory_timer, NULL) || server->is_memory_leisurely)
+        schedule_check(server, MEMORY_CHECK_PERIOD);
     return coming.memory;
 }

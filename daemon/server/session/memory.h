@@ -7,6 +7,8 @@
 #include "proto/base/duration.h"
 
 #define MEMORY_CHECK_PERIOD (100 * MILLISECOND)
+/* While only sessions with a history run. They are the administrator's, and must cost little. */
+#define MEMORY_LEISURELY_PERIOD SECOND
 
 /* The limits and the first grant for a run that is about to begin. It is watched from then on. */
 struct run_memory memory_admit(struct server *server, uid_t uid, bool restricted,

@@ -174,11 +174,8 @@ static void on_readable(evutil_socket_t fd, short events, void *user)
     turn_request(&relay->turn);
 }
 
-int relay_new(const struct relay_request *request, struct relay **result, struct error *error)
+struct relay *relay_new(const struct relay_request *request, int fd)
 {
-    int fd = run_open_output(request->run, request->kind, request->resolved, request->text, error);
-    if (fd < 0)
-        return fd;
     struct relay *relay = xmalloc(sizeof(*relay));
     *relay = (struct relay){
         .request = *request,
@@ -189,11 +186,11 @@ int relay_new(const struct relay_request *request, struct relay **result, struct
     };
     turn_init(&relay->turn, &request->connection->server->turns, request->connection->peer.user.uid,
               step, relay);
-    run_ref(request->run);
+    if (request->run)
+        run_ref(request->run);
     event_add(relay->reader, NULL);
     LIST_INSERT_HEAD(&request->connection->server->relays, relay, link);
-    *result = relay;
-    return 0;
+    return relay;
 }
 
 void relay_free(struct relay *relay)
@@ -216,8 +213,9 @@ void relays_count_memory(struct server *server)
     const struct relay *relay;
     LIST_FOREACH (relay, &server->relays, link) {
         size_t unsent = evbuffer_get_length(relay->request.connection->output);
-        relay->request.run->memory.relayed +=
-            relay->input.length + MIN(relay->latest_length, unsent);
+        if (relay->request.run)
+            relay->request.run->memory.relayed +=
+                relay->input.length + MIN(relay->latest_length, unsent);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Reads one of a worker's outputs, no faster than the client that it is for. */
+/* Reads an output of a worker or an archiver, no faster than the client that it is for. */
 #pragma once
 
 #include "daemon/server/rpc/connection.h"
@@ -13,11 +13,9 @@ enum relay_end {
 };
 
 struct relay_request {
-    struct run *run;
+    struct run *run; /* null for an archiver's */
     struct connection *connection;
     enum output_kind kind;
-    bool resolved;
-    const char *text; /* see enum output_kind */
     /* A stream's lines go out as `stream.records` of this session, numbered from *sequence. For
      * a query these two are null, and its one line is passed to on_end. */
     const char *session;
@@ -28,8 +26,8 @@ struct relay_request {
     void *user;
 };
 
-/* The relay keeps the run alive. Free it before its connection goes. */
-int relay_new(const struct relay_request *request, struct relay **relay, struct error *error);
+/* Takes over FD, and keeps the run alive. Free it before its connection goes. */
+struct relay *relay_new(const struct relay_request *request, int fd);
 void relay_free(struct relay *relay);
 /* Adds to each run's `memory.relayed` what the daemon holds of its outputs. */
 void relays_count_memory(struct server *server);

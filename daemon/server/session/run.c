@@ -3,7 +3,6 @@
 #include "daemon/server/loop/log.h"
 
 #include <sys/pidfd.h>
-#include <sys/socket.h>
 #include <time.h>
 
 const char *end_reason_name(enum end_reason reason)
@@ -284,11 +283,13 @@ int run_new(struct server *server, const struct run_request *request, struct run
 {
     struct run *run = xmalloc(sizeof(*run));
     *run = (struct run){.server = server,
+                        .serial = ++server->last_run,
                         .n_references = 1,
                         .memory = request->memory,
                         .uid = request->creator->user.uid,
                         .creator_pid = request->creator->pid,
                         .restricted = request->restricted,
+                        .keeps_history = request->config->history.enabled,
                         .cost = run_cost_of(request->config),
                         .deadline = evtimer_new(server->loop, on_deadline, run),
                         .callback = request->callback,
@@ -327,14 +328,5 @@ int run_open_output(struct run *run, enum output_kind kind, bool resolved, const
     if (!run->worker)
         return error_set(error, ERROR_NOT_FOUND,
                          "the session failed, and its data went with it: %s", run->failure.message);
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
-        return error_from_errno(error, errno, "cannot open a stream");
-    AUTO_CLOSE int ours = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
-    struct output_request request = {.kind = kind, .resolved = resolved};
-    if (channel_send_text(helper_channel(run->worker), MESSAGE_OUTPUT, &request, sizeof(request),
-                          text, theirs) < 0)
-        return error_set(error, ERROR_BUSY, "the session's worker is not answering; try again");
-    return take_fd(&ours);
+    return channel_open_output(helper_channel(run->worker), kind, resolved, text, error);
 }

@@ -38,9 +38,11 @@ struct run_memory {
 struct run {
     struct server *server;
     LIST_ENTRY(run) link;
+    uint64_t serial;
     size_t n_references;
     uid_t uid; /* the creator's */
     bool restricted;
+    bool keeps_history;
     struct run_cost cost;
     struct run_memory memory;
     enum run_phase phase;

@@ -63,6 +63,8 @@ json_object *session_describe(const struct session *session)
         tree_set_string(tree, "error", session->run->failure.message);
     if (session->run && session->run->phase == RUN_FINISHED)
         tree_set_string(tree, "reason", end_reason_name(session->run->reason));
+    if (session->archive)
+        json_object_object_add(tree, "history", archive_describe(session->archive));
     json_object_object_add(tree, "config",
                            tree_new_verbatim(session->config_text, strlen(session->config_text)));
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/server/rpc/call.h"
-#include "daemon/server/session/run.h"
+#include "daemon/server/session/archive.h"
 
 #define SESSION_ID_SIZE 24
 
@@ -18,6 +18,7 @@ struct session {
     struct peer creator;
     bool restricted;          /* the creator was not privileged when they made it */
     json_object *standing;    /* its entry in the configuration file, or null */
+    struct archive *archive;  /* null unless that has a "history" */
     struct connection *owner; /* null if it is persistent */
     struct config *config;
     const char *config_text; /* the configuration's own */

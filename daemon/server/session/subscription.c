@@ -51,14 +51,15 @@ static int begin_stream(struct subscription *subscription, struct error *error)
     struct relay_request request = {.run = session->run,
                                     .connection = subscription->connection,
                                     .kind = OUTPUT_STREAM,
-                                    .resolved = subscription->resolved,
-                                    .text = session->config_text,
                                     .session = subscription->session_id,
                                     .sequence = &subscription->sequence,
                                     .on_end = on_relay_end,
                                     .user = subscription};
-    if (relay_new(&request, &subscription->relay, error) < 0)
-        return error_code(error);
+    int fd = run_open_output(session->run, OUTPUT_STREAM, subscription->resolved,
+                             session->config_text, error);
+    if (fd < 0)
+        return fd;
+    subscription->relay = relay_new(&request, fd);
     subscription->run = run_ref(session->run);
     return 0;
 }

@@ -1,0 +1,3 @@
+archiver_sources = files(
+  'copier.c', 'extract.c', 'job.c', 'keeper.c', 'segment.c', 'sender.c', 'shelf.c', 'spool.c',
+)
