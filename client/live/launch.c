@@ -1,6 +1,7 @@
 #include "client/live/launch.h"
 
 #include "client/cli/signals.h"
+#include "client/cli/terminal.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -50,6 +51,25 @@ bool launch_poll(struct launch *launch)
         launch->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     }
     return launch->pid == 0;
+}
+
+int launch_wait(struct launch *launch, bool must_end, bool is_cut_short, struct error *error)
+{
+    bool ends_it = launch->pid > 0 && must_end;
+    if (ends_it)
+        kill(launch->pid, SIGTERM);
+    struct patience patience = {"the command to exit", .is_ordinary = is_cut_short};
+    if (is_cut_short && !launch_poll(launch))
+        terminal_say("the session is over; waiting for the command");
+    while (!launch_poll(launch)) {
+        if (!patience_lasts(&patience))
+            return error_set(
+                error, ERROR_BUSY,
+                "the command has not exited, and runs on as process %d; end it with kill",
+                launch->pid);
+        signals_pause();
+    }
+    return ends_it && launch->status == 128 + SIGTERM ? EXIT_SUCCESS : launch->status;
 }
 
 void launch_done(struct launch *launch)

@@ -25,5 +25,8 @@ int launch_hold(struct launch *launch, char *const *command, struct error *error
 int launch_release(struct launch *launch, struct error *error);
 /* Returns whether the child has exited. */
 bool launch_poll(struct launch *launch);
+/* Waits for it to exit, after SIGTERM if it MUST_END, and returns its status, which is 0 if that
+ * ended it. If the session IS_CUT_SHORT, a long wait is to be expected. */
+int launch_wait(struct launch *launch, bool must_end, bool is_cut_short, struct error *error);
 /* Ends a child that was never released. One that was is left running. */
 void launch_done(struct launch *launch);

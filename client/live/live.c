@@ -133,24 +133,10 @@ static void stop_session(struct live *live)
 /* A command that outlives a failed session runs on, and is waited for like any other. */
 static int wait_for_command(struct live *live)
 {
-    bool ends_it = live->launch.pid > 0 && (live->timed_out || live->stop);
-    if (ends_it)
-        kill(live->launch.pid, SIGTERM);
-    struct patience patience = {"the command to exit", .is_ordinary = has_failed(live)};
-    if (has_failed(live) && !launch_poll(&live->launch))
-        terminal_say("the session is over; waiting for the command");
-    while (!launch_poll(&live->launch)) {
-        struct error error;
-        if (!patience_lasts(&patience))
-            return check(
-                live,
-                error_set(&error, ERROR_BUSY,
-                          "the command has not exited, and runs on as process %d; end it with kill",
-                          live->launch.pid),
-                &error);
-        signals_pause();
-    }
-    return ends_it && live->launch.status == 128 + SIGTERM ? EXIT_SUCCESS : live->launch.status;
+    struct error error;
+    int status =
+        launch_wait(&live->launch, live->timed_out || live->stop, has_failed(live), &error);
+    return check(live, status, &error);
 }
 
 static int run(struct live *live, struct error *error)

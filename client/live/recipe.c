@@ -102,11 +102,10 @@ static int shape_action(const struct arguments *arguments, json_object *action, 
     return 0;
 }
 
-static int add_timer(const struct arguments *arguments, json_object *config, uint64_t action,
-                     struct error *error)
+static int add_timer(const struct arguments *arguments, json_object *config, uint64_t frequency,
+                     uint64_t action, struct error *error)
 {
     bool wall = arguments_has(arguments, "wall");
-    uint64_t frequency = DEFAULT_FREQUENCY;
     uint64_t highest = SECOND / (wall ? MILLISECOND : TIMER_PERIOD_MIN);
     if (arguments_uint(arguments, "frequency", 1, highest, &frequency, error) < 0)
         return usage_error(error, "%s%s", error->message, wall ? ", the range for --wall" : "");
@@ -224,6 +223,12 @@ static bool has_any(const struct arguments *arguments, const char *const *names)
 
 int recipe_build(const struct arguments *arguments, json_object **config, struct error *error)
 {
+    return recipe_build_at(arguments, DEFAULT_FREQUENCY, config, error);
+}
+
+int recipe_build_at(const struct arguments *arguments, uint64_t frequency, json_object **config,
+                    struct error *error)
+{
     if (!arguments_has(arguments, "config"))
         *config = json_object_new_object();
     else if (read_config(arguments, config, error) < 0)
@@ -240,7 +245,7 @@ int recipe_build(const struct arguments *arguments, json_object **config, struct
         return usage_error(error, "--take, --depth and --defer shape the samples of -F, --wall and "
                                   "--on; add one of those, or remove them");
     }
-    if (has_timer && add_timer(arguments, *config, id, error) < 0)
+    if (has_timer && add_timer(arguments, *config, frequency, id, error) < 0)
         return USAGE_ERROR;
     if (check_weight(arguments, error) < 0)
         return USAGE_ERROR;

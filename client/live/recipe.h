@@ -14,6 +14,9 @@ extern const struct option_spec probe_options[];
 
 /* *CONFIG is set, and the caller's, even on failure. */
 int recipe_build(const struct arguments *arguments, json_object **config, struct error *error);
+/* The same, with FREQUENCY as the default of -F. */
+int recipe_build_at(const struct arguments *arguments, uint64_t frequency, json_object **config,
+                    struct error *error);
 int recipe_apply_buffer_size(const struct arguments *arguments, json_object *config,
                              struct error *error);
 /* Call it once CONFIG has all its events. */
