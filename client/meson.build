@@ -15,12 +15,16 @@ subdir('live')
 subdir('page')
 subdir('views')
 subdir('lsp')
+subdir('serve')
 subdir('commands')
 
 kperfctl = executable(
   'kperfctl',
   'main.c', kperfctl_sources,
   link_with: libkperf.get_static_lib(),
-  dependencies: [query, dependency('libevent_extra'), dependency('ncursesw')],
+  dependencies: [
+    query, libevent, dependency('libevent_extra'), dependency('ncursesw'),
+    meson.get_compiler('c').find_library('resolv'),
+  ],
   install: true,
 )

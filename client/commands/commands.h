@@ -21,5 +21,6 @@ extern const struct command doctor_command;
 extern const struct command sessions_command;
 extern const struct command stop_command;
 extern const struct command save_command;
+extern const struct command serve_command;
 extern const struct command call_command;
 extern const struct command lsp_command;

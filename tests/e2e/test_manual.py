@@ -85,7 +85,7 @@ def test_every_command_has_examples_and_is_in_the_man_page():
     page = subprocess.run(["man", "--warnings", "-l", BUILD / "docs/kperfctl.1"], text=True,
                           capture_output=True, check=True)
     assert page.stderr == ""
-    assert len(commands()) == 17
+    assert len(commands()) == 18
     for command in commands():
         assert f"kperfctl {command}" in kperfctl(command, "--help").stdout.split("Examples:")[1]
         assert f"kperfctl {command}" in page.stdout
