@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 MS = 1_000_000
+MINUTE = 60_000 * MS
 # The sources of a recording from then have not changed since.
 FUTURE = 2100
 AWKWARD_NAMES = [
@@ -21,6 +22,7 @@ class Planted:
         self.module = module
         self.time = 0
         self.ids = {}
+        self.summary = {"type": "summary"}
         self.records = [{
             "type": "session", "format": 1, "start": "1000000000", "arch": "x86_64",
             "wall_start": f"{year}-01-02T03:04:05.000000000Z", "backend": "bpf",
@@ -92,7 +94,7 @@ class Planted:
                  blocked=duration - runnable, runnable=runnable, ustack=self.stack(frames), **keys)
 
     def save(self, path="profile.kperf"):
-        records = [*self.records, {"type": "summary"}]
+        records = [*self.records, self.summary]
         Path(path).write_text("".join(json.dumps(record) + "\n" for record in records))
         return path
 
@@ -124,4 +126,31 @@ def awkward():
         planted.stall([frame], 2 * MS, who=who, syscall=name, hog={"who": who},
                       waker={"who": who, "ustack": planted.stack([frame])})
         planted.add("note", message=name)
+    return planted
+
+
+def night():
+    """Three hours, from 23:00 UTC on 2024-01-01, with a sample and a stall every 10 s.
+
+    dusk() runs for an hour. Then there are no data for half an hour, and midnight() runs for half
+    an hour. Then the machine is suspended for five hours, and dawn() runs from 06:00 to 07:00.
+    """
+    planted = Planted()
+    planted.records[0]["wall_start"] = "2024-01-01T23:00:00Z"
+    planted.records[0]["config"]["stalls"] = {"over": "20ms"}
+
+    def run(function, start, end):
+        planted.forget()
+        for time in range(start * MINUTE + 5000 * MS, end * MINUTE, 10_000 * MS):
+            planted.time = time
+            planted.sample(["main", function])
+            planted.event(planted.time, 0x210a0000, "signpost", signpost=function)
+            planted.stall(["main", function], 30 * MS, syscall="fsync")
+
+    run("dusk", 0, 60)
+    planted.add("note", time=90 * MINUTE, gap=30 * MINUTE, message="kperfd was not running")
+    run("midnight", 90, 120)
+    planted.add("note", time=120 * MINUTE, wall="2024-01-02T06:00:00Z", message="suspended")
+    run("dawn", 120, 180)
+    planted.summary["time"] = 180 * MINUTE
     return planted

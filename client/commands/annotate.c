@@ -131,7 +131,7 @@ const struct command annotate_command = {
                     {"source", 0, "PATH", "look for the sources in this folder first"},
                     JSON_OPTION,
                     {0}},
-                sample_options, stack_options, time_options},
+                sample_options, stack_options, interval_options, window_options},
     .operands_min = 1,
     .operands_max = 2,
     .run = run,

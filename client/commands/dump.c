@@ -3,11 +3,10 @@
 #include "client/commands/commands.h"
 #include "client/views/filters.h"
 #include "client/views/listing.h"
+#include "client/views/preview.h"
 #include "proto/base/text.h"
 #include "proto/query/recording/reader.h"
 #include "proto/query/stream/resolve.h"
-
-#include <sys/stat.h>
 
 struct dump {
     const char *path;
@@ -37,30 +36,25 @@ static int open_reader(struct dump *dump, struct reader **reader, struct error *
 }
 
 /* A `rename` or a namesake follows the records that it concerns, so a file is read twice. A fault
- * is left for the second pass to report, after the records before it. Returns false for a pipe. */
-static bool collect_renames(struct dump *dump)
+ * is left for the second pass to report, after the records before it, unless it hides the window.
+ */
+static int look_ahead(struct dump *dump, struct error *error)
 {
-    bool is_stdin = text_equal(dump->path, "-");
-    off_t position = is_stdin ? lseek(STDIN_FILENO, 0, SEEK_CUR) : 0;
-    struct stat status;
-    if ((is_stdin ? fstat(STDIN_FILENO, &status) : stat(dump->path, &status)) < 0 ||
-        !S_ISREG(status.st_mode))
-        return false;
-
+    off_t position = lseek(STDIN_FILENO, 0, SEEK_CUR);
     AUTO_READER struct reader *reader = NULL;
     struct stream_record record;
-    struct error error;
-    if (open_reader(dump, &reader, &error) < 0)
-        return false;
+    if (open_reader(dump, &reader, error) < 0)
+        return error_code(error);
     size_t count = 0;
     int result;
-    while ((result = reader_next(reader, &record, &error)) > 0)
+    while ((result = reader_next(reader, &record, error)) > 0)
         count++;
-    if (result == 0)
-        dump->n_records = count;
-    if (is_stdin)
+    if (text_equal(dump->path, "-"))
         lseek(STDIN_FILENO, position, SEEK_SET);
-    return true;
+    if (result < 0)
+        return selection_is_settled(&dump->selection) ? 0 : result;
+    dump->n_records = count;
+    return selection_settle(&dump->selection, reader_coverage(reader), error);
 }
 
 /* Stops short of an end that the first pass saw, which has warned of a truncated file already. */
@@ -75,7 +69,7 @@ static int print_records(struct dump *dump, struct error *error)
         struct stream_record record;
         int result = reader_next(reader, &record, error);
         if (result <= 0)
-            return result;
+            return result ?: selection_settle(&dump->selection, reader_coverage(reader), error);
         bool is_chosen = selection_accepts_record(&dump->selection, &record);
         if (selection_check(&dump->selection, error) < 0)
             return error_code(error);
@@ -105,11 +99,11 @@ static int run(const struct arguments *arguments, struct error *error)
     if (filter_from_arguments(arguments, true, false, &filter, error) < 0 ||
         selection_init(&dump.selection, &filter, error) < 0)
         return USAGE_ERROR;
-    int result = filters_read_intervals(&dump.selection, dump.path, error);
-    if (result < 0)
-        return result;
-    bool has_final_names = collect_renames(&dump);
-    if (print_records(&dump, error) < 0)
+    if ((filter.during && preview_read(&dump.selection, &dump.path, error) < 0) ||
+        (filter.needs_coverage && preview_make_possible(&dump.path, error) < 0))
+        return error_code(error);
+    bool has_final_names = preview_is_possible(dump.path);
+    if ((has_final_names && look_ahead(&dump, error) < 0) || print_records(&dump, error) < 0)
         return error_code(error);
     filters_explain(&dump.selection);
     if (!has_final_names && table_count(&dump.renames) > 0)
@@ -127,7 +121,7 @@ const struct command dump_command = {
                 "kperfctl dump --json | jq 'select(.type == \"summary\")'\n",
     .options = {(const struct option_spec[]){{"json", 0, NULL, "one resolved JSON record per line"},
                                              {0}},
-                stack_options, time_options},
+                stack_options, interval_options, window_options},
     .operands_max = 1,
     .run = run,
 };

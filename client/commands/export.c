@@ -1,11 +1,12 @@
 /* `kperfctl export`: a recording in another tool's format. */
+#include "proto/query/pprof/export.h"
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
 #include "client/views/annotate/sheet.h"
 #include "client/views/formats.h"
 #include "client/views/page/page.h"
+#include "client/views/preview.h"
 #include "proto/base/text.h"
-#include "proto/query/pprof/export.h"
 
 #define FORMAT_NAMES "folded, html, pprof, perfetto or perf-script"
 
@@ -20,11 +21,12 @@ static const struct format {
                  struct error *error); /* null for the page */
     bool is_binary;
     bool shows_intervals; /* events or stalls, so it is of use without samples */
+    bool writes_as_it_reads;
 } formats[] = {
     {"folded", folded_export},
     {"html", .shows_intervals = true},
     {"pprof", pprof_export, .is_binary = true},
-    {"perfetto", perfetto_export, .shows_intervals = true},
+    {"perfetto", perfetto_export, .shows_intervals = true, .writes_as_it_reads = true},
     {"perf-script", perf_script_export},
 };
 
@@ -61,8 +63,11 @@ static int run(const struct arguments *arguments, struct error *error)
     const char *path = arguments->operands[0] ?: DEFAULT_RECORDING;
     AUTO_DESTINATION struct destination destination = {0};
     AUTO_SINK struct sink sink = {.destination = &destination};
-    if (input_open(&input, path, &filter, terminal_say, error) < 0 ||
-        sink_open_destination(&destination, output, path, error) < 0)
+    bool previews = format->writes_as_it_reads && filter.needs_coverage;
+    if ((previews && preview_make_possible(&path, error) < 0) ||
+        input_open(&input, path, &filter, terminal_say, error) < 0 ||
+        sink_open_destination(&destination, output, path, error) < 0 ||
+        (previews && preview_read_window(&input.selection, path, error) < 0))
         return error_code(error);
     if (format->write)
         decoder_span_modules(reader_decoder(input.reader));
@@ -93,7 +98,7 @@ const struct command export_command = {
                     {"output", 'o', "OUT", "where to write (default: standard output)"},
                     {"source", 0, "PATH", "put this folder's hot lines of source in the page"},
                     {0}},
-                sample_options, stack_options, time_options},
+                sample_options, stack_options, interval_options, window_options},
     .operands_max = 1,
     .run = run,
 };

@@ -5,10 +5,12 @@
 #include "client/cli/writer.h"
 #include "client/commands/commands.h"
 #include "client/live/live.h"
+#include "client/views/filters.h"
 #include "client/views/latency/request.h"
 #include "client/views/latency/screen.h"
 #include "client/views/latency/table.h"
 #include "client/views/latency/watch.h"
+#include "client/views/preview.h"
 #include "proto/config/config.h"
 #include "proto/query/recording/reader.h"
 
@@ -20,6 +22,7 @@
 
 struct job {
     const struct arguments *arguments;
+    struct selection selection; /* only its window */
     struct codes codes;
     struct latency_watch watch;
     struct latency_screen screen;
@@ -36,6 +39,7 @@ struct job {
 static void job_done(struct job *job)
 {
     latency_watch_done(&job->watch);
+    selection_done(&job->selection);
     codes_done(&job->codes);
     destination_done(&job->log);
     destination_done(&job->csv);
@@ -113,21 +117,34 @@ static int configure_replay(struct job *job, const struct stream_record *session
     return latency_request_apply(job->arguments, config, error);
 }
 
+/* What sets the clock is needed from before the window too. */
+static bool is_in_window(const struct job *job, const struct stream_record *record)
+{
+    return (record->type != RECORD_EVENT && record->type != RECORD_LOST) ||
+           filter_accepts_time(&job->selection.filter, record->time, 0);
+}
+
 static int replay(struct job *job, const char *path, struct error *error)
 {
     AUTO_READER struct reader *reader = NULL;
-    int result = reader_open(path, DECODER_FORGET, terminal_say, &reader, error);
+    int result = preview_read(&job->selection, &path, error)
+                     ?: reader_open(path, DECODER_FORGET, terminal_say, &reader, error);
     struct stream_record record;
     for (bool is_first = true; result >= 0 && (result = reader_next(reader, &record, error)) > 0;
          is_first = false) {
-        if (record.type == RECORD_NOTE)
+        if (record_is_plain_note(&record))
             terminal_note(record.json);
         result = is_first ? configure_replay(job, &record, error) : 0;
-        if (result == 0)
+        if (result == 0 && is_in_window(job, &record))
             result = latency_watch_take(&job->watch, reader_decoder(reader), &record, error);
     }
-    if (result < 0)
+    if (result < 0 || (result = selection_settle(&job->selection, reader_coverage(reader), error)))
         return result;
+    filters_explain(&job->selection);
+    if (!job->watch.has_events && filter_needs_times(&job->selection.filter))
+        return error_set(error, ERROR_NOT_FOUND,
+                         "no wake-ups or timers are between --from and --to; the data run from %s",
+                         job->selection.range.text);
     if (!job->watch.has_events && job->watch.meter.figures.config.events == LATENCY_EVENTS_NONE)
         return error_set(error, ERROR_NOT_FOUND,
                          "%s holds no wake-ups or timers; make one with `kperfctl latency --save`",
@@ -282,7 +299,8 @@ static int run(const struct arguments *arguments, struct error *error)
     struct job job = {.arguments = arguments,
                       .watch.meter.figures.config.priority_max = PRIORITY_MAX,
                       .screen.per_cpu = arguments_has(arguments, "per-cpu")};
-    if (latency_request_check(arguments, error) < 0)
+    if (latency_request_check(arguments, error) < 0 ||
+        filter_read_window(arguments, "--from", "--to", &job.selection.filter, error) < 0)
         return USAGE_ERROR;
     if (latency_request_read_codes(arguments, &job.codes, error) < 0 ||
         open_outputs(&job, error) < 0)
@@ -301,7 +319,7 @@ const struct command latency_command = {
     .examples = "kperfctl latency --per-cpu\n"
                 "kperfctl latency --sched-threshold 20ms --log late.log --save run.kperf -p 4312\n"
                 "kperfctl latency --replay run.kperf --json\n",
-    .options = {latency_options, target_options},
+    .options = {latency_options, window_options, target_options},
     .runs_command = true,
     .run = run,
 };

@@ -148,6 +148,7 @@ const struct command report_command = {
                 "kperfctl report --callers memcpy\n"
                 "kperfctl report --tree --during 'signpost:request if dur>10ms'\n"
                 "kperfctl report --by line --thread worker --from 2s --to 5s\n"
+                "kperfctl report --from 03:00 --to 03:10 web.kperf\n"
                 "kperfctl report --by event --json app.kperf\n",
     .options =
         {(const struct option_spec[]){
@@ -163,7 +164,7 @@ const struct command report_command = {
              LIMIT_OPTION,
              JSON_OPTION,
              {0}},
-         sample_options, stack_options, time_options},
+         sample_options, stack_options, interval_options, window_options},
     .operands_max = 1,
     .run = run,
 };

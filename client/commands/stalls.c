@@ -4,6 +4,7 @@
 #include "client/live/live.h"
 #include "client/live/recipe.h"
 #include "client/views/filters.h"
+#include "client/views/preview.h"
 #include "client/views/report/print.h"
 #include "client/views/stalls/story.h"
 #include "proto/base/json/write.h"
@@ -200,7 +201,7 @@ static int replay(const struct arguments *arguments, struct watch *watch, struct
         return usage_error(
             error, "--replay reads a file, so it takes no target, -F, -d, --wait or --buffer-size");
     AUTO_READER struct reader *reader = NULL;
-    int result = filters_read_intervals(&watch->selection, path, error)
+    int result = preview_read(&watch->selection, &path, error)
                      ?: reader_open(path, DECODER_FORGET, terminal_say, &reader, error);
     if (result < 0)
         return result;
@@ -209,7 +210,7 @@ static int replay(const struct arguments *arguments, struct watch *watch, struct
     decoder_show_frames(watch->decoder, watch->selection.filter.frames);
     struct stream_record record;
     while ((result = reader_next(reader, &record, error)) > 0 && !watch->output.reader_has_gone) {
-        if (record.type == RECORD_NOTE)
+        if (record_is_plain_note(&record))
             terminal_note(record.json);
         if (record.type == RECORD_SESSION &&
             settle_threshold(path, record.json, &watch->story.threshold, error) < 0)
@@ -220,8 +221,8 @@ static int replay(const struct arguments *arguments, struct watch *watch, struct
             show(watch, &record, error) < 0)
             return error_code(error);
     }
-    if (result < 0)
-        return result;
+    if (result < 0 || selection_settle(&watch->selection, reader_coverage(reader), error) < 0)
+        return error_code(error);
     return finish(watch, reader_quality(reader), error) < 0
                ? reader_check(reader, error) ?: error_code(error)
                : EXIT_SUCCESS;
@@ -264,7 +265,7 @@ const struct command stalls_command = {
                     {"stacks", 0, NULL, "print the whole stacks"},
                     {"replay", 0, "FILE", "read a recording made with --stalls"},
                     {0}},
-                stack_options, time_options, target_options},
+                stack_options, interval_options, window_options, target_options},
     .runs_command = true,
     .run = run,
 };

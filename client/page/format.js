@@ -45,9 +45,21 @@ export function formatDuration(nanoseconds) {
   return rounded > 0 ? `${rounded} ${units[unit]}` : "0";
 }
 
-/** @param {number} nanoseconds */
-export function formatInstant(nanoseconds) {
-  return `${(nanoseconds / 1e9).toFixed(3)} s`;
+/**
+ * Of a stretch of time, which from a minute on is in its two largest units: "2h 5m".
+ * @param {number} nanoseconds
+ */
+export function formatLength(nanoseconds) {
+  const sizes = [86400e9, 3600e9, 60e9, 1e9];
+  const unit = sizes.findIndex((size) => nanoseconds >= size);
+  if (unit < 0 || unit === sizes.length - 1) {
+    return formatDuration(nanoseconds);
+  }
+  const [large, small] = sizes.slice(unit);
+  const rounded = nanoseconds + small / 2;
+  const rest = Math.floor((rounded % large) / small);
+  const text = `${Math.floor(rounded / large)}${"dhms"[unit]}`;
+  return rest > 0 ? `${text} ${rest}${"dhms"[unit + 1]}` : text;
 }
 
 /** @param {number} count */

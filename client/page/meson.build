@@ -2,7 +2,7 @@
 script = custom_target(
   input: [
     'tools.js', 'format.js', 'dom.js', 'address.js',
-    'data/tree.js', 'data/profile.js', 'data/filter.js', 'data/tally.js', 'data/search.js', 'data/branch.js',
+    'data/tree.js', 'data/clock.js', 'data/profile.js', 'data/filter.js', 'data/tally.js', 'data/search.js', 'data/branch.js',
     'view.js', 'words.js',
     'graph/colours.js', 'graph/layout.js', 'graph/paint.js', 'graph/flame.js', 'graph/levels.js', 'graph/strip.js',
     'panels/table.js', 'panels/columns.js', 'panels/details.js', 'panels/functions.js', 'panels/stalls.js',

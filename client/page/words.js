@@ -1,7 +1,7 @@
 // The sentences that say what a figure is of.
 
 import { addUp } from "./data/tally.js";
-import { counted, formatComparison, formatInstant, formatPart, formatWeight } from "./format.js";
+import { counted, formatComparison, formatLength, formatPart, formatWeight } from "./format.js";
 
 /** @import {Branch} from "./data/branch.js" */
 /** @import {Item} from "./data/filter.js" */
@@ -42,8 +42,15 @@ export function describeSplit({ profile, measure }, { weight, other }) {
 }
 
 /** @param {View} view */
-export function describeRange({ range }) {
-  return range ? ` from ${formatInstant(range.from)} to ${formatInstant(range.to)}` : "";
+export function describeRange({ range, profile: { clock } }) {
+  if (!range) {
+    return "";
+  }
+  const missing = clock.missing(range);
+  return (
+    ` from ${clock.instant(range.from)} to ${clock.instant(range.to)}` +
+    (missing > 0 ? `, of which ${formatLength(missing)} has no data` : "")
+  );
 }
 
 /**

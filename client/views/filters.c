@@ -1,10 +1,6 @@
 #include "client/views/filters.h"
 
 #include "client/cli/terminal.h"
-#include "proto/base/text.h"
-#include "proto/query/input.h"
-
-#include <sys/stat.h>
 
 const struct option_spec stack_options[] = {
     {"process", 0, "NAME", "only the processes of this name"},
@@ -16,10 +12,14 @@ const struct option_spec stack_options[] = {
     {0},
 };
 
-const struct option_spec time_options[] = {
+const struct option_spec interval_options[] = {
     {"during", 0, "EVENT", "only what a thread did inside such an interval"},
-    {"from", 0, "DUR", "only what happened from this long after the start"},
-    {"to", 0, "DUR", "only what happened before this long after the start"},
+    {0},
+};
+
+const struct option_spec window_options[] = {
+    {"from", 0, "TIME", "only from then: 90s from the start, -5m from the end, 15:38 or RFC 3339"},
+    {"to", 0, "TIME", "only before then"},
     {0},
 };
 
@@ -48,6 +48,24 @@ static int read_sample_options(const struct arguments *arguments, struct filter 
     return arguments_uint(arguments, "pid", 0, INT32_MAX, &pid, error);
 }
 
+static int read_moment(const struct arguments *arguments, const char *option, struct moment *moment,
+                       struct error *error)
+{
+    return moment_parse(option, arguments_value(arguments, option + strlen("--")), moment, error);
+}
+
+int filter_read_window(const struct arguments *arguments, const char *from, const char *to,
+                       struct filter *filter, struct error *error)
+{
+    struct moment start;
+    struct moment end;
+    if (read_moment(arguments, from, &start, error) < 0 ||
+        read_moment(arguments, to, &end, error) < 0 ||
+        filter_set_window(filter, start, end, error) < 0)
+        return USAGE_ERROR;
+    return 0;
+}
+
 int filter_from_arguments(const struct arguments *arguments, bool keeps_all_frames, bool samples,
                           struct filter *filter, struct error *error)
 {
@@ -62,42 +80,19 @@ int filter_from_arguments(const struct arguments *arguments, bool keeps_all_fram
     };
     if (arguments_choice(arguments, "frames", frames_shown_names, FRAMES_COUNT, &shown, error) <
             0 ||
-        arguments_duration(arguments, "from", &filter->from, error) < 0 ||
-        arguments_duration(arguments, "to", &filter->to, error) < 0 ||
+        filter_read_window(arguments, "--from", "--to", filter, error) < 0 ||
         (samples && read_sample_options(arguments, filter, error) < 0))
         return USAGE_ERROR;
     filter->frames.shown = shown;
-    if (arguments_has(arguments, "to") && filter->to <= filter->from)
-        return usage_error(error, "--to must be later than --from; both count from the start");
     CLEANUP(selection_done) struct selection trial = {0};
     return selection_init(&trial, filter, error) < 0 ? usage_error(error, "--%s", error->message)
                                                      : 0;
 }
 
-/* The pass that prints says it all again. */
-static void say_nothing(const char *format, ...)
-{
-}
-
-int filters_read_intervals(struct selection *selection, const char *path, struct error *error)
-{
-    struct stat status;
-    if (!selection->filter.during)
-        return 0;
-    if (text_equal(path, "-") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
-        return usage_error(error, "--during reads the recording twice here; give it as a file");
-    AUTO_INPUT struct input input = {.store.wants = {.events = true, .no_samples = true}};
-    if (input_open(&input, path, &(struct filter){0}, say_nothing, error) < 0 ||
-        input_read_all(&input, error) < 0)
-        return error_code(error);
-    during_find(&selection->during, &input.store.events);
-    return 0;
-}
-
 void filters_print_warnings(const struct buffer *warnings)
 {
-    for (size_t at = 0; at < warnings->length; at += strlen(warnings->data + at) + 1)
-        terminal_say("warning: %s", warnings->data + at);
+    FOREACH_MESSAGE (warning, warnings)
+        terminal_say("warning: %s", warning);
 }
 
 void filters_explain(struct selection *selection)

@@ -20,7 +20,9 @@ void input_explain_no_samples(const struct input *input)
     const struct quality *quality = reader_quality(input->reader);
     struct span config = input_session_member(input, "config");
     const char *cause = ": the target hardly ran (--wall samples waiting threads too)";
-    if (quality->stalls > 0)
+    if (input->selection.covered == 0 && input->selection.window.to > input->selection.window.from)
+        cause = ": nothing was recorded in that time";
+    else if (quality->stalls > 0)
         cause = "; `kperfctl report --by stall` adds up its stalls";
     else if (quality->events > 0)
         cause = "; `kperfctl report --by event` adds up its events";

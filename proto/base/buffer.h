@@ -53,3 +53,8 @@ void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2
 void buffer_consume(struct buffer *buffer, size_t size);
 /* Terminates the contents and returns them. The pointer lasts until the next change. */
 char *buffer_string(struct buffer *buffer);
+
+/* For a buffer of texts that each have their terminator. */
+#define FOREACH_MESSAGE(message, buffer)       \
+    for (const char *message = (buffer)->data; \
+         message && message < (buffer)->data + (buffer)->length; message += strlen(message) + 1)

@@ -2,12 +2,19 @@
 
 #include <sys/param.h>
 
+uint64_t anchor_wall(struct anchor anchor, uint64_t time)
+{
+    if (time < anchor.time)
+        return anchor.wall - MIN(anchor.wall, anchor.time - time);
+    return MIN(anchor.wall + (time - anchor.time), WALL_MAX);
+}
+
 void chronology_add_anchor(struct chronology *chronology, uint64_t time, uint64_t wall)
 {
     struct anchor *last =
         chronology->n_anchors ? &chronology->anchors[chronology->n_anchors - 1] : NULL;
     if (last && time <= last->time)
-        last->wall = MIN(wall + (last->time - time), WALL_MAX);
+        last->wall = anchor_wall((struct anchor){time, wall}, last->time);
     else
         *ARRAY_PUSH(chronology->anchors, chronology->n_anchors, chronology->anchors_capacity) =
             (struct anchor){time, wall};
@@ -18,10 +25,7 @@ uint64_t chronology_wall(const struct chronology *chronology, uint64_t time)
     if (chronology->n_anchors == 0)
         return 0;
     size_t count = ARRAY_COUNT_UP_TO(chronology->anchors, chronology->n_anchors, time, time);
-    const struct anchor *anchor = &chronology->anchors[count > 0 ? count - 1 : 0];
-    if (count == 0)
-        return anchor->wall - MIN(anchor->wall, anchor->time - time);
-    return MIN(anchor->wall + (time - anchor->time), WALL_MAX);
+    return anchor_wall(chronology->anchors[count > 0 ? count - 1 : 0], time);
 }
 
 struct range_text chronology_describe(const struct chronology *chronology, uint64_t from,

@@ -22,6 +22,8 @@ struct range_text {
     char text[160];
 };
 
+uint64_t anchor_wall(struct anchor anchor, uint64_t time);
+
 /* An anchor that is no later than the last one takes its place. The caller limits their number. */
 void chronology_add_anchor(struct chronology *chronology, uint64_t time, uint64_t wall);
 /* 0 if there is no anchor. */

@@ -63,11 +63,6 @@ static struct range_text describe_range(const struct chronology *chronology)
     return chronology_describe(chronology, chronology->first, chronology->last);
 }
 
-static int64_t local_day(uint64_t wall)
-{
-    return wall_local_seconds(wall) / WALL_DAY_SECONDS;
-}
-
 /* READING itself if it has a date. */
 static struct reading on_day(struct reading reading, int64_t day)
 {
@@ -80,8 +75,9 @@ static size_t find_walls(struct search *search, uint64_t low, uint64_t high, uin
 {
     const struct reading *wanted = &search->moment->reading;
     size_t count = 0;
-    int64_t day = wanted->has_date ? 0 : local_day(low) - 1;
-    for (int64_t end = wanted->has_date ? 0 : local_day(high) + 1; day <= end && count < 2; day++) {
+    int64_t day = wanted->has_date ? 0 : wall_local_day(low) - 1;
+    for (int64_t end = wanted->has_date ? 0 : wall_local_day(high) + 1; day <= end && count < 2;
+         day++) {
         struct reading reading = on_day(*wanted, day);
         uint64_t walls[2];
         size_t n_walls = reading_find(&reading, walls);
@@ -134,7 +130,7 @@ static int refuse_ambiguous(const struct search *search, struct error *error)
                          (double)(search->times[0] - chronology->origin) / SECOND,
                          (double)(search->times[1] - chronology->origin) / SECOND);
     return error_set(error, ERROR_INVALID_CONFIG, "%s; write which, such as \"%s\" or \"%s\"",
-                     local_day(one) == local_day(other)
+                     wall_local_day(one) == wall_local_day(other)
                          ? "the zone's clocks went back, and showed that twice"
                          : "that is on more than one day",
                      wall_format_local(one, 0).text, wall_format_local(other, 0).text);

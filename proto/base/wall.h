@@ -31,6 +31,12 @@ size_t reading_find(const struct reading *reading, uint64_t walls[2]);
 bool wall_parse(const char *text, uint64_t *wall);
 /* The seconds since 1970 that the user's clock shows. */
 int64_t wall_local_seconds(uint64_t wall);
+
+static inline int64_t wall_local_day(uint64_t wall)
+{
+    return wall_local_seconds(wall) / WALL_DAY_SECONDS;
+}
+
 /* "2026-12-30T02:00:00.000000000Z". It needs no zone file, so it suits a sandbox. */
 struct wall_text wall_format_utc(uint64_t wall);
 /* "2026-12-30 03:00:00 +01:00", which reading_parse() takes. DECIMALS, up to 9, are cut off. */

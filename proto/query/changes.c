@@ -83,9 +83,17 @@ static void add_run(struct table *matched, struct changes *changes, const struct
     }
 }
 
+/* Shares and counts of samples stay, and with them the error of sampling. */
+static void scale_side(struct change *change, enum side side, double scale)
+{
+    change->evidence[side].weight.sum *= scale;
+    change->evidence[side].weight.sum_of_squares *= scale * scale;
+}
+
 static uint64_t mean_of(double sum, size_t n_runs)
 {
-    return (uint64_t)(sum / (double)n_runs + 0.5);
+    double mean = sum / (double)n_runs + 0.5;
+    return mean < (double)INT64_MAX ? (uint64_t)mean : INT64_MAX;
 }
 
 void changes_compute(const struct runs sides[SIDE_COUNT], const struct rows_query *query,
@@ -97,9 +105,12 @@ void changes_compute(const struct runs sides[SIDE_COUNT], const struct rows_quer
         size_t n_runs = changes->n_runs[side] = sides[side].count;
         ARRAY_FOREACH (store, sides[side].stores, n_runs)
             add_run(&matched, changes, *store, query, side);
+        double scale = sides[side].scale > 0 ? sides[side].scale : 1;
+        scale_side(&changes->whole, side, scale);
         changes->whole.total[side] = mean_of(changes->whole.evidence[side].weight.sum, n_runs);
         TABLE_FOREACH (struct match, match, &matched) {
-            match->change.self[side] = mean_of(match->self_sum[side], n_runs);
+            scale_side(&match->change, side, scale);
+            match->change.self[side] = mean_of(scale * match->self_sum[side], n_runs);
             match->change.total[side] = mean_of(match->change.evidence[side].weight.sum, n_runs);
         }
     }

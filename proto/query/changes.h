@@ -15,6 +15,7 @@ enum side {
 struct runs {
     const struct store **stores;
     size_t count;
+    double scale; /* their weights are multiplied by this; 0 stands for 1 */
 };
 
 /* Of a number that each run gives. */

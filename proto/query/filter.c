@@ -4,6 +4,17 @@
 
 #include <sys/param.h>
 
+int filter_set_window(struct filter *filter, struct moment start, struct moment end,
+                      struct error *error)
+{
+    filter->start = start;
+    filter->end = end;
+    filter->needs_coverage = start.kind > MOMENT_FROM_START || end.kind > MOMENT_FROM_START;
+    filter->from = filter->needs_coverage ? 0 : start.duration;
+    filter->to = filter->needs_coverage ? 0 : end.duration;
+    return moment_check_order(&start, &end, error);
+}
+
 bool filter_chooses(const struct filter *filter)
 {
     return filter->pid || filter->process || filter->thread || filter_needs_times(filter) ||

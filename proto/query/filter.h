@@ -2,6 +2,7 @@
  * others. A zeroed filter accepts everything. */
 #pragma once
 
+#include "proto/base/moment.h"
 #include "proto/query/profile.h"
 #include "proto/query/stream/sieve.h"
 
@@ -21,14 +22,16 @@ struct filter {
     const char *ignore;
     const char *during; /* an EVENT */
     enum filter_state state;
-    uint64_t from; /* from the session's start */
-    uint64_t to;   /* exclusive; 0 means the end */
+    struct moment start, end; /* as they were asked for */
+    bool needs_coverage;      /* the next two are known only once the whole stream is */
+    uint64_t from;            /* from the session's start */
+    uint64_t to;              /* exclusive; 0 means the end */
     struct frame_choice frames;
 };
 
 static inline bool filter_needs_times(const struct filter *filter)
 {
-    return filter->during || filter->from != 0 || filter->to != 0;
+    return filter->during || filter->needs_coverage || filter->from != 0 || filter->to != 0;
 }
 
 /* Whether it asks for something that only samples have, and stalls do not. */
@@ -47,6 +50,10 @@ static inline bool filter_credits_program(const struct filter *filter)
 {
     return filter->frames.shown == FRAMES_LANGUAGE;
 }
+
+/* Fails if they are in the wrong order. */
+int filter_set_window(struct filter *filter, struct moment start, struct moment end,
+                      struct error *error);
 
 /* Whether it can leave out any record, rather than only frames. */
 bool filter_chooses(const struct filter *filter);

@@ -64,7 +64,7 @@ static bool take_event(struct input *input, const struct stream_record *record)
     const struct filter *filter = &input->selection.filter;
     if (input->store.wants.events || filter->during)
         event_log_add(&destination(input)->events, record, reader_allowance(input->reader));
-    if (!filter_accepts_time(filter, record->time, 0) ||
+    if (!selection_is_settled(&input->selection) || !filter_accepts_time(filter, record->time, 0) ||
         (!filter_accepts_thread(filter, record->thread) &&
          !filter_accepts_thread(filter, input_other_thread(input, record))))
         return false;
@@ -114,16 +114,24 @@ static bool take(struct input *input, const struct stream_record *record)
     }
 }
 
+/* Fills the store of INPUT from the one in which SOURCE has kept everything, if it has. */
+static int finish(struct input *input, struct input *source, struct error *error)
+{
+    if (selection_settle(&input->selection, reader_coverage(input->reader), error) < 0)
+        return error_prefix(error, "%s", reader_name(input->reader));
+    if (destination(source) == &source->store)
+        return 0;
+    store_select(&source->all, &input->selection, NULL, &input->store);
+    return selection_check(&input->selection, error);
+}
+
 int input_next(struct input *input, struct stream_record *record, struct error *error)
 {
     int result;
     while ((result = reader_next(input->reader, record, error)) > 0)
         if (take(input, record))
             return result;
-    if (result < 0 || destination(input) == &input->store)
-        return result;
-    store_select(&input->all, &input->selection, NULL, &input->store);
-    return selection_check(&input->selection, error);
+    return result ?: finish(input, input, error);
 }
 
 int input_read_all(struct input *input, struct error *error)
@@ -132,9 +140,24 @@ int input_read_all(struct input *input, struct error *error)
     struct stream_record record;
     int result;
     while ((result = input_next(input, &record, error)) > 0)
-        if (record.type == RECORD_NOTE)
+        if (record_is_plain_note(&record))
             input->say("note: %s", span_string(span_member(record.json, "message"), &text) ?: "");
     return result;
+}
+
+int input_branch(struct input *branch, struct input *trunk, const struct filter *filter,
+                 struct error *error)
+{
+    *branch = (struct input){
+        .store = {trunk->store.wants, .profile.allowance = trunk->selection.allowance},
+        .selection.allowance = trunk->selection.allowance,
+        .selection.sieve.choice = trunk->selection.sieve.choice,
+        .path = trunk->path,
+        .say = trunk->say,
+        .reader = trunk->reader,
+        .is_branch = true};
+    buffer_append(&branch->session, trunk->session.data, trunk->session.length);
+    return selection_init(&branch->selection, filter, error) ?: finish(branch, trunk, error);
 }
 
 void input_done(struct input *input)
@@ -145,5 +168,6 @@ void input_done(struct input *input)
     selection_done(&input->selection);
     idle_judge_done(&input->judge);
     buffer_done(&input->session);
-    reader_free(input->reader);
+    if (!input->is_branch)
+        reader_free(input->reader);
 }

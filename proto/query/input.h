@@ -18,6 +18,7 @@ struct input {
     struct store all; /* in use only if the filter chooses */
     struct store sifted;
     struct idle_judge judge;
+    bool is_branch;
 };
 
 /* PATH and the strings of FILTER must outlast INPUT. */
@@ -29,9 +30,13 @@ void input_keep_all_frames(struct input *input);
 /* Once all has been read: the samples of the store, with the frames that the filter chooses. */
 const struct store *input_sift(struct input *input);
 /* Returns 1 and the next event that the filter's threads and range accept, or any other record but
- * a sample or a stall; 0 at the end. */
+ * a sample or a stall; 0 at the end. There are no events unless the selection is settled. */
 int input_next(struct input *input, struct stream_record *record, struct error *error);
 int input_read_all(struct input *input, struct error *error);
+/* Makes BRANCH as if it had read the recording again, through a FILTER that differs only in its
+ * window. TRUNK has been read to its end through one that needs times, and must outlast it. */
+int input_branch(struct input *branch, struct input *trunk, const struct filter *filter,
+                 struct error *error);
 /* The thread that the latest event woke, created or switched to; null if none. */
 const struct stream_thread *input_other_thread(const struct input *input,
                                                const struct stream_record *record);

@@ -52,6 +52,54 @@ void selection_done(struct selection *selection)
     free(selection->frames);
     sieve_done(&selection->sieve);
     during_done(&selection->during);
+    buffer_done(&selection->remarks);
+}
+
+static int place_window(struct selection *selection, const struct coverage *coverage,
+                        struct error *error)
+{
+    struct filter *filter = &selection->filter;
+    const struct chronology *chronology = &coverage->chronology;
+    struct window *window = &selection->window;
+    if (coverage->n_sessions > 1)
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "these are %zu recordings joined, whose times each start at 0; give one",
+                         coverage->n_sessions);
+    if (window_resolve(chronology, &filter->start, &filter->end, window, error) < 0)
+        return error_code(error);
+    filter->from = window->from > chronology->first ? window->from : 0;
+    filter->to = window->to < chronology->last ? window->to : 0;
+    selection->is_placed = true;
+    return 0;
+}
+
+static void remark_on_excess(struct selection *selection, const struct moment *moment,
+                             const char *where)
+{
+    buffer_printf(&selection->remarks, "%s %s is %s of the data, which run from %s%c", moment->name,
+                  moment->text, where, selection->range.text, '\0');
+}
+
+int selection_settle(struct selection *selection, const struct coverage *coverage,
+                     struct error *error)
+{
+    const struct filter *filter = &selection->filter;
+    const struct chronology *chronology = &coverage->chronology;
+    struct window *window = &selection->window;
+    if (!selection_is_settled(selection) && place_window(selection, coverage, error) < 0)
+        return error_code(error);
+    window->to = MIN(filter->to ?: UINT64_MAX, chronology->last);
+    window->from = MIN(MAX(filter->from, chronology->first), window->to);
+    selection->covered =
+        window->to - window->from - coverage_missing(coverage, window->from, window->to);
+    selection->range = chronology_describe(chronology, chronology->first, chronology->last);
+    buffer_clear(&selection->remarks);
+    if (window->starts_early)
+        remark_on_excess(selection, &filter->start, "before the start");
+    if (window->ends_late)
+        remark_on_excess(selection, &filter->end, "past the end");
+    coverage_explain(coverage, window->from, window->to, &selection->remarks);
+    return 0;
 }
 
 /* Notes whether the thing called NAME has met CRITERION, and returns that. NAME may be null. */
@@ -201,6 +249,8 @@ bool selection_accepts_record(struct selection *selection, const struct stream_r
 {
     if (record->type == RECORD_FORGET || record->type == RECORD_SESSION)
         selection->n_frames = 0;
+    if (record_gap(record) > 0)
+        return filter_accepts_time(&selection->filter, record->time - 1, record_gap(record) - 1);
     if (!filter_chooses(&selection->filter) || !record->thread)
         return true;
     const struct sample_key where = {record->thread, .ustack = record->ustack,
@@ -232,10 +282,21 @@ static void explain_criterion(enum criterion criterion, struct nearest *nearest,
     buffer_append_char(out, '\0');
 }
 
+static void explain_range(const struct selection *selection, struct buffer *out)
+{
+    buffer_append_string(out, "nothing is between --from and --to");
+    if (!selection->filter.needs_coverage)
+        buffer_printf(out, "; the last record is at %s", duration_format(selection->latest).text);
+    if (selection->range.text[0])
+        buffer_printf(out, "; the data run from %s", selection->range.text);
+}
+
 void selection_explain(struct selection *selection, struct buffer *messages)
 {
+    buffer_append(messages, buffer_string(&selection->remarks), selection->remarks.length);
     size_t length = messages->length;
-    if (!selection->has_seen)
+    bool is_all_gap = selection->covered == 0 && selection->window.from < selection->window.to;
+    if (!selection->has_seen || is_all_gap)
         return;
     for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
         struct search *search = &selection->searches[criterion];
@@ -247,8 +308,7 @@ void selection_explain(struct selection *selection, struct buffer *messages)
     else if (selection->has_kept || messages->length > length)
         return;
     else if (selection->latest > 0 && !selection->has_seen_time)
-        buffer_printf(messages, "nothing is between --from and --to; the last record is at %s",
-                      duration_format(selection->latest).text);
+        explain_range(selection, messages);
     else
         buffer_append_string(messages, "nothing passes the filter");
     buffer_append_char(messages, '\0');

@@ -98,9 +98,12 @@ void store_select(const struct store *all, struct selection *selection, struct s
             store_add_stall(chosen, &stall);
     }
     struct event_log *log = &chosen->events;
-    ARRAY_FOREACH (event, all->events.items, chosen->wants.events ? all->events.count : 0)
-        if (selection_accepts_event(selection, event))
-            *ARRAY_PUSH(log->items, log->count, log->capacity) = *event;
+    ARRAY_FOREACH (event, all->events.items, chosen->wants.events ? all->events.count : 0) {
+        if (!selection_accepts_event(selection, event))
+            continue;
+        *ARRAY_PUSH(log->items, log->count, log->capacity) = *event;
+        store_cover(chosen, logged_event_end(event), logged_event_duration(event));
+    }
 }
 
 void store_done(struct store *store)

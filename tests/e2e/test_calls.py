@@ -6,6 +6,7 @@ import random
 import re
 import subprocess
 from collections import Counter
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -219,6 +220,7 @@ QUESTIONS = [
     ({"filter": {"during": "signpost:request if dur>70ms", "process": "requests"}},
      ["--during", "signpost:request if dur>70ms", "--process", "requests"]),
     ({"filter": {"thread": "backgruond", "from": "1ms"}}, "--thread backgruond --from 1ms"),
+    ({"filter": {"from": 1, "to": "-20ms"}}, "--from 1ns --to -20ms"),
 ]
 
 
@@ -235,6 +237,14 @@ def test_the_socket_answers_as_report_does(client, spawn):
     for parameters, words in QUESTIONS:
         expected = report(*(words.split() if isinstance(words, str) else words))
         assert client.call("profile.get", session=session, **parameters) == expected | {"since": 0}
+    times = [each["time"] for each in client.records if each["type"] == "sample"]
+    middle = datetime.fromisoformat(client.records[0]["wall_start"]) + timedelta(
+        microseconds=times[len(times) // 2] // 1000)
+    assert client.call("profile.get", session=session, filter={"to": middle.isoformat()}) == report(
+        "--to", middle.isoformat()) | {"since": 0}
+    for time, words in (("15:38", "your time zone"), ("2100-01-01T00:00:00Z", "which run from")):
+        assert words in client.refused("profile.get", session=session,
+                                       filter={"from": time}).message
     refusal = client.refused("profile.get", session=session, view="callers", function="hahs")
     assert refusal.name == "not_found" and '"hash"' in refusal.message
     assert "bad regular" in client.refused("profile.get", session=session,

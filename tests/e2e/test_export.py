@@ -11,13 +11,13 @@ import pytest
 from browser import Browser
 from harness import PATIENCE, kperfctl, wait_until, workload
 from node_packages import node_modules
-from planted import AWKWARD_NAMES, MS, Planted, awkward, service
+from planted import AWKWARD_NAMES, MS, Planted, awkward, night, service
 
 SYSCALL_READ, SIGNPOST, SWITCH, WAKEUP = 0x040c0000, 0x210a0000, 0x01400000, 0x01400018
 
 
-def pprof(*options):
-    kperfctl("export", "--format", "pprof", "-o", "profile.pb.gz")
+def pprof(*options, window=()):
+    kperfctl("export", "--format", "pprof", "-o", "profile.pb.gz", *window)
     return subprocess.run(
         ["go", "tool", "pprof", "-unit=ms", *options, "profile.pb.gz"],
         check=True, capture_output=True, text=True, timeout=PATIENCE,
@@ -56,6 +56,15 @@ def test_pprof_reads_labels_lines_inlined_frames_and_waiting():
     assert pprof_totals()["start"] == 400
     assert "nap" not in pprof_totals("-sample_index=cpu")
     assert pprof_totals("-sample_index=off_cpu")["nap"] == 200
+
+
+@pytest.mark.slow
+def test_pprof_has_the_time_of_day_and_the_time_with_data(monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    night().save()
+    table = pprof("-top")
+    assert "Duration: 2.50hrs" in table and "no data from 2024-01-02 00:00" in table
+    assert "Time: 2024-01-02 06:30:05 " in pprof("-raw", window=["--from", "-30m"])
 
 
 @pytest.mark.slow

@@ -288,3 +288,17 @@ def test_a_bad_command_line_is_a_usage_error(options, cause):
 
 def test_a_recording_without_scheduler_events_is_refused():
     assert "latency --save" in Canned().replay(status=1).stderr
+
+
+def test_a_window_is_chosen_and_the_log_follows_the_clock():
+    canned = Canned()
+    canned.wait(MS, 40 * MS)
+    canned.lines.append({"type": "note", "time": 100 * MS, "wall": "2024-03-01T08:00:00Z"})
+    canned.wait(200 * MS, 30 * MS)
+    canned.wake(300 * MS, APP)
+    canned.lines.append({"type": "note", "time": 900 * MS, "gap": 500 * MS})
+    canned.switch(901 * MS, IDLE, APP)
+    log = canned.log("--sched-threshold", "20ms", "--from", "2024-03-01T08:00:00.05Z")
+    assert [line.split(" on CPU")[0] for line in log.splitlines() if line.startswith("===")] == [
+        "=== 2024-03-01 08:00:00.130000 UTC  scheduler latency of 30 ms"]
+    assert "no data from" in canned.replay().stderr

@@ -2,13 +2,14 @@
 
 import os
 import random
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
 
 from harness import kperfctl, report
 from page import as_shown, value_of
-from planted import MS, Planted, service
+from planted import MS, Planted, night, service
 
 pytestmark = pytest.mark.slow
 WRITE = 0x040c0004
@@ -244,3 +245,30 @@ def test_100000_stacks_draw_no_more_boxes_than_fit(page):
         page.click(view)
         assert page.text("#scope") == "100 s in all"
         assert 10 < len(page.drawn()) < 10_000
+
+
+def test_a_night_has_its_clock_and_its_gap(page):
+    def local(hour, minute):
+        return datetime(2024, 1, 2, hour, minute, tzinfo=timezone.utc).astimezone()
+
+    page.show(night(), fragment="#from=3000&to=9000")
+    assert f"{local(6, 30):%H:%M}:00.000, of which 30m has no data" in page.text("#scope")
+    assert page.text("#quality").endswith("no data for 30m")
+    assert page.text("#started").split(" to ")[1].startswith(f"{local(6, 59):%F %R}")
+    ticks = page.evaluate(
+        "flame.view.profile.clock.ticks(900e9).map(({time, label}) => [time, label])")
+    labels = {round(time / 60e9): label[-5:] for time, label in ticks}
+    assert (labels[105], labels[135]) == (f"{local(0, 45):%R}", f"{local(6, 15):%R}")
+    page.show(night())
+    strip = page.bounds("#strip")
+    busy, gap = (page.pixels("#strip", strip["x"] + strip["width"] * part, strip["y"] + 10)[0]
+                 for part in (0.2, 0.35))
+    assert gap == (0x52, 0x5b, 0x69, 255) != busy
+
+
+def test_two_windows_are_drawn_as_rates(page):
+    kperfctl("diff", "--flame", "page.html", "--base-to", "20m", "--from", "-1h", night().save())
+    page.open("page.html")
+    assert page.text("#scope").startswith("360 ms → 360 ms")
+    assert "(20m); weights times 3" in page.text("#quality")
+    assert page.text("#filter") == "Made with --base-to 20m --from -1h"

@@ -3,6 +3,7 @@
 
 import { printable, shortened } from "../format.js";
 import { hashOf, obtain } from "../tools.js";
+import { Clock } from "./clock.js";
 import { Tree } from "./tree.js";
 
 /**
@@ -31,14 +32,23 @@ import { Tree } from "./tree.js";
  * @property {Stack} stack
  * @property {number} machinery how many frames follow the one whose self it is, for `language`
  * @typedef {{bucket: Bucket, end: number, weight: number}} Entry
- * @typedef {{name: string, started?: string, quality: string, first: number, last: number,
- *   measures: Measure[], buckets: number[], entries: number[]}} Recording
+ * @typedef {object} Recording
+ * @property {string} name
+ * @property {string} [window] its range in words, if both sides of a comparison are of one file
+ * @property {string} quality
+ * @property {number} first
+ * @property {number} last
+ * @property {{time: number, wall: number}[]} anchors from each, the clock runs on from WALL
+ * @property {{from: number, to: number}[]} gaps with no data; or with no length, jumps of the clock
+ * @property {Measure[]} measures
+ * @property {number[]} buckets
+ * @property {number[]} entries
  * @typedef {{places: string[], idleReason: string, role: string}} Wait a group of stalls
  * @typedef {{index: number, thread: Thread, end: number, duration: number}} Interval
  * @typedef {Interval & {wait: Wait, runnable: number, isPartial: boolean, call: string,
  *   stack: Stack, party: string, partyThread?: Thread, cause: string, partyStack: Stack}} Stall
  * @typedef {Interval & {name: string, isTimed: boolean, hasFailed: boolean}} TracedEvent
- * @typedef {{filter: Record<string, string>, shown: string, choices: string[],
+ * @typedef {{filter: Record<string, string>, shown: string, choices: string[], scale: number,
  *   before?: Recording, recording: Recording, waits: number[], stalls: number[], events: number[],
  *   sources?: RawSource[], frames: number[], nodes: number[], threads: number[], texts: string[],
  *   notes: string[]}} Data
@@ -74,6 +84,7 @@ export class Profile {
   /** @param {Data} data */
   constructor(data) {
     this.data = data;
+    this.clock = new Clock(data.recording);
     this.texts = data.texts.map(printable);
     /** @type {Map<string, Entity>} */
     this.entitiesByName = new Map();
@@ -158,7 +169,8 @@ export class Profile {
         stack: this.readStack(next),
         machinery: next(),
       };
-      return { bucket, unit: recording.measures[measure].unit };
+      const scale = bucket.isBefore ? this.data.scale : 1;
+      return { bucket, unit: scale * recording.measures[measure].unit };
     });
     let end = 0;
     return readRows(recording.entries, (next) => {

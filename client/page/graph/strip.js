@@ -1,4 +1,4 @@
-// The time strip: weight over time, with stalls marked. Dragging over it selects a range.
+// The time strip: weight over time, with stalls and gaps marked. Dragging over it selects a range.
 
 import { rangeState } from "../address.js";
 import { find, prepareCanvas, themeColour } from "../dom.js";
@@ -15,6 +15,9 @@ const COLUMN_WIDTH = 3;
 const AXIS_HEIGHT = 15;
 const MARK_HEIGHT = 5;
 const TICK_SPACING = 110;
+const GAP_LABEL_MARGIN = 3;
+const GAP_LABEL = "no data";
+const SMALL_FONT = "10px system-ui, sans-serif";
 const SHORTEST_DRAG = 3;
 /** The keys move a range by this part of the recording. */
 const KEY_STEPS = 20;
@@ -130,6 +133,7 @@ export class Strip {
     context.fillStyle = themeColour("panel");
     context.fillRect(0, 0, this.width, floor);
     this.drawColumns(context, floor);
+    this.drawGaps(context, floor);
     context.fillStyle = themeColour("stall");
     for (const each of profile.stalls) {
       if (!each.wait.idleReason && hasThread(each.thread)) {
@@ -181,19 +185,34 @@ export class Strip {
    * @param {CanvasRenderingContext2D} context
    * @param {number} floor
    */
+  drawGaps(context, floor) {
+    context.font = SMALL_FONT;
+    const labelWidth = context.measureText(GAP_LABEL).width;
+    for (const { from, to } of this.view.profile.clock.gaps) {
+      const left = Math.round(this.xOf(from));
+      const width = Math.max(Math.round(this.xOf(to)) - left, 2);
+      context.fillStyle = themeColour("no-data");
+      context.fillRect(left, 0, width, floor);
+      if (width >= labelWidth + 2 * GAP_LABEL_MARGIN) {
+        context.fillStyle = themeColour("ink");
+        context.fillText(GAP_LABEL, left + (width - labelWidth) / 2, floor / 2 + 3);
+      }
+    }
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {number} floor
+   */
   drawAxis(context, floor) {
-    const least = (this.span * TICK_SPACING) / this.width;
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-    const digits = Math.max(0, 9 - Math.floor(Math.log10(step)));
+    const ticks = this.view.profile.clock.ticks((this.span * TICK_SPACING) / this.width);
     context.fillStyle = themeColour("faint");
-    context.font = "10px system-ui, sans-serif";
-    for (let count = 0; count < this.width / TICK_SPACING; count++) {
-      const time = (Math.ceil(this.first / step) + count) * step;
+    context.font = SMALL_FONT;
+    for (const { time, label } of ticks) {
       const x = Math.round(this.xOf(time));
-      if (x < this.width - 40) {
+      if (x + 4 + context.measureText(label).width < this.width) {
         context.fillRect(x, floor, 1, 5);
-        context.fillText(`${(time / 1e9).toFixed(digits)} s`, x + 4, floor + 9);
+        context.fillText(label, x + 4, floor + 9);
       }
     }
   }

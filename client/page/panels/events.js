@@ -2,7 +2,7 @@
 
 import { threadLabel } from "../data/profile.js";
 import { element } from "../dom.js";
-import { counted, formatCount, formatDuration, formatInstant } from "../format.js";
+import { counted, formatCount, formatDuration } from "../format.js";
 import { descending, groupBy, sumOf } from "../tools.js";
 import { describeRange, describeUnapplied } from "../words.js";
 import { numberColumn } from "./columns.js";
@@ -122,6 +122,7 @@ export const EVENTS_PANEL = {
       return [remark("Select an event for its histogram, and for what its slowest intervals did.")];
     }
     const { name, thread, end, duration } = interval;
+    const { instant } = view.profile.clock;
     const timing = timingOf(
       name,
       view.events.filter((event) => event.name === name),
@@ -130,7 +131,7 @@ export const EVENTS_PANEL = {
     if (!interval.isTimed) {
       return [
         head,
-        remark(`It has no duration. One was at ${formatInstant(end)}, in ${threadLabel(thread)}.`),
+        remark(`It has no duration. One was at ${instant(end)}, in ${threadLabel(thread)}.`),
       ];
     }
     return [
@@ -139,7 +140,7 @@ export const EVENTS_PANEL = {
       element(
         "p",
         "",
-        `The selected one took ${formatDuration(duration)}, from ${formatInstant(end - duration)}.`,
+        `The selected one took ${formatDuration(duration)}, from ${instant(end - duration)}.`,
       ),
       ...meanwhileSection(view, change, thread, { from: end - duration, to: end }),
       ...section(
@@ -148,7 +149,7 @@ export const EVENTS_PANEL = {
           rows: timing.timed,
           columns: [
             numberColumn("Duration", (each) => each.duration),
-            numberColumn("From", (each) => each.end - each.duration, formatInstant),
+            numberColumn("From", (each) => each.end - each.duration, instant),
             { title: "Thread", text: (each) => threadLabel(each.thread), style: "wraps" },
           ],
           choose: (each) => change({ interval: String(each.index) }),

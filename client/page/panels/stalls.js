@@ -3,7 +3,7 @@
 import { underChoice } from "../data/filter.js";
 import { threadLabel } from "../data/profile.js";
 import { element } from "../dom.js";
-import { counted, formatCount, formatDuration, formatInstant } from "../format.js";
+import { counted, formatCount, formatDuration } from "../format.js";
 import { descending, groupBy, sumOf } from "../tools.js";
 import { describeRange, describeUnapplied } from "../words.js";
 import { numberColumn } from "./columns.js";
@@ -80,7 +80,7 @@ function tellStall(view, change, stall) {
     : { from: end - duration, to: end - runnable };
   const times =
     (stall.isPartial ? "At least " : "") +
-    `${formatDuration(duration)}, from ${formatInstant(end - duration)}: ${call}` +
+    `${formatDuration(duration)}, from ${view.profile.clock.instant(end - duration)}: ${call}` +
     (runnable > 0 && !isForCpu ? `, with ${formatDuration(runnable)} runnable` : "");
   return [
     element("h2", "", placeOfWait(view, wait)),
@@ -173,7 +173,7 @@ export const STALLS_PANEL = {
           rows: alike.length > 1 ? alike : [],
           columns: [
             numberColumn("Duration", (each) => each.duration),
-            numberColumn("From", (each) => each.end - each.duration, formatInstant),
+            numberColumn("From", (each) => each.end - each.duration, view.profile.clock.instant),
             { title: "Thread", text: (each) => threadLabel(each.thread) },
             { title: "Ended by", text: (each) => each.party, style: "wraps" },
           ],

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/views/columns.h"
+#include "client/views/diff/windows.h"
 #include "proto/query/gate.h"
 
 struct difference {
@@ -11,6 +12,8 @@ struct difference {
     size_t n_omitted;
     bool has_gate;
     struct gate gate;
+    const struct windows *windows; /* null for two recordings */
+    struct buffer warnings;        /* terminated messages */
 };
 
 void difference_append_label(enum rows_by by, const struct row *row, struct buffer *out);

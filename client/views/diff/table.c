@@ -93,6 +93,8 @@ void difference_print(const struct table_style *style, const struct difference *
     if (rows_by_has_totals(difference->by) && style->room.columns >= WIDE_COLUMNS)
         buffer_printf(&heading, " %9s %9s", "before", "after");
     buffer_printf(&heading, "  %s", rows_by_names[difference->by]);
+    if (difference->windows)
+        windows_print(difference->windows);
     print_title(difference);
     columns_print_heading(style, buffer_string(&heading));
     ARRAY_FOREACH (change, difference->changes.items, difference->changes.count)
@@ -125,6 +127,16 @@ static void put_rows(struct buffer *out, enum rows_by by, const struct change *c
     json_close(out, ']');
 }
 
+static void put_warnings(struct buffer *out, const struct buffer *warnings)
+{
+    if (warnings->length == 0)
+        return;
+    json_open(out, "warnings", '[');
+    FOREACH_MESSAGE (message, warnings)
+        json_put_string(out, NULL, message);
+    json_close(out, ']');
+}
+
 void difference_print_json(const struct difference *difference)
 {
     const struct changes *changes = &difference->changes;
@@ -137,6 +149,9 @@ void difference_print_json(const struct difference *difference)
     json_put_uint(&text, "before", changes->n_runs[SIDE_BEFORE]);
     json_put_uint(&text, "after", changes->n_runs[SIDE_AFTER]);
     json_close(&text, '}');
+    if (difference->windows)
+        windows_put(&text, difference->windows);
+    put_warnings(&text, &difference->warnings);
     put_rows(&text, difference->by, changes->items, changes->count);
     if (difference->has_gate) {
         json_open(&text, "gate", '{');

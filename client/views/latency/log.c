@@ -108,7 +108,7 @@ static uint64_t find_lead_in(const struct latency_log *log, uint64_t wakeup)
 
 static void append_date(const struct latency_log *log, uint64_t time, struct buffer *out)
 {
-    uint64_t wall = log->wall_start + time;
+    uint64_t wall = anchor_wall(log->clock, time);
     time_t seconds = (time_t)(wall / SECOND);
     struct tm parts;
     char text[32];

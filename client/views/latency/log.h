@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/destination.h"
+#include "proto/base/chronology.h"
 #include "proto/query/latency/codes.h"
 #include "proto/query/latency/meter.h"
 #include "proto/query/stream/decoder.h"
@@ -14,7 +15,7 @@ struct latency_log {
     struct destination *destination;
     const struct codes *codes;
     const struct latency_figures *figures; /* for the thresholds */
-    uint64_t wall_start;                   /* the stream's time 0, in ns since 1970 */
+    struct anchor clock;                   /* the stream's latest */
     struct log_line *history;
     uint64_t first; /* these two count every line ever added */
     uint64_t end;

@@ -87,6 +87,9 @@ int latency_request_check(const struct arguments *arguments, struct error *error
     bool replays = arguments_has(arguments, "replay");
     if (replays && target_is_given(arguments))
         return usage_error(error, "give a target or --replay, not both");
+    if (!replays && (arguments_has(arguments, "from") || arguments_has(arguments, "to")))
+        return usage_error(error, "--from and --to choose from a recording; make one with --save, "
+                                  "and give it to --replay");
     ARRAY_FOREACH (option, live_only, ARRAY_LENGTH(live_only))
         if (replays && arguments_has(arguments, *option))
             return usage_error(error, "--%s does not apply to --replay; remove it", *option);

@@ -1,5 +1,6 @@
 #include "client/views/latency/watch.h"
 
+#include "proto/query/recording/coverage.h"
 #include "proto/query/stream/members.h"
 
 #include <sys/param.h>
@@ -36,15 +37,19 @@ static struct event_marks read_event(const struct stream_record *record, struct 
     return marks;
 }
 
+static void note_gap(struct latency_watch *watch)
+{
+    meter_note_gap(&watch->meter);
+    latency_log_note_gap(&watch->log);
+}
+
 static int take_event(struct latency_watch *watch, const struct decoder *decoder,
                       const struct stream_record *record, struct error *error)
 {
     struct meter_event event;
     struct event_marks marks = read_event(record, &event);
-    if (marks.follows_gap) {
-        meter_note_gap(&watch->meter);
-        latency_log_note_gap(&watch->log);
-    }
+    if (marks.follows_gap)
+        note_gap(watch);
     if (watch->log.destination)
         latency_log_add(&watch->log, decoder, record, &event);
     if (!marks.is_kernels)
@@ -59,9 +64,11 @@ static int take_event(struct latency_watch *watch, const struct decoder *decoder
 int latency_watch_take(struct latency_watch *watch, const struct decoder *decoder,
                        const struct stream_record *record, struct error *error)
 {
+    record_read_anchor(record, &watch->log.clock);
+    if (record_gap(record) > 0)
+        note_gap(watch);
     switch (record->type) {
     case RECORD_SESSION:
-        watch->log.wall_start = members_wall_start(record->json);
         meter_note_gap(&watch->meter);
         return 0;
     case RECORD_EVENT:

@@ -37,6 +37,7 @@ void builder_finish(struct page_builder *builder);
 void builder_done(struct page_builder *builder);
 
 /* The parts. Each writes members of the object that is open. */
+void page_put_clock(struct page_builder *builder, const struct input *input);
 void page_put_samples(struct page_builder *builder, const struct store *store);
 void page_put_stalls(struct page_builder *builder, const struct store *store);
 void page_put_events(struct page_builder *builder, const struct store *store);

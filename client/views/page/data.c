@@ -1,12 +1,9 @@
 #include "client/views/page/data.h"
 
 #include "client/views/page/builder.h"
-#include "proto/base/duration.h"
 #include "proto/base/json/write.h"
 #include "proto/base/text.h"
 #include "proto/query/stream/members.h"
-
-#include <sys/param.h>
 
 /* Its folder is named only where that tells it from OTHER, which may be null. */
 static const char *name_of(const struct input *input, const struct input *other)
@@ -24,34 +21,38 @@ static void put_recording(struct page_builder *builder, const char *key, const s
 {
     struct buffer *out = builder->out;
     const struct quality *quality = reader_quality(input->reader);
-    const struct filter *filter = &input->selection.filter;
     AUTO_BUFFER struct buffer text = {0};
     builder_turn_to(builder, input);
     json_open(out, key, '{');
+    struct window window = input->selection.window;
+    const struct chronology *chronology = &reader_coverage(input->reader)->chronology;
     json_put_string(out, "name", name_of(input, other));
-    json_put_string(out, "started", span_string(input_session_member(input, "wall_start"), &text));
-    buffer_clear(&text);
+    if (other && other->reader == input->reader)
+        json_put_string(out, "window",
+                        chronology_describe(chronology, window.from, window.to).text);
     quality_describe(quality, &text);
     if (quality->is_damaged)
         buffer_append_string(&text, "; the recording is damaged, and this is the part before that");
     else if (!quality->has_summary)
         buffer_append_string(&text, "; the recording is truncated");
     json_put_string(out, "quality", buffer_string(&text));
-    json_put_uint(out, "first", MAX(input->store.first_time, filter->from));
-    json_put_uint(out, "last", MIN(input->store.last_time, filter->to ?: UINT64_MAX));
+    page_put_clock(builder, input);
     page_put_samples(builder, &input->store);
     json_close(out, '}');
 }
 
-static void put_time(struct buffer *out, const char *key, uint64_t time)
+static void put_window(struct buffer *out, const struct filter *filter)
 {
-    AUTO_FREE char *text = time > 0 ? xasprintf("%.15gs", (double)time / SECOND) : NULL;
-    json_put_string(out, key, text);
+    const struct moment moments[] = {filter->start, filter->end};
+    ARRAY_FOREACH (moment, moments, ARRAY_LENGTH(moments))
+        if (moment->text)
+            json_put_string(out, text_after(moment->name, "--"), moment->text);
 }
 
 /* By the names of the options. One that takes no value has "". */
-static void put_filter(struct buffer *out, const struct filter *filter)
+static void put_filter(struct buffer *out, const struct page_content *content)
 {
+    const struct filter *filter = &content->input->selection.filter;
     json_open(out, "filter", '{');
     json_put_string(out, "pid", filter->pid);
     json_put_string(out, "process", filter->process);
@@ -61,8 +62,9 @@ static void put_filter(struct buffer *out, const struct filter *filter)
     json_put_string(out, "focus", filter->focus);
     json_put_string(out, "ignore", filter->ignore);
     json_put_string(out, "during", filter->during);
-    put_time(out, "from", filter->from);
-    put_time(out, "to", filter->to);
+    if (content->before && content->before->reader == content->input->reader)
+        put_window(out, &content->before->selection.filter);
+    put_window(out, filter);
     json_put_string(out, "on-cpu", filter->state == FILTER_ON_CPU ? "" : NULL);
     json_put_string(out, "off-cpu", filter->state == FILTER_OFF_CPU ? "" : NULL);
     json_put_string(out, "no-inline", filter->frames.hides_inlined ? "" : NULL);
@@ -82,7 +84,9 @@ void page_data_put(const struct page_content *content, struct buffer *out)
                                    {{GRAIN_LINE, .across_modules = content->before != NULL}},
                                    has_language(input) || has_language(content->before)};
     json_open(out, NULL, '{');
-    put_filter(out, &input->selection.filter);
+    put_filter(out, content);
+    json_put_key(out, "scale");
+    buffer_printf(out, "%.9g", content->scale > 0 ? content->scale : 1);
     json_put_string(out, "shown", frames_shown_names[input->selection.filter.frames.shown]);
     json_put_flags(out, "choices", (1U << builder_count_choices(&builder)) - 1, frames_shown_names,
                    FRAMES_COUNT);
@@ -97,6 +101,8 @@ void page_data_put(const struct page_content *content, struct buffer *out)
             members_wall_start((struct span){input->session.data, input->session.length}));
     builder_finish(&builder);
     json_open(out, "notes", '[');
+    FOREACH_MESSAGE (warning, content->warnings)
+        json_put_string(out, NULL, warning);
     TABLE_FOREACH (void, note, &content->notes)
         json_put_string(out, NULL, table_key(note));
     json_close(out, ']');

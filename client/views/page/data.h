@@ -5,9 +5,11 @@
 
 struct page_content {
     const struct input *input;
-    const struct input *before; /* null unless the page compares two */
-    struct table notes;         /* the keys are their texts */
-    const char *source_folder;  /* null unless its lines are to be in the page */
+    const struct input *before;    /* null unless the page compares two */
+    double scale;                  /* of the weights before; 0 stands for 1 */
+    const struct buffer *warnings; /* terminated messages, which come before the notes */
+    struct table notes;            /* the keys are their texts */
+    const char *source_folder;     /* null unless its lines are to be in the page */
 };
 
 /* The inputs have been read to their end, with all their frames and their timelines. */

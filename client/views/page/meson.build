@@ -1,1 +1,1 @@
-kperfctl_sources += files('builder.c', 'data.c', 'intervals.c', 'page.c', 'samples.c', 'sources.c')
+kperfctl_sources += files('builder.c', 'clock.c', 'data.c', 'intervals.c', 'page.c', 'samples.c', 'sources.c')

@@ -1,7 +1,6 @@
 #include "client/views/page/page.h"
 
 #include "client/cli/terminal.h"
-#include "client/views/page/data.h"
 
 extern const char page_template[];
 extern const char page_style[];
@@ -58,12 +57,14 @@ int page_export(struct input *input, const char *source_folder, struct sink *sin
                                               .stalls = !filter_needs_samples(filter)};
     input_keep_all_frames(input);
     while ((result = input_next(input, &record, error)) > 0) {
-        if (record.type == RECORD_NOTE && span_string(span_member(record.json, "message"), &note) &&
+        if (record_is_plain_note(&record) &&
+            span_string(span_member(record.json, "message"), &note) &&
             allowance_keep_text(input->store.profile.allowance, note.data))
             table_intern(&notes, note.data, note.length);
     }
     return result
                ?: assemble(&(struct page_content){.input = input,
+                                                  .warnings = &input->selection.remarks,
                                                   .notes = notes,
                                                   .source_folder = source_folder},
                            sink, error);
@@ -80,10 +81,9 @@ int page_write_recording(const char *path, struct destination *page, struct erro
     return sink_finish(&sink, error);
 }
 
-int page_write_difference(const struct input *before, const struct input *after,
-                          struct destination *page, struct error *error)
+int page_write_difference(const struct page_content *content, struct destination *page,
+                          struct error *error)
 {
     AUTO_SINK struct sink sink = {.destination = page};
-    return assemble(&(struct page_content){.input = after, .before = before}, &sink, error)
-               ?: sink_finish(&sink, error);
+    return assemble(content, &sink, error) ?: sink_finish(&sink, error);
 }

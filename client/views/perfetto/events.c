@@ -213,3 +213,10 @@ void tracks_take_loss(struct tracks *tracks, const struct stream_record *record)
     tracks_finish_events(tracks, record->time);
     put_instant(tracks, tracks_timeline(tracks, &profiler, UINT16_MAX), "lost", record);
 }
+
+void tracks_take_gap(struct tracks *tracks, const struct stream_record *record)
+{
+    uint64_t start = record->time - record_gap(record);
+    if (filter_accepts_time(&tracks->input->selection.filter, start, 0))
+        tracks_finish_events(tracks, start);
+}

@@ -157,7 +157,9 @@ static int read_records(struct tracks *tracks, struct error *error)
             tracks_take_event(tracks, &record);
         else if (record.type == RECORD_LOST)
             tracks_take_loss(tracks, &record);
-        else if (record.type == RECORD_NOTE)
+        else if (record_gap(&record) > 0)
+            tracks_take_gap(tracks, &record);
+        else if (record_is_plain_note(&record))
             terminal_note(record.json);
     }
     return result;
@@ -180,6 +182,7 @@ int perfetto_export(struct input *input, struct sink *sink, struct error *error)
         return error_code(error);
     tracks_finish_events(&tracks, input->store.last_time);
     put_stalls_and_samples(&chart, &input->store);
+    tracks_put_coverage(&tracks);
     tracks_put_names(&tracks);
     buffer_append_string(tracks.out, "\n]}\n");
     return 0;

@@ -1,1 +1,1 @@
-kperfctl_sources += files('events.c', 'export.c', 'tracks.c')
+kperfctl_sources += files('clock.c', 'events.c', 'export.c', 'tracks.c')

@@ -62,7 +62,11 @@ void tracks_set_state(struct tracks *tracks, struct timeline *timeline, const ch
 void tracks_put_names(struct tracks *tracks);
 void tracks_done(struct tracks *tracks);
 
-/* events.c: `event` and `lost` records as they are read, and then what they left open. */
+/* events.c: events, losses and gaps as they are read, and then what they left open. */
 void tracks_take_event(struct tracks *tracks, const struct stream_record *record);
 void tracks_take_loss(struct tracks *tracks, const struct stream_record *record);
+void tracks_take_gap(struct tracks *tracks, const struct stream_record *record);
 void tracks_finish_events(struct tracks *tracks, uint64_t time);
+
+/* clock.c: once all has been read. */
+void tracks_put_coverage(struct tracks *tracks);

@@ -3,12 +3,11 @@
 #include "client/views/stalls/words.h"
 #include "proto/base/duration.h"
 #include "proto/base/text.h"
-#include "proto/query/stream/members.h"
+#include "proto/query/recording/coverage.h"
 #include "proto/query/waits/idle.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
-#include <time.h>
 
 /* As wide as the time of day and the gap after it. */
 #define INDENT "              "
@@ -26,13 +25,17 @@ struct telling {
     uint64_t n_waits;
 };
 
-static void put_time_of_day(struct buffer *out, uint64_t wall)
+/* A line gives the date when that is not the one of the stall before, or of the start. */
+static void put_time_of_day(struct stall_story *story, uint64_t time, struct buffer *out)
 {
-    time_t seconds = (time_t)(wall / SECOND);
-    struct tm parts = {0};
-    localtime_r(&seconds, &parts);
-    buffer_printf(out, "%02d:%02d:%02d.%03" PRIu64, parts.tm_hour, parts.tm_min, parts.tm_sec,
-                  wall % SECOND / MILLISECOND);
+    uint64_t wall = anchor_wall(story->clock, time);
+    struct wall_text shown = wall_format_local(wall, 3);
+    char *rest = shown.text;
+    const char *date = strsep(&rest, " ");
+    if (story->day != wall_local_day(wall))
+        buffer_printf(out, "%s\n", date);
+    story->day = wall_local_day(wall);
+    buffer_append_string(out, strsep(&rest, " "));
 }
 
 static void put_times(const struct telling *telling)
@@ -138,14 +141,14 @@ static void put_hog(const struct telling *telling)
     buffer_append_char(telling->out, '\n');
 }
 
-void stall_story_tell(const struct stall_story *story, const struct stream_record *record,
+void stall_story_tell(struct stall_story *story, const struct stream_record *record,
                       const struct stall *stall, struct allowance *allowance, struct buffer *out)
 {
     const struct telling telling = {
         story, stall, record->json, allowance, out, span_uint(span_member(record->json, "waits"))};
     const struct stream_stack *stack = record->ustack ?: record->kstack;
     AUTO_BUFFER struct buffer process = {0};
-    put_time_of_day(out, story->wall_start + record->time);
+    put_time_of_day(story, record->time, out);
     buffer_append_string(out, "  ");
     words_append_waiter(out, record->thread,
                         span_string(span_member(record->json, "process"), &process)
@@ -163,8 +166,9 @@ void stall_story_tell(const struct stall_story *story, const struct stream_recor
 
 void stall_story_observe(struct stall_story *story, const struct stream_record *record)
 {
+    record_read_anchor(record, &story->clock);
     if (record->type == RECORD_SESSION)
-        story->wall_start = members_wall_start(record->json);
+        story->day = wall_local_day(story->clock.wall);
     else if (record->type == RECORD_SAMPLE)
         activity_add(&story->activity, record);
 }

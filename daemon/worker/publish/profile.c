@@ -77,6 +77,15 @@ static uint64_t counted_since(const struct history *history, const struct query 
     return filter->during ? MAX(since, history->events_since) : since;
 }
 
+/* The range is the part of the run that is still counted. */
+static int place_window(const struct publisher *publisher, struct query *query, struct error *error)
+{
+    struct coverage coverage = {publisher->outputs.chronology};
+    coverage.chronology.first = counted_since(&publisher->history, query);
+    return selection_settle(&query->selection, &coverage, error) < 0 ? error_prefix(error, "filter")
+                                                                     : 0;
+}
+
 static int compute(const struct history *history, struct query *query, struct error *error)
 {
     const struct filter *filter = &query->selection.filter;
@@ -97,11 +106,13 @@ static int compute(const struct history *history, struct query *query, struct er
     return 0;
 }
 
-static int answer(const struct history *history, const char *parameters, struct buffer *out,
+static int answer(const struct publisher *publisher, const char *parameters, struct buffer *out,
                   struct error *error)
 {
+    const struct history *history = &publisher->history;
     CLEANUP(query_done) struct query query = {0};
-    if (parse(&query, parameters, error) < 0 || compute(history, &query, error) < 0)
+    if (parse(&query, parameters, error) < 0 || place_window(publisher, &query, error) < 0 ||
+        compute(history, &query, error) < 0)
         return error_code(error);
     json_open(out, NULL, '{');
     json_open(out, "result", '{');
@@ -124,7 +135,7 @@ static void on_request(void *user, const char *text, struct output *output)
     if (result == 0) {
         CLEANUP(namesakes_done) struct namesakes namesakes = {0};
         label_frames(publisher->history.dictionary, &namesakes);
-        result = answer(&publisher->history, text, &output->filling, &error);
+        result = answer(publisher, text, &output->filling, &error);
         label_frames(publisher->history.dictionary, NULL);
     }
     if (result < 0)

@@ -135,8 +135,8 @@ static void put_function(struct buffer *out, const struct rows *function)
 
 static void put_warnings(struct buffer *out, const struct buffer *warnings)
 {
-    for (size_t at = 0; at < warnings->length; at += strlen(warnings->data + at) + 1)
-        json_put_string(out, NULL, warnings->data + at);
+    FOREACH_MESSAGE (warning, warnings)
+        json_put_string(out, NULL, warning);
 }
 
 void answer_put(struct buffer *out, const struct answer *answer, const struct buffer *warnings)

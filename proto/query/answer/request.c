@@ -10,6 +10,37 @@ static int get_name(json_object *tree, const char *key, const char **value, stru
     return 1;
 }
 
+/* A number is nanoseconds from the start. */
+static int get_moment(json_object *tree, const char *key, struct moment *moment,
+                      struct error *error)
+{
+    const char *text = NULL;
+    if (get_name(tree, key, &text, error) < 0)
+        return error_code(error);
+    if (json_object_is_type(json_object_object_get(tree, key), json_type_int)) {
+        *moment = (struct moment){MOMENT_FROM_START, .name = key, .text = text};
+        return tree_get_duration(tree, key, &moment->duration, error);
+    }
+    if (moment_parse(key, text, moment, error) < 0)
+        return error_code(error);
+    if (moment_is_local(moment))
+        return error_set(
+            error, ERROR_INVALID_CONFIG,
+            "%s: the daemon does not know your time zone; write \"%.100s\" with a date "
+            "and a zone, as in 2026-12-30T03:00:00+01:00",
+            key, text);
+    return 0;
+}
+
+static int parse_window(json_object *tree, struct filter *filter, struct error *error)
+{
+    struct moment start;
+    struct moment end;
+    if (get_moment(tree, "from", &start, error) < 0 || get_moment(tree, "to", &end, error) < 0)
+        return error_code(error);
+    return filter_set_window(filter, start, end, error);
+}
+
 static int parse_filter(json_object *tree, struct filter *filter, struct error *error)
 {
     int shown = FRAMES_ALL;
@@ -28,15 +59,12 @@ static int parse_filter(json_object *tree, struct filter *filter, struct error *
         tree_get_string(tree, "focus", &filter->focus, error) < 0 ||
         tree_get_string(tree, "ignore", &filter->ignore, error) < 0 ||
         tree_get_string(tree, "during", &filter->during, error) < 0 ||
-        tree_get_duration(tree, "from", &filter->from, error) < 0 ||
-        tree_get_duration(tree, "to", &filter->to, error) < 0 ||
+        parse_window(tree, filter, error) < 0 ||
         tree_get_bool(tree, "on_cpu", &on_cpu, error) < 0 ||
         tree_get_bool(tree, "off_cpu", &off_cpu, error) < 0 ||
         tree_get_choice(tree, "frames", frames_shown_names, FRAMES_COUNT, &shown, error) < 0 ||
         tree_get_bool(tree, "no_inline", &filter->frames.hides_inlined, error) < 0)
         return error_code(error);
-    if (json_object_object_get(tree, "to") && filter->to <= filter->from)
-        return error_set(error, ERROR_INVALID_CONFIG, "\"to\" must be later than \"from\"");
     if (on_cpu && off_cpu)
         return error_set(error, ERROR_INVALID_CONFIG,
                          "give on_cpu or off_cpu, or neither for both");

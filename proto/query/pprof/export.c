@@ -1,7 +1,6 @@
 #include "proto/query/pprof/export.h"
 
 #include "proto/query/pprof/pprof.h"
-#include "proto/query/stream/members.h"
 
 static void put_labels(struct pprof *pprof, struct buffer *sample, const struct sample_key *key,
                        const void *unused)
@@ -28,15 +27,19 @@ static struct pprof *begin(const struct profile *profile)
 static void put_facts(struct pprof *pprof, const struct input *input)
 {
     const struct store *store = &input->store;
-    uint64_t start = members_wall_start((struct span){input->session.data, input->session.length});
-    pprof_put_times(pprof, start > 0 ? start + store->first_time : 0,
-                    store->last_time - store->first_time);
+    const struct coverage *coverage = reader_coverage(input->reader);
+    /* Readers divide by the duration, so a gap in it would make the rest look quieter. */
+    uint64_t missing = coverage_missing(coverage, store->first_time, store->last_time);
+    pprof_put_times(pprof, chronology_wall(&coverage->chronology, store->first_time),
+                    store->last_time - store->first_time - missing);
     const struct measure *measure = profile_main_measure(&store->profile);
     if (measure)
         pprof_put_period(pprof, measure);
     AUTO_BUFFER struct buffer text = {0};
     quality_describe(reader_quality(input->reader), &text);
     pprof_put_comment(pprof, buffer_string(&text));
+    FOREACH_MESSAGE (remark, &input->selection.remarks)
+        pprof_put_comment(pprof, remark);
 }
 
 int pprof_write(const struct input *input, struct buffer *out, struct error *error)

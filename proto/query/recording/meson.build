@@ -1,1 +1,1 @@
-query_sources += files('loss.c', 'quality.c', 'reader.c', 'unpacker.c')
+query_sources += files('coverage.c', 'loss.c', 'quality.c', 'reader.c', 'unpacker.c')

@@ -19,6 +19,7 @@ struct reader {
     uint64_t deadline; /* 0 for none */
     struct decoder *decoder;
     struct quality quality;
+    struct coverage coverage;
 };
 
 int reader_open(const char *path, enum decoder_memory memory, reader_voice *say,
@@ -50,6 +51,7 @@ void reader_free(struct reader *reader)
     unpacker_done(&reader->unpacker);
     framing_done(&reader->lines);
     decoder_free(reader->decoder);
+    coverage_done(&reader->coverage);
     free(reader);
 }
 
@@ -140,6 +142,7 @@ static int take_line(struct reader *reader, struct span line, struct stream_reco
     if (!allowance_spend(allowance, ACCOUNT_LINES, 1) || result == 0)
         return allowance_check(allowance, error);
     quality_count_record(&reader->quality, record);
+    coverage_take(&reader->coverage, record, allowance);
     return check_totals(reader, record, error);
 }
 
@@ -190,4 +193,14 @@ struct decoder *reader_decoder(const struct reader *reader)
 const struct quality *reader_quality(const struct reader *reader)
 {
     return &reader->quality;
+}
+
+const struct coverage *reader_coverage(const struct reader *reader)
+{
+    return &reader->coverage;
+}
+
+const char *reader_name(const struct reader *reader)
+{
+    return reader->name;
 }

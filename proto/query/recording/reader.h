@@ -2,6 +2,7 @@
  * all that comes before that, with a warning. */
 #pragma once
 
+#include "proto/query/recording/coverage.h"
 #include "proto/query/recording/quality.h"
 
 struct reader;
@@ -33,5 +34,8 @@ int reader_check(const struct reader *reader, struct error *error);
 int reader_check_encoding(const struct reader *reader, const struct stream_record *record,
                           struct error *error);
 struct decoder *reader_decoder(const struct reader *reader);
-/* Of the records read so far. */
+/* For messages. */
+const char *reader_name(const struct reader *reader);
+/* These two are of the records read so far. */
 const struct quality *reader_quality(const struct reader *reader);
+const struct coverage *reader_coverage(const struct reader *reader);

@@ -159,7 +159,7 @@ static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
                MEMBER("descriptor", descriptor)),
     [RECORD_LOST] =
         RECORD(MEMBER("count", amount), MEMBER("reason", string), MEMBER("trigger_index", small)),
-    [RECORD_NOTE] = RECORD(MEMBER("message", string)),
+    [RECORD_NOTE] = RECORD(MEMBER("message", string), MEMBER("gap", amount), MEMBER("wall", date)),
     [RECORD_SUMMARY] =
         RECORD(MEMBER("samples", amount), MEMBER("events", amount), MEMBER("stalls", amount),
                MEMBER("lost", amount), MEMBER("complete", amount), MEMBER("inferred", amount),
