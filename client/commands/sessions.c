@@ -2,7 +2,9 @@
 #include "client/commands/commands.h"
 #include "client/live/daemon.h"
 #include "proto/base/text.h"
+#include "proto/base/wall.h"
 
+#include <inttypes.h>
 #include <pwd.h>
 
 #define ROW_FORMAT "%-7s  %-8s  %-10s  %-10s  %9s  %6s  %-16s  %s\n"
@@ -45,6 +47,36 @@ static const char *describe_lifetime(json_object *session)
     return json_object_get_boolean(member(session, "persistent")) ? "persistent" : "connection";
 }
 
+static uint64_t count_of(json_object *object, const char *key)
+{
+    return json_object_get_uint64(member(object, key));
+}
+
+static void print_history(json_object *history)
+{
+    AUTO_BUFFER struct buffer failure = {0};
+    uint64_t from = 0;
+    if (wall_parse(text_of(history, "from"), &from))
+        printf("  history: from %s, %s long; %.1f MB in %" PRIu64 " segments\n",
+               wall_format_local(from, 0).text,
+               duration_format_long(count_of(history, "duration")).text,
+               (double)count_of(history, "bytes") / 1e6, count_of(history, "segments"));
+    else
+        puts("  history: empty");
+    if (count_of(history, "incidents") > 0)
+        printf("  history: %" PRIu64 " incidents, of which %" PRIu64
+               " wait for `save --triggered`\n",
+               count_of(history, "incidents"), count_of(history, "unsaved_incidents"));
+    if (count_of(history, "damaged") > 0)
+        printf("  history: %" PRIu64 " files are damaged; the journal names them\n",
+               count_of(history, "damaged"));
+    if (count_of(history, "unstored") > 0)
+        printf("  history: %" PRIu64 " records were not stored\n", count_of(history, "unstored"));
+    if (member(history, "error"))
+        printf("  history: nothing is being stored: %s\n",
+               printable(&failure, text_of(history, "error")));
+}
+
 static void print_row(json_object *session)
 {
     AUTO_BUFFER struct buffer name = {0};
@@ -52,7 +84,7 @@ static void print_row(json_object *session)
     AUTO_BUFFER struct buffer failure = {0};
     json_object *config = member(session, "config");
     json_object *summary = member(session, "summary");
-    const struct passwd *user = getpwuid(json_object_get_uint64(member(session, "uid")));
+    const struct passwd *user = getpwuid(count_of(session, "uid"));
     printf(ROW_FORMAT, text_of(session, "session"), text_of(session, "state"),
            user ? user->pw_name : text_of(session, "uid"), describe_lifetime(session),
            text_of(summary, "samples"), text_of(summary, "lost"),
@@ -60,6 +92,8 @@ static void print_row(json_object *session)
            describe_target(&target, member(config, "target")));
     if (member(session, "error"))
         printf("  cannot start: %s\n", printable(&failure, text_of(session, "error")));
+    if (member(session, "history"))
+        print_history(member(session, "history"));
 }
 
 static int run(const struct arguments *arguments, struct error *error)

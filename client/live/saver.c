@@ -62,7 +62,8 @@ static void announce(const struct saver *saver, json_object *result)
 int saver_save(struct saver *saver, struct kperf_client *client, const char *session,
                bool triggered, struct error *error)
 {
-    AUTO_TREE json_object *params = json_object_new_object();
+    AUTO_TREE json_object *params =
+        saver->window ? tree_copy(saver->window) : json_object_new_object();
     AUTO_TREE json_object *result = NULL;
     tree_set_string(params, "session", session);
     tree_set_bool(params, "triggered", triggered);

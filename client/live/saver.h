@@ -7,6 +7,7 @@
 #include "proto/query/recording/quality.h"
 
 struct saver {
+    json_object *window; /* the caller may set this to an object with "from" and "to" */
     const char *first_path;
     int first_lock; /* keeps the first file, once it is written, from another run */
     char *later_path;

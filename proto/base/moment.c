@@ -31,13 +31,14 @@ int moment_parse(const char *name, const char *text, struct moment *moment, stru
         return 0;
     const char *duration = text_after(text, "-") ?: text;
     moment->kind = duration == text ? MOMENT_FROM_START : MOMENT_FROM_END;
-    if (text_equal(duration, "0") || duration_parse(duration, &moment->duration, error) == 0)
+    struct error cause;
+    if (text_equal(duration, "0") || duration_parse(duration, &moment->duration, &cause) == 0)
         return 0;
     moment->kind = MOMENT_CLOCK;
     if (reading_parse(text, &moment->reading))
         return 0;
     if (!strpbrk(duration, ":-") && strspn(duration, "0123456789.") > 0)
-        return error_prefix(error, "%s", name);
+        return error_set(error, cause.kind, "%s: %s", name, cause.message);
     return error_set(error, ERROR_INVALID_CONFIG,
                      "%s: \"%.100s\" is not a duration or a clock time; write 90s from the start, "
                      "-5m from the end, 15:38, \"2026-12-30 03:00\" or 2026-12-30T03:00:00Z",
