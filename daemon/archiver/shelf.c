@@ -14,7 +14,7 @@
 
 #define SEGMENTS_PER_LIMIT 16
 #define SEGMENT_LENGTH_MIN SECOND
-#define SEGMENT_LENGTH_MAX (15 * MINUTE)
+#define SEGMENT_LENGTH_MAX HOUR
 /* A save reads up to two segments more than its window. */
 #define SEGMENT_BYTES_MAX (4 * MIB)
 /* A loss of power damages the newest files, so at the start this much is read through. */

@@ -72,7 +72,7 @@ def go_command() -> str:
     return "./mixed 400"
 
 
-def postgres_command() -> str:
+def postgres_command(seconds: int = 4) -> str:
     """The server listens on a socket in the scratch folder only, and refuses to run as root."""
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
     os.mkdir("database")
@@ -87,7 +87,7 @@ def postgres_command() -> str:
         return f"setpriv --reuid nobody --regid nogroup --clear-groups sh -c {shlex.quote(whole)}"
 
     usage("sh", "-c", as_nobody("pgbench -q -i -s 2"))
-    return as_nobody("pgbench -c 4 -T 4")
+    return as_nobody(f"pgbench -c 4 -T {seconds}")
 
 
 PROGRAMS = {
