@@ -57,6 +57,8 @@ int preview_make_possible(const char **path, struct error *error)
     int result = file ? copy(fd, file) : -errno;
     if (result == 0 && (dup2(fileno(file), STDIN_FILENO) < 0 || lseek(STDIN_FILENO, 0, SEEK_SET)))
         result = -errno;
+    if (result == -EISDIR)
+        return error_from_errno(error, result, "cannot read %s", *path);
     if (result < 0)
         return error_from_errno(error, result,
                                 "this filter reads the recording twice here, so give it as a file; "
