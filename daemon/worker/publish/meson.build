@@ -1,4 +1,4 @@
 worker_sources += files(
-  'encoder.c', 'history.c', 'late_names.c', 'latency.c', 'output.c', 'profile.c', 'thread.c',
+  'encoder.c', 'late_names.c', 'latency.c', 'output.c', 'profile.c', 'recent.c', 'thread.c',
 )
 subdir('flight')

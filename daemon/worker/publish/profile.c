@@ -34,7 +34,7 @@ static void query_done(struct query *query)
 
 static int check_room(struct publisher *publisher, struct error *error)
 {
-    const struct dictionary *dictionary = publisher->history.dictionary;
+    const struct dictionary *dictionary = publisher->recent.dictionary;
     if (!outputs_have_answer_room(&publisher->outputs))
         return error_set(error, ERROR_BUSY,
                          "too many answers of this session are unread; read them, and try again");
@@ -68,28 +68,28 @@ static int parse(struct query *query, const char *text, struct error *error)
                                                                  : 0;
 }
 
-static uint64_t counted_since(const struct history *history, const struct query *query)
+static uint64_t counted_since(const struct recent *recent, const struct query *query)
 {
     const struct filter *filter = &query->selection.filter;
-    uint64_t since = filter_needs_times(filter) ? history->timeline_since : history->profile_since;
+    uint64_t since = filter_needs_times(filter) ? recent->timeline_since : recent->profile_since;
     if (query->chosen.wants.no_samples)
-        since = query->chosen.wants.events ? history->events_since : history->stalls_since;
-    return filter->during ? MAX(since, history->events_since) : since;
+        since = query->chosen.wants.events ? recent->events_since : recent->stalls_since;
+    return filter->during ? MAX(since, recent->events_since) : since;
 }
 
 /* The range is the part of the run that is still counted. */
 static int place_window(const struct publisher *publisher, struct query *query, struct error *error)
 {
     struct coverage coverage = {publisher->outputs.chronology};
-    coverage.chronology.first = counted_since(&publisher->history, query);
+    coverage.chronology.first = counted_since(&publisher->recent, query);
     return selection_settle(&query->selection, &coverage, error) < 0 ? error_prefix(error, "filter")
                                                                      : 0;
 }
 
-static int compute(const struct history *history, struct query *query, struct error *error)
+static int compute(const struct recent *recent, struct query *query, struct error *error)
 {
     const struct filter *filter = &query->selection.filter;
-    const struct store *store = &history->store;
+    const struct store *store = &recent->store;
     if (filter_chooses(filter) || filter->frames.shown != FRAMES_ALL ||
         filter->frames.hides_inlined) {
         store_select(store, &query->selection, &query->sieve, &query->chosen);
@@ -109,15 +109,15 @@ static int compute(const struct history *history, struct query *query, struct er
 static int answer(const struct publisher *publisher, const char *parameters, struct buffer *out,
                   struct error *error)
 {
-    const struct history *history = &publisher->history;
+    const struct recent *recent = &publisher->recent;
     CLEANUP(query_done) struct query query = {0};
     if (parse(&query, parameters, error) < 0 || place_window(publisher, &query, error) < 0 ||
-        compute(history, &query, error) < 0)
+        compute(recent, &query, error) < 0)
         return error_code(error);
     json_open(out, NULL, '{');
     json_open(out, "result", '{');
     answer_put(out, &query.answer, &query.warnings);
-    json_put_uint(out, "since", counted_since(history, &query));
+    json_put_uint(out, "since", counted_since(recent, &query));
     json_close(out, '}');
     encoder_close_line(out);
     if (out->length > WORKER_LINE_MAX)
@@ -134,9 +134,9 @@ static void on_request(void *user, const char *text, struct output *output)
     int result = check_room(publisher, &error);
     if (result == 0) {
         CLEANUP(namesakes_done) struct namesakes namesakes = {0};
-        label_frames(publisher->history.dictionary, &namesakes);
+        label_frames(publisher->recent.dictionary, &namesakes);
         result = answer(publisher, text, &output->filling, &error);
-        label_frames(publisher->history.dictionary, NULL);
+        label_frames(publisher->recent.dictionary, NULL);
     }
     if (result < 0)
         output_fail(output, &error);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/worker/handoff/handoff.h"
-#include "daemon/worker/publish/history.h"
 #include "daemon/worker/publish/output.h"
+#include "daemon/worker/publish/recent.h"
 #include "proto/config/config.h"
 
 struct publisher {
@@ -13,7 +13,7 @@ struct publisher {
     struct outputs outputs;
     struct dictionary *dictionary; /* the one that new records go to */
     struct module_queue retired;   /* until their last names have been read */
-    struct history history;
+    struct recent recent;
 };
 
 /* Any hook may be null. Each gets the observer's own state, of SIZE bytes, which starts zeroed but

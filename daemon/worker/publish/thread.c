@@ -73,7 +73,7 @@ static void publish(struct publish_thread *thread, const struct packed_record *r
     entry_init(&entry, record, thread->publisher->dictionary);
     thread->latest_time = entry.facts.time;
     outputs_follow_time(&thread->publisher->outputs, &entry);
-    history_add(&thread->publisher->history, &entry, thread->publisher->config->stalls.threshold);
+    recent_add(&thread->publisher->recent, &entry, thread->publisher->config->stalls.threshold);
     publish_notes(thread);
     distribute(thread, &entry);
 }

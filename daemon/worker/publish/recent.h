@@ -6,12 +6,12 @@
 #include "proto/query/waits/idle.h"
 
 /* Past this, or when the dictionary is replaced, everything starts afresh. */
-#define HISTORY_BUCKETS_MAX 200000
+#define RECENT_BUCKETS_MAX 200000
 /* Of samples with their times, of events and of stalls. Past this, the older half is dropped. */
-#define HISTORY_ITEMS_MAX 65536
+#define RECENT_ITEMS_MAX 65536
 
 /* It starts zeroed. */
-struct history {
+struct recent {
     struct store store;
     struct dictionary *dictionary; /* the one that the store points into */
     /* The times from which each part of the store is whole. */
@@ -21,4 +21,4 @@ struct history {
 };
 
 /* A stall that is idle gets that added to its text. STALL_THRESHOLD is the session's. */
-void history_add(struct history *history, struct entry *entry, uint64_t stall_threshold);
+void recent_add(struct recent *recent, struct entry *entry, uint64_t stall_threshold);
