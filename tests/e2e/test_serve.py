@@ -143,7 +143,7 @@ def test_an_idle_target_gives_an_empty_profile_and_late_samples_go_to_the_next(p
     assert idle.samples == [] and idle.duration == SECOND
     assert idle.types[1] == idle.period_type == ("cpu", "nanoseconds") and idle.period == MS
 
-    session.time = time.monotonic_ns() - 1200 * MS
+    session.time = idle.end - wall_offset() - 100 * MS
     session.sample(["late"], 7)
     request = server.begin("seconds=300")
     session.skip()

@@ -1,0 +1,31 @@
+"""The unit of `kperfctl serve`, under a real systemd."""
+
+import pytest
+
+from scraping import Profile
+
+pytestmark = pytest.mark.slow
+
+SCRAPE = r"""bash -c 'exec 3<> /dev/tcp/127.0.0.1/7071
+printf "GET /debug/pprof/profile?seconds=2 HTTP/1.0\r\nAuthorization: Bearer sesame\r\n\r\n" >&3
+cat <&3'"""
+
+
+def test_the_unit_serves_other_units_by_name(guest):
+    try:
+        guest.run("""
+            echo sesame | install -m 600 /dev/stdin /etc/kperf/serve.token
+            systemd-run --unit busy -p User=alice /opt/kperf/bin/steps before 600000
+            systemctl start kperfctl-serve
+            await 'journalctl -u kperfctl-serve | grep -q serving'""")
+        for _ in range(10):
+            head, body = guest.machine.run(SCRAPE).stdout.split(b"\r\n\r\n", 1)
+            # The emulated worker may still be reading symbols.
+            if b" 200 " in head and Profile(body).count("before"):
+                break
+        assert b" 200 " in head, body
+        labels = [each["labels"] for each in Profile(body).samples if "before" in each["stack"]]
+        assert labels and labels[0] == {"process": "steps", "unit": "busy.service"}
+    finally:
+        guest.run("systemctl stop busy kperfctl-serve; rm /etc/kperf/serve.token")
+    assert guest.run("systemctl show -P Result kperfctl-serve").stdout == "success\n"
