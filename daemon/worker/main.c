@@ -16,6 +16,19 @@
 #include "daemon/worker/publish/thread.h"
 
 #include <signal.h>
+#include <sys/resource.h>
+
+#define URGENT_NICE (-10)
+
+/* A trigger copies stacks as fast as the target's threads can fire it, and with only a thread's
+ * share of a busy machine the worker would lose most. Not for a user without privilege, who could
+ * keep it busy at will, nor where waits for a CPU are measured. Whoever set a priority meant it. */
+static void choose_priority(const struct setup *setup, const struct config *config)
+{
+    if (config->events.n_triggers > 0 && !setup->restricted && config->stalls.threshold == 0 &&
+        !config->latency.enabled && getpriority(PRIO_PROCESS, 0) == 0)
+        setpriority(PRIO_PROCESS, 0, URGENT_NICE);
+}
 
 static int start_analysis(const struct publisher *publisher, struct error *error)
 {
@@ -43,6 +56,7 @@ int main(void)
     signal(SIGPIPE, SIG_IGN);
     clock_leave_namespace();
     budget_init(setup.memory_bytes);
+    choose_priority(&setup, config);
     elf_version(EV_CURRENT);
 
     struct handoff handoff;

@@ -22,6 +22,23 @@ static inline uint64_t cursor_code_address(const struct cursor *cursor)
     return cursor->registers[REGISTER_IP] - !cursor->interrupted;
 }
 
+/* Another CPU wrote the copy, and each step's read depends on the one before. So the lines that a
+ * step some way ahead will want are asked for now. */
+#define CURSOR_PREFETCH_DISTANCE 1536
+#define CURSOR_PREFETCH_LINES 4
+#define CURSOR_LINE_BYTES 64
+
+static inline void cursor_prefetch(const struct cursor *cursor)
+{
+    const struct raw_segment *segment = cursor->segment;
+    if (!segment)
+        return;
+    uintptr_t ahead = (uintptr_t)segment->bytes + CURSOR_PREFETCH_DISTANCE +
+                      (cursor->registers[REGISTER_SP] - segment->address);
+    for (size_t line = 0; line < CURSOR_PREFETCH_LINES; line++)
+        __builtin_prefetch((const void *)(ahead + line * CURSOR_LINE_BYTES));
+}
+
 bool cursor_read_slowly(struct cursor *cursor, uint64_t address, uint64_t *value);
 
 /* Reads a word. Frames are read from one end of the stack to the other, so the last segment

@@ -107,9 +107,9 @@ static bool is_end_of_fiber(const struct cursor *cursor)
            cursor->registers[REGISTER_SP] % ARCH_STACK_ALIGNMENT == 0;
 }
 
-static enum step step(struct walk *walk, struct cursor *cursor)
+static enum step step(struct walk *walk, struct cursor *cursor, struct location location)
 {
-    const struct rule *rule = rule_at(cursor->rules, *walk_latest(walk), cursor->interrupted);
+    const struct rule *rule = rule_at(cursor->rules, location, cursor->interrupted);
     if (rule->kind != RULE_SIMPLE)
         return step_slowly(walk, cursor, rule);
     cursor->interrupted = false;
@@ -127,16 +127,22 @@ static enum stack_end end_of(const struct cursor *cursor, enum step result)
                                                          : STACK_END_UNREADABLE;
 }
 
-static struct frame_place place_of(const struct cursor *cursor)
+/* A member at a time. Read as one, two registers that were just written stall the processor, for
+ * a quarter of a frame's time. */
+static struct location *add_frame(struct walk *walk, const struct cursor *cursor,
+                                  struct location location)
 {
-    return (struct frame_place){cursor->registers[REGISTER_SP], cursor->registers[REGISTER_FP]};
+    struct frame_place *place = &walk->places[walk->chain->n_locations];
+    place->sp = *(const volatile uint64_t *)&cursor->registers[REGISTER_SP];
+    place->fp = *(const volatile uint64_t *)&cursor->registers[REGISTER_FP];
+    place->native = location;
+    walk->chain->locations[walk->chain->n_locations++] = location;
+    return walk_latest(walk);
 }
 
 static void add_gap(struct unwinder *unwinder, struct cursor *cursor)
 {
-    struct callchain *chain = unwinder->walk.chain;
-    unwinder->walk.places[chain->n_locations] = place_of(cursor);
-    chain->locations[chain->n_locations++] = (struct location){&unwinder->walk.modules->gap};
+    add_frame(&unwinder->walk, cursor, (struct location){&unwinder->walk.modules->gap});
     cursor->flags |= STACK_INFERRED;
 }
 
@@ -165,14 +171,13 @@ static enum stack_end walk(struct unwinder *unwinder, struct cursor *cursor,
         if (!mapping && !cursor->interrupted)
             return is_end_of_fiber(cursor) ? STACK_END_ROOT : STACK_END_NO_UNWIND_INFO;
 
-        unwinder->walk.places[chain->n_locations] = place_of(cursor);
-        struct location *location = &chain->locations[chain->n_locations++];
-        *location = mapping ? (struct location){mapping->module, address - mapping->bias}
-                            : (struct location){&unwinder->walk.modules->unknown, address};
-        unwinder->walk.places[chain->n_locations - 1].native = *location;
+        struct location native = {mapping ? mapping->module : &unwinder->walk.modules->unknown,
+                                  address - (mapping ? mapping->bias : 0)};
+        const struct location *location = add_frame(&unwinder->walk, cursor, native);
         if (cursor->interrupted)
             *last = (struct interruption){*cursor, chain->n_locations};
-        enum step result = step(&unwinder->walk, cursor);
+        cursor_prefetch(cursor);
+        enum step result = step(&unwinder->walk, cursor, native);
         if (result != STEP_DONE)
             return end_of(cursor, result);
         cursor->registers[REGISTER_FP] &= ~ASYNC_FRAME_BIT;
