@@ -10,13 +10,13 @@ void buffer_done(struct buffer *buffer)
 
 static inline void append_digits(struct buffer *buffer, uint64_t value, unsigned base)
 {
-    char digits[20];
-    size_t first = sizeof(digits);
-    do {
-        digits[--first] = "0123456789abcdef"[value % base];
-        value /= base;
-    } while (value > 0);
-    buffer_append(buffer, digits + first, sizeof(digits) - first);
+    size_t length = 1;
+    for (uint64_t rest = value; rest >= base; rest /= base)
+        length++;
+    char *first = buffer_reserve(buffer, length);
+    buffer->length += length;
+    for (; length > 0; value /= base)
+        first[--length] = "0123456789abcdef"[value % base];
 }
 
 void buffer_append_uint(struct buffer *buffer, uint64_t value)

@@ -130,7 +130,7 @@ struct sample profile_read_sample(struct profile *profile, const struct stream_r
     struct span key;
     struct span value;
     struct span_cursor cursor = span_enter(record->json);
-    while (span_next_member(&cursor, &key, &value)) {
+    while (!record->lacks_details && span_next_member(&cursor, &key, &value)) {
         if (span_is(key, "off_cpu"))
             sample.key.off_cpu = span_starts_with(value, 't');
         else if (span_is(key, "dispatch"))

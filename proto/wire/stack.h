@@ -1,6 +1,6 @@
-/* Frames and stacks. A stack holds only the frames that it adds to those of an earlier one, at four
- * bytes each. So stacks form a tree, in which the frame at any depth is found in logarithmic time.
- */
+/* Frames and stacks. A stack holds only the frames that it adds to those of an earlier one, at two
+ * or four bytes each. So stacks form a tree, in which the frame at any depth is found in
+ * logarithmic time. */
 #pragma once
 
 #include "proto/base/memory.h"
@@ -53,9 +53,21 @@ struct stream_stack {
     uint32_t async_index;
     uint32_t n_async;
     uint16_t flags;
-    uint16_t end;   /* an enum stack_end */
+    uint8_t end;    /* an enum stack_end */
+    bool is_narrow; /* `own` holds indexes of 16 bits */
     uint32_t own[]; /* indexes in `frames`, innermost first */
 };
+
+/* The bytes that a stack takes, if stack_fill() gives it N_OWN of FRAMES. */
+size_t stack_size(const struct frame_list *frames, size_t n_own);
+/* After stack_attach(): sets its own frames, in as little room as its frame list allows. */
+void stack_fill(struct stream_stack *stack, const uint32_t *indexes);
+
+/* The index of the own frame that is POSITION from the innermost. */
+static inline uint32_t stack_own(const struct stream_stack *stack, size_t position)
+{
+    return stack->is_narrow ? ((const uint16_t *)stack->own)[position] : stack->own[position];
+}
 
 /* Joins STACK, which has N_OWN frames, to the outermost N_SHARED of BASE. */
 void stack_attach(struct stream_stack *stack, const struct frame_list *frames, size_t n_own,
@@ -80,11 +92,15 @@ static inline struct stack_cursor stack_begin(const struct stream_stack *stack)
 static inline uint32_t stack_next_index(struct stack_cursor *cursor)
 {
     const struct stream_stack *holder = cursor->holder;
-    uint32_t index = holder->own[holder->n_frames - cursor->depth];
+    uint32_t index = stack_own(holder, holder->n_frames - cursor->depth);
     if (--cursor->depth == holder->n_shared)
         cursor->holder = holder->outer;
     return index;
 }
+
+/* Writes what MAP has at the index of each frame, from AT outwards as far as the one that has FLOOR
+ * callers, which comes first. Returns all the bits that are set in any. */
+uint32_t stack_map(struct stack_cursor at, uint32_t floor, const uint32_t *map, uint32_t *values);
 
 /* Null at the end. */
 static inline const struct stream_frame *stack_next(struct stack_cursor *cursor)

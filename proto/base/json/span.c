@@ -1,10 +1,13 @@
 #include "proto/base/json/span.h"
 
+#include "proto/base/json/word.h"
+
 #include <ctype.h>
 
-static const char *skip_space(const char *at, const char *end)
+static inline const char *skip_space(const char *at, const char *end)
 {
-    while (at < end && (*at == ' ' || *at == '\t' || *at == '\r' || *at == '\n'))
+    while (at < end && (unsigned char)*at <= ' ' &&
+           (*at == ' ' || *at == '\t' || *at == '\r' || *at == '\n'))
         at++;
     return at;
 }
@@ -38,20 +41,31 @@ static int32_t unicode_escape(const char *at, const char *end)
     return code;
 }
 
-/* Each skip_ function returns the end of the value at AT, or null if it is malformed. */
-static const char *skip_string(const char *at, const char *end)
+static inline const char *skip_plain(const char *at, const char *end)
 {
-    for (at++; at < end && (unsigned char)*at >= 0x20; at++) {
-        if (*at == '"')
-            return at + 1;
-        if (*at != '\\')
-            continue;
+    size_t count = 0;
+    do {
+        count = word_count_plain(word_at(at, end));
+        at += count;
+    } while (count == WORD_BYTES);
+    return at;
+}
+
+/* Each skip_ function from here on returns the end of what is at AT, or null if it is malformed. */
+static const char *skip_escaped_string(const char *at, const char *end)
+{
+    for (; at < end && *at == '\\'; at = skip_plain(at + 2, end)) {
         bool is_short = end - at >= 2 && at[1] != '\0' && strchr("\"\\/bfnrt", at[1]);
         if (!is_short && unicode_escape(at, end) < 0)
             return NULL;
-        at++;
     }
-    return NULL;
+    return at < end && *at == '"' ? at + 1 : NULL;
+}
+
+static inline const char *skip_string(const char *at, const char *end)
+{
+    at = skip_plain(at + 1, end);
+    return at < end && *at == '"' ? at + 1 : skip_escaped_string(at, end);
 }
 
 static const char *skip_number(const char *at, const char *end)
@@ -72,7 +86,7 @@ static const char *skip_word(const char *at, const char *end, const char *word)
 }
 
 /* Skips `"key" :` and the space after it. */
-static const char *skip_key(const char *at, const char *end, struct span *key)
+static inline const char *skip_key(const char *at, const char *end, struct span *key)
 {
     const char *key_end = at < end && *at == '"' ? skip_string(at, end) : NULL;
     if (!key_end)
@@ -147,33 +161,127 @@ struct span_cursor span_enter(struct span container)
     return (struct span_cursor){skip_space(container.text + 1, end), end};
 }
 
+/* Takes the value that ends at VALUE_END, and the comma after it. */
+static inline void pass_value(struct span_cursor *cursor, const char *value_end, struct span *value)
+{
+    *value = (struct span){cursor->at, value_end - cursor->at};
+    const char *at = skip_space(value_end, cursor->end);
+    bool has_comma = at < cursor->end && *at == ',';
+    cursor->at = has_comma ? skip_space(at + 1, cursor->end) : at;
+    if (cursor->place == SPAN_AFTER_VALUE || cursor->place == SPAN_MALFORMED)
+        cursor->place = SPAN_MALFORMED;
+    else
+        cursor->place = has_comma ? SPAN_AFTER_COMMA : SPAN_AFTER_VALUE;
+}
+
 bool span_next_element(struct span_cursor *cursor, struct span *value)
 {
     const char *value_end = skip_value(cursor->at, cursor->end, 1);
-    if (!value_end)
-        return false;
-    *value = (struct span){cursor->at, value_end - cursor->at};
-    cursor->at = skip_space(value_end, cursor->end);
-    bool has_comma = cursor->at < cursor->end && *cursor->at == ',';
-    if (has_comma)
-        cursor->at = skip_space(cursor->at + 1, cursor->end);
-    if (cursor->place == SPAN_AT_START || cursor->place == SPAN_AFTER_COMMA)
-        cursor->place = has_comma ? SPAN_AFTER_COMMA : SPAN_AFTER_VALUE;
-    else
-        cursor->place = SPAN_MALFORMED;
-    return true;
+    if (value_end)
+        pass_value(cursor, value_end, value);
+    return value_end != NULL;
 }
 
-bool span_next_member(struct span_cursor *cursor, struct span *key, struct span *value)
+bool span_next_key(struct span_cursor *cursor, struct span *key)
 {
     const char *after_key = cursor->at ? skip_key(cursor->at, cursor->end, key) : NULL;
     if (!after_key)
         return false;
     cursor->at = after_key;
-    if (span_next_element(cursor, value))
-        return true;
-    cursor->place = SPAN_MALFORMED;
-    return false;
+    bool is_in_place = cursor->place == SPAN_AT_START || cursor->place == SPAN_AFTER_COMMA;
+    cursor->place = is_in_place ? SPAN_AFTER_KEY : SPAN_MALFORMED;
+    return true;
+}
+
+bool span_next_member(struct span_cursor *cursor, struct span *key, struct span *value)
+{
+    return span_next_key(cursor, key) && span_next_element(cursor, value);
+}
+
+static const char *read_more_digits(const char *at, const char *end, uint64_t *number)
+{
+    for (; at < end && *at >= '0' && *at <= '9'; at++)
+        if (__builtin_mul_overflow(*number, 10, number) ||
+            __builtin_add_overflow(*number, *at - '0', number))
+            return NULL;
+    return at;
+}
+
+/* Returns the end of the digits at AT, or null unless they are a number of 64 bits. */
+static inline const char *read_digits(const char *at, const char *end, uint64_t *number)
+{
+    uint64_t word = word_at(at, end);
+    size_t count = word_count_digits(word);
+    if (count == 0)
+        return NULL;
+    if (*at == '0') {
+        *number = 0;
+        return at + 1;
+    }
+    *number = word_value(word, count);
+    return count < WORD_BYTES ? at + count : read_more_digits(at + count, end, number);
+}
+
+bool span_next_uint(struct span_cursor *cursor, uint64_t max, struct span *value, uint64_t *number)
+{
+    const char *at = cursor->at ? read_digits(cursor->at, cursor->end, number) : NULL;
+    if (!at || *number > max || (at < cursor->end && (*at == '.' || (*at | 0x20) == 'e')))
+        return false;
+    pass_value(cursor, at, value);
+    return true;
+}
+
+/* Most of a recording's text is elements of a few digits, with a bare comma after each. This takes
+ * those, and returns where another kind begins. It finds a block's commas first, so that no element
+ * waits for the one before it. */
+static const char *read_short_numbers(const char *at, const char *end, struct span_numbers *numbers)
+{
+    const char *block = NULL;
+    while (block != at && numbers->capacity - numbers->count >= BLOCK_BYTES) {
+        block = at;
+        for (uint64_t stops = block_find_nondigits(block, end); stops != 0; stops &= stops - 1) {
+            const char *stop = block + __builtin_ctzll(stops);
+            size_t n_digits = stop - at;
+            if (stop == end || *stop != ',' || n_digits == 0 || n_digits > WORD_BYTES || *at == '0')
+                return at;
+            numbers->items[numbers->count++] = word_value(word_at(at, end), n_digits);
+            at = stop + 1;
+        }
+    }
+    return at;
+}
+
+/* AT is at the first element. */
+static const char *read_numbers(const char *at, const char *end, struct span_numbers *result)
+{
+    struct span_numbers numbers = *result;
+    for (at = read_short_numbers(at, end, &numbers);; at++) {
+        uint64_t number = 0;
+        at = read_digits(skip_space(at, end), end, &number);
+        if (!at || number > UINT32_MAX)
+            return NULL;
+        if (numbers.count < numbers.capacity)
+            numbers.items[numbers.count] = (uint32_t)number;
+        result->count = ++numbers.count;
+        at = skip_space(at, end);
+        if (at == end || *at != ',')
+            return at;
+    }
+}
+
+bool span_next_numbers(struct span_cursor *cursor, struct span *value, struct span_numbers *numbers)
+{
+    const char *end = cursor->end;
+    if (cursor->at == end || *cursor->at != '[')
+        return false;
+    const char *at = skip_space(cursor->at + 1, end);
+    numbers->count = 0;
+    if (at < end && *at != ']')
+        at = read_numbers(at, end, numbers);
+    if (!at || at == end || *at != ']')
+        return false;
+    pass_value(cursor, at + 1, value);
+    return true;
 }
 
 bool span_object_was_valid(const struct span_cursor *cursor)
@@ -188,7 +296,7 @@ struct span span_member_to_end(struct span object, const char *key)
     struct span name;
     struct span skipped;
     struct span_cursor cursor = span_enter(object);
-    while (cursor.at && (cursor.at = skip_key(cursor.at, cursor.end, &name))) {
+    while (span_next_key(&cursor, &name)) {
         if (span_is(name, key))
             return (struct span){cursor.at, cursor.end - cursor.at};
         if (!span_next_element(&cursor, &skipped))

@@ -21,6 +21,7 @@ struct span_cursor {
     const char *end;
     enum {
         SPAN_AT_START,
+        SPAN_AFTER_KEY,
         SPAN_AFTER_VALUE,
         SPAN_AFTER_COMMA,
         SPAN_MALFORMED
@@ -47,6 +48,21 @@ bool span_is_valid_to_depth(struct span span, int depth_max);
 struct span_cursor span_enter(struct span container);
 bool span_next_member(struct span_cursor *cursor, struct span *key, struct span *value);
 bool span_next_element(struct span_cursor *cursor, struct span *value);
+/* A member in two steps: this, and then span_next_element() or one of the two below. */
+bool span_next_key(struct span_cursor *cursor, struct span *key);
+
+/* An array's elements. Those past the capacity are only counted. */
+struct span_numbers {
+    uint32_t *items;
+    size_t count, capacity;
+};
+
+/* These two read a value as they pass it: a whole number up to MAX, or an array of those up to
+ * UINT32_MAX. At any other they return false, and the cursor stays. */
+bool span_next_uint(struct span_cursor *cursor, uint64_t max, struct span *value, uint64_t *number);
+bool span_next_numbers(struct span_cursor *cursor, struct span *value,
+                       struct span_numbers *numbers);
+
 /* After span_next_member() has returned false: whether it went through a valid object. This saves
  * the pass of span_is_valid(). */
 bool span_object_was_valid(const struct span_cursor *cursor);

@@ -20,6 +20,7 @@ struct decoder {
     struct table strings;
     struct table process_names; /* by pid */
     struct buffer scratch;
+    struct values values; /* of the latest line */
     struct frame_list frame_list;
     struct ids modules;
     struct ids frames;
@@ -52,6 +53,8 @@ struct decoder *decoder_new(enum decoder_memory memory)
     decoder->memory = memory;
     decoder->namesakes = &decoder->own_namesakes;
     decoder->sieve = xcalloc(1, sizeof(*decoder->sieve));
+    struct span_numbers *frames = &decoder->values.frames;
+    ARRAY_RESERVE(frames->items, frames->capacity, STREAM_STACK_FRAMES_MAX);
     init_arena(decoder);
     return decoder;
 }
@@ -78,6 +81,7 @@ void decoder_free(struct decoder *decoder)
     sieve_done(decoder->sieve);
     free(decoder->sieve);
     free(decoder->frame_list.items);
+    free(decoder->values.frames.items);
     free(decoder);
 }
 
@@ -153,9 +157,10 @@ static void *look_up(const struct ids *ids, struct span id)
     return ids_find(ids, span_uint(id));
 }
 
-static int define(struct ids *ids, struct span json, void *value, struct error *error)
+static int define(const struct decoder *decoder, struct ids *ids, struct span json, void *value,
+                  struct error *error)
 {
-    uint64_t id = span_uint(span_member(json, "id"));
+    uint64_t id = values_number(&decoder->values, KNOWN_ID);
     if (id == 0 || id > STREAM_ID_MAX)
         return error_set(error, ERROR_INVALID_CONFIG, "a definition needs an id from 1 to %u",
                          STREAM_ID_MAX);
@@ -167,18 +172,18 @@ static int define(struct ids *ids, struct span json, void *value, struct error *
     return 0;
 }
 
-static int undefined(const char *kind, struct span id, struct error *error)
+static int undefined(const char *kind, uint64_t id, struct error *error)
 {
     return error_set(error, ERROR_INVALID_CONFIG, "%s %" PRIu64 " is used before it is defined",
-                     kind, span_uint(id));
+                     kind, id);
 }
 
 static size_t find_name(struct span value, const char *const *names, size_t n_names)
 {
-    size_t index = 0;
-    while (index < n_names && !(names[index] && span_is(value, names[index])))
-        index++;
-    return index;
+    for (size_t index = 0; index < n_names && value.length > 1; index++)
+        if (names[index] && names[index][0] == value.text[1] && span_is(value, names[index]))
+            return index;
+    return n_names;
 }
 
 static int define_module(struct decoder *decoder, struct span json, struct error *error)
@@ -187,7 +192,7 @@ static int define_module(struct decoder *decoder, struct span json, struct error
     module->name = keep_string(decoder, span_member(json, "name"), STREAM_LABEL_MAX) ?: "[unknown]";
     module->path = keep_string(decoder, span_member(json, "path"), STREAM_PATH_MAX);
     module->build_id = keep_string(decoder, span_member(json, "build_id"), STREAM_LABEL_MAX);
-    return define(&decoder->modules, json, module, error);
+    return define(decoder, &decoder->modules, json, module, error);
 }
 
 static void take_new_name(struct decoder *decoder, struct stream_frame *frame, struct span rename)
@@ -200,9 +205,9 @@ static void take_new_name(struct decoder *decoder, struct stream_frame *frame, s
     frame->line = (uint32_t)span_uint(span_member(rename, "line")) ?: frame->line;
 }
 
-static void foresee_rename(struct decoder *decoder, struct stream_frame *frame, struct span json)
+static void foresee_rename(struct decoder *decoder, struct stream_frame *frame)
 {
-    struct rename_key key = {decoder->generation, span_uint(span_member(json, "id"))};
+    struct rename_key key = {decoder->generation, values_number(&decoder->values, KNOWN_ID)};
     const char *rename = TABLE_FIND(decoder->renames, key);
     if (rename)
         take_new_name(decoder, frame, (struct span){rename, strlen(rename)});
@@ -255,68 +260,67 @@ static int define_frame(struct decoder *decoder, struct span json, struct error 
         decoder->sieve->choice.shown = decoder->shown;
     }
     if (decoder->renames)
-        foresee_rename(decoder, frame, json);
+        foresee_rename(decoder, frame);
     frame->module = look_up(&decoder->modules, module);
     if (!frame->module)
-        return undefined("module", module, error);
+        return undefined("module", span_uint(module), error);
     namesakes_add(decoder->namesakes, decoder->side, frame, decoder->allowance);
     struct frame_list *list = &decoder->frame_list;
     frame->index = list->count;
     *ARRAY_PUSH(list->items, list->count, list->capacity) = frame;
-    return define(&decoder->frames, json, frame, error);
+    return define(decoder, &decoder->frames, json, frame, error);
 }
 
-/* Finds the earlier stack, if any, whose outermost *SHARED frames follow those of JSON. */
-static int find_base(const struct decoder *decoder, struct span json, struct span id,
-                     const struct stream_stack **base, uint32_t *shared, struct error *error)
+/* Finds the earlier stack, if any, whose outermost *SHARED frames follow those of this line. */
+static int find_base(const struct decoder *decoder, const struct stream_stack **base,
+                     uint32_t *shared, struct error *error)
 {
-    if (!id.text)
+    if (!values_have(&decoder->values, KNOWN_BASE))
         return 0;
-    *base = look_up(&decoder->stacks, id);
+    uint64_t id = values_number(&decoder->values, KNOWN_BASE);
+    *base = ids_find(&decoder->stacks, id);
     if (!*base)
         return undefined("stack", id, error);
-    *shared = (uint32_t)span_uint(span_member(json, "shared"));
+    *shared = (uint32_t)values_number(&decoder->values, KNOWN_SHARED);
     if (*shared > (*base)->n_frames)
         return error_set(error, ERROR_INVALID_CONFIG, "a stack shares more than its base has");
     return 0;
 }
 
-/* Leaves them in the scratch buffer, as indexes. */
-static int read_frames(struct decoder *decoder, struct span ids, uint32_t shared,
-                       struct error *error)
+/* Replaces the id of each frame of this line with its index. */
+static int find_frames(struct decoder *decoder, uint32_t shared, struct error *error)
 {
-    struct span id;
-    buffer_clear(&decoder->scratch);
-    for (struct span_cursor cursor = span_enter(ids); span_next_element(&cursor, &id);) {
-        if (++shared > STREAM_STACK_FRAMES_MAX)
-            return error_set(error, ERROR_LIMIT_EXCEEDED, "a stack has more than %u frames",
-                             STREAM_STACK_FRAMES_MAX);
-        const struct stream_frame *frame = look_up(&decoder->frames, id);
+    const struct span_numbers own = decoder->values.frames;
+    const struct ids frames = decoder->frames;
+    if (own.count + shared > STREAM_STACK_FRAMES_MAX)
+        return error_set(error, ERROR_LIMIT_EXCEEDED, "a stack has more than %u frames",
+                         STREAM_STACK_FRAMES_MAX);
+    ARRAY_FOREACH (id, own.items, own.count) {
+        const struct stream_frame *frame = ids_find(&frames, *id);
         if (!frame)
-            return undefined("frame", id, error);
-        buffer_append(&decoder->scratch, &frame->index, sizeof(frame->index));
+            return undefined("frame", *id, error);
+        *id = frame->index;
     }
     return 0;
 }
 
-static int define_stack(struct decoder *decoder, struct span json,
-                        const struct span common[COMMON_COUNT], struct error *error)
+static int define_stack(struct decoder *decoder, struct span json, struct error *error)
 {
+    const struct values *values = &decoder->values;
     const struct stream_stack *base = NULL;
     uint32_t shared = 0;
-    if (find_base(decoder, json, common[COMMON_BASE], &base, &shared, error) < 0 ||
-        read_frames(decoder, span_member_to_end(json, "frames"), shared, error) < 0)
+    if (find_base(decoder, &base, &shared, error) < 0 || find_frames(decoder, shared, error) < 0)
         return error_code(error);
-    struct buffer *own = &decoder->scratch;
-    struct stream_stack *stack = allocate(decoder, sizeof(*stack) + own->length);
-    memcpy(stack->own, buffer_string(own), own->length);
-    stack_attach(stack, &decoder->frame_list, own->length / sizeof(*stack->own), base, shared);
+    struct stream_stack *stack =
+        allocate(decoder, stack_size(&decoder->frame_list, values->frames.count));
+    stack_attach(stack, &decoder->frame_list, values->frames.count, base, shared);
+    stack_fill(stack, values->frames.items);
 
     struct span flag;
-    struct span_cursor flags = span_enter(common[COMMON_FLAGS]);
+    struct span_cursor flags = span_enter(values_text(values, KNOWN_FLAGS));
     while (span_next_element(&flags, &flag))
         stack->flags |= 1U << find_name(flag, stack_flag_names, STACK_FLAG_BITS);
-    size_t end = find_name(span_member(json, "end"), stack_end_names, STACK_END_COUNT);
+    size_t end = find_name(values_text(values, KNOWN_END), stack_end_names, STACK_END_COUNT);
     stack->end = end < STACK_END_COUNT ? end : STACK_END_UNREADABLE;
     if (stack->flags & STACK_HAS_ASYNC) {
         stack->async_index = (uint32_t)span_uint(span_member(json, "async_index"));
@@ -324,7 +328,7 @@ static int define_stack(struct decoder *decoder, struct span json,
     }
     if ((uint64_t)stack->async_index + stack->n_async > stack->n_frames)
         return error_set(error, ERROR_INVALID_CONFIG, "an async chain is longer than its stack");
-    return define(&decoder->stacks, json, stack, error);
+    return define(decoder, &decoder->stacks, json, stack, error);
 }
 
 struct process_name {
@@ -364,7 +368,7 @@ static int define_thread(struct decoder *decoder, struct span json, struct error
     thread->comm = keep_string(decoder, span_member(json, "comm"), STREAM_LABEL_MAX) ?: "";
     name_process(decoder, thread, span_member(json, "process"));
     allowance_keep_text(decoder->allowance, thread->comm);
-    return define(&decoder->threads, json, thread, error);
+    return define(decoder, &decoder->threads, json, thread, error);
 }
 
 static int rename_frame(struct decoder *decoder, struct span json, struct error *error)
@@ -372,7 +376,7 @@ static int rename_frame(struct decoder *decoder, struct span json, struct error 
     struct span id = span_member(json, "frame");
     struct stream_frame *frame = look_up(&decoder->frames, id);
     if (!frame)
-        return undefined("frame", id, error);
+        return undefined("frame", span_uint(id), error);
     take_new_name(decoder, frame, json);
     namesakes_add(decoder->namesakes, decoder->side, frame, decoder->allowance);
     if (decoder->renames)
@@ -405,15 +409,20 @@ static int check_format(struct span json, struct error *error)
     return 0;
 }
 
-static int read_stack(const struct decoder *decoder, struct span id,
-                      const struct stream_stack **stack, struct error *error)
+static int read_stack(const struct decoder *decoder, enum known_member member,
+                      const struct stream_stack **whole, const struct stream_stack **shown,
+                      struct error *error)
 {
-    if (span_starts_with(id, '{'))
+    if (!values_have(&decoder->values, member))
+        return 0;
+    if (span_starts_with(values_text(&decoder->values, member), '{'))
         return error_set(error, ERROR_INVALID_CONFIG,
                          "this is the resolved form that `dump --json` prints, which "
                          "cannot be read back; give the recording itself");
-    *stack = id.text ? decoder_stack(decoder, id) : NULL;
-    return id.text && !*stack ? undefined("stack", id, error) : 0;
+    uint64_t id = values_number(&decoder->values, member);
+    *whole = ids_find(&decoder->stacks, id);
+    *shown = sieve_apply(decoder->sieve, *whole, decoder->allowance);
+    return *whole ? 0 : undefined("stack", id, error);
 }
 
 static struct record_party read_party(const struct decoder *decoder, struct span object)
@@ -422,22 +431,28 @@ static struct record_party read_party(const struct decoder *decoder, struct span
                                  decoder_stack(decoder, span_member(object, "ustack"))};
 }
 
-static int read_members(const struct decoder *decoder, const struct span common[COMMON_COUNT],
-                        struct stream_record *record, struct error *error)
+static int read_members(const struct decoder *decoder, struct stream_record *record,
+                        struct error *error)
 {
-    record->time = span_uint(common[COMMON_TIME]);
-    record->weight = span_uint(common[COMMON_WEIGHT]);
-    if (common[COMMON_TRIGGER].text)
-        record->trigger = find_name(common[COMMON_TRIGGER], trigger_names, TRIGGER_COUNT);
-    record->whole_ustack = look_up(&decoder->stacks, common[COMMON_USTACK]);
+    const struct values *values = &decoder->values;
+    record->time = values_number(values, KNOWN_TIME);
+    record->weight = values_number(values, KNOWN_WEIGHT);
+    record->lacks_details = !values_have(values, KNOWN_SAMPLE_DETAIL);
+    if (values_have(values, KNOWN_TRIGGER))
+        record->trigger =
+            find_name(values_text(values, KNOWN_TRIGGER), trigger_names, TRIGGER_COUNT);
     if (record->type == RECORD_STALL) {
         record->waker = read_party(decoder, span_member(record->json, "waker"));
         record->hog = read_party(decoder, span_member(record->json, "hog"));
     }
-    record->thread = decoder_thread(decoder, common[COMMON_WHO]);
-    if (common[COMMON_WHO].text && !record->thread)
-        return undefined("thread", common[COMMON_WHO], error);
-    return read_stack(decoder, common[COMMON_USTACK], &record->ustack, error) ?: read_stack(decoder, common[COMMON_KSTACK], &record->kstack, error) ?: 1;
+    record->thread = ids_find(&decoder->threads, values_number(values, KNOWN_WHO));
+    if (values_have(values, KNOWN_WHO) && !record->thread)
+        return undefined("thread", values_number(values, KNOWN_WHO), error);
+    const struct stream_stack *whole_kstack = NULL;
+    if (read_stack(decoder, KNOWN_USTACK, &record->whole_ustack, &record->ustack, error) < 0 ||
+        read_stack(decoder, KNOWN_KSTACK, &whole_kstack, &record->kstack, error) < 0)
+        return error_code(error);
+    return 1;
 }
 
 enum record_type record_type_of(struct span line)
@@ -451,9 +466,8 @@ int decoder_feed(struct decoder *decoder, struct span line, struct stream_record
     *record = (struct stream_record){
         .type = record_type_of(line), .json = line, .trigger = TRIGGER_COUNT};
     /* A newer format may have other values, so it is recognised first. */
-    struct span common[COMMON_COUNT] = {0};
     if ((record->type == RECORD_SESSION && check_format(line, error) < 0) ||
-        values_check(record->type, line, common, error) < 0)
+        values_check(record->type, line, &decoder->values, error) < 0)
         return error_code(error);
     if (record->type == RECORD_SESSION) {
         decoder->has_session = true;
@@ -468,7 +482,7 @@ int decoder_feed(struct decoder *decoder, struct span line, struct stream_record
     case RECORD_FRAME:
         return define_frame(decoder, line, error);
     case RECORD_STACK:
-        return define_stack(decoder, line, common, error);
+        return define_stack(decoder, line, error);
     case RECORD_THREAD:
         return define_thread(decoder, line, error);
     case RECORD_RENAME:
@@ -479,7 +493,7 @@ int decoder_feed(struct decoder *decoder, struct span line, struct stream_record
     case RECORD_UNKNOWN:
         return 0;
     default:
-        return read_members(decoder, common, record, error);
+        return read_members(decoder, record, error);
     }
 }
 

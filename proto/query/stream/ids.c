@@ -6,10 +6,8 @@
 #define SLOTS_PER_DEFINITION 4
 #define SLOTS_MIN 16
 
-void *ids_find(const struct ids *ids, uint64_t id)
+void *ids_find_sparse(const struct ids *ids, uint64_t id)
 {
-    if (id < ids->n_dense && ids->dense[id])
-        return ids->dense[id];
     void **value = TABLE_FIND(&ids->sparse, id);
     return value ? *value : NULL;
 }

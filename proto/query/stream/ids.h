@@ -13,7 +13,14 @@ struct ids {
     size_t count;
 };
 
-void *ids_find(const struct ids *ids, uint64_t id);
+void *ids_find_sparse(const struct ids *ids, uint64_t id);
+
+/* Null if it is not defined. */
+static inline void *ids_find(const struct ids *ids, uint64_t id)
+{
+    return id < ids->n_dense && ids->dense[id] ? ids->dense[id] : ids_find_sparse(ids, id);
+}
+
 /* ID is new. */
 void ids_add(struct ids *ids, uint64_t id, void *value);
 /* Leaves it empty, and fit for use. */

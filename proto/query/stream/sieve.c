@@ -51,7 +51,7 @@ static void sift(struct table *by_stack, frame_test *passes, const struct stream
 
     uint32_t depth = n_shared;
     for (size_t i = 0; i < n_own; i++) {
-        const struct stream_frame *frame = stack->frames->items[stack->own[n_own - 1 - i]];
+        const struct stream_frame *frame = stack->frames->items[stack_own(stack, n_own - 1 - i)];
         if (sifted->language_depth == 0 && frame->language != LANGUAGE_NONE)
             sifted->language_depth = stack->n_shared + i + 1;
         depth += passes(frame);
@@ -59,9 +59,9 @@ static void sift(struct table *by_stack, frame_test *passes, const struct stream
     }
     struct stream_stack *result = sifted->stack = xcalloc(1, sizeof(*result) + size);
     size_t count = 0;
-    ARRAY_FOREACH (index, stack->own, n_own)
-        if (passes(stack->frames->items[*index]))
-            result->own[count++] = *index;
+    for (size_t i = 0; i < n_own; i++)
+        if (passes(stack->frames->items[stack_own(stack, i)]))
+            result->own[count++] = stack_own(stack, i);
     stack_attach(result, stack->frames, count, outer ? outer->stack : NULL, n_shared);
     result->flags = stack->flags;
     result->end = stack->end;

@@ -15,9 +15,9 @@
 
 /* How a value is checked. With MEMBERS it is an object, and with ELEMENT an array. */
 struct shape {
-    const char *description; /* null for a whole number up to MAX */
-    bool (*fits)(struct span value);
-    uint64_t max;
+    const char *description;         /* null if it is only ever a number */
+    bool (*fits)(struct span value); /* for a value that is no number */
+    uint64_t max;                    /* of a whole number; 0 if it cannot be one */
     const struct member *members;
     const struct shape *element;
 };
@@ -26,20 +26,8 @@ struct member {
     const char *key; /* null ends a list, which has at most 32 */
     size_t key_length;
     const struct shape *shape;
-    enum common_member common;
+    enum known_member known;
 };
-
-static bool is_number_up_to(struct span value, uint64_t max)
-{
-    uint64_t number = 0;
-    for (size_t i = 0; i < value.length; i++) {
-        unsigned digit = (unsigned char)value.text[i] - '0';
-        if (digit > 9 || __builtin_mul_overflow(number, 10, &number) ||
-            __builtin_add_overflow(number, digit, &number))
-            return false;
-    }
-    return value.length > 0 && number <= max;
-}
 
 static bool is_string(struct span value)
 {
@@ -74,8 +62,16 @@ static bool is_hex(struct span value)
 
 static bool is_decimal(struct span value)
 {
-    return is_string(value) &&
-           is_number_up_to((struct span){value.text + 1, value.length - 2}, STREAM_AMOUNT_MAX);
+    if (!is_string(value))
+        return false;
+    uint64_t number = 0;
+    for (size_t i = 1; i < value.length - 1; i++) {
+        unsigned digit = (unsigned char)value.text[i] - '0';
+        if (digit > 9 || __builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, digit, &number))
+            return false;
+    }
+    return value.length > strlen("\"\"") && number <= STREAM_AMOUNT_MAX;
 }
 
 static bool is_date(struct span value)
@@ -89,12 +85,6 @@ static bool is_config(struct span value)
     return is_object(value) && value.length <= SESSION_CONFIG_MAX;
 }
 
-/* The decoder has more to say about a stack in the resolved form. */
-static bool is_stack(struct span value)
-{
-    return is_object(value) || is_number_up_to(value, UINT32_MAX);
-}
-
 static const struct shape small = {.max = UINT32_MAX};
 static const struct shape amount = {.max = STREAM_AMOUNT_MAX};
 static const struct shape any_number = {.max = UINT64_MAX};
@@ -104,7 +94,8 @@ static const struct shape hex = {"a string of 0x and up to 16 hex digits", is_he
 static const struct shape decimal = {"a string that holds a whole number below 2^63", is_decimal};
 static const struct shape date = {"an RFC 3339 time from 1970 to 2262", is_date};
 static const struct shape config = {"an object no larger than a configuration can be", is_config};
-static const struct shape stack = {"a stack's id", is_stack};
+/* The decoder has more to say about a stack in the resolved form. */
+static const struct shape stack = {"a stack's id", is_object, UINT32_MAX};
 
 #define MEMBER(key, shape, ...)                     \
     {                                               \
@@ -130,12 +121,12 @@ static const struct shape sched =
     OBJECT(MEMBER("user_time", any_number), MEMBER("system_time", any_number),
            MEMBER("runnable_time", any_number));
 
-#define RECORD(...)                                                                             \
-    MEMBERS(MEMBER("type", string), MEMBER("time", amount, COMMON_TIME), MEMBER("cpu", small),  \
-            MEMBER("who", small, COMMON_WHO), __VA_ARGS__,                                      \
-            MEMBER("trigger", string, COMMON_TRIGGER), MEMBER("weight", amount, COMMON_WEIGHT), \
-            MEMBER("ustack", stack, COMMON_USTACK), MEMBER("kstack", stack, COMMON_KSTACK))
-#define DEFINITION(...) MEMBERS(MEMBER("type", string), MEMBER("id", small), __VA_ARGS__)
+#define RECORD(...)                                                                           \
+    MEMBERS(MEMBER("type", string), MEMBER("time", amount, KNOWN_TIME), MEMBER("cpu", small), \
+            MEMBER("who", small, KNOWN_WHO), __VA_ARGS__,                                     \
+            MEMBER("trigger", string, KNOWN_TRIGGER), MEMBER("weight", amount, KNOWN_WEIGHT), \
+            MEMBER("ustack", stack, KNOWN_USTACK), MEMBER("kstack", stack, KNOWN_KSTACK))
+#define DEFINITION(...) MEMBERS(MEMBER("type", string), MEMBER("id", small, KNOWN_ID), __VA_ARGS__)
 
 /* Mostly in the order that the daemon writes them, which makes the search short. */
 static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
@@ -143,8 +134,9 @@ static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
                               MEMBER("wall_start", date), MEMBER("config", config)),
     [RECORD_SAMPLE] =
         RECORD(MEMBER("action", small), MEMBER("userdata", small), MEMBER("debugid", small),
-               MEMBER("event", string), MEMBER("off_cpu", boolean), MEMBER("no_ustack", string),
-               MEMBER("dispatch", dispatch), MEMBER("sched", sched)),
+               MEMBER("event", string), MEMBER("off_cpu", boolean, KNOWN_SAMPLE_DETAIL),
+               MEMBER("no_ustack", string, KNOWN_SAMPLE_DETAIL),
+               MEMBER("dispatch", dispatch, KNOWN_SAMPLE_DETAIL), MEMBER("sched", sched)),
     [RECORD_EVENT] =
         RECORD(MEMBER("debugid", small), MEMBER("name", string), MEMBER("func", string),
                MEMBER("args", arguments), MEMBER("source", string), MEMBER("duration", amount),
@@ -171,10 +163,11 @@ static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
                    MEMBER("suffix", string), MEMBER("defined_in", string), MEMBER("file", string),
                    MEMBER("line", small), MEMBER("inlined", boolean), MEMBER("runtime", string),
                    MEMBER("machinery", boolean)),
-    [RECORD_STACK] = DEFINITION(MEMBER("flags", strings, COMMON_FLAGS), MEMBER("end", string),
-                                MEMBER("async_index", small), MEMBER("async_length", small),
-                                MEMBER("base", small, COMMON_BASE), MEMBER("shared", small),
-                                MEMBER("frames", ids)),
+    [RECORD_STACK] =
+        DEFINITION(MEMBER("flags", strings, KNOWN_FLAGS), MEMBER("end", string, KNOWN_END),
+                   MEMBER("async_index", small), MEMBER("async_length", small),
+                   MEMBER("base", small, KNOWN_BASE), MEMBER("shared", small, KNOWN_SHARED),
+                   MEMBER("frames", ids, KNOWN_FRAMES)),
     [RECORD_THREAD] = DEFINITION(MEMBER("pid", small), MEMBER("tid", small), MEMBER("comm", string),
                                  MEMBER("process", string)),
     [RECORD_RENAME] =
@@ -196,20 +189,50 @@ static int refuse(const struct shape *shape, struct span value, struct error *er
                      shown, value.text, more, shape->max);
 }
 
-static int check_members(const struct member *members, struct span object, struct span *common,
+static int check_members(const struct member *members, struct span object, struct values *values,
                          struct error *error);
+static int check_elements(const struct shape *shape, struct span array, struct error *error);
 
-static int check_value(const struct shape *shape, struct span value, struct error *error)
+/* Returns 1 and the cursor's next value, with its NUMBER if it is one; 0 if there is none. */
+static inline int check_next(const struct shape *shape, struct span_cursor *cursor,
+                             struct span *value, uint64_t *number, struct error *error)
 {
-    if (shape->fits ? !shape->fits(value) : !is_number_up_to(value, shape->max))
-        return refuse(shape, value, error);
-    if (!shape->element)
-        return shape->members ? check_members(shape->members, value, NULL, error) : 0;
+    if (shape->max > 0 && span_next_uint(cursor, shape->max, value, number))
+        return 1;
+    *number = 0;
+    if (!span_next_element(cursor, value))
+        return 0;
+    if (!shape->fits || !shape->fits(*value))
+        return refuse(shape, *value, error);
+    if (shape->element)
+        return check_elements(shape->element, *value, error) ?: 1;
+    return shape->members ? check_members(shape->members, *value, NULL, error) ?: 1 : 1;
+}
+
+static int check_elements(const struct shape *shape, struct span array, struct error *error)
+{
+    struct span_cursor cursor = span_enter(array);
     struct span element;
-    for (struct span_cursor cursor = span_enter(value); span_next_element(&cursor, &element);)
-        if (check_value(shape->element, element, error) < 0)
-            return error_code(error);
-    return 0;
+    uint64_t number = 0;
+    int result;
+    while ((result = check_next(shape, &cursor, &element, &number, error)) > 0)
+        ;
+    return result;
+}
+
+/* As check_next(), and notes the value in VALUES, which may be null. */
+static int check_member(const struct member *member, struct span_cursor *cursor,
+                        struct values *values, struct error *error)
+{
+    struct span value;
+    uint64_t number = 0;
+    if (!values)
+        return check_next(member->shape, cursor, &value, &number, error);
+    struct span *text = &values->texts[member->known];
+    values->present |= 1U << member->known;
+    if (member->known == KNOWN_FRAMES && span_next_numbers(cursor, text, &values->frames))
+        return 1;
+    return check_next(member->shape, cursor, text, &values->numbers[member->known], error);
 }
 
 /* Searches from FIRST to the end, and then from the start. */
@@ -226,25 +249,28 @@ static const struct member *find_member(const struct member *members, const stru
     return NULL;
 }
 
-static int check_members(const struct member *members, struct span object, struct span *common,
+static int check_members(const struct member *members, struct span object, struct values *values,
                          struct error *error)
 {
     const struct member *next = members;
     uint32_t seen = 0;
     struct span key;
-    struct span value;
+    struct span ignored;
     struct span_cursor cursor = span_enter(object);
-    while (span_next_member(&cursor, &key, &value)) {
+    while (span_next_key(&cursor, &key)) {
         const struct member *member = find_member(members, next, key);
-        if (!member)
+        if (!member && span_next_element(&cursor, &ignored))
             continue;
+        if (!member)
+            break;
         uint32_t bit = 1U << (member - members);
         if (seen & bit)
             return error_set(error, ERROR_INVALID_CONFIG, "\"%s\" is given twice", member->key);
-        if (check_value(member->shape, value, error) < 0)
+        int result = check_member(member, &cursor, values, error);
+        if (result < 0)
             return error_prefix(error, "\"%s\"", member->key);
-        if (common)
-            common[member->common] = value;
+        if (result == 0)
+            break;
         seen |= bit;
         next = member + 1;
     }
@@ -268,8 +294,10 @@ int values_check_encoding(struct span line, struct error *error)
     return 0;
 }
 
-int values_check(enum record_type type, struct span line, struct span common[COMMON_COUNT],
+int values_check(enum record_type type, struct span line, struct values *values,
                  struct error *error)
 {
-    return check_members(members_of[type], line, common, error);
+    values->present = 0;
+    values->frames.count = 0;
+    return check_members(members_of[type], line, values, error);
 }

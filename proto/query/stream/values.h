@@ -5,23 +5,50 @@
 #include "proto/base/json/span.h"
 #include "proto/wire/format.h"
 
-/* The members that the decoder reads in every record that is no definition, and those that a stack
- * may lack, for which a search would pass all its frames. */
-enum common_member {
-    COMMON_NONE,
-    COMMON_TIME,
-    COMMON_WHO,
-    COMMON_TRIGGER,
-    COMMON_WEIGHT,
-    COMMON_USTACK,
-    COMMON_KSTACK,
-    COMMON_FLAGS,
-    COMMON_BASE,
-    COMMON_COUNT,
+/* The members that the decoder reads in the records of which there are many. */
+enum known_member {
+    KNOWN_NONE,
+    KNOWN_ID,
+    KNOWN_TIME,
+    KNOWN_WHO,
+    KNOWN_TRIGGER,
+    KNOWN_WEIGHT,
+    KNOWN_USTACK,
+    KNOWN_KSTACK,
+    KNOWN_SAMPLE_DETAIL, /* any of those that profile_read_sample() looks for */
+    KNOWN_FLAGS,
+    KNOWN_END,
+    KNOWN_BASE,
+    KNOWN_SHARED,
+    KNOWN_FRAMES,
+    KNOWN_COUNT,
 };
 
-/* Also that LINE is a JSON object. Members that are unknown may hold anything. Sets those of COMMON
- * that it has, to save another pass. */
-int values_check(enum record_type type, struct span line, struct span common[COMMON_COUNT],
+/* What the check has read, to save another pass. Set the storage of the first member. */
+struct values {
+    struct span_numbers frames;
+    uint32_t present; /* a bit for each enum known_member */
+    struct span texts[KNOWN_COUNT];
+    uint64_t numbers[KNOWN_COUNT];
+};
+
+static inline bool values_have(const struct values *values, enum known_member member)
+{
+    return values->present >> member & 1;
+}
+
+/* For a member that is absent, these give a null text and 0. */
+static inline struct span values_text(const struct values *values, enum known_member member)
+{
+    return values_have(values, member) ? values->texts[member] : (struct span){0};
+}
+
+static inline uint64_t values_number(const struct values *values, enum known_member member)
+{
+    return values_have(values, member) ? values->numbers[member] : 0;
+}
+
+/* Also that LINE is a JSON object. Members that are unknown may hold anything. */
+int values_check(enum record_type type, struct span line, struct values *values,
                  struct error *error);
 int values_check_encoding(struct span line, struct error *error);

@@ -4,6 +4,8 @@
 #include "proto/base/json/write.h"
 #include "tests/unit/unit.h"
 
+#include <sys/param.h>
+
 static struct span span_of(const char *text)
 {
     return (struct span){text, strlen(text)};
@@ -51,6 +53,70 @@ static void test_malformed_values_are_invalid(void **state)
     ARRAY_FOREACH (text, malformed, ARRAY_LENGTH(malformed))
         assert_false(span_is_valid(span_of(*text)));
     assert_true(span_is_valid(span_of(" [-0.5e+3, {}, [], null, \"\\u0041\"] ")));
+}
+
+static void test_a_string_ends_at_its_quote_wherever_that_is(void **state)
+{
+    for (int length = 0; length < 20; length++) {
+        for (int byte = 0; byte <= UINT8_MAX; byte++) {
+            AUTO_FREE char *text = xasprintf("\"%*s%cé\"", length, "", byte);
+            bool is_plain = byte >= ' ' && byte != '"' && byte != '\\';
+            assert_int_equal(span_is_valid((struct span){text, length + strlen("\".é\"")}),
+                             is_plain);
+        }
+    }
+}
+
+/* TEXT is copied without a terminator, so that a sanitizer sees any read past its end. */
+static bool read_numbers(const char *text, struct span_numbers *numbers)
+{
+    AUTO_FREE char *copy = xcopy(text, strlen(text));
+    struct span_cursor cursor = {copy, copy + strlen(text)};
+    struct span value;
+    return span_next_numbers(&cursor, &value, numbers) && value.length == strlen(text);
+}
+
+static void test_numbers_of_any_length_and_spacing_are_read(void **state)
+{
+    enum {
+        COUNT_MAX = 150
+    };
+    uint64_t seed = 1;
+    for (int round = 0; round < 2000; round++) {
+        uint32_t written[COUNT_MAX];
+        uint32_t read[COUNT_MAX];
+        size_t count = next_random(&seed) % COUNT_MAX;
+        AUTO_BUFFER struct buffer text = {0};
+        json_open(&text, NULL, '[');
+        for (size_t i = 0; i < count; i++) {
+            uint64_t bits = next_random(&seed) | UINT64_C(1) << 31;
+            written[i] = (bits & UINT32_MAX) >> (round % 2 ? 6 + bits % 26 : bits % 33);
+            json_put_uint(&text, NULL, written[i]);
+            buffer_append_string(&text, next_random(&seed) % 200 == 0 ? " " : "");
+        }
+        json_close(&text, ']');
+        struct span_numbers numbers = {read, .capacity = round % 3 ? COUNT_MAX : 70};
+        assert_true(read_numbers(buffer_string(&text), &numbers));
+        assert_int_equal(numbers.count, count);
+        assert_memory_equal(read, written, MIN(count, numbers.capacity) * sizeof(*read));
+    }
+}
+
+static void test_only_whole_numbers_are_read_as_such(void **state)
+{
+    static const char *const bad[] = {"",    "01",    "-1",         "1.5",
+                                      "1e3", "\"1\"", "1 2",        "1\xb1",
+                                      "1:",  "1/",    "4294967296", "18446744073709551617"};
+    uint32_t read[100];
+    struct span_numbers numbers = {read, .capacity = ARRAY_LENGTH(read)};
+    ARRAY_FOREACH (element, bad, ARRAY_LENGTH(bad)) {
+        AUTO_FREE char *inner = xasprintf("[7,%s,7]", *element);
+        AUTO_FREE char *last = xasprintf("[7,%s]", *element);
+        assert_false(read_numbers(inner, &numbers) || read_numbers(last, &numbers));
+    }
+    assert_false(read_numbers("[1,2,3,4", &numbers) || read_numbers("[1,2,34,", &numbers));
+    assert_true(read_numbers("[ 0 , 4294967295 ]", &numbers));
+    assert_int_equal(read[1], UINT32_MAX);
 }
 
 static int parse(const char *text, enum tree_syntax syntax, struct error *error)
@@ -112,6 +178,9 @@ int main(void)
         cmocka_unit_test(test_escapes_are_decoded),
         cmocka_unit_test(test_members_are_found_at_their_own_level),
         cmocka_unit_test(test_malformed_values_are_invalid),
+        cmocka_unit_test(test_a_string_ends_at_its_quote_wherever_that_is),
+        cmocka_unit_test(test_numbers_of_any_length_and_spacing_are_read),
+        cmocka_unit_test(test_only_whole_numbers_are_read_as_such),
         cmocka_unit_test(test_trees_hold_only_values_of_json),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
