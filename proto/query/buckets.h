@@ -2,7 +2,10 @@
  * entry of a general table would take twice that. */
 #pragma once
 
+#include "proto/base/slots.h"
 #include "proto/wire/record.h"
+
+#define BUCKETS_PER_BLOCK 256
 
 struct sample_key {
     const struct stream_thread *thread; /* never null */
@@ -25,20 +28,29 @@ struct bucket {
     uint64_t samples;
     uint64_t weight;
     uint64_t last_time;
-    struct bucket *next;
 };
 
 /* It starts zeroed. Buckets keep their address, and are listed in the order that they came. */
 struct buckets {
-    struct bucket *first;
-    struct bucket *last;
     size_t count;
-    struct bucket **slots; /* open addressing, at most three quarters full */
-    size_t n_slots;
+
+    /* Private. */
+    struct bucket **blocks;
+    size_t n_blocks, blocks_capacity;
+    struct slots by_key;
 };
 
-#define FOREACH_BUCKET(bucket, buckets) \
-    for (struct bucket *bucket = (buckets)->first; bucket; bucket = bucket->next)
+/* Null past the last. */
+static inline struct bucket *buckets_at(const struct buckets *buckets, size_t index)
+{
+    return index < buckets->count
+               ? &buckets->blocks[index / BUCKETS_PER_BLOCK][index % BUCKETS_PER_BLOCK]
+               : NULL;
+}
+
+#define FOREACH_BUCKET(each, buckets)                        \
+    for (struct bucket *each = buckets_at(buckets, 0); each; \
+         each = buckets_at(buckets, each->index + 1))
 
 /* Adds an empty one if there is none. */
 struct bucket *buckets_get(struct buckets *buckets, const struct sample_key *key);
