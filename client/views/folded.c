@@ -1,62 +1,65 @@
 /* Folded stacks: a line for each distinct stack, as "thread;outer;inner count", in sorted order.
- * The order comes from the tree, so only one line at a time is spelled out. */
+ * Lines are sorted by a few frames at a time, so only one at a time is spelled out. */
 #include "client/views/formats.h"
 
 #include "client/cli/terminal.h"
 #include "proto/base/duration.h"
 #include "proto/base/text.h"
-#include "proto/query/calltree.h"
+#include "proto/query/symbols.h"
 
 #include <sys/param.h>
 
 /* A common divisor shorter than any timer's period is chance, and no unit. */
 #define UNIT_MIN (20 * MICROSECOND)
+/* Most names are no longer than this, and a copy of a fixed size is the quickest. */
+#define SHORT_NAME 32
+#define WINDOW_FRAMES 16
+/* Sorting a frame takes as long as writing this many bytes. */
+#define SORTING_COST 4
 
 struct line {
+    const struct bucket *bucket; /* null once it is merged into another */
     const struct buffer *comm;
-    uint32_t node;
-    uint32_t depth;
     uint64_t weight;
+    size_t length;                  /* up to its count */
+    uint32_t window[WINDOW_FRAMES]; /* the ranks of the frames that are being compared, or 0 */
 };
 
 struct folder {
-    struct calltree tree;
+    struct frame_symbols symbols;
+    struct symbol_path path;
     struct table comms; /* a thread's name: its struct buffer, spelled */
     struct line *lines; /* one for each bucket */
     size_t n_lines, lines_capacity;
     struct buffer *names; /* by symbol */
-    uint64_t *lengths;    /* by node, as are the ranks */
-    uint32_t *ranks;
-};
-
-/* The line that ends at a node, or all the lines that go on from it. */
-struct branch {
-    uint32_t node;
-    bool goes_on;
+    size_t n_names, names_capacity;
+    uint32_t *ranks; /* by word, from 1 in the order of their text */
 };
 
 static void folder_done(struct folder *folder)
 {
-    ARRAY_FOREACH (name, folder->names, folder->tree.symbols.count)
+    ARRAY_FOREACH (name, folder->names, folder->n_names)
         buffer_done(name);
     TABLE_FOREACH (struct buffer, comm, &folder->comms)
         buffer_done(comm);
     table_done(&folder->comms);
     free(folder->lines);
     free(folder->names);
-    free(folder->lengths);
     free(folder->ranks);
-    calltree_done(&folder->tree);
+    free(folder->path.symbols);
+    frame_symbols_done(&folder->symbols);
 }
 
-/* NAME ends with the separator, which the format has no way to escape. */
-static void spell_name(const char *text, struct buffer *name)
+/* The name ends with the separator, which the format has no way to escape. */
+static struct buffer spell_name(const char *text)
 {
-    text_append_printable(name, text[0] ? text : "[unnamed]");
-    for (char *at = buffer_string(name); (at = strchr(at, ';'));)
+    struct buffer name = {0};
+    text_append_printable(&name, text[0] ? text : "[unnamed]");
+    for (char *at = buffer_string(&name); (at = strchr(at, ';'));)
         *at = ':';
-    buffer_append_char(name, ';');
-    buffer_string(name);
+    buffer_append_char(&name, ';');
+    memset(buffer_reserve(&name, SHORT_NAME), 0, SHORT_NAME);
+    return name;
 }
 
 static void add_line(struct folder *folder, const struct bucket *bucket)
@@ -64,95 +67,102 @@ static void add_line(struct folder *folder, const struct bucket *bucket)
     const char *comm = bucket->key.thread->comm;
     struct buffer *spelled = TABLE_INSERT(&folder->comms, comm, struct buffer, NULL);
     if (!spelled->data)
-        spell_name(comm, spelled);
+        *spelled = spell_name(comm);
+    frame_symbols_trace_marked(&folder->symbols, &bucket->key, 0, SIZE_MAX, &folder->path);
+    for (size_t symbol = folder->n_names; symbol < folder->symbols.count; symbol++)
+        *ARRAY_PUSH(folder->names, folder->n_names, folder->names_capacity) =
+            spell_name(frame_label(folder->symbols.items[symbol].frame));
+    size_t length = spelled->length;
+    ARRAY_FOREACH (symbol, folder->path.symbols, folder->path.length)
+        length += folder->names[*symbol].length;
     *ARRAY_PUSH(folder->lines, folder->n_lines, folder->lines_capacity) =
-        (struct line){spelled, calltree_add_marked(&folder->tree, &bucket->key),
-                      sample_key_depth(&bucket->key), bucket->weight};
+        (struct line){bucket, spelled, bucket->weight, length};
 }
 
-/* In descending order, for a stack. */
-static int compare_branches(const void *left_pointer, const void *right_pointer, void *user)
+/* A name is two words, which sort apart: with its separator, and as the last of a line. */
+static uint32_t word_of(uint32_t symbol, bool is_last)
 {
-    const struct folder *folder = user;
-    const struct branch *left = left_pointer;
-    const struct branch *right = right_pointer;
-    const struct buffer *left_name = &folder->names[folder->tree.nodes[left->node].symbol];
-    const struct buffer *right_name = &folder->names[folder->tree.nodes[right->node].symbol];
-    size_t left_length = left_name->length - !left->goes_on;
-    size_t right_length = right_name->length - !right->goes_on;
-    int order = left_name == right_name
-                    ? 0
-                    : memcmp(right_name->data, left_name->data, MIN(left_length, right_length));
-    return order ?: compare_numbers(right_length, left_length);
+    return 2 * symbol + is_last;
 }
 
-static void rank_nodes(struct folder *folder)
+static int compare_words(const void *left_pointer, const void *right_pointer, void *user)
 {
-    const struct call_node *nodes = folder->tree.nodes;
-    AUTO_FREE struct branch *branches = NULL;
-    size_t count = 0;
-    size_t capacity = 0;
-    folder->ranks = xcalloc(folder->tree.n_nodes, sizeof(*folder->ranks));
-    *ARRAY_PUSH(branches, count, capacity) = (struct branch){CALLTREE_ROOT, true};
-    for (uint32_t rank = 0; count > 0;) {
-        struct branch branch = branches[--count];
-        if (!branch.goes_on) {
-            folder->ranks[branch.node] = rank++;
-            continue;
-        }
-        size_t first = count;
-        for (uint32_t child = nodes[branch.node].first_child; child;
-             child = nodes[child].next_sibling) {
-            *ARRAY_PUSH(branches, count, capacity) = (struct branch){child, true};
-            *ARRAY_PUSH(branches, count, capacity) = (struct branch){child, false};
-        }
-        qsort_r(branches + first, count - first, sizeof(*branches), compare_branches, folder);
+    const struct buffer *names = user;
+    uint32_t left = *(const uint32_t *)left_pointer;
+    uint32_t right = *(const uint32_t *)right_pointer;
+    size_t left_length = names[left / 2].length - left % 2;
+    size_t right_length = names[right / 2].length - right % 2;
+    return memcmp(names[left / 2].data, names[right / 2].data, MIN(left_length, right_length))
+               ?: compare_numbers(left_length, right_length);
+}
+
+static void rank_words(struct folder *folder)
+{
+    uint32_t n_words = word_of(folder->n_names, false);
+    AUTO_FREE uint32_t *words = xcalloc(n_words, sizeof(*words));
+    for (uint32_t word = 0; word < n_words; word++)
+        words[word] = word;
+    qsort_r(words, n_words, sizeof(*words), compare_words, folder->names);
+    folder->ranks = xcalloc(n_words, sizeof(*folder->ranks));
+    for (uint32_t i = 0, rank = 0; i < n_words; i++) {
+        rank += i == 0 || compare_words(&words[i - 1], &words[i], folder->names) != 0;
+        folder->ranks[words[i]] = rank;
     }
 }
 
-static int compare_lines(const void *left_pointer, const void *right_pointer, void *user)
+static void move_window(struct folder *folder, struct line *line, size_t depth)
 {
-    const struct folder *folder = user;
+    struct symbol_path *path = &folder->path;
+    /* One more frame shows whether the window's last is the line's. */
+    frame_symbols_trace_marked(&folder->symbols, &line->bucket->key, depth,
+                               depth + WINDOW_FRAMES + 1, path);
+    for (size_t i = 0; i < WINDOW_FRAMES; i++)
+        line->window[i] =
+            i < path->length ? folder->ranks[word_of(path->symbols[i], i + 1 == path->length)] : 0;
+}
+
+static int compare_lines(const void *left_pointer, const void *right_pointer)
+{
     const struct line *left = left_pointer;
     const struct line *right = right_pointer;
     int order = left->comm == right->comm ? 0 : strcmp(left->comm->data, right->comm->data);
-    return order ?: compare_numbers(folder->ranks[left->node], folder->ranks[right->node]);
+    size_t i = 0;
+    while (i < WINDOW_FRAMES - 1 && left->window[i] == right->window[i])
+        i++;
+    return order ?: compare_numbers(left->window[i], right->window[i]);
 }
 
-/* Sorts the lines and merges those that are alike. Returns what their text costs. */
-static double sort_lines(struct folder *folder)
+/* How many of LINES, from the first on, are alike as far as their windows. */
+static size_t count_alike(const struct line *lines, size_t count)
 {
-    rank_nodes(folder);
-    qsort_r(folder->lines, folder->n_lines, sizeof(*folder->lines), compare_lines, folder);
-    size_t count = 0;
-    double length = 0;
-    ARRAY_FOREACH (line, folder->lines, folder->n_lines) {
-        if (count > 0 && compare_lines(&folder->lines[count - 1], line, folder) == 0) {
-            folder->lines[count - 1].weight += line->weight;
-            continue;
-        }
-        length += (double)(line->comm->length + (size_t)ALLOWANCE_FRAME_COST * line->depth +
-                           folder->lengths[line->node]);
-        folder->lines[count++] = *line;
-    }
-    folder->n_lines = count;
-    return length;
+    size_t n_alike = 1;
+    while (n_alike < count && compare_lines(lines, &lines[n_alike]) == 0)
+        n_alike++;
+    return n_alike;
 }
 
-static void write_line(const struct folder *folder, const struct line *line, uint64_t unit,
-                       struct buffer *out)
+static void merge_lines(struct line *lines, size_t count)
 {
-    const struct call_node *nodes = folder->tree.nodes;
-    buffer_append(out, line->comm->data, line->comm->length);
-    char *start = buffer_reserve(out, folder->lengths[line->node]);
-    for (uint32_t node = line->node; node != CALLTREE_ROOT; node = nodes[node].parent) {
-        const struct buffer *name = &folder->names[nodes[node].symbol];
-        memcpy(start + folder->lengths[node] - name->length, name->data, name->length);
+    ARRAY_FOREACH (line, lines + 1, count - 1) {
+        lines->weight += line->weight;
+        line->bucket = NULL;
     }
-    out->length += folder->lengths[line->node];
-    out->data[out->length - 1] = ' ';
-    buffer_append_uint(out, line->weight / unit);
-    buffer_append_char(out, '\n');
+}
+
+/* LINES have the same frames up to DEPTH. Those that are alike to their end are merged. */
+static void sort_lines(struct folder *folder, struct line *lines, size_t count, size_t depth)
+{
+    ARRAY_FOREACH (line, lines, count)
+        move_window(folder, line, depth);
+    if (count_alike(lines, count) < count)
+        qsort(lines, count, sizeof(*lines), compare_lines);
+    for (size_t n_alike = 0; count > 0; lines += n_alike, count -= n_alike) {
+        n_alike = count_alike(lines, count);
+        if (n_alike > 1 && lines->window[WINDOW_FRAMES - 1] != 0)
+            sort_lines(folder, lines, n_alike, depth + WINDOW_FRAMES);
+        else
+            merge_lines(lines, n_alike);
+    }
 }
 
 /* Returns whether the lines can be written. */
@@ -160,15 +170,45 @@ static bool fold(struct folder *folder, const struct profile *profile,
                  const struct measure *measure)
 {
     FOREACH_BUCKET (bucket, &profile->buckets)
-        if (bucket->key.measure == measure)
+        if (bucket->key.measure == measure &&
+            allowance_spend(profile->allowance, ACCOUNT_STACKS,
+                            (double)(SORTING_COST * sample_key_depth(&bucket->key))))
             add_line(folder, bucket);
     if (folder->n_lines == 0 || allowance_is_spent(profile->allowance))
         return false;
-    folder->names = xcalloc(folder->tree.symbols.count, sizeof(*folder->names));
-    for (size_t i = 0; i < folder->tree.symbols.count; i++)
-        spell_name(frame_label(folder->tree.symbols.items[i].frame), &folder->names[i]);
-    folder->lengths = calltree_spelled_lengths(&folder->tree, folder->names);
-    return allowance_spend(profile->allowance, ACCOUNT_STACKS, sort_lines(folder));
+    rank_words(folder);
+    sort_lines(folder, folder->lines, folder->n_lines, 0);
+    double size = 0;
+    ARRAY_FOREACH (line, folder->lines, folder->n_lines)
+        if (line->bucket)
+            size += (double)(line->length + (ALLOWANCE_FRAME_COST - SORTING_COST) *
+                                                sample_key_depth(&line->bucket->key));
+    return allowance_spend(profile->allowance, ACCOUNT_STACKS, size);
+}
+
+/* It may write up to SHORT_NAME bytes past the end that it returns. */
+static char *copy_name(char *to, struct buffer name)
+{
+    if (name.length <= SHORT_NAME)
+        memcpy(to, name.data, SHORT_NAME);
+    else
+        memcpy(to, name.data, name.length);
+    return to + name.length;
+}
+
+static void write_line(struct folder *folder, const struct line *line, uint64_t unit,
+                       struct buffer *out)
+{
+    frame_symbols_trace_marked(&folder->symbols, &line->bucket->key, 0, SIZE_MAX, &folder->path);
+    const struct symbol_path path = folder->path;
+    const struct buffer *names = folder->names;
+    char *end = copy_name(buffer_reserve(out, line->length + SHORT_NAME), *line->comm);
+    ARRAY_FOREACH (symbol, path.symbols, path.length)
+        end = copy_name(end, names[*symbol]);
+    end[-1] = ' ';
+    out->length += line->length;
+    buffer_append_uint(out, line->weight / unit);
+    buffer_append_char(out, '\n');
 }
 
 int folded_export(struct input *input, struct sink *sink, struct error *error)
@@ -177,15 +217,16 @@ int folded_export(struct input *input, struct sink *sink, struct error *error)
         return error_code(error);
     const struct measure *measure = input_one_measure(input);
     CLEANUP(folder_done)
-    struct folder folder = {.tree = {{GRAIN_FUNCTION, .across_modules = true,
-                                      .allowance = input->store.profile.allowance}}};
+    struct folder folder = {
+        {GRAIN_FUNCTION, .across_modules = true, .allowance = input->store.profile.allowance}};
     if (!measure || !fold(&folder, &input->store.profile, measure))
         return 0;
     uint64_t unit = measure->is_time && measure->divisor >= UNIT_MIN ? measure->divisor : 1;
     if (measure->is_time)
         terminal_say("a count of 1 stands for %s", duration_format(unit).text);
     ARRAY_FOREACH (line, folder.lines, folder.n_lines) {
-        write_line(&folder, line, unit, &sink->text);
+        if (line->bucket)
+            write_line(&folder, line, unit, &sink->text);
         sink_drain(sink);
     }
     return 0;

@@ -3,7 +3,7 @@
 
 #include "proto/base/duration.h"
 #include "proto/base/text.h"
-#include "proto/query/calltree.h"
+#include "proto/query/symbols.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -14,23 +14,22 @@
 #define HEADING_BYTES 64
 
 struct script {
-    struct calltree tree;
-    uint32_t *leaves;     /* by bucket */
+    struct frame_symbols symbols;
+    struct symbol_path path;
     struct buffer *lines; /* by symbol */
-    uint64_t *lengths;    /* by node */
+    size_t n_lines, lines_capacity;
     struct timed_sample *samples;
     size_t n_samples, samples_capacity;
 };
 
 static void script_done(struct script *script)
 {
-    ARRAY_FOREACH (line, script->lines, script->tree.symbols.count)
+    ARRAY_FOREACH (line, script->lines, script->n_lines)
         buffer_done(line);
-    free(script->lengths);
     free(script->lines);
-    free(script->leaves);
+    free(script->path.symbols);
     free(script->samples);
-    calltree_done(&script->tree);
+    frame_symbols_done(&script->symbols);
 }
 
 /* For the fields that readers end at a space. */
@@ -89,40 +88,39 @@ static struct buffer frame_line(const struct frame_symbol *symbol)
     return line;
 }
 
-static void name_stacks(struct script *script, const struct profile *profile)
+/* Sets the path, and makes the lines that it needs. */
+static void trace(struct script *script, const struct sample_key *key)
 {
-    script->leaves = xcalloc(profile->buckets.count, sizeof(*script->leaves));
-    FOREACH_BUCKET (bucket, &profile->buckets)
-        script->leaves[bucket->index] = calltree_add_marked(&script->tree, &bucket->key);
-    script->lines = xcalloc(script->tree.symbols.count, sizeof(*script->lines));
-    for (size_t i = 0; i < script->tree.symbols.count; i++)
-        script->lines[i] = frame_line(&script->tree.symbols.items[i]);
-    script->lengths = calltree_spelled_lengths(&script->tree, script->lines);
+    frame_symbols_trace_marked(&script->symbols, key, 0, SIZE_MAX, &script->path);
+    for (size_t symbol = script->n_lines; symbol < script->symbols.count; symbol++)
+        *ARRAY_PUSH(script->lines, script->n_lines, script->lines_capacity) =
+            frame_line(&script->symbols.items[symbol]);
 }
 
-static double size_of(const struct script *script, const struct timed_sample *sample)
+static double size_of(struct script *script, const struct sample_key *key)
 {
-    const struct bucket *bucket = sample->bucket;
-    return (double)(HEADING_BYTES + ALLOWANCE_FRAME_COST * sample_key_depth(&bucket->key) +
-                    strlen(bucket->key.thread->comm) +
-                    script->lengths[script->leaves[bucket->index]]);
+    size_t size =
+        HEADING_BYTES + ALLOWANCE_FRAME_COST * sample_key_depth(key) + strlen(key->thread->comm);
+    trace(script, key);
+    ARRAY_FOREACH (symbol, script->path.symbols, script->path.length)
+        size += script->lines[*symbol].length;
+    return (double)size;
 }
 
 /* Pays for the samples as they are. Returns the shortest pieces that the rest would pay for. */
-static uint64_t pay_for_samples(const struct script *script, const struct input *input,
+static uint64_t pay_for_samples(struct script *script, const struct profile *profile,
                                 const struct measure *measure)
 {
-    double size = 0;
     double size_by_wait = 0;
-    ARRAY_FOREACH (sample, input->store.timeline, input->store.n_timed) {
-        if (sample->bucket->key.measure != measure)
+    FOREACH_BUCKET (bucket, &profile->buckets) {
+        if (bucket->key.measure != measure || allowance_is_spent(profile->allowance))
             continue;
-        size += size_of(script, sample);
-        if (sample->bucket->key.off_cpu)
-            size_by_wait += size_of(script, sample) * (double)sample->weight;
+        double size = size_of(script, &bucket->key);
+        allowance_spend(profile->allowance, ACCOUNT_SAMPLES, size * (double)bucket->samples);
+        if (bucket->key.off_cpu)
+            size_by_wait += size * (double)bucket->weight;
     }
-    allowance_spend(input->store.profile.allowance, ACCOUNT_SAMPLES, size);
-    double room = MAX(allowance_left(input->store.profile.allowance, ACCOUNT_SAMPLES), 1);
+    double room = MAX(allowance_left(profile->allowance, ACCOUNT_SAMPLES), 1);
     return (uint64_t)MIN(size_by_wait / room, (double)STREAM_AMOUNT_MAX);
 }
 
@@ -150,7 +148,8 @@ static int compare_times(const void *left, const void *right)
 static void choose_samples(struct script *script, const struct input *input,
                            const struct measure *measure)
 {
-    uint64_t length = piece_length(input, measure, pay_for_samples(script, input, measure));
+    uint64_t length =
+        piece_length(input, measure, pay_for_samples(script, &input->store.profile, measure));
     if (allowance_is_spent(input->store.profile.allowance))
         return;
     ARRAY_FOREACH (sample, input->store.timeline, input->store.n_timed) {
@@ -177,8 +176,8 @@ static const char *event_name(const struct measure *measure)
     return measure->off_cpu > 0 ? "wall-clock" : "cpu-clock";
 }
 
-static void write_sample(const struct script *script, const struct timed_sample *sample,
-                         uint64_t start, struct sink *sink)
+static void write_sample(struct script *script, const struct timed_sample *sample, uint64_t start,
+                         struct sink *sink)
 {
     struct buffer *out = &sink->text;
     const struct sample_key *key = &sample->bucket->key;
@@ -189,10 +188,9 @@ static void write_sample(const struct script *script, const struct timed_sample 
                   sample->weight);
     append_word(out, event_name(key->measure));
     buffer_append_string(out, ": \n");
-    const struct call_node *nodes = script->tree.nodes;
-    for (uint32_t node = script->leaves[sample->bucket->index]; node != CALLTREE_ROOT;
-         node = nodes[node].parent) {
-        const struct buffer *line = &script->lines[nodes[node].symbol];
+    trace(script, key);
+    for (size_t depth = script->path.length; depth > 0; depth--) {
+        const struct buffer *line = &script->lines[script->path.symbols[depth - 1]];
         buffer_append(out, line->data, line->length);
         sink_drain(sink);
     }
@@ -208,8 +206,7 @@ int perf_script_export(struct input *input, struct sink *sink, struct error *err
     if (!measure)
         return 0;
     CLEANUP(script_done)
-    struct script script = {.tree = {{GRAIN_ADDRESS, .allowance = input->store.profile.allowance}}};
-    name_stacks(&script, &input->store.profile);
+    struct script script = {{GRAIN_ADDRESS, .allowance = input->store.profile.allowance}};
     choose_samples(&script, input, measure);
     uint64_t start = span_uint(input_session_member(input, "start"));
     ARRAY_FOREACH (sample, script.samples, script.n_samples)

@@ -2,16 +2,16 @@
  * above the user's. The work is linear in the stream, however many frames the stacks share. */
 #pragma once
 
+#include "proto/base/slots.h"
 #include "proto/query/symbols.h"
 
 #define CALLTREE_ROOT 0
 
-/* A node's parent comes before it. No node has the root as a child or sibling, so 0 means none. */
+/* A node's parent comes before it. The nodes that one stack adds are a run, in which each is the
+ * parent of the next, so most need no more than this to be found. */
 struct call_node {
     uint32_t symbol;
     uint32_t parent;
-    uint32_t first_child;
-    uint32_t next_sibling;
 };
 
 /* Set what the symbols need, and leave the rest zeroed. Once their allowance is spent, stacks are
@@ -22,21 +22,28 @@ struct calltree {
     size_t n_nodes, nodes_capacity;
 
     /* Private. */
-    struct table node_by_call;
-    struct table node_by_link;
-    struct stack_cursor *path;
-    size_t path_capacity;
+    struct slots forks; /* the nodes that do not come straight after their parent */
+    struct table node_by_stretch;
 };
 
 /* Returns the node of the innermost frame, which is never the root. */
 uint32_t calltree_add(struct calltree *tree, const struct sample_key *key);
 /* The same, with a last frame "[off-cpu]" on such a sample, for formats that have only stacks. */
 uint32_t calltree_add_marked(struct calltree *tree, const struct sample_key *key);
-/* Returns the child of PARENT for SYMBOL, adding one if there is none. */
-uint32_t calltree_add_call(struct calltree *tree, uint32_t parent, uint32_t symbol);
+/* Follows a call of each of SYMBOLS from PARENT, adding the nodes that it lacks; returns the last.
+ */
+uint32_t calltree_add_calls(struct calltree *tree, uint32_t parent, const uint32_t *symbols,
+                            size_t count);
 
-/* For each node, the length of the TEXTS, by symbol, from the root to it. The caller frees it. */
-uint64_t *calltree_spelled_lengths(const struct calltree *tree, const struct buffer *texts);
+/* No node has the root as a child or sibling, so 0 means none. */
+struct call_links {
+    uint32_t first_child;
+    uint32_t next_sibling;
+};
+
+/* Links the first COUNT nodes of ORDER, which starts with the root; null is that of their numbers.
+ * The caller frees the result, which is by node. */
+struct call_links *calltree_link(const struct calltree *tree, const uint32_t *order, size_t count);
 
 static inline const struct frame_symbol *calltree_symbol(const struct calltree *tree, uint32_t node)
 {

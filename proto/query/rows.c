@@ -24,10 +24,11 @@ struct symbol_amounts {
     struct amount total;
     uint32_t n_on_path;
     uint32_t last_bucket; /* one more than the index of the latest that its total counts */
+    bool is_function;     /* the one whose calls are asked for */
 };
 
 struct tally {
-    struct calltree tree;           /* it has nodes only if the query needs them */
+    struct calltree tree;           /* it has nodes only if the stacks are deep */
     struct symbol_amounts *amounts; /* by symbol */
     size_t count, capacity;
     struct symbol_path path;
@@ -43,84 +44,100 @@ static void push(struct rows *rows, struct row row)
     *ARRAY_PUSH(rows->items, rows->count, rows->capacity) = row;
 }
 
-static bool is_function(const struct rows_query *query, const struct calltree *tree, uint32_t node)
+static bool is_function(const struct rows_query *query, const struct stream_frame *frame)
 {
-    const struct stream_frame *frame = calltree_symbol(tree, node)->frame;
-    return text_equal(frame_label(frame), query->function) &&
+    return query->function && text_equal(frame_label(frame), query->function) &&
            (!query->function_module || text_equal(frame->module->name, query->function_module));
 }
 
-/* The amounts that NODE adds to: its own symbol's, its caller's, or none. */
-static struct symbol_amounts *credited(const struct rows_query *query, const struct calltree *tree,
-                                       uint32_t node, struct symbol_amounts *symbols)
+static void learn_symbols(const struct rows_query *query, struct tally *tally)
+{
+    for (size_t symbol = tally->count; symbol < tally->tree.symbols.count; symbol++)
+        *ARRAY_PUSH(tally->amounts, tally->count, tally->capacity) = (struct symbol_amounts){
+            .is_function = is_function(query, tally->tree.symbols.items[symbol].frame)};
+}
+
+/* The amounts that a call adds to: the callee's, the caller's, or none. An outermost frame has a
+ * null CALLER. */
+static inline struct symbol_amounts *credited(const struct rows_query *query,
+                                              struct symbol_amounts *caller,
+                                              struct symbol_amounts *callee)
 {
     if (!query->function)
-        return &symbols[tree->nodes[node].symbol];
-    uint32_t caller = tree->nodes[node].parent;
-    uint32_t own = query->lists_callees ? caller : node;
-    uint32_t other = query->lists_callees ? node : caller;
-    if (caller == CALLTREE_ROOT || !is_function(query, tree, own) ||
-        is_function(query, tree, other))
-        return NULL;
-    return &symbols[tree->nodes[other].symbol];
+        return callee;
+    struct symbol_amounts *own = query->lists_callees ? caller : callee;
+    struct symbol_amounts *other = query->lists_callees ? callee : caller;
+    return caller && own->is_function && !other->is_function ? other : NULL;
+}
+
+static struct symbol_amounts *credited_at_node(const struct rows_query *query,
+                                               const struct tally *tally, uint32_t node)
+{
+    const struct call_node *nodes = tally->tree.nodes;
+    uint32_t caller = nodes[node].parent;
+    return credited(query, caller != CALLTREE_ROOT ? &tally->amounts[nodes[caller].symbol] : NULL,
+                    &tally->amounts[nodes[node].symbol]);
+}
+
+static inline struct symbol_amounts *credited_on_path(const struct rows_query *query,
+                                                      const struct tally *tally, size_t depth)
+{
+    const uint32_t *path = tally->path.symbols;
+    return credited(query, depth > 0 ? &tally->amounts[path[depth - 1]] : NULL,
+                    &tally->amounts[path[depth]]);
 }
 
 /* Depth first, so that only a symbol's outermost node on each path adds to its total. */
-static void weigh_symbols(const struct rows_query *query, const struct calltree *tree,
-                          const struct amounts *nodes, struct symbol_amounts *symbols)
+static void weigh_symbols(const struct rows_query *query, const struct tally *tally,
+                          const struct amounts *nodes)
 {
-    uint32_t next = tree->nodes[CALLTREE_ROOT].first_child;
+    const struct calltree *tree = &tally->tree;
+    AUTO_FREE struct call_links *links = calltree_link(tree, NULL, tree->n_nodes);
+    uint32_t next = links[CALLTREE_ROOT].first_child;
     while (next != CALLTREE_ROOT) {
         uint32_t node = next;
-        struct symbol_amounts *symbol = credited(query, tree, node, symbols);
+        struct symbol_amounts *symbol = credited_at_node(query, tally, node);
         if (symbol)
             amount_add(&symbol->self, nodes[node].self);
         if (symbol && symbol->n_on_path++ == 0)
             amount_add(&symbol->total, nodes[node].total);
-        next = tree->nodes[node].first_child;
+        next = links[node].first_child;
         for (; next == CALLTREE_ROOT && node != CALLTREE_ROOT; node = tree->nodes[node].parent) {
-            symbol = credited(query, tree, node, symbols);
+            symbol = credited_at_node(query, tally, node);
             if (symbol)
                 symbol->n_on_path--;
-            next = tree->nodes[node].next_sibling;
+            next = links[node].next_sibling;
         }
     }
-}
-
-static struct symbol_amounts *amounts_of(struct tally *tally, uint32_t symbol)
-{
-    while (tally->count <= symbol)
-        *ARRAY_PUSH(tally->amounts, tally->count, tally->capacity) = (struct symbol_amounts){0};
-    return &tally->amounts[symbol];
 }
 
 static void weigh_by_tree(const struct job *job, struct tally *tally)
 {
     AUTO_FREE struct amounts *nodes = amounts_weigh_tree(&job->weighing, &tally->tree);
-    if (!nodes)
-        return;
-    amounts_of(tally, tally->tree.symbols.count - 1);
-    weigh_symbols(job->query, &tally->tree, nodes, tally->amounts);
-}
-
-static void count_once(struct tally *tally, uint32_t symbol, const struct bucket *bucket)
-{
-    struct symbol_amounts *amounts = amounts_of(tally, symbol);
-    if (amounts->last_bucket != bucket->index + 1)
-        amount_add(&amounts->total, amount_of_bucket(bucket));
-    amounts->last_bucket = bucket->index + 1;
+    learn_symbols(job->query, tally);
+    if (nodes && tally->amounts)
+        weigh_symbols(job->query, tally, nodes);
 }
 
 static void weigh_by_walking(const struct job *job, struct tally *tally,
                              const struct bucket *bucket)
 {
-    struct symbol_path *path = &tally->path;
-    frame_symbols_trace(&tally->tree.symbols, &bucket->key, path);
-    ARRAY_FOREACH (symbol, path->symbols, path->length)
-        count_once(tally, *symbol, bucket);
-    uint32_t own =
-        path->symbols[path->length - 1 - amounts_frames_past_self(&job->weighing, &bucket->key)];
-    amount_add(&amounts_of(tally, own)->self, amount_of_bucket(bucket));
+    frame_symbols_trace(&tally->tree.symbols, &bucket->key, &tally->path);
+    learn_symbols(job->query, tally);
+    const struct amount amount = amount_of_bucket(bucket);
+    const uint32_t mark = bucket->index + 1;
+    const size_t length = tally->path.length;
+    for (size_t depth = 0; depth < length; depth++) {
+        struct symbol_amounts *symbol = credited_on_path(job->query, tally, depth);
+        if (symbol && symbol->last_bucket != mark) {
+            amount_add(&symbol->total, amount);
+            symbol->last_bucket = mark;
+        }
+    }
+    struct symbol_amounts *own = credited_on_path(
+        job->query, tally, length - 1 - amounts_frames_past_self(&job->weighing, &bucket->key));
+    if (own)
+        amount_add(&own->self, amount);
 }
 
 static bool needs_tree(const struct job *job)
@@ -133,7 +150,7 @@ static bool needs_tree(const struct job *job)
         n_frames += sample_key_depth(&bucket->key);
         n_buckets++;
     }
-    return job->query->function || n_frames > WALKED_DEPTH_MAX * n_buckets;
+    return n_frames > WALKED_DEPTH_MAX * n_buckets;
 }
 
 static void add_frame_rows(const struct job *job)

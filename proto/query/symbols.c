@@ -1,8 +1,12 @@
 #include "proto/query/symbols.h"
 
+#include <sys/param.h>
+
 /* About how much memory each takes, with what a view keeps for it. */
 #define FRAME_COST 112
 #define SYMBOL_COST 384
+/* Marks a frame's index where its symbol will be. */
+#define UNREAD (1U << 31)
 
 static const struct stream_module no_module = {.name = "[none]"};
 
@@ -101,39 +105,68 @@ uint32_t frame_symbols_add(struct frame_symbols *symbols, const struct stream_fr
     return *symbol;
 }
 
-uint32_t frame_symbols_add_listed(struct frame_symbols *symbols, const struct frame_list *frames,
-                                  uint32_t index, enum symbol_kind kind)
+static uint32_t read_frame(struct frame_symbols *symbols, const struct frame_list *frames,
+                           uint32_t index, enum symbol_kind kind)
 {
-    ARRAY_RESERVE(symbols->by_index, symbols->index_capacity, index + 1);
-    while (symbols->n_indexed <= index)
-        symbols->by_index[symbols->n_indexed++] = 0;
-    allowance_spend(symbols->allowance, ACCOUNT_MEMORY, FRAME_COST);
-    uint32_t symbol = frame_symbols_add(symbols, frames->items[index], kind);
-    symbols->by_index[index] = symbol + 1;
-    return symbol;
+    if (symbols->by_index[index] & UNREAD) {
+        allowance_spend(symbols->allowance, ACCOUNT_MEMORY, FRAME_COST);
+        symbols->by_index[index] = frame_symbols_add(symbols, frames->items[index], kind);
+    }
+    return symbols->by_index[index];
+}
+
+void frame_symbols_of_frames(struct frame_symbols *symbols, struct stack_cursor at, uint32_t floor,
+                             enum symbol_kind kind, uint32_t *path)
+{
+    const struct frame_list *frames = at.holder->frames;
+    for (uint32_t index = symbols->n_indexed; index < frames->count; index++)
+        *ARRAY_PUSH(symbols->by_index, symbols->n_indexed, symbols->index_capacity) =
+            index | UNREAD;
+    if (!(stack_map(at, floor, symbols->by_index, path) & UNREAD))
+        return;
+    ARRAY_FOREACH (step, path, at.depth - floor)
+        if (*step & UNREAD)
+            *step = read_frame(symbols, frames, *step & ~UNREAD, kind);
+}
+
+/* Sets PATH to those frames of PARTS that have at least FROM callers and fewer than TO. */
+static void trace_parts(struct frame_symbols *symbols, const struct path_part *parts,
+                        size_t n_parts, size_t from, size_t to, struct symbol_path *path)
+{
+    size_t depth = 0;
+    path->length = 0;
+    ARRAY_FOREACH (part, parts, n_parts) {
+        if (part->made_up && depth >= from && depth < to)
+            *ARRAY_PUSH(path->symbols, path->length, path->capacity) =
+                frame_symbols_add(symbols, part->made_up, SYMBOL_MADE_UP);
+        size_t start = depth + (part->made_up != NULL);
+        const struct stream_stack *stack = part->stack;
+        depth = start + (stack ? stack->n_frames - stack->n_async : 0);
+        if (!stack || MAX(start, from) >= MIN(depth, to))
+            continue;
+        uint32_t floor = stack->n_async + MAX(start, from) - start;
+        struct stack_cursor at = stack_seek(stack, stack->n_async + MIN(depth, to) - start);
+        ARRAY_RESERVE(path->symbols, path->capacity, path->length + at.depth - floor);
+        frame_symbols_of_frames(symbols, at, floor, part->kind, path->symbols + path->length);
+        path->length += at.depth - floor;
+    }
 }
 
 void frame_symbols_trace(struct frame_symbols *symbols, const struct sample_key *key,
                          struct symbol_path *path)
 {
     struct path_part parts[PATH_PARTS];
-    uint32_t *next =
-        ARRAY_RESERVE(path->symbols, path->capacity, sample_key_depth(key) + PATH_PARTS);
     path_of(key, parts);
-    ARRAY_FOREACH (part, parts, PATH_PARTS) {
-        if (part->made_up)
-            *next++ = frame_symbols_add(symbols, part->made_up, SYMBOL_MADE_UP);
-        const struct stream_stack *stack = part->stack;
-        size_t depth = stack ? stack->n_frames - stack->n_async : 0;
-        struct stack_cursor at = stack_begin(stack);
-        /* Outermost first, so that symbols are numbered in the same order as by a tree. */
-        for (size_t i = depth; i-- > 0;)
-            next[i] = stack_next_index(&at);
-        ARRAY_FOREACH (step, next, depth)
-            *step = frame_symbols_of_frame(symbols, stack->frames, *step, part->kind);
-        next += depth;
-    }
-    path->length = next - path->symbols;
+    trace_parts(symbols, parts, PATH_PARTS, 0, SIZE_MAX, path);
+}
+
+void frame_symbols_trace_marked(struct frame_symbols *symbols, const struct sample_key *key,
+                                size_t from, size_t to, struct symbol_path *path)
+{
+    struct path_part parts[PATH_PARTS + 1];
+    path_of(key, parts);
+    parts[PATH_PARTS] = (struct path_part){key->off_cpu ? &off_cpu_frame : NULL};
+    trace_parts(symbols, parts, PATH_PARTS + 1, from, to, path);
 }
 
 void frame_symbols_done(struct frame_symbols *symbols)

@@ -57,7 +57,7 @@ struct frame_symbols {
     size_t count, capacity;
 
     /* Private. */
-    uint32_t *by_index; /* for each frame of the list, one more than its symbol; or 0 */
+    uint32_t *by_index; /* the symbol of each frame of the list */
     size_t n_indexed, index_capacity;
     struct table by_name;
     struct buffer name;
@@ -65,17 +65,9 @@ struct frame_symbols {
 
 uint32_t frame_symbols_add(struct frame_symbols *symbols, const struct stream_frame *frame,
                            enum symbol_kind kind);
-uint32_t frame_symbols_add_listed(struct frame_symbols *symbols, const struct frame_list *frames,
-                                  uint32_t index, enum symbol_kind kind);
-
-/* Only a frame's first use reads it. */
-static inline uint32_t frame_symbols_of_frame(struct frame_symbols *symbols,
-                                              const struct frame_list *frames, uint32_t index,
-                                              enum symbol_kind kind)
-{
-    uint32_t known = index < symbols->n_indexed ? symbols->by_index[index] : 0;
-    return known > 0 ? known - 1 : frame_symbols_add_listed(symbols, frames, index, kind);
-}
+/* As stack_map(), to symbols, for at least one frame. Only a frame's first use reads it. */
+void frame_symbols_of_frames(struct frame_symbols *symbols, struct stack_cursor at, uint32_t floor,
+                             enum symbol_kind kind, uint32_t *path);
 
 /* Call it before adding the frames of another stream, whose indexes mean others. */
 static inline void frame_symbols_change_list(struct frame_symbols *symbols)
@@ -105,3 +97,7 @@ struct symbol_path {
 /* Replaces PATH with that of KEY. */
 void frame_symbols_trace(struct frame_symbols *symbols, const struct sample_key *key,
                          struct symbol_path *path);
+/* The same, with a last frame "[off-cpu]" on such a sample, for formats that have only stacks. It
+ * gives only the frames that have at least FROM callers, and fewer than TO. */
+void frame_symbols_trace_marked(struct frame_symbols *symbols, const struct sample_key *key,
+                                size_t from, size_t to, struct symbol_path *path);

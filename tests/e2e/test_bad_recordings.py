@@ -142,15 +142,28 @@ def test_a_stack_shares_any_part_of_any_base():
         [f"f{frame - 1}" for frame in stack[::-1]] for stack in stacks[1:]]
 
 
-def test_folded_lines_are_sorted_as_text():
+def test_a_frame_keeps_its_name_past_the_65536th():
+    planted = Planted()
+    frames = [planted.frame(f"f{number}") for number in range(65536)]
+    planted.add("stack", id=1, end="root", frames=[frames[-1], frames[0]])
+    planted.add("stack", id=2, end="root", frames=[planted.frame("last")], base=1, shared=2)
+    planted.add("sample", ustack=2, weight=1)
+    planted.save()
+    assert kperfctl("export", "--format", "folded").stdout == "[unknown];f0;f65535;last 1\n"
+
+
+@pytest.mark.parametrize("n_callers", [0, 14, 15, 40])
+def test_folded_lines_are_sorted_as_text(n_callers):
     planted = Planted()
     stacks = [["f", "g"], ["f.cold"], ["f"], ["f<int>", "a"], ["f", "g", "h"], ["f0", "a"]]
-    for comm in "ab", "a", "a.b":
+    for comm in "ab", "a", "a.b", "a":
         for stack in stacks:
-            planted.sample(stack, who=planted.thread(comm))
+            planted.sample(["caller"] * n_callers + stack, who=planted.thread(comm))
     planted.save()
-    lines = kperfctl("export", "--format", "folded").stdout.replace(" 1\n", "\n").splitlines()
-    assert lines == sorted(set(lines)) and len(lines) == 18
+    lines = [line.split() for line in kperfctl("export", "--format", "folded").stdout.splitlines()]
+    assert lines == sorted([";".join([comm, *["caller"] * n_callers, *stack]), count]
+                           for comm, count in (("a", "2"), ("a.b", "1"), ("ab", "1"))
+                           for stack in stacks)
 
 
 def compress(records):

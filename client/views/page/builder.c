@@ -70,7 +70,7 @@ static const char *kind_of(const struct frame_symbol *symbol)
                                               : "native";
 }
 
-static void put_tree(struct page_builder *builder)
+static void put_frames(struct page_builder *builder)
 {
     struct buffer *out = builder->out;
     const struct calltree *tree = &builder->tree;
@@ -83,18 +83,15 @@ static void put_tree(struct page_builder *builder)
         json_put_uint(out, NULL, symbol->frame->line);
     }
     json_close(out, ']');
-    json_open(out, "nodes", '[');
-    for (size_t node = CALLTREE_ROOT + 1; node < tree->n_nodes; node++) {
-        json_put_uint(out, NULL, node - tree->nodes[node].parent);
-        json_put_uint(out, NULL, tree->nodes[node].symbol);
-    }
-    json_close(out, ']');
 }
 
-void builder_finish(struct page_builder *builder)
+void builder_finish(struct page_builder *builder, size_t *nodes_offset)
 {
     struct buffer *out = builder->out;
-    put_tree(builder);
+    put_frames(builder);
+    json_open(out, "nodes", '[');
+    *nodes_offset = out->length;
+    json_close(out, ']');
     json_open(out, "threads", '[');
     TABLE_FOREACH (struct numbered_thread, known, &builder->threads) {
         json_put_uint(out, NULL, known->thread->pid);

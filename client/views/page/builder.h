@@ -32,8 +32,9 @@ const struct stream_stack *builder_sift(struct page_builder *builder, enum frame
 /* Writes the node of KEY's stack for each choice of frames; 0 if KEY is null.
  */
 void builder_put_stack(struct page_builder *builder, const struct sample_key *key);
-/* Writes the members that those numbers refer to. */
-void builder_finish(struct page_builder *builder);
+/* Writes the members that those numbers refer to, but leaves the array of the tree's nodes empty.
+ */
+void builder_finish(struct page_builder *builder, size_t *nodes_offset);
 void builder_done(struct page_builder *builder);
 
 /* The parts. Each writes members of the object that is open. */

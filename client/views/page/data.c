@@ -76,8 +76,9 @@ static bool has_language(const struct input *input)
     return input && decoder_has_language(reader_decoder(input->reader));
 }
 
-void page_data_put(const struct page_content *content, struct buffer *out)
+void page_data_build(struct page_data *data, const struct page_content *content)
 {
+    struct buffer *out = &data->json;
     const struct input *input = content->input;
     CLEANUP(builder_done)
     struct page_builder builder = {out,
@@ -99,7 +100,9 @@ void page_data_put(const struct page_content *content, struct buffer *out)
         page_put_sources(
             &builder, content->source_folder,
             members_wall_start((struct span){input->session.data, input->session.length}));
-    builder_finish(&builder);
+    builder_finish(&builder, &data->nodes_offset);
+    data->nodes = TAKE(builder.tree.nodes);
+    data->n_nodes = builder.tree.n_nodes;
     json_open(out, "notes", '[');
     FOREACH_MESSAGE (warning, content->warnings)
         json_put_string(out, NULL, warning);
@@ -107,4 +110,33 @@ void page_data_put(const struct page_content *content, struct buffer *out)
         json_put_string(out, NULL, table_key(note));
     json_close(out, ']');
     json_close(out, '}');
+}
+
+/* Without a "<", no name can close the script element or open a comment in it. */
+static void write_json(const char *json, const char *end, struct sink *sink)
+{
+    for (const char *bracket; (bracket = memchr(json, '<', end - json)); json = bracket + 1) {
+        buffer_append(&sink->text, json, bracket - json);
+        buffer_append_string(&sink->text, "\\u003c");
+        sink_drain(sink);
+    }
+    buffer_append(&sink->text, json, end - json);
+}
+
+void page_data_write(const struct page_data *data, struct sink *sink)
+{
+    const char *json = data->json.data;
+    write_json(json, json + data->nodes_offset, sink);
+    for (size_t node = CALLTREE_ROOT + 1; node < data->n_nodes; node++) {
+        json_put_uint(&sink->text, NULL, node - data->nodes[node].parent);
+        json_put_uint(&sink->text, NULL, data->nodes[node].symbol);
+        sink_drain(sink);
+    }
+    write_json(json + data->nodes_offset, json + data->json.length, sink);
+}
+
+void page_data_done(struct page_data *data)
+{
+    buffer_done(&data->json);
+    free(data->nodes);
 }

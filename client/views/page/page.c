@@ -14,28 +14,17 @@ static const char *copy_until(const char *template, const char *mark, struct buf
     return found + strlen(mark);
 }
 
-/* Without a "<", no name can close the script element or open a comment in it. */
-static void append_data(const char *json, struct sink *sink)
-{
-    for (const char *bracket; (bracket = strchr(json, '<')); json = bracket + 1) {
-        buffer_append(&sink->text, json, bracket - json);
-        buffer_append_string(&sink->text, "\\u003c");
-        sink_drain(sink);
-    }
-    buffer_append_string(&sink->text, json);
-}
-
 static int assemble(const struct page_content *content, struct sink *sink, struct error *error)
 {
-    AUTO_BUFFER struct buffer data = {0};
-    page_data_put(content, &data);
+    CLEANUP(page_data_done) struct page_data data = {0};
+    page_data_build(&data, content);
     if (reader_check(content->input->reader, error) < 0 ||
         (content->before && reader_check(content->before->reader, error) < 0))
         return error_code(error);
     const char *rest = copy_until(page_template, "@STYLE@", &sink->text);
     buffer_append_string(&sink->text, page_style);
     rest = copy_until(rest, "@DATA@", &sink->text);
-    append_data(buffer_string(&data), sink);
+    page_data_write(&data, sink);
     rest = copy_until(rest, "@SCRIPT@", &sink->text);
     buffer_append_string(&sink->text, page_script);
     buffer_append_string(&sink->text, rest);

@@ -15,6 +15,7 @@
 struct chart {
     struct tracks *tracks;
     struct calltree tree;
+    uint32_t *leaves;   /* by bucket; the root until it is added */
     uint32_t *entering; /* the nodes to open, innermost first */
     size_t entering_capacity;
 };
@@ -22,6 +23,7 @@ struct chart {
 static void chart_done(struct chart *chart)
 {
     calltree_done(&chart->tree);
+    free(chart->leaves);
     free(chart->entering);
 }
 
@@ -102,7 +104,9 @@ static void put_timed_sample(struct chart *chart, struct timeline *timeline,
         end_run(chart, timeline);
     else
         start = timeline->node_until;
-    move_to(chart, timeline, calltree_add_marked(&chart->tree, key), start);
+    uint32_t *leaf = &chart->leaves[sample->bucket->index];
+    *leaf = *leaf ?: calltree_add_marked(&chart->tree, key);
+    move_to(chart, timeline, *leaf, start);
     if (key->measure->off_cpu > 0 && !timeline->has_switches)
         tracks_set_state(chart->tracks, timeline, key->off_cpu ? "waiting" : "running", start);
     timeline->node_until = sample->time;
@@ -125,6 +129,7 @@ static void put_counted_sample(struct chart *chart, struct timeline *timeline,
 static void put_stalls_and_samples(struct chart *chart, const struct store *store)
 {
     struct allowance *allowance = chart->tracks->allowance;
+    chart->leaves = xcalloc(store->profile.buckets.count, sizeof(*chart->leaves));
     ARRAY_FOREACH (stall, store->stalls, store->n_stalls) {
         allowance_earn_again(allowance, store->n_stalls + store->n_timed);
         put_stall(chart, stall);

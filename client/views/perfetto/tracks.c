@@ -4,7 +4,6 @@
 #include "proto/base/json/write.h"
 #include "proto/base/text.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 /* The kernel's tids are below this. */
@@ -38,8 +37,11 @@ static void put_track(struct buffer *out, struct timeline *timeline, enum lane l
 static void put_microseconds(struct buffer *out, const char *key, uint64_t nanoseconds)
 {
     json_put_uint(out, key, nanoseconds / MICROSECOND);
-    if (nanoseconds % MICROSECOND != 0)
-        buffer_printf(out, ".%03" PRIu64, nanoseconds % MICROSECOND);
+    if (nanoseconds % MICROSECOND == 0)
+        return;
+    buffer_append_char(out, '.');
+    for (uint64_t unit = MICROSECOND / 10; unit > 0; unit /= 10)
+        buffer_append_char(out, (char)('0' + nanoseconds / unit % 10));
 }
 
 void tracks_open_event(struct tracks *tracks, struct timeline *timeline, enum lane lane,

@@ -19,7 +19,7 @@ static struct amounts *invert(const struct calltree *tree, const struct amounts 
         for (uint32_t from = leaf; forward[leaf].self.samples > 0 && from != CALLTREE_ROOT &&
                                    allowance_spend(tree->symbols.allowance, ACCOUNT_STACKS, 1);
              from = tree->nodes[from].parent) {
-            to = calltree_add_call(inverted, to, tree->nodes[from].symbol);
+            to = calltree_add_calls(inverted, to, &tree->nodes[from].symbol, 1);
             while (count <= to)
                 *ARRAY_PUSH(amounts, count, capacity) = (struct amounts){0};
             amount_add(&amounts[to].total, forward[leaf].self);
@@ -41,33 +41,28 @@ static int compare_nodes(const void *left_pointer, const void *right_pointer, vo
                ?: compare_numbers(left, right);
 }
 
-/* Links only the heaviest LIMIT nodes, in their order, and returns how many that is. */
-static size_t relink(struct calltree *tree, struct amounts *amounts, size_t limit)
+/* Links only the root and the heaviest COUNT nodes, in their order. */
+static struct call_links *link_heaviest(const struct calltree *tree, struct amounts *amounts,
+                                        size_t count)
 {
     AUTO_FREE uint32_t *order = xcalloc(tree->n_nodes, sizeof(*order));
-    for (uint32_t node = 0; node < tree->n_nodes; node++) {
+    for (uint32_t node = 0; node < tree->n_nodes; node++)
         order[node] = node;
-        tree->nodes[node].first_child = CALLTREE_ROOT;
-    }
     qsort_r(order, tree->n_nodes, sizeof(*order), compare_nodes, amounts);
-    size_t count = MIN(tree->n_nodes - 1, limit ?: SIZE_MAX);
-    for (size_t rank = count; rank > 0; rank--) {
-        struct call_node *node = &tree->nodes[order[rank]];
-        node->next_sibling = tree->nodes[node->parent].first_child;
-        tree->nodes[node->parent].first_child = order[rank];
-    }
-    return count;
+    return calltree_link(tree, order, count + 1);
 }
 
-static void list_nodes(struct calltree *tree, const struct frame_symbols *symbols,
+static void list_nodes(const struct calltree *tree, const struct frame_symbols *symbols,
                        struct amounts *amounts, size_t limit, struct outline *outline)
 {
     if (tree->n_nodes == 0 ||
         !allowance_spend(symbols->allowance, ACCOUNT_MEMORY, (double)(tree->n_nodes * NODE_COST)))
         return;
-    outline->lines = xcalloc(relink(tree, amounts, limit), sizeof(*outline->lines));
+    size_t count = MIN(tree->n_nodes - 1, limit ?: SIZE_MAX);
+    AUTO_FREE struct call_links *links = link_heaviest(tree, amounts, count);
+    outline->lines = xcalloc(count, sizeof(*outline->lines));
     uint32_t depth = 0;
-    for (uint32_t at = tree->nodes[CALLTREE_ROOT].first_child; at != CALLTREE_ROOT;) {
+    for (uint32_t at = links[CALLTREE_ROOT].first_child; at != CALLTREE_ROOT;) {
         const struct call_node *node = &tree->nodes[at];
         outline->lines[outline->count++] =
             (struct outline_line){{.frame = symbols->items[node->symbol].frame,
@@ -75,17 +70,17 @@ static void list_nodes(struct calltree *tree, const struct frame_symbols *symbol
                                    .self = amounts[at].self,
                                    .total = amounts[at].total},
                                   depth,
-                                  node->next_sibling != CALLTREE_ROOT,
+                                  links[at].next_sibling != CALLTREE_ROOT,
                                   amounts[at].total.samples == amounts[node->parent].total.samples};
         outline->depth_max = MAX(outline->depth_max, depth);
-        if (node->first_child != CALLTREE_ROOT) {
-            at = node->first_child;
+        if (links[at].first_child != CALLTREE_ROOT) {
+            at = links[at].first_child;
             depth++;
             continue;
         }
-        for (; node->next_sibling == CALLTREE_ROOT && depth > 0; depth--)
-            node = &tree->nodes[node->parent];
-        at = node->next_sibling;
+        for (; links[at].next_sibling == CALLTREE_ROOT && depth > 0; depth--)
+            at = tree->nodes[at].parent;
+        at = links[at].next_sibling;
     }
     outline->n_omitted = tree->n_nodes - 1 - outline->count;
 }

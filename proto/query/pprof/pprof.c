@@ -54,12 +54,6 @@ enum field {
     FUNCTION_FILE = 4,
 };
 
-/* A node's location holds its frame and those that it was inlined into. */
-struct place {
-    uint32_t location; /* 0 until it is known */
-    uint32_t caller;   /* the node beyond those frames */
-};
-
 /* Each is 0 until it is known. Finding one reads a name, which may be long. */
 struct symbol_ids {
     uint32_t function;
@@ -76,9 +70,12 @@ struct pprof {
     struct table locations;
 
     /* These last for one part. */
-    struct calltree tree;
-    struct place *places;   /* by node */
+    struct calltree tree;   /* a path is a location: a frame, and those that it was inlined into */
+    uint32_t *location_ids; /* by node; 0 until it is known */
+    size_t n_location_ids, location_ids_capacity;
     struct symbol_ids *ids; /* by symbol */
+    size_t n_ids, ids_capacity;
+    struct symbol_path path;
 };
 
 void pprof_free(struct pprof *pprof)
@@ -87,6 +84,9 @@ void pprof_free(struct pprof *pprof)
         return;
     buffer_done(&pprof->out);
     free(pprof->measures);
+    free(pprof->location_ids);
+    free(pprof->ids);
+    free(pprof->path.symbols);
     table_done(&pprof->strings);
     table_done(&pprof->mappings);
     table_done(&pprof->functions);
@@ -152,45 +152,64 @@ static uint32_t function_id(struct pprof *pprof, const struct stream_frame *fram
     return id;
 }
 
-/* Appends the lines of NODE's location, and returns the node beyond them. */
-static uint32_t put_lines(struct pprof *pprof, uint32_t node, struct buffer *location)
+static void put_line(struct pprof *pprof, uint32_t symbol, struct buffer *location)
 {
     AUTO_BUFFER struct buffer line = {0};
-    const struct stream_frame *frame = NULL;
-    do {
-        frame = calltree_symbol(&pprof->tree, node)->frame;
-        struct symbol_ids *ids = &pprof->ids[pprof->tree.nodes[node].symbol];
-        ids->function = ids->function ?: function_id(pprof, frame);
-        protobuf_put_uint(&line, LINE_FUNCTION, ids->function);
-        protobuf_put_uint(&line, LINE_NUMBER, frame->line);
-        protobuf_move(location, LOCATION_LINE, &line);
-        node = pprof->tree.nodes[node].parent;
-    } while (frame->inlined && node != CALLTREE_ROOT &&
-             calltree_symbol(&pprof->tree, node)->kind != SYMBOL_MADE_UP);
-    return node;
+    const struct stream_frame *frame = pprof->tree.symbols.items[symbol].frame;
+    struct symbol_ids *ids = &pprof->ids[symbol];
+    ids->function = ids->function ?: function_id(pprof, frame);
+    protobuf_put_uint(&line, LINE_FUNCTION, ids->function);
+    protobuf_put_uint(&line, LINE_NUMBER, frame->line);
+    protobuf_move(location, LOCATION_LINE, &line);
 }
 
-static const struct place *place_of(struct pprof *pprof, uint32_t node)
+/* SYMBOLS are its frames, outermost first. Returns its id. */
+static uint32_t put_location(struct pprof *pprof, const uint32_t *symbols, size_t count)
 {
-    struct place *place = &pprof->places[node];
-    if (place->location != 0)
-        return place;
-    const struct frame_symbol *symbol = calltree_symbol(&pprof->tree, node);
+    while (pprof->n_ids < pprof->tree.symbols.count)
+        *ARRAY_PUSH(pprof->ids, pprof->n_ids, pprof->ids_capacity) = (struct symbol_ids){0};
+    const struct frame_symbol *innermost = &pprof->tree.symbols.items[symbols[count - 1]];
     AUTO_BUFFER struct buffer location = {0};
-    if (symbol->kind != SYMBOL_MADE_UP) {
-        struct symbol_ids *ids = &pprof->ids[pprof->tree.nodes[node].symbol];
-        ids->mapping = ids->mapping ?: mapping_id(pprof, symbol->frame->module);
+    if (innermost->kind != SYMBOL_MADE_UP) {
+        struct symbol_ids *ids = &pprof->ids[symbols[count - 1]];
+        ids->mapping = ids->mapping ?: mapping_id(pprof, innermost->frame->module);
         protobuf_put_uint(&location, LOCATION_MAPPING, ids->mapping);
     }
-    protobuf_put_uint(&location, LOCATION_ADDRESS, symbol->frame->address);
-    place->caller = put_lines(pprof, node, &location);
+    protobuf_put_uint(&location, LOCATION_ADDRESS, innermost->frame->address);
+    while (count > 0)
+        put_line(pprof, symbols[--count], &location);
     allowance_spend(pprof->tree.symbols.allowance, ACCOUNT_MEMORY,
                     (double)(LOCATION_COPIES * location.length));
-    if (number(&pprof->locations, location.data, location.length, &place->location)) {
-        protobuf_put_uint(&location, LOCATION_ID, place->location);
+    uint32_t id = 0;
+    if (number(&pprof->locations, location.data, location.length, &id)) {
+        protobuf_put_uint(&location, LOCATION_ID, id);
         protobuf_move(&pprof->out, PROFILE_LOCATION, &location);
     }
-    return place;
+    return id;
+}
+
+static uint32_t location_id(struct pprof *pprof, const uint32_t *symbols, size_t count)
+{
+    uint32_t node = calltree_add_calls(&pprof->tree, CALLTREE_ROOT, symbols, count);
+    while (pprof->n_location_ids <= node)
+        *ARRAY_PUSH(pprof->location_ids, pprof->n_location_ids, pprof->location_ids_capacity) = 0;
+    if (pprof->location_ids[node] == 0)
+        pprof->location_ids[node] = put_location(pprof, symbols, count);
+    return pprof->location_ids[node];
+}
+
+static void append_locations(struct pprof *pprof, const struct sample_key *key, struct buffer *out)
+{
+    frame_symbols_trace(&pprof->tree.symbols, key, &pprof->path);
+    const struct frame_symbol *symbols = pprof->tree.symbols.items;
+    const uint32_t *path = pprof->path.symbols;
+    for (size_t end = pprof->path.length, first = 0; end > 0; end = first) {
+        first = end - 1;
+        while (first > 0 && symbols[path[first]].frame->inlined &&
+               symbols[path[first - 1]].kind != SYMBOL_MADE_UP)
+            first--;
+        protobuf_append_varint(out, location_id(pprof, path + first, end - first));
+    }
 }
 
 static void put_value_type(struct pprof *pprof, enum field field, const char *type,
@@ -245,12 +264,11 @@ void pprof_put_label(struct pprof *pprof, struct buffer *sample, const char *key
 }
 
 static void put_sample(struct pprof *pprof, const struct pprof_part *part,
-                       const struct bucket *bucket, uint32_t node)
+                       const struct bucket *bucket)
 {
     AUTO_BUFFER struct buffer sample = {0};
     AUTO_BUFFER struct buffer packed = {0};
-    for (; node != CALLTREE_ROOT; node = pprof->places[node].caller)
-        protobuf_append_varint(&packed, place_of(pprof, node)->location);
+    append_locations(pprof, &bucket->key, &packed);
     protobuf_move(&sample, SAMPLE_LOCATIONS, &packed);
     append_values(pprof, bucket, &packed);
     protobuf_move(&sample, SAMPLE_VALUES, &packed);
@@ -264,7 +282,8 @@ static const struct stream_module *program_of(const struct stream_stack *stack)
     const struct stream_module *program = NULL;
     struct stack_cursor at = stack_seek(stack, MIN(stack->n_frames, PROGRAM_DEPTH_MAX));
     for (const struct stream_frame *frame; (frame = stack_next(&at));)
-        if (frame->module->name[0] != '[' && !strstr(frame->module->name, ".so"))
+        if (frame->module != program && frame->module->name[0] != '[' &&
+            !strstr(frame->module->name, ".so"))
             program = frame->module;
     return program;
 }
@@ -296,19 +315,14 @@ static double size_of_sample(const struct pprof *pprof, const struct sample_key 
 
 static uint64_t put_samples(struct pprof *pprof, const struct pprof_part *part)
 {
-    AUTO_FREE uint32_t *leaves = xcalloc(part->buckets->count, sizeof(*leaves));
-    FOREACH_BUCKET (bucket, part->buckets) {
+    FOREACH_BUCKET (bucket, part->buckets)
         allowance_spend(part->allowance, ACCOUNT_MEMORY, size_of_sample(pprof, &bucket->key));
-        leaves[bucket->index] = calltree_add(&pprof->tree, &bucket->key);
-    }
-    pprof->ids = xcalloc(pprof->tree.symbols.count, sizeof(*pprof->ids));
-    pprof->places = xcalloc(pprof->tree.n_nodes, sizeof(*pprof->places));
     uint64_t n_left_out = 0;
     FOREACH_BUCKET (bucket, part->buckets) {
         if (allowance_is_spent(part->allowance) || pprof->out.length >= part->bytes_max)
             n_left_out += bucket->samples;
         else
-            put_sample(pprof, part, bucket, leaves[bucket->index]);
+            put_sample(pprof, part, bucket);
     }
     return n_left_out;
 }
@@ -330,10 +344,10 @@ uint64_t pprof_add(struct pprof *pprof, const struct pprof_part *part)
     if (table_count(&pprof->mappings) == 0)
         put_main_mapping(pprof, part->buckets);
     pprof->tree = (struct calltree){{GRAIN_ADDRESS, .allowance = part->allowance}};
+    pprof->n_location_ids = 0;
+    pprof->n_ids = 0;
     uint64_t n_left_out = put_samples(pprof, part);
     calltree_done(&pprof->tree);
-    free(TAKE(pprof->places));
-    free(TAKE(pprof->ids));
     return n_left_out;
 }
 
