@@ -98,12 +98,31 @@ static inline const char *skip_key(const char *at, const char *end, struct span 
 
 static const char *skip_value(const char *at, const char *end, int depth);
 
+/* AT is at an element. Passes over those that are plain whole numbers with a bare comma after them,
+ * as a stack's frames are, and returns where a later element must begin. */
+static const char *skip_short_numbers(const char *at, const char *end)
+{
+    const char *element = at;
+    for (uint64_t begins = 0x80; end - at >= WORD_BYTES; at += WORD_BYTES) {
+        uint64_t word = word_at(at, end);
+        uint64_t commas = word_mark_equal(word, ',');
+        begins |= commas << 8;
+        if (word_mark_nondigits(word) != commas || (begins & (commas | word_mark_equal(word, '0'))))
+            break;
+        element = commas != 0 ? at + WORD_BYTES - __builtin_clzll(commas) / 8 : element;
+        begins = commas >> 8 * (WORD_BYTES - 1);
+    }
+    return skip_space(element, end);
+}
+
 static const char *skip_container(const char *at, const char *end, int depth)
 {
     char closer = *at == '{' ? '}' : ']';
     at = skip_space(at + 1, end);
     if (at < end && *at == closer)
         return at + 1;
+    if (closer == ']')
+        at = skip_short_numbers(at, end);
     for (;;) {
         struct span key;
         if (closer == '}')

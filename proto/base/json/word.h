@@ -47,6 +47,12 @@ static inline uint64_t word_mark_nondigits(uint64_t word)
     return (values | ((values & WORD_OF(0x7f)) + WORD_OF(0x80 - 10))) & WORD_OF(0x80);
 }
 
+static inline uint64_t word_mark_equal(uint64_t word, unsigned char byte)
+{
+    uint64_t differences = word ^ WORD_OF(byte);
+    return ~(differences | ((differences & WORD_OF(0x7f)) + WORD_OF(0x7f))) & WORD_OF(0x80);
+}
+
 static inline size_t word_count_digits(uint64_t word)
 {
     return word_count_unmarked(word_mark_nondigits(word));

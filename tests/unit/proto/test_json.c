@@ -4,6 +4,7 @@
 #include "proto/base/json/write.h"
 #include "tests/unit/unit.h"
 
+#include <regex.h>
 #include <sys/param.h>
 
 static struct span span_of(const char *text)
@@ -119,6 +120,22 @@ static void test_only_whole_numbers_are_read_as_such(void **state)
     assert_int_equal(read[1], UINT32_MAX);
 }
 
+static void test_a_long_list_is_valid_as_the_grammar_says(void **state)
+{
+    regex_t grammar;
+    regcomp(&grammar, "^\\[ *((0|[1-9][0-9]*) *(, *(0|[1-9][0-9]*) *)*)?]$",
+            REG_EXTENDED | REG_NOSUB);
+    uint64_t seed = 1;
+    for (int round = 0; round < 5000; round++) {
+        char text[] = "[12,3,456,7,8,90,1234567891,2,3,45,6]";
+        for (int changes = round % 3; changes > 0; changes--)
+            text[1 + next_random(&seed) % (sizeof(text) - 3)] = "0,5 /"[next_random(&seed) % 5];
+        assert_int_equal(span_is_valid((struct span){text, strlen(text)}),
+                         regexec(&grammar, text, 0, NULL, 0) == 0);
+    }
+    regfree(&grammar);
+}
+
 static int parse(const char *text, enum tree_syntax syntax, struct error *error)
 {
     AUTO_TREE json_object *tree = NULL;
@@ -181,6 +198,7 @@ int main(void)
         cmocka_unit_test(test_a_string_ends_at_its_quote_wherever_that_is),
         cmocka_unit_test(test_numbers_of_any_length_and_spacing_are_read),
         cmocka_unit_test(test_only_whole_numbers_are_read_as_such),
+        cmocka_unit_test(test_a_long_list_is_valid_as_the_grammar_says),
         cmocka_unit_test(test_trees_hold_only_values_of_json),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
