@@ -21,6 +21,14 @@ struct slot_search {
 
 struct slot_search slots_search(const void *key, size_t size);
 
+/* The same for two numbers, without a call. A product's high bits depend on all of its factor's. */
+static inline struct slot_search slots_search_pair(uint64_t one, uint64_t other)
+{
+    const uint64_t golden = 0x9e3779b97f4a7c15U;
+    uint32_t hash = (one * golden + other) * golden >> 32;
+    return (struct slot_search){hash, hash};
+}
+
 /* Gives the next item that may have the key, or returns false. */
 static inline bool slots_next(const struct slots *slots, struct slot_search *search, uint32_t *item)
 {

@@ -33,7 +33,8 @@ static const char *counter_name(struct profile *profile, const struct stream_rec
 static struct measure measure_of(struct profile *profile, const struct stream_record *record)
 {
     if (record->trigger == TRIGGER_KDEBUG) {
-        struct span weighs = span_member(record->json, "weighs");
+        struct span weighs =
+            record->lacks_details ? (struct span){0} : span_member(record->json, "weighs");
         int field = 0;
         while (field < FIELD_COUNT && !span_is(weighs, condition_field_names[field]))
             field++;

@@ -35,5 +35,6 @@ struct stream_record {
     struct record_party hog;
     uint64_t weight;
     enum trigger trigger; /* TRIGGER_COUNT if absent or unknown */
-    bool lacks_details; /* a sample that is known to have no "off_cpu", "dispatch" or "no_ustack" */
+    /* A sample that is known to have no "off_cpu", "dispatch", "no_ustack" or "weighs". */
+    bool lacks_details;
 };

@@ -5,7 +5,7 @@ foreach group : [
   ['server', [parts['server']], ['access', 'session']],
   ['capturer', [parts['capturer']], ['cores', 'feed']],
   ['code', [parts['worker'], libunwind], ['corrupt_tables', 'naming', 'rules']],
-  ['worker', [parts['worker']], ['past', 'run_state', 'stages']],
+  ['worker', [parts['worker']], ['known_stacks', 'past', 'run_state', 'stages']],
 ]
   foreach name : group[2]
     program = executable('test_' + name, group[0] / 'test_' + name + '.c', dependencies: [group[1], cmocka])

@@ -9,6 +9,7 @@
 #define ARCH_RELOCATION_TLS_MODULE R_X86_64_DTPMOD64
 /* Memory is readable or not in whole pieces of this size. For a page's size, ask the kernel. */
 #define ARCH_PAGE_SIZE_MIN 4096UL
+#define ARCH_CACHE_LINE 64
 /* A function may use this much below its stack pointer, and its unwind rules may point there. */
 #define ARCH_RED_ZONE 128UL
 #define ARCH_BREAKPOINT 0xcc

@@ -26,7 +26,6 @@ static inline uint64_t cursor_code_address(const struct cursor *cursor)
  * step some way ahead will want are asked for now. */
 #define CURSOR_PREFETCH_DISTANCE 1536
 #define CURSOR_PREFETCH_LINES 4
-#define CURSOR_LINE_BYTES 64
 
 static inline void cursor_prefetch(const struct cursor *cursor)
 {
@@ -36,7 +35,7 @@ static inline void cursor_prefetch(const struct cursor *cursor)
     uintptr_t ahead = (uintptr_t)segment->bytes + CURSOR_PREFETCH_DISTANCE +
                       (cursor->registers[REGISTER_SP] - segment->address);
     for (size_t line = 0; line < CURSOR_PREFETCH_LINES; line++)
-        __builtin_prefetch((const void *)(ahead + line * CURSOR_LINE_BYTES));
+        __builtin_prefetch((const void *)(ahead + line * ARCH_CACHE_LINE));
 }
 
 bool cursor_read_slowly(struct cursor *cursor, uint64_t address, uint64_t *value);

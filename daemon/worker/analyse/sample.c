@@ -41,6 +41,9 @@ void sample_emit(void *user, const struct raw_header *header, const struct user_
     struct record *record = outbox_begin(&analysis->outbox, RECORD_SAMPLE);
     record->facts.weight = weight_of(analysis, sample);
     record->facts.trigger = sample->trigger;
+    record->facts.lacks_details = !sample->weighs && !(sample->flags & SAMPLE_OFF_CPU) &&
+                                  side->absence == NO_USER_NONE &&
+                                  !(sample->samplers & SAMPLER_BIT(SAMPLER_DISPATCH));
     json_put_uint(&record->text, "cpu", header->cpu);
     record_put_thread(record, &header->thread);
     json_put_uint(&record->text, "action", sample->action);

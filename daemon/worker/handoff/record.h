@@ -33,6 +33,7 @@ struct record_facts {
     uint32_t captures; /* user stacks copied since the record before */
     uint8_t type;
     uint8_t trigger;
+    bool lacks_details; /* see struct stream_record */
 };
 
 /* The packed form: this, then each struct packed_hole with its contents, then the text, padded to

@@ -9,6 +9,7 @@
 #include "proto/base/memory.h"
 
 #define SCAN_FRACTION 16
+#define PREFETCH_DISTANCE (4 * KIB)
 #define FINAL_WAIT_MS 1000
 
 int ring_open(struct ring *ring, int fd, size_t size)
@@ -27,6 +28,14 @@ int ring_open(struct ring *ring, int fd, size_t size)
     return 0;
 }
 
+/* Each record's place depends on the size of the one before, so without this a scan of small
+ * records waits for memory at every one. */
+static void prefetch_after(const char *slot, size_t size)
+{
+    for (size_t offset = 0; offset < size && size < PREFETCH_DISTANCE; offset += ARCH_CACHE_LINE)
+        __builtin_prefetch(slot + PREFETCH_DISTANCE + offset);
+}
+
 enum ring_progress ring_scan(struct ring *ring, uint64_t *newest)
 {
     uint64_t end = ring->data ? __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE) : 0;
@@ -40,6 +49,7 @@ enum ring_progress ring_scan(struct ring *ring, uint64_t *newest)
         if (word & BPF_RINGBUF_BUSY_BIT)
             return RING_BUSY;
         size_t size = word & ~BPF_RINGBUF_DISCARD_BIT;
+        prefetch_after(slot, size);
         if (!(word & BPF_RINGBUF_DISCARD_BIT)) {
             const struct raw_header *record = (const void *)(slot + BPF_RINGBUF_HDR_SZ);
             *newest = ring->newest = record->time;

@@ -10,20 +10,12 @@ struct known_thread {
     uint32_t id;
 };
 
-struct frame_range {
-    uint32_t first;
-    uint32_t count;
-};
-
 struct dictionary *dictionary_new(struct namer *namer)
 {
     struct dictionary *dictionary = XNEW(struct dictionary, namer);
-    *ARRAY_PUSH(dictionary->nodes, dictionary->n_nodes, dictionary->nodes_capacity) =
-        (struct stack_node){0};
     *ARRAY_PUSH(dictionary->frames.items, dictionary->frames.count, dictionary->frames.capacity) =
         NULL;
-    *ARRAY_PUSH(dictionary->stacks, dictionary->n_stacks, dictionary->stacks_capacity) =
-        (struct known_stack){0};
+    known_stacks_init(&dictionary->stacks, &dictionary->frames);
     dictionary->n_threads = 1;
     return dictionary_ref(dictionary);
 }
@@ -40,17 +32,15 @@ void dictionary_unref(struct dictionary *dictionary)
         return;
     ARRAY_FOREACH (frame, dictionary->frames.items, dictionary->frames.count)
         free(*frame);
-    ARRAY_FOREACH (known, dictionary->stacks, dictionary->n_stacks)
-        free(known->stack);
     free(dictionary->frames.items);
-    free(dictionary->nodes);
-    free(dictionary->stacks);
+    known_stacks_done(&dictionary->stacks);
+    free(dictionary->locations);
+    slots_done(&dictionary->location_index);
+    free(dictionary->path);
     free(dictionary->threads);
     TABLE_FOREACH (struct known_module, known, &dictionary->modules)
         module_release(known->held);
     table_done(&dictionary->modules);
-    table_done(&dictionary->frame_ranges);
-    table_done(&dictionary->stack_ids);
     table_done(&dictionary->thread_ids);
     table_done(&dictionary->visible_pids);
     table_done(&dictionary->strings);
@@ -60,9 +50,9 @@ void dictionary_unref(struct dictionary *dictionary)
 
 bool dictionary_is_full(const struct dictionary *dictionary)
 {
-    return dictionary->n_nodes > DICTIONARY_NODES_MAX ||
+    return dictionary->stacks.n_frames > DICTIONARY_STACK_FRAMES_MAX ||
            dictionary->frames.count > DICTIONARY_FRAMES_MAX ||
-           dictionary->n_stacks > DICTIONARY_FRAMES_MAX ||
+           dictionary->stacks.count > DICTIONARY_FRAMES_MAX ||
            dictionary->n_threads > DICTIONARY_THREADS_MAX ||
            dictionary->string_bytes > DICTIONARY_STRING_BYTES_MAX ||
            dictionary->frame_bytes > budget_share(DICTIONARY_FRAME_BYTES_MAX);
@@ -139,25 +129,42 @@ static void add_frame(const struct stream_frame *frame, void *user)
     const struct visit *visit = user;
     struct dictionary *dictionary = visit->dictionary;
     struct frame_list *frames = &dictionary->frames;
-    struct known_frame *known = XNEW(struct known_frame, *frame, visit->location);
+    struct known_frame *known = XNEW(struct known_frame, *frame);
     known->frame.index = frames->count;
+    known->numeral_length = snprintf(known->numeral, NUMERAL_SIZE, ",%u", known->frame.index);
     *ARRAY_PUSH(frames->items, frames->count, frames->capacity) = &known->frame;
     keep_names(dictionary, &known->frame);
     known->frame.module = &add_module(dictionary, visit->location.module)->module;
     measure_frame(dictionary, known);
 }
 
-static struct frame_range add_location(struct dictionary *dictionary, struct location location)
+static struct known_location *find_location(struct dictionary *dictionary, struct location location)
 {
-    bool created = false;
-    struct frame_range *range =
-        TABLE_INSERT(&dictionary->frame_ranges, location, struct frame_range, &created);
-    if (created) {
-        range->first = dictionary->frames.count;
-        namer_name(dictionary->namer, location, add_frame, &(struct visit){dictionary, location});
-        range->count = dictionary->frames.count - range->first;
+    struct slot_search start = slots_search_pair((uintptr_t)location.module, location.address);
+    struct slot_search search = start;
+    for (uint32_t index; slots_next(&dictionary->location_index, &search, &index);) {
+        struct known_location *known = &dictionary->locations[index];
+        if (known->location.address == location.address &&
+            known->location.module == location.module)
+            return known;
     }
-    return *range;
+    slots_add(&dictionary->location_index, start, dictionary->n_locations);
+    struct known_location *added =
+        ARRAY_PUSH(dictionary->locations, dictionary->n_locations, dictionary->locations_capacity);
+    *added = (struct known_location){location};
+    return added;
+}
+
+static const struct known_location *add_location(struct dictionary *dictionary,
+                                                 struct location location)
+{
+    struct known_location *known = find_location(dictionary, location);
+    if (known->count > 0)
+        return known;
+    uint32_t first = dictionary->frames.count;
+    namer_name(dictionary->namer, location, add_frame, &(struct visit){dictionary, location});
+    *known = (struct known_location){location, first, dictionary->frames.count - first};
+    return known;
 }
 
 struct renaming {
@@ -175,12 +182,12 @@ static void keep_outermost(const struct stream_frame *frame, void *user)
 }
 
 /* Returns whether later stacks need new frames for the location. */
-static bool refresh_range(struct dictionary *dictionary, struct frame_range range,
-                          rename_consumer *on_rename, void *user)
+static bool refresh_location(struct dictionary *dictionary, const struct known_location *known,
+                             rename_consumer *on_rename, void *user)
 {
-    uint32_t id = range.first + range.count - 1;
+    uint32_t id = known->first + known->count - 1;
     struct stream_frame *frame = &dictionary_frame(dictionary, id)->frame;
-    struct location location = dictionary_frame(dictionary, id)->location;
+    struct location location = known->location;
     struct renaming renaming = {dictionary};
     dictionary->frame_bytes_before = dictionary->frame_bytes;
     namer_name(dictionary->namer, location, keep_outermost, &renaming);
@@ -197,112 +204,32 @@ static bool refresh_range(struct dictionary *dictionary, struct frame_range rang
     frame->line = fresh->line;
     measure_frame(dictionary, dictionary_frame(dictionary, id));
     on_rename(user, id);
-    return renaming.count != range.count;
+    return renaming.count != known->count;
 }
 
 void dictionary_refresh(struct dictionary *dictionary, rename_consumer *on_rename, void *user)
 {
-    bool any_superseded = false;
-    TABLE_FOREACH (struct frame_range, range, &dictionary->frame_ranges) {
-        struct known_frame *first = dictionary_frame(dictionary, range->first);
-        if (!namer_has_news(first->location.module) ||
-            !refresh_range(dictionary, *range, on_rename, user))
-            continue;
-        any_superseded = first->is_superseded = true;
-        table_remove(&dictionary->frame_ranges, range);
-    }
-    /* A node without a module matches no location again. */
-    for (size_t i = 1; any_superseded && i < dictionary->n_nodes; i++)
-        if (dictionary_frame(dictionary, dictionary->nodes[i].first_frame)->is_superseded)
-            dictionary->nodes[i].location.module = NULL;
-}
-
-/* The child that was found moves to the front, so a hot path costs one comparison per frame. */
-static uint32_t find_child(struct stack_node *nodes, uint32_t parent, struct location location)
-{
-    uint32_t *first = &nodes[parent].first_child;
-    for (uint32_t *link = first; *link != 0; link = &nodes[*link].next_sibling) {
-        uint32_t child = *link;
-        if (nodes[child].location.address != location.address ||
-            nodes[child].location.module != location.module)
-            continue;
-        if (link != first) {
-            *link = nodes[child].next_sibling;
-            nodes[child].next_sibling = *first;
-            *first = child;
-        }
-        return child;
-    }
-    return 0;
-}
-
-static uint32_t add_child(struct dictionary *dictionary, uint32_t parent, struct location location)
-{
-    struct frame_range range = add_location(dictionary, location);
-    struct stack_node node = {
-        .location = location,
-        .parent = parent,
-        .next_sibling = dictionary->nodes[parent].first_child,
-        .first_frame = range.first,
-        .depth = dictionary->nodes[parent].depth + range.count,
-        .first_stack = dictionary->n_stacks,
-    };
-    *ARRAY_PUSH(dictionary->nodes, dictionary->n_nodes, dictionary->nodes_capacity) = node;
-    return dictionary->nodes[parent].first_child = dictionary->n_nodes - 1;
-}
-
-static uint32_t async_depth(const struct dictionary *dictionary, uint32_t node,
-                            const struct callchain *chain)
-{
-    for (size_t i = chain->n_async; i < chain->n_locations; i++)
-        node = dictionary->nodes[node].parent;
-    return dictionary->nodes[node].depth;
-}
-
-/* The frames from NODE out to BASE are its own, and the rest are those of an earlier stack. */
-static struct known_stack stack_new(const struct dictionary *dictionary, uint32_t node,
-                                    uint32_t base)
-{
-    const struct stack_node *nodes = dictionary->nodes;
-    size_t n_own = nodes[node].depth - nodes[base].depth;
-    struct stream_stack *stack = xcalloc(1, sizeof(*stack) + n_own * sizeof(*stack->own));
-    for (uint32_t *own = stack->own; node != base; node = nodes[node].parent)
-        for (uint32_t i = 0; i < nodes[node].depth - nodes[nodes[node].parent].depth; i++)
-            *own++ = nodes[node].first_frame + i;
-    uint32_t earlier = nodes[base].first_stack;
-    stack_attach(stack, &dictionary->frames, n_own, dictionary->stacks[earlier].stack,
-                 nodes[base].depth);
-    return (struct known_stack){stack, earlier};
+    ARRAY_FOREACH (known, dictionary->locations, dictionary->n_locations)
+        if (known->count > 0 && namer_has_news(known->location.module) &&
+            refresh_location(dictionary, known, on_rename, user))
+            known->count = 0;
 }
 
 uint32_t dictionary_add_stack(struct dictionary *dictionary, const struct callchain *chain)
 {
-    size_t left = chain->n_locations;
-    uint32_t base = 0;
-    for (uint32_t child; left > 0; left--, base = child) {
-        child = find_child(dictionary->nodes, base, chain->locations[left - 1]);
-        if (child == 0)
-            break;
-    }
-    uint32_t node = base;
+    struct stack_state state = {chain->flags, chain->end};
+    size_t n_frames = 0;
     dictionary->frame_bytes_before = dictionary->frame_bytes;
-    for (; left > 0; left--)
-        node = add_child(dictionary, node, chain->locations[left - 1]);
-
-    uint32_t key[] = {node, chain->flags, chain->end, chain->n_async};
-    uint32_t *id = TABLE_INSERT(&dictionary->stack_ids, key, uint32_t, NULL);
-    if (*id != 0)
-        return *id;
-    struct known_stack known = stack_new(dictionary, node, base);
-    known.stack->flags = chain->flags;
-    known.stack->end = chain->end;
-    if (chain->n_async > 0) {
-        known.stack->n_async = async_depth(dictionary, node, chain);
-        known.stack->async_index = known.stack->n_frames - known.stack->n_async;
+    for (size_t left = chain->n_locations; left > 0; left--) {
+        const struct known_location *known = add_location(dictionary, chain->locations[left - 1]);
+        if (n_frames + known->count > dictionary->path_capacity)
+            ARRAY_RESERVE(dictionary->path, dictionary->path_capacity, n_frames + known->count);
+        for (uint32_t frame = known->first + known->count; frame > known->first;)
+            dictionary->path[n_frames++] = --frame;
+        if (chain->n_locations - left < chain->n_async)
+            state.n_async = n_frames;
     }
-    *id = dictionary->n_stacks;
-    *ARRAY_PUSH(dictionary->stacks, dictionary->n_stacks, dictionary->stacks_capacity) = known;
-    return *id;
+    return known_stacks_add(&dictionary->stacks, dictionary->path, n_frames, state);
 }
 
 uint32_t dictionary_add_thread(struct dictionary *dictionary, const struct raw_thread *thread)

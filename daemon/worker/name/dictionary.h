@@ -5,10 +5,11 @@
 #include "daemon/code/module/callchain.h"
 #include "daemon/code/name/namer.h"
 #include "daemon/ipc/raw.h"
-#include "proto/base/table.h"
+#include "daemon/worker/name/known_stacks.h"
 #include "proto/query/stream/decoder.h"
 
-#define DICTIONARY_NODES_MAX 400000
+/* The frames that its stacks hold, not counting those that they share. */
+#define DICTIONARY_STACK_FRAMES_MAX 2000000
 #define DICTIONARY_FRAMES_MAX 100000
 #define DICTIONARY_THREADS_MAX 20000
 #define DICTIONARY_STRING_BYTES_MAX (16 * MIB)
@@ -18,6 +19,8 @@
 #define STACK_NEW_FRAME_BYTES_MAX (4 * MIB)
 #define SHORT_NAME_BYTES 128
 
+#define NUMERAL_SIZE 12
+
 struct known_module {
     struct stream_module module;
     uint32_t id;
@@ -26,25 +29,17 @@ struct known_module {
 
 struct known_frame {
     struct stream_frame frame; /* its module is a struct known_module */
-    struct location location;
-    uint32_t json_length; /* in the resolved form */
-    bool is_superseded;   /* later stacks get new frames for its location */
+    uint32_t json_length;      /* in the resolved form */
+    /* Its id as a stack lists it, after a comma. Working that out is most of writing a stack. */
+    uint8_t numeral_length;
+    char numeral[NUMERAL_SIZE];
 };
 
-/* Stacks form a tree of locations, rooted at node 0, with the outermost caller nearest the root. */
-struct stack_node {
+/* A location's frames have consecutive ids, innermost first. */
+struct known_location {
     struct location location;
-    uint32_t parent;
-    uint32_t first_child;
-    uint32_t next_sibling;
-    uint32_t first_frame; /* the location's frames have consecutive ids, innermost first */
-    uint32_t depth;       /* frames from the root, this node's included */
-    uint32_t first_stack; /* the first stack that went through here */
-};
-
-struct known_stack {
-    struct stream_stack *stack;
-    uint32_t base; /* the stack that it shares frames with, or 0 */
+    uint32_t first;
+    uint32_t count; /* 0 once later stacks need new frames for it */
 };
 
 /* Each array is indexed by id, so its first item is unused. */
@@ -52,15 +47,15 @@ struct dictionary {
     struct namer *namer;
     size_t n_references;
     struct frame_list frames; /* each is a struct known_frame */
-    struct stack_node *nodes;
-    size_t n_nodes, nodes_capacity;
-    struct known_stack *stacks;
-    size_t n_stacks, stacks_capacity;
+    struct known_stacks stacks;
+    struct known_location *locations; /* in the order that they came */
+    size_t n_locations, locations_capacity;
+    struct slots location_index;
+    uint32_t *path; /* the frames of the latest stack */
+    size_t path_capacity;
     const struct stream_thread **threads;
     size_t n_threads, threads_capacity;
     struct table modules;
-    struct table frame_ranges;
-    struct table stack_ids;
     struct table thread_ids;
     struct table visible_pids; /* a uint32_t for each of the worker's own pids */
     struct table strings;

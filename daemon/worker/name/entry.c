@@ -82,7 +82,7 @@ void entry_count(const struct entry *entry, struct tally *tally)
     uint32_t stack = entry->facts.type == RECORD_SAMPLE ? entry_find(entry, HOLE_USER_STACK) : 0;
     if (stack == 0)
         return;
-    const struct stream_stack *found = entry->dictionary->stacks[stack].stack;
+    const struct stream_stack *found = entry->dictionary->stacks.items[stack].stack;
     tally->ends[found->end]++;
     tally->inferred += (found->flags & STACK_INFERRED) != 0;
 }
@@ -106,15 +106,16 @@ struct stream_record entry_as_record(const struct entry *entry)
         .json = {entry->text, entry->text_length},
         .time = entry->facts.time,
         .thread = dictionary->threads[entry_find(entry, HOLE_THREAD)],
-        .ustack = dictionary->stacks[entry_find(entry, HOLE_USER_STACK)].stack,
-        .kstack = dictionary->stacks[entry_find(entry, HOLE_KERNEL_STACK)].stack,
+        .ustack = dictionary->stacks.items[entry_find(entry, HOLE_USER_STACK)].stack,
+        .kstack = dictionary->stacks.items[entry_find(entry, HOLE_KERNEL_STACK)].stack,
         .weight = entry->facts.weight,
         .trigger = entry->facts.trigger,
+        .lacks_details = entry->facts.lacks_details,
     };
     record.whole_ustack = record.ustack;
     if (record.type == RECORD_STALL) {
         record.waker.thread = thread_in(entry, "waker");
-        record.waker.ustack = dictionary->stacks[entry_find(entry, HOLE_OTHER_STACK)].stack;
+        record.waker.ustack = dictionary->stacks.items[entry_find(entry, HOLE_OTHER_STACK)].stack;
         record.hog.thread = thread_in(entry, "hog");
     }
     return record;

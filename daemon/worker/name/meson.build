@@ -1,1 +1,1 @@
-worker_sources += files('dictionary.c', 'entry.c')
+worker_sources += files('dictionary.c', 'entry.c', 'known_stacks.c')

@@ -51,8 +51,7 @@ static void define_module(struct encoder *encoder, const struct known_module *kn
 
 static void define_frame(struct encoder *encoder, uint32_t id, struct buffer *out)
 {
-    if (!set_add(&encoder->frames, id))
-        return;
+    set_add(&encoder->frames, id);
     const struct stream_frame *frame = &dictionary_frame(encoder->dictionary, id)->frame;
     const struct known_module *module = (const struct known_module *)frame->module;
     define_module(encoder, module, out);
@@ -62,17 +61,36 @@ static void define_frame(struct encoder *encoder, uint32_t id, struct buffer *ou
     encoder_close_line(out);
 }
 
+static void put_frame_ids(const struct dictionary *dictionary, const struct stream_stack *stack,
+                          uint32_t n_shared, struct buffer *out)
+{
+    json_put_key(out, "frames");
+    char *first = buffer_reserve(out, (size_t)(stack->n_frames - n_shared + 1) * NUMERAL_SIZE);
+    char *next = first;
+    for (struct stack_cursor at = stack_begin(stack); at.depth > n_shared;) {
+        const struct known_frame *frame = dictionary_frame(dictionary, stack_next_index(&at));
+        memcpy(next, frame->numeral, NUMERAL_SIZE);
+        next += frame->numeral_length;
+    }
+    *first = '['; /* in place of the first comma, if there is one */
+    out->length += MAX(next - first, 1);
+    json_close(out, ']');
+}
+
 /* Gives up once OUT is longer than END. */
 static bool define_stack(struct encoder *encoder, uint32_t id, size_t end, struct buffer *out)
 {
     if (set_has(&encoder->stacks, id))
         return true;
-    const struct known_stack *known = &encoder->dictionary->stacks[id];
+    const struct known_stack *known = &encoder->dictionary->stacks.items[id];
     uint32_t n_shared = set_has(&encoder->stacks, known->base) ? known->stack->n_shared : 0;
     for (struct stack_cursor at = stack_begin(known->stack); at.depth > n_shared;) {
+        uint32_t frame = stack_next_index(&at);
+        if (set_has(&encoder->frames, frame))
+            continue;
         if (out->length > end)
             return false;
-        define_frame(encoder, stack_next_index(&at), out);
+        define_frame(encoder, frame, out);
     }
     open_definition(out, RECORD_STACK, id);
     resolve_put_stack_state(out, known->stack);
@@ -80,10 +98,7 @@ static bool define_stack(struct encoder *encoder, uint32_t id, size_t end, struc
         json_put_uint(out, "base", known->base);
         json_put_uint(out, "shared", n_shared);
     }
-    json_open(out, "frames", '[');
-    for (struct stack_cursor at = stack_begin(known->stack); at.depth > n_shared;)
-        json_put_uint(out, NULL, stack_next_index(&at));
-    json_close(out, ']');
+    put_frame_ids(encoder->dictionary, known->stack, n_shared, out);
     encoder_close_line(out);
     set_add(&encoder->stacks, id);
     return true;
@@ -138,13 +153,13 @@ static void fill_hole(const struct encoder *encoder, const struct entry *entry,
     else if (hole->kind == HOLE_THREAD)
         resolve_put_thread(out, entry->dictionary->threads[hole->id]);
     else
-        resolve_put_stack(out, entry->dictionary->stacks[hole->id].stack, NULL);
+        resolve_put_stack(out, entry->dictionary->stacks.items[hole->id].stack, NULL);
 }
 
 static size_t measure_resolved_stack(const struct dictionary *dictionary, uint32_t id)
 {
     size_t length = 0;
-    for (struct stack_cursor at = stack_begin(dictionary->stacks[id].stack); at.depth > 0;)
+    for (struct stack_cursor at = stack_begin(dictionary->stacks.items[id].stack); at.depth > 0;)
         length += dictionary_frame(dictionary, stack_next_index(&at))->json_length + 1;
     return length;
 }
@@ -155,7 +170,7 @@ size_t encoder_measure(const struct encoder *encoder, const struct entry *entry)
     ARRAY_FOREACH (hole, entry->holes, entry->n_holes) {
         if (hole->kind == HOLE_THREAD || is_symbol(hole))
             continue;
-        if (entry->dictionary->stacks[hole->id].stack->n_frames > STREAM_STACK_FRAMES_MAX)
+        if (entry->dictionary->stacks.items[hole->id].stack->n_frames > STREAM_STACK_FRAMES_MAX)
             return SIZE_MAX;
         if (encoder->resolved)
             length += measure_resolved_stack(entry->dictionary, hole->id);

@@ -134,7 +134,8 @@ static const struct member *const members_of[RECORD_UNKNOWN + 1] = {
                               MEMBER("wall_start", date), MEMBER("config", config)),
     [RECORD_SAMPLE] =
         RECORD(MEMBER("action", small), MEMBER("userdata", small), MEMBER("debugid", small),
-               MEMBER("event", string), MEMBER("off_cpu", boolean, KNOWN_SAMPLE_DETAIL),
+               MEMBER("event", string), MEMBER("weighs", string, KNOWN_SAMPLE_DETAIL),
+               MEMBER("off_cpu", boolean, KNOWN_SAMPLE_DETAIL),
                MEMBER("no_ustack", string, KNOWN_SAMPLE_DETAIL),
                MEMBER("dispatch", dispatch, KNOWN_SAMPLE_DETAIL), MEMBER("sched", sched)),
     [RECORD_EVENT] =
