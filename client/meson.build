@@ -3,7 +3,7 @@ libkperf = both_libraries(
   'kperf', libkperf_sources,
   dependencies: [proto],
   gnu_symbol_visibility: 'hidden',
-  version: '0.1.0',
+  version: meson.project_version(),
   install: true,
 )
 import('pkgconfig').generate(libkperf, name: 'kperf', description: 'Client library for the kperfd profiler')
