@@ -1,5 +1,7 @@
-"""What events and probes cost, and whether a stack on each write of dd survives."""
+"""What events and probes cost, and whether a stack on each write of dd, and on each malloc,
+survives."""
 
+import os
 import re
 import shutil
 import statistics
@@ -9,6 +11,7 @@ from harness import KPERFCTL, workload
 from measure import usage
 
 WRITES = 5000
+ALLOCATIONS = 400_000
 DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", f"count={WRITES}", "status=none"]
 
 
@@ -35,6 +38,20 @@ def bystander_slowdown() -> float:
     return statistics.median(ratios) - 1
 
 
+def allocations_lost() -> float:
+    """The median share of five runs. The probe is on a copy of the C library."""
+    libc = subprocess.check_output(["gcc", "-print-file-name=libc.so.6"], text=True).strip()
+    copy = os.path.abspath(shutil.copy(libc, "."))
+    shares = []
+    for _ in range(5):
+        run = usage(KPERFCTL, "record", "--on", f"uprobe:{copy}:malloc:start", "--", "env",
+                    f"LD_PRELOAD={copy}", workload("allocators.cc", compiler="g++"), 4, ALLOCATIONS)
+        kept, lost = map(int, re.search(r"(\d+) samples.* (\d+) lost", run.stderr).groups())
+        assert kept + lost >= ALLOCATIONS
+        shares.append(lost / (kept + lost))
+    return statistics.median(shares)
+
+
 def run() -> list[tuple[str, str, str, str]]:
     program = workload("emit_cost.c")
     unheard = float(usage(program, 100_000_000).stdout)
@@ -47,7 +64,10 @@ def run() -> list[tuple[str, str, str, str]]:
                    "-e", "syscalls:sys_exit_write", "--", *DD)
     kept_by_perf = int(re.findall(r"(\d+) samples", theirs.stderr)[-1])
     slowdown = bystander_slowdown()
+    lost = allocations_lost()
     return [
+        (f"stacks lost of {ALLOCATIONS:,} calls of malloc in four threads", f"{lost:.1%}", "",
+         "under 1%" if lost < 0.01 else "OVER 1%"),
         ("a bystander's loop beside a probed target is slowed by", f"{slowdown:.1%}", "",
          "under 2%" if slowdown < 0.02 else "OVER 2%"),
         ("kdebug_trace() while nobody listens", f"{unheard:.1f} ns", "",
