@@ -35,11 +35,12 @@ export function shortened(name) {
 
 /** @param {number} nanoseconds */
 export function formatDuration(nanoseconds) {
-  const units = ["ns", "µs", "ms", "s"];
+  const units = ["ns", "µs", "ms", "s", "min", "h"];
+  const ratios = [1000, 1000, 1000, 60, 60];
   let value = nanoseconds;
   let unit = 0;
-  for (; value >= 999.5 && unit + 1 < units.length; unit++) {
-    value /= 1000;
+  for (; value >= 999.5 && unit < ratios.length; unit++) {
+    value /= ratios[unit];
   }
   const rounded = value < 999.5 ? Number(value.toPrecision(3)) : Math.round(value);
   return rounded > 0 ? `${rounded} ${units[unit]}` : "0";

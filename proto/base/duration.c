@@ -65,11 +65,12 @@ int duration_parse(const char *text, uint64_t *duration, struct error *error)
 
 struct duration_text duration_format(uint64_t duration)
 {
-    static const char *const names[] = {"ns", "us", "ms", "s"};
+    static const char *const names[] = {"ns", "us", "ms", "s", "min", "h"};
+    static const int ratios[] = {1000, 1000, 1000, 60, 60};
     double value = (double)duration;
     size_t unit = 0;
-    for (; value >= 999.5 && unit + 1 < ARRAY_LENGTH(names); unit++)
-        value /= 1000;
+    for (; value >= 999.5 && unit < ARRAY_LENGTH(ratios); unit++)
+        value /= ratios[unit];
 
     struct duration_text result;
     snprintf(result.text, sizeof(result.text), value < 999.5 ? "%.3g %s" : "%.0f %s", value,

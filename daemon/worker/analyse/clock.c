@@ -33,9 +33,9 @@ static void announce(struct outbox *outbox, struct offsets before, struct offset
     int64_t step = after.wall - before.wall;
     AUTO_FREE char *message =
         suspended >= (int64_t)CHANGE_MIN
-            ? xasprintf("the machine was suspended for %s", duration_format(suspended).text)
+            ? xasprintf("the machine was suspended for %s", duration_format_long(suspended).text)
             : xasprintf("the clock was set %s by %s", step > 0 ? "forward" : "back",
-                        duration_format(llabs(step)).text);
+                        duration_format_long(llabs(step)).text);
     struct record *record = outbox_begin(outbox, RECORD_NOTE);
     json_put_string(&record->text, "message", message);
     json_put_string(&record->text, "wall",

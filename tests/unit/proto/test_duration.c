@@ -31,7 +31,8 @@ static void test_formatting_keeps_three_digits(void **state)
 {
     assert_string_equal(duration_format(51234567).text, "51.2 ms");
     assert_string_equal(duration_format(999900).text, "1 ms");
-    assert_string_equal(duration_format(3600 * SECOND).text, "3600 s");
+    assert_string_equal(duration_format(3600 * SECOND).text, "60 min");
+    assert_string_equal(duration_format(86400 * SECOND).text, "24 h");
 }
 
 int main(void)
