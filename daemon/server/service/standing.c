@@ -31,30 +31,54 @@ static void start(struct session *session)
         session_note_failure(session, &error);
 }
 
-static void create(struct standing *standing, json_object *tree)
+/* Null on failure. */
+static struct session *session_from(struct server *server, json_object *tree, struct error *error)
 {
     struct peer creator = peer_like_us(getpid());
     struct config *config = NULL;
     struct session *session = NULL;
+    if (config_new(tree, &config, error) == 0)
+        session_new(server, config, &creator, NULL, NULL, &session, error);
+    return session;
+}
+
+/* A history is wanted most once its process is gone, so its session stays, with no target. */
+static struct session *stand_in_for(struct server *server, json_object *tree)
+{
+    if (!json_object_object_get(tree, "history"))
+        return NULL;
+    AUTO_TREE json_object *rest = tree_copy(tree);
+    struct error ignored;
+    json_object_object_del(rest, "target");
+    return session_from(server, rest, &ignored);
+}
+
+static void create(struct standing *standing, json_object *tree)
+{
     struct error error;
-    if (config_new(tree, &config, &error) < 0 ||
-        session_new(standing->server, config, &creator, NULL, NULL, &session, &error) < 0) {
+    struct session *whole = session_from(standing->server, tree, &error);
+    struct session *session = whole ?: stand_in_for(standing->server, tree);
+    if (!session) {
         log_message(LOG_ERR, "cannot create the standing session %s: %s",
                     tree_text(json_object_object_get(tree, "name")), error.message);
         return;
     }
+    const struct config *config = session->config;
     session->standing = json_object_get(tree);
     if (config->history.enabled)
         session->archive =
             archive_new(standing->server, config->name, session->id, config->history);
     session_tend_history(session);
-    start(session);
+    if (whole)
+        start(session);
+    else
+        session_note_failure(session, &error);
 }
 
 static bool has_failed(const struct session *session)
 {
     if (!session->run)
-        return session->failure.kind != ERROR_NONE;
+        return session->failure.kind != ERROR_NONE && session->config->target.kind != TARGET_NONE;
     return session->run->phase == RUN_FINISHED && session->run->reason == END_FAILED;
 }
 
