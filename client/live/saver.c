@@ -74,6 +74,8 @@ int saver_save(struct saver *saver, struct kperf_client *client, const char *ses
         *error = saver->failure;
         return error_code(error);
     }
+    if (code < 0 && saver->writer.text_size > 0)
+        return error_prefix(error, "%s holds only the start", saver->writer.destination.path);
     if (code < 0)
         return code;
 

@@ -27,7 +27,7 @@ static void read_failure(struct evbuffer *line, const struct run *run, struct er
         tree_parse((const char *)evbuffer_pullup(line, -1), length, TREE_STRICT, &answer, error) <
             0) {
         error_format(error, ERROR_INTERNAL, "%s",
-                     !run                              ? "the session's archiver gave no answer"
+                     !run                              ? "the session's archiver died; try again"
                      : run->failure.kind != ERROR_NONE ? run->failure.message
                                                        : "the session's worker gave no answer");
         return;
