@@ -62,14 +62,14 @@ class Keeper:
         run = self.ctl("save", "web", *arguments, **options)
         return Stream(dump(), run)
 
-    def plant(self, number, wall, length, planted, boot="first", uptime=None, **facts):
+    def plant(self, number, wall, length, planted, kind="", boot="first", uptime=None, **facts):
         """Writes PLANTED as a segment, in two frames. The uptime follows the clock unless given."""
         header, *records = planted.records
         facts |= {"boot": boot, "uptime": str(wall if uptime is None else uptime)}
         header = header | {"wall_start": rfc3339(wall), "history": facts}
         summary = {"type": "summary", "time": length, "samples": 0, "events": 0, "lost": 0,
                    "complete": 0, "captures": 0}
-        name = rfc3339(wall)[:23].replace("-", "").replace(":", "") + f"Z-{number:06}.kperf"
+        name = rfc3339(wall)[:23].replace("-", "").replace(":", "") + f"Z-{number:06}{kind}.kperf"
         self.folder.mkdir(parents=True, exist_ok=True)
         texts = ("".join(json.dumps(each, separators=(",", ":")) + "\n" for each in part)
                  for part in ([header], records, [summary]))

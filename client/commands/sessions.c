@@ -52,26 +52,37 @@ static uint64_t count_of(json_object *object, const char *key)
     return json_object_get_uint64(member(object, key));
 }
 
-static void print_history(json_object *history)
+static void print_range(json_object *history)
 {
-    AUTO_BUFFER struct buffer failure = {0};
     uint64_t from = 0;
-    if (wall_parse(text_of(history, "from"), &from))
-        printf("  history: from %s, %s long; %.1f MB in %" PRIu64 " segments\n",
-               wall_format_local(from, 0).text,
+    uint64_t to = 0;
+    if (wall_parse(text_of(history, "from"), &from) && wall_parse(text_of(history, "to"), &to))
+        printf("  history: from %s to %s (%s), %.3f MB\n", wall_format_local(from, 0).text,
+               wall_format_local(to, 0).text,
                duration_format_long(count_of(history, "duration")).text,
-               (double)count_of(history, "bytes") / 1e6, count_of(history, "segments"));
+               (double)count_of(history, "bytes") / 1e6);
     else
         puts("  history: empty");
-    if (count_of(history, "incidents") > 0)
-        printf("  history: %" PRIu64 " incidents, of which %" PRIu64
-               " wait for `save --triggered`\n",
-               count_of(history, "incidents"), count_of(history, "unsaved_incidents"));
-    if (count_of(history, "damaged") > 0)
-        printf("  history: %" PRIu64 " files are damaged; the journal names them\n",
-               count_of(history, "damaged"));
-    if (count_of(history, "unstored") > 0)
-        printf("  history: %" PRIu64 " records were not stored\n", count_of(history, "unstored"));
+}
+
+static void print_history(json_object *history)
+{
+    static const struct {
+        const char *key;
+        const char *label;
+    } counts[] = {
+        {"incidents", "incidents"},
+        {"unsaved_incidents", "incidents that wait for `save --triggered`"},
+        {"skipped", "triggers that were skipped, or removed before their save"},
+        {"damaged", "damaged files, which the journal names"},
+        {"unstored", "records that were not stored"},
+    };
+    AUTO_BUFFER struct buffer failure = {0};
+    print_range(history);
+    for (size_t i = 0; i < ARRAY_LENGTH(counts); i++)
+        if (count_of(history, counts[i].key) > 0)
+            printf("  history: %s: %" PRIu64 "\n", counts[i].label,
+                   count_of(history, counts[i].key));
     if (member(history, "error"))
         printf("  history: nothing is being stored: %s\n",
                printable(&failure, text_of(history, "error")));

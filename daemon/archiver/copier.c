@@ -217,7 +217,8 @@ static void count(struct copier *copier, enum record_type type, struct span line
 static bool is_repeated(struct copier *copier, struct span note)
 {
     struct span message = span_member(note, "message");
-    if (!message.text || message.length > ERROR_MESSAGE_MAX)
+    bool is_of_its_time = span_member(note, "gap").text || span_member(note, "wall").text;
+    if (is_of_its_time || !message.text || message.length > ERROR_MESSAGE_MAX)
         return false;
     if (table_find(&copier->notes, message.text, message.length))
         return true;

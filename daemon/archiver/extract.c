@@ -3,7 +3,9 @@
 #include "daemon/ipc/tally.h"
 #include "proto/base/json/write.h"
 #include "proto/base/text.h"
+#include "proto/wire/names.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 #define PIECE_BYTES (128 * KIB)
@@ -59,7 +61,7 @@ static void state_clock(struct extraction *state, const struct segment *segment)
     if (llabs(step) < (int64_t)CLOCK_CHANGE_MIN)
         return;
     AUTO_FREE char *message = xasprintf("the clock was set %s by %s", step > 0 ? "forward" : "back",
-                                        duration_format(llabs(step)).text);
+                                        duration_format_long(llabs(step)).text);
     struct buffer *out = begin_note(state, state->covered, message);
     json_put_string(out, "wall",
                     wall_format_utc(wall + (state->covered - state->extract->from)).text);
@@ -99,6 +101,27 @@ static int begin_source(struct extraction *state, const struct source *source, s
     return 0;
 }
 
+static bool is_wait(struct span sample)
+{
+    struct span trigger = span_member(sample, "trigger");
+    return span_member(sample, "off_cpu").text &&
+           !span_is(trigger, trigger_names[TRIGGER_KDEBUG]) &&
+           !span_is(trigger, trigger_names[TRIGGER_COUNTER]);
+}
+
+/* A wait counts only from the window's start, ELAPSED before its end, as it would in a view. */
+static struct span cut_wait(struct span sample, uint64_t elapsed, struct buffer *storage)
+{
+    struct span weight = span_member(sample, "weight");
+    if (span_uint(weight) <= elapsed || !is_wait(sample))
+        return sample;
+    const char *rest = weight.text + weight.length;
+    buffer_append(storage, sample.text, weight.text - sample.text);
+    buffer_printf(storage, "%" PRIu64, elapsed);
+    buffer_append(storage, rest, sample.text + sample.length - rest);
+    return (struct span){storage->data, storage->length};
+}
+
 /* Returns false for a line that makes no sense. */
 static bool take_line(struct extraction *state, const struct segment *segment,
                       enum record_type type, struct span line)
@@ -108,9 +131,12 @@ static bool take_line(struct extraction *state, const struct segment *segment,
         return copier_learn(&state->copier, type, line);
     uint64_t place = segment->place + MIN(span_uint(span_member(line, "time")), segment->length);
     state->covered = MAX(state->covered, MIN(place, extract->to));
-    bool is_wanted = place < extract->to && (place >= extract->from || type == RECORD_NOTE);
-    return !is_wanted ||
-           copier_put(&state->copier, type, line, (int64_t)(segment->place - extract->from));
+    if (place >= extract->to || (place < extract->from && type != RECORD_NOTE))
+        return true;
+    AUTO_BUFFER struct buffer storage = {0};
+    if (type == RECORD_SAMPLE)
+        line = cut_wait(line, place - extract->from, &storage);
+    return copier_put(&state->copier, type, line, (int64_t)(segment->place - extract->from));
 }
 
 /* Damage is no failure. The source is read to its end, for the names that came late. */

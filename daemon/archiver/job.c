@@ -82,8 +82,8 @@ static size_t *count_of(struct jobs *jobs, enum job_kind kind)
 static struct job *job_new(struct jobs *jobs, enum job_kind kind, int socket, bool resolved)
 {
     struct job *job =
-        XNEW(struct job, kind, jobs->bell, {socket, resolved}, .n_skipped = jobs->keeper->n_skipped,
-             .deadline = clock_now() + JOB_PATIENCE);
+        XNEW(struct job, kind, jobs->bell, {socket, resolved},
+             .n_skipped = jobs->keeper->shelf->n_skipped, .deadline = clock_now() + JOB_PATIENCE);
     job->extract.folder = fcntl(jobs->keeper->shelf->folder, F_DUPFD_CLOEXEC, 0);
     job->extract.write = kind == JOB_INCIDENT ? write_incident : sender_write;
     job->extract.user = kind == JOB_INCIDENT ? (void *)job : &job->sender;
@@ -164,7 +164,7 @@ void jobs_add_incident(void *user, const struct incident *incident)
 {
     struct jobs *jobs = user;
     if (jobs->n_incidents == JOBS_INCIDENTS_MAX) {
-        jobs->keeper->n_skipped++;
+        jobs->keeper->shelf->n_skipped++;
         return;
     }
     struct shelf *shelf = jobs->keeper->shelf;
@@ -196,9 +196,9 @@ static const char *explain_gap(const struct segment *before, const struct segmen
     };
     if (before && before->is_damaged && before->length == 0)
         return "a segment is damaged";
-    if (before && after->number != before->number + 1)
+    if (!before || after->number != before->number + 1)
         return "segments have been removed";
-    if (before && after->start.boot[0] && before->start.boot[0] &&
+    if (after->start.boot[0] && before->start.boot[0] &&
         !text_equal(before->start.boot, after->start.boot))
         return "the machine was restarted";
     return causes[after->pause];
@@ -207,9 +207,10 @@ static const char *explain_gap(const struct segment *before, const struct segmen
 static void choose_segments(struct extract *extract, const struct keeper *keeper)
 {
     const struct shelf *shelf = keeper->shelf;
-    extract->gap_after = keeper->stream < 0 ? "the session was not running"
-                         : keeper->spool    ? "the latest records had not arrived yet"
-                                            : "the history could not be written";
+    extract->gap_after = keeper->stream < 0 || keeper->pause == PAUSE_STOPPED
+                             ? "the session was not running"
+                         : keeper->spool ? "the latest records had not arrived yet"
+                                         : "the history could not be written";
     ARRAY_FOREACH (segment, shelf->segments.items, shelf->segments.count) {
         const char *gap =
             explain_gap(segment > shelf->segments.items ? segment - 1 : NULL, segment);
@@ -256,7 +257,7 @@ static void conclude_incident(struct job *job, struct keeper *keeper)
     }
     if (job->spool)
         unlinkat(job->extract.folder, job->incident.name, 0);
-    keeper->n_skipped++;
+    keeper->shelf->n_skipped++;
     shelf_log(keeper->shelf, LOG_WARNING, "cannot keep an incident: %s", job->failure.message);
 }
 

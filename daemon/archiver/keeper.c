@@ -11,6 +11,8 @@
 #define WRITE_INTERVAL (400 * MILLISECOND)
 #define RETRY_INTERVAL SECOND
 #define UNWRITTEN_TEXT_MAX (128 * KIB)
+/* A stream cannot be ahead of the clock. One that claimed to be would age the whole history. */
+#define LEAD_MAX MINUTE
 
 static void close_segment(struct keeper *keeper)
 {
@@ -101,25 +103,24 @@ static void step(struct keeper *keeper)
     if (is_retry && begin_segment(keeper, &error) < 0)
         fail(keeper, &error);
     keeper->last_step = keeper->time;
+    keeper->has_stepped = true;
     shelf_prune(keeper->shelf);
     shelf_send_status(keeper->shelf);
+}
+
+/* What the stream's start would have as its uptime, had every suspend so far come before it. */
+static uint64_t latest_uptime(const struct keeper *keeper)
+{
+    return keeper->origin + (clock_read(CLOCK_BOOTTIME) - clock_now());
 }
 
 static void on_session(struct keeper *keeper, struct span line)
 {
     buffer_append(&keeper->session, line.text, line.length);
     memcpy(keeper->start.boot, keeper->shelf->boot, sizeof(keeper->start.boot));
-    keeper->start.uptime =
-        span_uint(span_member(line, "start")) + (clock_read(CLOCK_BOOTTIME) - clock_now());
+    keeper->origin = MIN(span_uint(span_member(line, "start")), clock_now());
+    keeper->start.uptime = latest_uptime(keeper);
     keeper->start.wall = members_wall_start(line);
-    keeper->pause = PAUSE_STOPPED;
-}
-
-/* A session's time starts a while before it is armed, so the first segment waits for word of that.
- */
-static bool is_yet_to_begin(const struct keeper *keeper)
-{
-    return keeper->pause == PAUSE_STOPPED;
 }
 
 static void on_clock_changed(struct keeper *keeper, struct span note, uint64_t wall)
@@ -127,7 +128,7 @@ static void on_clock_changed(struct keeper *keeper, struct span note, uint64_t w
     write_step(keeper);
     close_segment(keeper);
     uint64_t suspended = MIN(span_uint(span_member(note, "suspended")), DURATION_MAX);
-    keeper->start.uptime += suspended;
+    keeper->start.uptime = MIN(keeper->start.uptime + suspended, latest_uptime(keeper));
     keeper->start.wall = wall - keeper->time;
     if (suspended > 0)
         keeper->pause = PAUSE_SUSPENDED;
@@ -137,7 +138,7 @@ static void on_clock_changed(struct keeper *keeper, struct span note, uint64_t w
 static void on_incident(struct keeper *keeper, struct span line)
 {
     uint64_t n_skipped = span_uint(span_member(line, "skipped"));
-    keeper->n_skipped += n_skipped - keeper->n_skipped_by_worker + !keeper->spool;
+    keeper->shelf->n_skipped += n_skipped - keeper->n_skipped_by_worker + !keeper->spool;
     keeper->n_skipped_by_worker = n_skipped;
     if (!keeper->spool)
         return;
@@ -161,27 +162,30 @@ static bool on_record(struct keeper *keeper, enum record_type type, struct span 
         on_clock_changed(keeper, line, wall);
         return true;
     }
-    if (is_yet_to_begin(keeper) && type != RECORD_NOTE)
+    if (!keeper->has_stepped && type != RECORD_NOTE)
         step(keeper);
     if (!keeper->spool && type != RECORD_NOTE) {
         keeper->shelf->n_unstored++;
         return true;
     }
     keeper->n_unwritten += keeper->spool != NULL;
-    if (!copier_put(&keeper->copier, type, line, -(int64_t)keeper->segment_start))
-        return false;
-    if (keeper->copier.out.length >= MIN(UNWRITTEN_TEXT_MAX, keeper->shelf->limits.max_bytes / 4))
-        step(keeper);
-    return true;
+    return copier_put(&keeper->copier, type, line, -(int64_t)keeper->segment_start);
 }
 
 static void on_progress(struct keeper *keeper)
 {
     uint64_t interval = !keeper->spool ? RETRY_INTERVAL : keeper->is_awaited ? 0 : WRITE_INTERVAL;
-    if (is_yet_to_begin(keeper) || keeper->time - keeper->last_step >= interval)
+    if (!keeper->has_stepped || keeper->time - keeper->last_step >= interval)
         step(keeper);
+}
+
+static void limit_unwritten(struct keeper *keeper)
+{
+    struct buffer *out = &keeper->copier.out;
     if (!keeper->spool)
-        buffer_clear(&keeper->copier.out);
+        buffer_clear(out);
+    else if (out->length >= MIN(UNWRITTEN_TEXT_MAX, keeper->shelf->limits.max_bytes / 4))
+        step(keeper);
 }
 
 /* A worker is not trusted. Returns false for a line that no sound one writes. */
@@ -191,17 +195,19 @@ static bool take_line(struct keeper *keeper, struct span line)
     if (!span_is_valid(line) || (type == RECORD_SESSION) != (keeper->session.length == 0) ||
         !copier_learn(&keeper->copier, type, line))
         return false;
-    keeper->time = MAX(keeper->time, span_uint(span_member(line, "time")));
-    if (keeper->time > STREAM_AMOUNT_MAX / 2)
-        return false;
-    if (record_has_time(type))
-        return on_record(keeper, type, line);
     if (type == RECORD_SESSION)
         on_session(keeper, line);
-    else if (span_is(span_member(line, "type"), LINE_PROGRESS))
+    uint64_t time = span_uint(span_member(line, "time"));
+    if (time > clock_now() - keeper->origin + LEAD_MAX)
+        return false;
+    keeper->time = MAX(keeper->time, time);
+    if (record_has_time(type) && !on_record(keeper, type, line))
+        return false;
+    if (span_is(span_member(line, "type"), LINE_PROGRESS))
         on_progress(keeper);
     else if (span_is(span_member(line, "type"), LINE_INCIDENT))
         on_incident(keeper, line);
+    limit_unwritten(keeper);
     return true;
 }
 
@@ -238,16 +244,15 @@ void keeper_finish(struct keeper *keeper)
     framing_done(&keeper->lines);
     copier_done(&keeper->copier);
     buffer_done(&keeper->session);
-    *keeper = (struct keeper){keeper->shelf, keeper->on_incident, keeper->user, -1,
-                              .n_skipped = keeper->n_skipped};
+    *keeper = (struct keeper){keeper->shelf, keeper->on_incident, keeper->user, -1};
 }
 
-void keeper_follow(struct keeper *keeper, int stream)
+void keeper_follow(struct keeper *keeper, int stream, enum pause pause)
 {
     while (keeper->stream >= 0 && keeper_read(keeper))
         ;
     keeper_finish(keeper);
     keeper->stream = stream;
-    keeper->n_skipped = 0;
+    keeper->pause = pause;
     keeper->lines = (struct framing){FRAMING_LINES, WORKER_LINE_MAX};
 }

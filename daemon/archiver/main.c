@@ -26,8 +26,10 @@ struct archiver {
 static void on_message(struct archiver *archiver, struct message *message)
 {
     const struct output_request *request = MESSAGE_BODY(message, struct output_request);
-    if (message->type == MESSAGE_ARCHIVE_STREAM)
-        keeper_follow(&archiver->keeper, take_fd(&message->fd));
+    const struct archive_stream *stream = MESSAGE_BODY(message, struct archive_stream);
+    if (message->type == MESSAGE_ARCHIVE_STREAM && stream)
+        keeper_follow(&archiver->keeper, take_fd(&message->fd),
+                      stream->is_resumed ? PAUSE_UNWRITABLE : PAUSE_STOPPED);
     if (message->type == MESSAGE_OUTPUT && request)
         jobs_add_save(&archiver->jobs, take_fd(&message->fd), request->resolved,
                       (struct span){request->text, strlen(request->text)});
@@ -38,11 +40,11 @@ static void open_shelf(struct shelf *shelf)
 {
     struct error error;
     bool was_closed = shelf->folder < 0;
+    size_t count = shelf->segments.count;
     if (shelf_open(shelf, &error) < 0)
         shelf_note_problem(shelf, &error);
     else if (was_closed)
         shelf_note_problem(shelf, NULL);
-    size_t count = shelf->segments.count;
     shelf_prune(shelf);
     if (was_closed || shelf->segments.count != count)
         shelf_send_status(shelf);

@@ -30,7 +30,7 @@ static const char *const pause_names[PAUSE_COUNT] = {
 
 void segment_make_name(struct segment *segment)
 {
-    uint64_t wall = segment->start.wall + segment->cause_time;
+    uint64_t wall = MIN(segment->start.wall + segment->cause_time, WALL_MAX);
     struct tm parts;
     char date[32];
     strftime(date, sizeof(date), NAME_TIME_FORMAT,

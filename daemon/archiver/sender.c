@@ -6,6 +6,8 @@
 #include <fcntl.h>
 
 #define PIECE_BYTES (256 * KIB)
+/* A name that comes later than this much text does not reach the records before it. */
+#define READ_AHEAD_MAX (64 * MIB)
 
 int sender_send(const struct sender *sender, struct buffer *text, struct error *error)
 {
@@ -48,7 +50,7 @@ int sender_write(void *user, struct buffer *lines, enum extract_part part, struc
     struct sender *sender = user;
     if (!sender->resolved)
         return sender_send(sender, lines, error);
-    if (part == PART_RECORDS || lines->length == 0)
+    if ((part == PART_RECORDS && lines->length < READ_AHEAD_MAX) || lines->length == 0)
         return 0;
     sender->ahead = sender->ahead ?: decoder_for(sender);
     sender->behind = sender->behind ?: decoder_for(sender);

@@ -17,9 +17,11 @@
 #define SEGMENT_LENGTH_MAX HOUR
 /* A save reads up to two segments more than its window. */
 #define SEGMENT_BYTES_MAX (4 * MIB)
+/* When there is no room, incidents go first while they take more than 1 / this of it. */
+#define INCIDENTS_SHARE_DIVISOR 2
 /* A loss of power damages the newest files, so at the start this much is read through. */
 #define CHECKED_BYTES (4 * MIB)
-/* After a reload, the archiver before this one may still be finishing. */
+/* After a reload, the archiver before this one may still be finishing. It is waited for once. */
 #define LOCK_PATIENCE (2 * SECOND)
 #define LOCK_RETRY_US 10000
 
@@ -132,12 +134,12 @@ static void list_folder(struct shelf *shelf)
         segments->items[i].place = place_of(segments, i, &segments->items[i].start);
 }
 
-static int lock(int folder, struct error *error)
+static int lock(int folder, uint64_t patience, struct error *error)
 {
-    for (uint64_t end = clock_now() + LOCK_PATIENCE; flock(folder, LOCK_EX | LOCK_NB) < 0;) {
+    for (uint64_t end = clock_now() + patience; flock(folder, LOCK_EX | LOCK_NB) < 0;) {
         if (errno != EWOULDBLOCK)
             return error_from_errno(error, errno, "cannot lock the folder");
-        if (clock_now() > end)
+        if (clock_now() >= end)
             return error_set(error, ERROR_BUSY,
                              "another kperfd is using the folder; give each its own --state");
         usleep(LOCK_RETRY_US);
@@ -158,7 +160,7 @@ int shelf_open(struct shelf *shelf, struct error *error)
     AUTO_CLOSE int folder = open(shelf->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return error_from_errno(error, errno, "cannot open the folder as user %u", geteuid());
-    if (lock(folder, error) < 0)
+    if (lock(folder, shelf->problem.kind == ERROR_BUSY ? 0 : LOCK_PATIENCE, error) < 0)
         return error_code(error);
     shelf->folder = take_fd(&folder);
     list_folder(shelf);
@@ -203,6 +205,7 @@ static uint64_t drop_oldest(struct shelf *shelf, struct segments *list)
 {
     const struct segment *oldest = list->items;
     uint64_t bytes = oldest->bytes;
+    shelf->n_skipped += oldest->kind == SEGMENT_INCIDENT && !oldest->is_taken;
     if (unlinkat(shelf->folder, oldest->name, 0) < 0 && errno != ENOENT)
         shelf_log(shelf, LOG_WARNING, "cannot remove %s: %s", oldest->name, strerror(errno));
     memmove(list->items, list->items + 1, --list->count * sizeof(*list->items));
@@ -213,19 +216,22 @@ void shelf_prune(struct shelf *shelf)
 {
     struct segments *segments = &shelf->segments;
     struct segments *incidents = &shelf->incidents;
-    uint64_t bytes = bytes_of(segments) + bytes_of(incidents) + shelf_segment_bytes_max(shelf);
+    uint64_t segment_bytes = bytes_of(segments) + shelf_segment_bytes_max(shelf);
+    uint64_t incident_bytes = bytes_of(incidents);
     for (uint64_t now = place_of_now(shelf);;) {
         const struct segment *oldest =
             segments->count > shelf->last_is_open ? segments->items : NULL;
-        bool is_full = bytes > shelf->limits.max_bytes ||
+        bool is_full = segment_bytes + incident_bytes > shelf->limits.max_bytes ||
                        segments->count + incidents->count >= SHELF_FILES_MAX;
+        bool is_storm = incident_bytes > shelf->limits.max_bytes / INCIDENTS_SHARE_DIVISOR ||
+                        incidents->count > SHELF_FILES_MAX / INCIDENTS_SHARE_DIVISOR;
         bool has_orphan =
             incidents->count > 0 &&
             (segments->count == 0 || incidents->items->number < segments->items->number);
-        if (has_orphan || (is_full && !oldest && incidents->count > 0))
-            bytes -= drop_oldest(shelf, incidents);
+        if (has_orphan || (is_full && (is_storm || !oldest) && incidents->count > 0))
+            incident_bytes -= drop_oldest(shelf, incidents);
         else if (oldest && (is_full || segment_end(oldest) + shelf->limits.keep < now))
-            bytes -= drop_oldest(shelf, segments);
+            segment_bytes -= drop_oldest(shelf, segments);
         else
             return;
     }
@@ -276,6 +282,7 @@ void shelf_send_status(const struct shelf *shelf)
         .n_segments = shelf->segments.count,
         .n_incidents = shelf->incidents.count,
         .n_unstored = shelf->n_unstored,
+        .n_skipped = shelf->n_skipped,
     };
     const struct segment *last = shelf_last(shelf);
     if (last) {

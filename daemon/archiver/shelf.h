@@ -26,6 +26,7 @@ struct shelf {
     struct segments incidents;
     bool last_is_open;
     uint64_t n_unstored;
+    uint64_t n_skipped;   /* triggers that got no incident, or whose was removed before its save */
     struct error problem; /* why nothing can be written now */
 };
 

@@ -6,7 +6,7 @@
 
 enum archive_message {
     /* From the daemon, between MESSAGE_SETUP and the end of the channel. So is MESSAGE_OUTPUT. */
-    MESSAGE_ARCHIVE_STREAM = MESSAGE_ARCHIVE_BASE, /* with the socket of a run's OUTPUT_HISTORY */
+    MESSAGE_ARCHIVE_STREAM = MESSAGE_ARCHIVE_BASE, /* struct archive_stream, with a socket */
     /* To the daemon. */
     MESSAGE_ARCHIVE_STATUS, /* struct archive_status */
     MESSAGE_ARCHIVE_LOG,    /* an int32_t priority, then a line for the journal */
@@ -24,6 +24,11 @@ struct archive_setup {
     char path[]; /* of the folder */
 };
 
+/* The socket is that of a run's OUTPUT_HISTORY. */
+struct archive_stream {
+    bool is_resumed; /* an archiver that has died had the run's earlier part */
+};
+
 #define ARCHIVE_PROBLEM_SIZE 512
 
 struct archive_status {
@@ -36,5 +41,6 @@ struct archive_status {
     uint64_t n_uncollected; /* of the incidents */
     uint64_t n_damaged;
     uint64_t n_unstored;                /* records, since the archiver began */
+    uint64_t n_skipped;                 /* triggers, likewise */
     char problem[ARCHIVE_PROBLEM_SIZE]; /* why it cannot write now; empty if it can */
 };

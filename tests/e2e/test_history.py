@@ -147,7 +147,7 @@ def test_a_failure_to_write_costs_only_its_time(keeper, spawn):
     poker.poke()
     stream = keeper.save()
     assert len(stream.under("planted_poke")) == 2 * POKES and len(gaps(stream)) == 1
-    assert "7 records were not stored" in keeper.ctl("sessions").stdout
+    assert "records that were not stored: 7" in keeper.ctl("sessions").stdout
 
 
 def test_a_disk_that_hangs_holds_up_nothing_and_a_removed_folder_comes_back(keeper, spawn):

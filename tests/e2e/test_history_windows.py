@@ -11,6 +11,7 @@ import pytest
 
 from harness import Stream, functions, wait_until
 from histories import SECOND, Keeper, rfc3339, steady, wall_of
+from planted import Planted
 from users import Site
 
 MINUTE = 60 * SECOND
@@ -130,7 +131,7 @@ def test_damage_costs_only_its_segment(keeper, origin):
     assert [gap[:2] for gap in gaps(stream)] == [(60, 120), (180, 240), (300, 360)]
     assert [gap[2].split()[-1] for gap in gaps(stream)] == ["damaged", "damaged", "removed"]
     wait_until(lambda: keeper.status["damaged"] == 2)
-    assert spoilt.name in keeper.log and "2 files are damaged" in keeper.ctl("sessions").stdout
+    assert spoilt.name in keeper.log and "names: 2" in keeper.ctl("sessions").stdout
 
 
 def test_it_keeps_to_keep_and_leaves_other_files_alone(keeper, origin):
@@ -139,6 +140,48 @@ def test_it_keeps_to_keep_and_leaves_other_files_alone(keeper, origin):
     (keeper.folder / "saved.kperf").write_text("not ours")
     keeper.start_idle(keep="2h")
     assert keeper.files() == [kept, keeper.folder / "saved.kperf"]
+
+
+def test_a_storm_of_incidents_leaves_the_history_its_half(keeper):
+    """Each planted file is some 4 KiB, and there is room for seven."""
+    origin = time.time_ns() - 60 * SECOND
+    planted = steady(os.urandom(3600).hex(), 1)
+    segments = [keeper.plant(each + 1, origin + each * SECOND, SECOND, planted)
+                for each in range(3)]
+    for each in range(10):
+        keeper.plant(3, origin + (3 + each) * SECOND, SECOND, planted, "-incident", cause="stall")
+    keeper.start_idle(max_bytes=32768)
+    assert keeper.files()[:3] == segments
+    assert keeper.status["incidents"] == 4 and keeper.status["skipped"] == 6
+
+
+def test_an_incident_keeps_two_gaps_with_one_cause(keeper, origin):
+    plant_minutes(keeper, origin, "a")
+    planted = steady("a", 1)
+    for end in (20, 40):
+        planted.add("note", time=end * SECOND, message="it was not running", gap=10 * SECOND)
+    keeper.plant(1, origin, MINUTE, planted, "-incident", cause="stall")
+    keeper.start_idle()
+    assert [gap[:2] for gap in gaps(keeper.save("--triggered"))] == [(10, 20), (30, 40)]
+
+
+def test_a_wait_counts_from_the_start_of_the_window(keeper, origin):
+    plant_minutes(keeper, origin, "a")
+    planted = Planted()
+    planted.time = -45 * SECOND
+    planted.sample(["main", "nap"], weight=50 * SECOND, trigger="wait", off_cpu=True, userdata=0)
+    keeper.plant(2, origin + MINUTE, MINUTE, planted)
+    keeper.start_idle()
+    for start, seconds in [(0, 50), (55, 10), (62, 3)]:
+        assert keeper.save(*window(origin, start, 70)).samples[-1]["weight"] == seconds * SECOND
+
+
+def test_a_history_outlasts_its_process(keeper, origin):
+    plant_minutes(keeper, origin, "a")
+    keeper.start({"target": {"pids": [2**22 - 1]}})
+    wait_until(lambda: keeper.status["segments"], "the folder to be listed")
+    assert "there is no process" in keeper.ctl("sessions").stdout
+    assert leaves(keeper.save()) == {"a": 60}
 
 
 def test_a_late_name_holds_in_both_forms(keeper, origin):

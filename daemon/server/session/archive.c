@@ -15,7 +15,8 @@ struct archive {
     struct history_config limits;
     struct helper *archiver; /* null after it has died, until the next try */
     struct archive_status status;
-    uint64_t followed;   /* the serial of the run whose stream it has */
+    uint64_t followed;   /* the serial of the latest run whose stream an archiver was given */
+    bool is_following;   /* it was this archiver */
     struct event *grace; /* these two once it has been dismissed */
     struct run *last_run;
 };
@@ -46,7 +47,7 @@ static void lose_archiver(struct archive *archive, const char *cause)
         log_line(archive, LOG_ERR, cause);
     snprintf(archive->status.problem, sizeof(archive->status.problem), "%s", cause);
     helper_free(TAKE(archive->archiver));
-    archive->followed = 0;
+    archive->is_following = false;
 }
 
 static void on_launched(const struct error *failure, void *user)
@@ -95,16 +96,19 @@ static int follow(struct archive *archive, struct run *run, const char *config, 
     AUTO_CLOSE int stream = run_open_output(run, OUTPUT_HISTORY, false, config, error);
     if (stream < 0)
         return stream;
-    int result =
-        channel_send(helper_channel(archive->archiver), MESSAGE_ARCHIVE_STREAM, NULL, 0, stream);
+    struct archive_stream body = {.is_resumed = run->serial == archive->followed};
+    int result = channel_send(helper_channel(archive->archiver), MESSAGE_ARCHIVE_STREAM, &body,
+                              sizeof(body), stream);
     archive->followed = run->serial;
+    archive->is_following = true;
     return result < 0 ? error_from_errno(error, result, "its archiver is not answering") : 0;
 }
 
 void archive_settle(struct archive *archive, struct run *run, const char *config)
 {
     struct error error;
-    bool is_new = run && run->phase == RUN_RUNNING && run->serial != archive->followed;
+    bool is_new = run && run->phase == RUN_RUNNING &&
+                  (run->serial != archive->followed || !archive->is_following);
     if ((!archive->archiver && launch(archive, &error) < 0) ||
         (is_new && follow(archive, run, config, &error) < 0))
         lose_archiver(archive, error.message);
@@ -152,6 +156,7 @@ json_object *archive_describe(const struct archive *archive)
     tree_set_uint(tree, "segments", status->n_segments);
     tree_set_uint(tree, "incidents", status->n_incidents);
     tree_set_uint(tree, "unsaved_incidents", status->n_uncollected);
+    tree_set_uint(tree, "skipped", status->n_skipped);
     tree_set_uint(tree, "damaged", status->n_damaged);
     tree_set_uint(tree, "unstored", status->n_unstored);
     if (status->problem[0] != '\0')

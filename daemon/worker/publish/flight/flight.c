@@ -39,7 +39,8 @@ static struct save *take_oldest(struct flight *flight)
     return oldest;
 }
 
-static void tell_archiver(struct flight *flight, const struct save *save, uint64_t from,
+/* Returns false if there is none, or it is too far behind. */
+static bool tell_archiver(struct flight *flight, const struct save *save, uint64_t from,
                           uint64_t to)
 {
     struct output *output;
@@ -55,7 +56,9 @@ static void tell_archiver(struct flight *flight, const struct save *save, uint64
         json_put_uint(out, "to", to);
         json_put_uint(out, "skipped", flight->n_skipped);
         encoder_close_line(out);
+        return true;
     }
+    return false;
 }
 
 static void close_triggered(struct flight *flight)
@@ -67,7 +70,8 @@ static void close_triggered(struct flight *flight)
     uint64_t from = window_start(flight, save->cause_time);
     uint64_t to = MIN(save->cause_time + config->ring.after, flight->stream_time);
     if (config->history.enabled) {
-        tell_archiver(flight, save, from, to);
+        if (!tell_archiver(flight, save, from, to))
+            flight->n_skipped++;
         save_free(save);
         return;
     }
