@@ -2,6 +2,7 @@ fuzzers = []
 foreach group : [
   [['attr', 'codes', 'config', 'event', 'filter', 'framing', 'recording'], [query]],
   [['perf_map', 'unwind'], [parts['worker']]],
+  [['history'], [parts['archiver']]],
   [['hotspot', 'python', 'v8'], [parts['reader'], code]],
 ]
   foreach name : group[0]
