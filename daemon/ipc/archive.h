@@ -12,11 +12,9 @@ enum archive_message {
     MESSAGE_ARCHIVE_LOG,    /* an int32_t priority, then a line for the journal */
 };
 
-/* The types of the two further lines of OUTPUT_HISTORY, which no client sees. The first says that
- * the stream is whole up to its "time". The second has the "time" and "cause" of a trigger, the
- * window "from" and "to" that is now over, and how many triggers have been "skipped" in this run.
- */
-#define LINE_PROGRESS "progress"
+/* The type of a line of OUTPUT_HISTORY that no client sees. It has the "time" and "cause" of a
+ * trigger, the window "from" and "to" that is now over, and how many triggers have been "skipped"
+ * in this run. */
 #define LINE_INCIDENT "incident"
 
 struct archive_setup {

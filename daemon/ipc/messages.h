@@ -94,10 +94,11 @@ enum end_reason {
 };
 
 enum output_kind {
-    OUTPUT_STREAM,  /* records from now on; the text is the configuration */
-    OUTPUT_HISTORY, /* the same, with the further lines of ipc/archive.h */
-    OUTPUT_SAVE,    /* the past; the text has "config", and the parameters of session.save */
-    OUTPUT_PROFILE, /* one line that answers a query; the text is the query's parameters */
+    OUTPUT_STREAM,   /* records from now on; the text is the configuration */
+    OUTPUT_PROGRESS, /* the same, with a LINE_PROGRESS now and then */
+    OUTPUT_HISTORY,  /* the same, with every LINE_PROGRESS, and the line of ipc/archive.h */
+    OUTPUT_SAVE,     /* the past; the text has "config", and the parameters of session.save */
+    OUTPUT_PROFILE,  /* one line that answers a query; the text is the query's parameters */
     OUTPUT_LATENCY,
     OUTPUT_DEBUG, /* the client fetches debug files; the socket is the one that it sent */
 };

@@ -38,3 +38,6 @@ enum record_type {
 };
 
 extern const char *const record_type_names[RECORD_UNKNOWN];
+
+/* The type of a line that says that a live stream is whole up to its "time". No file has one. */
+#define LINE_PROGRESS "progress"

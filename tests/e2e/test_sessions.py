@@ -93,6 +93,23 @@ def test_one_session_failing_costs_the_other_nothing(daemon, target, mishap):
     assert 2 * len(other.stream.samples) > 0.8 * spent
 
 
+def test_only_a_subscriber_that_asks_is_told_how_far_the_stream_is_whole(daemon, target):
+    plain, asker = daemon.connect(), daemon.connect()
+    session = plain.start(timer_config(target.pid))
+    asker.call("stream.subscribe", session=session, progress=True)
+    assert asker.refused("stream.subscribe", session=session).name == "busy"
+
+    def marks(client):
+        return [each["time"] for each in client.records if each["type"] == "progress"]
+
+    asker.read_until(lambda: len(marks(asker)) >= 2)
+    plain.call("session.stop", session=session)
+    first, second = marks(asker)[:2]
+    assert second - first >= 200_000_000 and not marks(plain)
+    times = [each["time"] for each in asker.records if each["type"] in ("sample", "progress")]
+    assert times == sorted(times)
+
+
 def test_a_late_subscriber_gets_the_definitions_it_needs(daemon, target):
     early, late = daemon.connect(), daemon.connect()
     session = early.start(timer_config(target.pid), resolved=False)

@@ -37,7 +37,7 @@ static const struct method {
      method_session_save,
      ON_SETTLED_SESSION,
      {"session", "resolved", "triggered", "from", "to"}},
-    {"stream.subscribe", method_subscribe, ON_SESSION, {"session", "resolved"}},
+    {"stream.subscribe", method_subscribe, ON_SESSION, {"session", "resolved", "progress"}},
     {"stream.unsubscribe", method_unsubscribe, ON_SESSION, {"session", "resolved"}},
     {"profile.get",
      method_profile_get,

@@ -112,9 +112,10 @@ static int answer_with_id(struct call *call, const struct session *session)
 
 int method_subscribe(struct call *call, struct session *session, struct error *error)
 {
-    bool resolved = false;
-    if (tree_get_bool(call->params, "resolved", &resolved, error) < 0 ||
-        subscription_add(session, call->connection, resolved, error) < 0)
+    struct stream_form form = {0};
+    if (tree_get_bool(call->params, "resolved", &form.resolved, error) < 0 ||
+        tree_get_bool(call->params, "progress", &form.progress, error) < 0 ||
+        subscription_add(session, call->connection, form, error) < 0)
         return error_code(error);
     return answer_with_id(call, session);
 }

@@ -8,7 +8,7 @@ struct subscription {
     struct session *session; /* null once that is destroyed */
     char session_id[SESSION_ID_SIZE];
     struct connection *connection;
-    bool resolved;
+    struct stream_form form;
     uint64_t sequence;
     struct run *run;     /* the run being streamed, until its end has been announced */
     struct relay *relay; /* null once the worker has sent everything */
@@ -55,8 +55,9 @@ static int begin_stream(struct subscription *subscription, struct error *error)
                                     .sequence = &subscription->sequence,
                                     .on_end = on_relay_end,
                                     .user = subscription};
-    int fd = run_open_output(session->run, OUTPUT_STREAM, subscription->resolved,
-                             session->config_text, error);
+    enum output_kind kind = subscription->form.progress ? OUTPUT_PROGRESS : OUTPUT_STREAM;
+    int fd = run_open_output(session->run, kind, subscription->form.resolved, session->config_text,
+                             error);
     if (fd < 0)
         return fd;
     subscription->relay = relay_new(&request, fd);
@@ -64,19 +65,20 @@ static int begin_stream(struct subscription *subscription, struct error *error)
     return 0;
 }
 
-int subscription_add(struct session *session, struct connection *connection, bool resolved,
-                     struct error *error)
+int subscription_add(struct session *session, struct connection *connection,
+                     struct stream_form form, struct error *error)
 {
     struct subscription *subscription = find(session, connection);
-    if (subscription && subscription->resolved != resolved)
+    if (subscription && (subscription->form.resolved != form.resolved ||
+                         subscription->form.progress != form.progress))
         return error_set(error, ERROR_BUSY,
-                         "this connection is subscribed in the other form; unsubscribe first");
+                         "this connection is subscribed in another form; unsubscribe first");
     if (subscription)
         return 0;
 
     subscription = xmalloc(sizeof(*subscription));
     *subscription =
-        (struct subscription){.session = session, .connection = connection, .resolved = resolved};
+        (struct subscription){.session = session, .connection = connection, .form = form};
     memcpy(subscription->session_id, session->id, sizeof(session->id));
     LIST_INSERT_HEAD(&session->server->subscriptions, subscription, link);
     int result = begin_stream(subscription, error);

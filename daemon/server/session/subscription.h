@@ -4,9 +4,14 @@
 
 #include "daemon/server/session/session.h"
 
-/* Fails if the connection is already subscribed in the other form. */
-int subscription_add(struct session *session, struct connection *connection, bool resolved,
-                     struct error *error);
+struct stream_form {
+    bool resolved;
+    bool progress;
+};
+
+/* Fails if the connection is already subscribed in another form. */
+int subscription_add(struct session *session, struct connection *connection,
+                     struct stream_form form, struct error *error);
 void subscription_remove(const struct session *session, const struct connection *connection);
 /* Whether CONNECTION has yet to be sent the end of the session's stream. */
 bool subscription_is_streaming(const struct session *session, const struct connection *connection);

@@ -1,7 +1,6 @@
 #include "daemon/worker/publish/output.h"
 
 #include "daemon/host/budget.h"
-#include "daemon/ipc/archive.h"
 #include "daemon/ipc/save.h"
 #include "daemon/ipc/tally.h"
 #include "proto/base/wall.h"
@@ -16,6 +15,8 @@
 #define USUAL_ROOM (64 * KIB)
 /* Changes of the clock that are remembered. */
 #define ANCHORS_MAX 1024
+/* For a client. Each line wakes it and the daemon, however idle the target is. */
+#define PROGRESS_INTERVAL (200 * MILLISECOND)
 
 struct output *output_new(struct outputs *outputs, int fd, bool resolved)
 {
@@ -137,12 +138,14 @@ static void report_dropped(struct output *output)
 
 void output_put_progress(struct output *output)
 {
-    if (room_of(output, 0) == 0)
+    uint64_t time = output->all->chronology.last;
+    if (time < output->progress_due || room_of(output, 0) == 0)
         return;
+    output->progress_due = output->is_for_history ? 0 : time + PROGRESS_INTERVAL;
     report_dropped(output);
     json_open(&output->filling, NULL, '{');
     json_put_string(&output->filling, "type", LINE_PROGRESS);
-    json_put_uint(&output->filling, "time", output->all->chronology.last);
+    json_put_uint(&output->filling, "time", time);
     encoder_close_line(&output->filling);
 }
 

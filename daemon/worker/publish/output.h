@@ -38,7 +38,9 @@ struct output {
     bool knows_too_large; /* it has had the note that explains that reason */
     bool subscribed;      /* it gets each new record */
     bool is_for_history;  /* its reader is the archiver */
-    bool closing;         /* it is freed once the queue has been sent */
+    bool wants_progress;
+    uint64_t progress_due; /* by the stream's time */
+    bool closing;          /* it is freed once the queue has been sent */
     /* If set, called whenever the queue is nearly empty, to add more or to finish. */
     void (*refill)(struct output *output);
     /* If set, called just before the output is freed. */
@@ -58,7 +60,7 @@ struct outputs {
 struct output *output_new(struct outputs *outputs, int fd, bool resolved);
 /* Writes the `session` record of a stream that begins at TIME. CONFIG is JSON text. */
 void output_begin_stream(struct output *output, const char *config, uint64_t time);
-/* Tells the archiver how far the stream has got. */
+/* Tells how far the stream is whole, if that is due. */
 void output_put_progress(struct output *output);
 void output_put(struct output *output, const struct entry *entry);
 /* Tells a subscriber of a name that came late, as soon as its queue has room. */

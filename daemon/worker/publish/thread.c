@@ -85,7 +85,7 @@ static void advance(struct publish_thread *thread, uint64_t time)
     CALL_OBSERVERS(thread, on_progress);
     struct output *output;
     LIST_FOREACH (output, &thread->publisher->outputs.list, link)
-        if (output->subscribed && output->is_for_history)
+        if (output->subscribed && output->wants_progress)
             output_put_progress(output);
 }
 
@@ -134,8 +134,10 @@ static void on_output_request(struct publish_thread *thread, const struct output
                               int fd)
 {
     struct output *output = output_new(&thread->publisher->outputs, fd, request->resolved);
-    if (request->kind == OUTPUT_STREAM || request->kind == OUTPUT_HISTORY) {
+    if (request->kind == OUTPUT_STREAM || request->kind == OUTPUT_PROGRESS ||
+        request->kind == OUTPUT_HISTORY) {
         output->subscribed = true;
+        output->wants_progress = request->kind != OUTPUT_STREAM;
         output->is_for_history = request->kind == OUTPUT_HISTORY;
         output_begin_stream(output, request->text, output->all->chronology.last);
         if (thread->phase == FINISHED)
