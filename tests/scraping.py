@@ -170,6 +170,14 @@ def finish(connection):
     return Profile(body)
 
 
+def refusal(connection):
+    """The text of a 503."""
+    with contextlib.closing(connection):
+        response = connection.getresponse()
+        assert response.status == 503
+        return response.read().decode()
+
+
 class PlantedDaemon(Planted):
     """Stands in for kperfd, with one running session whose stream is what the test plants."""
 
@@ -207,7 +215,11 @@ class PlantedDaemon(Planted):
         """What is planted next happens from now on."""
         self.time = time.monotonic_ns()
 
-    def skip(self):
-        """Ends the scrapes without a wait, by a record from later on."""
-        self.add("lost", time=self.time + 10 ** 15, count=0, reason="buffer_full")
+    def reach(self, time):
+        """Says that the stream is whole up to TIME."""
+        self.add("progress", time=time)
         self.flush()
+
+    def skip(self):
+        """Ends the scrapes without a wait."""
+        self.reach(self.time + 10 ** 15)

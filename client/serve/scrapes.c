@@ -10,12 +10,8 @@
 /* A request that comes this soon was held up by the answer before it, as each of Parca's is. Its
  * seconds count from the end of that profile, or the scraper would fall ever further behind. */
 #define AT_ONCE (750 * MILLISECOND)
-/* After its end, a scrape waits this long for a later record before it wants proof of life. */
-#define DOUBT_AFTER (100 * MILLISECOND)
-/* The protocol's promise for the delay of a record. */
-#define RECORD_DELAY_MAX (250 * MILLISECOND)
-/* Parca gives up three seconds after the end. */
-#define DOUBT_MAX (2 * SECOND)
+/* How long after its end a scrape waits for the stream to get there. Parca waits three seconds. */
+#define LAG_MAX (2 * SECOND)
 /* A smaller change between the two clocks comes from reading one after the other. */
 #define CLOCK_STEP_MIN MILLISECOND
 #define CLOCK_READINGS 4
@@ -24,18 +20,14 @@ enum scrape_state {
     SCRAPE_FREE,
     SCRAPE_KEPT, /* for its scraper's next request */
     SCRAPE_RUNNING,
-    SCRAPE_IN_DOUBT,
-    SCRAPE_PROVED,
 };
 
 struct scrape {
     enum scrape_state state;
     char *scraper;
     struct stretch stretch;
-    bool is_sequel; /* it starts where another ended, so it takes that one's stragglers */
-    uint64_t end;   /* while it is kept, that of the one before it */
-    uint64_t doubted_at;
-    uint64_t proved_at;
+    bool is_sequel;       /* it starts where another ended, so it takes that one's stragglers */
+    uint64_t end;         /* while it is kept, that of the one before it */
     uint64_t answered_at; /* of the one before it */
     void *asker;
 };
@@ -47,18 +39,12 @@ struct scrapes {
     struct event *timer;
     struct stretch_terms terms;
     char *outage;       /* why there is no stream; null if there is one */
-    uint64_t latest;    /* the time of the latest record */
-    uint64_t heard_at;  /* when that came */
+    uint64_t reached;   /* the stream is whole before this */
     uint64_t gap_start; /* these two are of the latest outage */
     uint64_t gap_end;
 };
 
 #define FOREACH_SCRAPE(scrape, scrapes) ARRAY_FOREACH (scrape, (scrapes)->items, SCRAPES_MAX)
-
-static bool is_asked_for(const struct scrape *scrape)
-{
-    return scrape->state >= SCRAPE_RUNNING;
-}
 
 static void drop(struct scrape *scrape)
 {
@@ -67,10 +53,13 @@ static void drop(struct scrape *scrape)
     *scrape = (struct scrape){0};
 }
 
-static void refuse(struct scrapes *scrapes, struct scrape *scrape, const char *reason)
+/* Answers the request, and keeps the scraper's place. */
+static void answer(struct scrapes *scrapes, struct scrape *scrape, const struct buffer *profile,
+                   const char *failure)
 {
-    scrapes->callback(scrape->asker, NULL, reason, scrapes->user);
-    drop(scrape);
+    scrapes->callback(TAKE(scrape->asker), profile, failure, scrapes->user);
+    scrape->state = SCRAPE_KEPT;
+    scrape->answered_at = clock_now();
 }
 
 /* The wall clock may have been set, or the machine suspended. */
@@ -87,40 +76,42 @@ static void follow_wall_clock(struct stretch_terms *terms)
         terms->wall_offset = offset;
 }
 
-/* Answers the request, and keeps the scraper's place. */
 static void complete(struct scrapes *scrapes, struct scrape *scrape)
 {
     AUTO_BUFFER struct buffer profile = {0};
     struct error error;
     follow_wall_clock(&scrapes->terms);
-    if (stretch_finish(&scrape->stretch, scrape->end, &profile, &error) < 0) {
-        refuse(scrapes, scrape, error.message);
-        return;
-    }
-    scrapes->callback(TAKE(scrape->asker), &profile, NULL, scrapes->user);
+    if (stretch_finish(&scrape->stretch, scrape->end, &profile, &error) < 0)
+        answer(scrapes, scrape, NULL, error.message);
+    else
+        answer(scrapes, scrape, &profile, NULL);
     stretch_done(&scrape->stretch);
     stretch_init(&scrape->stretch, &scrapes->terms, scrape->end);
-    scrape->state = SCRAPE_KEPT;
     scrape->is_sequel = true;
-    scrape->answered_at = clock_now();
 }
 
-static uint64_t quiet_at(const struct scrapes *scrapes, const struct scrape *scrape)
+/* Nothing is known beyond where the stream has got to, so the profile ends there. Without a sample
+ * it would read as a quiet time, so then the stretch is left for the next request. */
+static void cut_short(struct scrapes *scrapes, struct scrape *scrape, const char *reason)
 {
-    return MAX(scrape->proved_at, scrapes->heard_at) + RECORD_DELAY_MAX;
+    if (scrape->stretch.quality.samples == 0) {
+        answer(scrapes, scrape, NULL, reason);
+        return;
+    }
+    uint64_t end = MIN(scrape->end, scrapes->reached + 1);
+    stretch_remark(&scrape->stretch, "it ends %s early: %s",
+                   duration_format(scrape->end - end).text, reason);
+    scrape->end = end;
+    complete(scrapes, scrape);
 }
 
-static uint64_t deadline_of(const struct scrapes *scrapes, const struct scrape *scrape)
+static uint64_t deadline_of(const struct scrape *scrape)
 {
     switch (scrape->state) {
     case SCRAPE_KEPT:
         return scrape->answered_at + PLACE_LIFE;
     case SCRAPE_RUNNING:
-        return scrape->end + DOUBT_AFTER;
-    case SCRAPE_IN_DOUBT:
-        return scrape->doubted_at + DOUBT_MAX;
-    case SCRAPE_PROVED:
-        return MIN(quiet_at(scrapes, scrape), scrape->doubted_at + DOUBT_MAX);
+        return scrape->end + LAG_MAX;
     default:
         return UINT64_MAX;
     }
@@ -130,7 +121,7 @@ static void set_timer(struct scrapes *scrapes)
 {
     uint64_t next = UINT64_MAX;
     FOREACH_SCRAPE (scrape, scrapes)
-        next = MIN(next, deadline_of(scrapes, scrape));
+        next = MIN(next, deadline_of(scrape));
     if (next == UINT64_MAX)
         return;
     uint64_t now = clock_now();
@@ -138,26 +129,14 @@ static void set_timer(struct scrapes *scrapes)
     evtimer_add(scrapes->timer, &wait);
 }
 
-static void pass_deadline(struct scrapes *scrapes, struct scrape *scrape, uint64_t now)
+static void pass_deadline(struct scrapes *scrapes, struct scrape *scrape)
 {
-    switch (scrape->state) {
-    case SCRAPE_RUNNING:
-        scrape->state = SCRAPE_IN_DOUBT;
-        scrape->doubted_at = now;
-        break;
-    case SCRAPE_IN_DOUBT:
-        refuse(scrapes, scrape,
-               "kperfd does not answer; see whether it or its kperfd-worker is stopped");
-        break;
-    case SCRAPE_PROVED:
-        if (now < quiet_at(scrapes, scrape))
-            stretch_remark(&scrape->stretch, "the session is behind, so the last samples are "
-                                             "missing here, and go to the next profile");
-        complete(scrapes, scrape);
-        break;
-    default:
+    if (scrape->state == SCRAPE_KEPT)
         drop(scrape);
-    }
+    else
+        cut_short(scrapes, scrape,
+                  "the session is behind; ask again, and if this lasts longer than symbols take to "
+                  "load, see whether kperfd, kperfd-worker or kperfd-capturer is stopped");
 }
 
 static void on_timer(evutil_socket_t unused, short what, void *user)
@@ -165,8 +144,8 @@ static void on_timer(evutil_socket_t unused, short what, void *user)
     struct scrapes *scrapes = user;
     uint64_t now = clock_now();
     FOREACH_SCRAPE (scrape, scrapes)
-        if (deadline_of(scrapes, scrape) <= now)
-            pass_deadline(scrapes, scrape, now);
+        if (deadline_of(scrape) <= now)
+            pass_deadline(scrapes, scrape);
     set_timer(scrapes);
 }
 
@@ -243,7 +222,7 @@ int scrapes_ask(struct scrapes *scrapes, const char *scraper, uint64_t length, v
 void scrapes_cancel(struct scrapes *scrapes, const void *asker)
 {
     FOREACH_SCRAPE (scrape, scrapes)
-        if (is_asked_for(scrape) && scrape->asker == asker)
+        if (scrape->asker == asker)
             drop(scrape);
 }
 
@@ -252,27 +231,13 @@ void scrapes_resume(struct scrapes *scrapes, const struct stretch_terms *terms)
     free(TAKE(scrapes->outage));
     scrapes->terms = *terms;
     scrapes->gap_end = clock_now();
-    scrapes->latest = scrapes->gap_end;
-}
-
-/* Nothing is known about the time after the latest record, so the profile ends there. */
-static void cut_short(struct scrapes *scrapes, struct scrape *scrape, const char *reason)
-{
-    if (scrape->stretch.quality.samples == 0) {
-        refuse(scrapes, scrape, reason);
-        return;
-    }
-    uint64_t end = MIN(scrape->end, scrapes->latest + 1);
-    stretch_remark(&scrape->stretch, "it ends %s early: %s",
-                   duration_format(scrape->end - end).text, reason);
-    scrape->end = end;
-    complete(scrapes, scrape);
+    scrapes->reached = 0;
 }
 
 void scrapes_suspend(struct scrapes *scrapes, const char *reason)
 {
     FOREACH_SCRAPE (scrape, scrapes) {
-        if (is_asked_for(scrape))
+        if (scrape->state == SCRAPE_RUNNING)
             cut_short(scrapes, scrape, reason);
         drop(scrape);
     }
@@ -290,19 +255,27 @@ bool scrapes_are_open(const struct scrapes *scrapes)
     return false;
 }
 
+void scrapes_advance(struct scrapes *scrapes, uint64_t time)
+{
+    scrapes->reached = MAX(scrapes->reached, time);
+    FOREACH_SCRAPE (scrape, scrapes) {
+        if (scrape->state == SCRAPE_RUNNING && time >= scrape->end) {
+            complete(scrapes, scrape);
+            set_timer(scrapes);
+        }
+    }
+}
+
 void scrapes_add(struct scrapes *scrapes, const struct stream_record *record, uint64_t time,
                  const struct sample_key *key)
 {
-    scrapes->latest = MAX(scrapes->latest, time);
-    scrapes->heard_at = clock_now();
+    scrapes_advance(scrapes, time);
     FOREACH_SCRAPE (scrape, scrapes) {
-        if (is_asked_for(scrape) && time >= scrape->end)
-            complete(scrapes, scrape);
         /* A loss is dated by its start or its end, so it may be of any scrape that is open. */
         bool belongs =
             scrape->is_sequel || time >= scrape->stretch.start || record->type == RECORD_LOST;
         if (scrape->state != SCRAPE_FREE && belongs)
-            stretch_add(&scrape->stretch, record, time, key);
+            stretch_add(&scrape->stretch, record, key);
     }
 }
 
@@ -311,23 +284,4 @@ void scrapes_detach(struct scrapes *scrapes)
     FOREACH_SCRAPE (scrape, scrapes)
         if (scrape->state != SCRAPE_FREE)
             stretch_detach(&scrape->stretch);
-}
-
-bool scrapes_want_proof(const struct scrapes *scrapes)
-{
-    FOREACH_SCRAPE (scrape, scrapes)
-        if (scrape->state == SCRAPE_IN_DOUBT)
-            return true;
-    return false;
-}
-
-void scrapes_take_proof(struct scrapes *scrapes)
-{
-    FOREACH_SCRAPE (scrape, scrapes) {
-        if (scrape->state == SCRAPE_IN_DOUBT) {
-            scrape->state = SCRAPE_PROVED;
-            scrape->proved_at = clock_now();
-        }
-    }
-    set_timer(scrapes);
 }

@@ -3,8 +3,8 @@
  * When a scrape ends, another is opened at that very point of the stream, and kept for a while for
  * the same scraper's next request. So a scraper's profiles join up, whatever other scrapers do.
  *
- * A scrape is complete when a record from after its end has come. A stream may also be silent,
- * because the target is idle or because the daemon hangs. Then proof of life tells which. */
+ * A scrape is complete when the stream has got to its end, as a later record or a line of progress
+ * shows. So a silent stream is never taken for an idle target. */
 #pragma once
 
 #include "client/serve/stretch.h"
@@ -33,11 +33,9 @@ void scrapes_resume(struct scrapes *scrapes, const struct stretch_terms *terms);
 /* It has ended, for REASON. Waiting requests get what there is, and new ones are refused. */
 void scrapes_suspend(struct scrapes *scrapes, const char *reason);
 bool scrapes_are_open(const struct scrapes *scrapes);
+/* The stream is whole before TIME. */
+void scrapes_advance(struct scrapes *scrapes, uint64_t time);
 /* As stretch_add() and stretch_detach(). */
 void scrapes_add(struct scrapes *scrapes, const struct stream_record *record, uint64_t time,
                  const struct sample_key *key);
 void scrapes_detach(struct scrapes *scrapes);
-
-bool scrapes_want_proof(const struct scrapes *scrapes);
-/* The session's worker has just answered, through the daemon. */
-void scrapes_take_proof(struct scrapes *scrapes);

@@ -100,6 +100,18 @@ static void watch_pids(struct source *source)
     }
 }
 
+static int subscribe(const struct source *source, struct kperf_client *client, struct error *error)
+{
+    AUTO_TREE json_object *params = json_object_new_object();
+    tree_set_string(params, "session", source->session);
+    json_object_object_add(params, "progress", json_object_new_boolean(true));
+    if (daemon_call(client, "stream.subscribe", params, NULL, error) == 0)
+        return 0;
+    if (error->kind == ERROR_INVALID_CONFIG && strstr(error->message, "progress"))
+        return error_prefix(error, "kperfd is older than this kperfctl; upgrade or restart it");
+    return error_code(error);
+}
+
 static int open_own(struct source *source, struct kperf_client *client, struct error *error)
 {
     AUTO_TREE json_object *params = json_object_new_object();
@@ -111,7 +123,7 @@ static int open_own(struct source *source, struct kperf_client *client, struct e
         return error_code(error);
     free(source->session);
     source->session = xstrdup(string_of(created, "session") ?: "");
-    return daemon_call_session(client, "stream.subscribe", source->session, NULL, error)
+    return subscribe(source, client, error)
                ?: daemon_call_session(client, "session.start", source->session, NULL, error);
 }
 
@@ -119,7 +131,7 @@ static int open_anothers(struct source *source, struct kperf_client *client, str
 {
     AUTO_TREE json_object *found = NULL;
     /* In this order, a session that stops in between is noticed. */
-    if (daemon_call_session(client, "stream.subscribe", source->session, NULL, error) < 0 ||
+    if (subscribe(source, client, error) < 0 ||
         daemon_call_session(client, "session.get", source->session, &found, error) < 0)
         return error_code(error);
     const char *name = string_of(json_object_object_get(found, "config"), "name");

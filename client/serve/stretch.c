@@ -16,7 +16,7 @@ void stretch_init(struct stretch *stretch, const struct stretch_terms *terms, ui
                                 .quality.lost = terms->no_loss};
 }
 
-void stretch_add(struct stretch *stretch, const struct stream_record *record, uint64_t time,
+void stretch_add(struct stretch *stretch, const struct stream_record *record,
                  const struct sample_key *key)
 {
     if (record->type == RECORD_SAMPLE && !key) {
@@ -26,10 +26,6 @@ void stretch_add(struct stretch *stretch, const struct stream_record *record, ui
     quality_count_record(&stretch->quality, record);
     if (!key)
         return;
-    if (time < stretch->start) {
-        stretch->start = time;
-        stretch->is_late = true;
-    }
     struct bucket *bucket = buckets_get(&stretch->buckets, key);
     bucket->samples++;
     bucket->weight += record->weight;
@@ -69,9 +65,6 @@ static void put_comments(struct stretch *stretch)
     if (stretch->n_other > 0)
         stretch_remark(stretch, "%" PRIu64 " more samples are not of CPU time, and are left out",
                        stretch->n_other);
-    if (stretch->is_late)
-        stretch_remark(stretch, "it starts early, for samples that came too late for the profile "
-                                "before it");
 }
 
 int stretch_finish(struct stretch *stretch, uint64_t end, struct buffer *out, struct error *error)

@@ -21,14 +21,13 @@ struct stretch {
     struct buckets buckets; /* the samples that still point into the stream's definitions */
     struct pprof *pprof;    /* the others */
     struct quality quality;
-    bool is_late;        /* the start has been moved back, for a sample that came late */
     uint64_t n_other;    /* samples that are not of CPU time */
     uint64_t n_left_out; /* for lack of room */
 };
 
 void stretch_init(struct stretch *stretch, const struct stretch_terms *terms, uint64_t start);
 /* RECORD is a sample or a loss. KEY is null unless it is a sample of CPU time. */
-void stretch_add(struct stretch *stretch, const struct stream_record *record, uint64_t time,
+void stretch_add(struct stretch *stretch, const struct stream_record *record,
                  const struct sample_key *key);
 /* Lets go of the stream's definitions, and of the origins. */
 void stretch_detach(struct stretch *stretch);

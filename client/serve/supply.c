@@ -113,31 +113,6 @@ static void disconnect(struct supply *supply, const char *reason)
     kperf_client_free(TAKE(supply->client));
 }
 
-/* Only the worker can answer this. A refusal for lack of memory is its answer too. */
-static void get_proof_of_life(struct supply *supply)
-{
-    AUTO_TREE json_object *params = json_object_new_object();
-    struct error error;
-    tree_set_string(params, "session", supply->source->session);
-    tree_set_string(params, "by", "process");
-    tree_set_uint(params, "limit", 1);
-    if (daemon_call(supply->client, "profile.get", params, NULL, &error) == 0 ||
-        error.kind == ERROR_LIMIT_EXCEEDED || error.kind == ERROR_BUSY)
-        scrapes_take_proof(supply->tap.scrapes);
-    else
-        break_off(supply, &error);
-}
-
-static void follow(struct supply *supply)
-{
-    while (goes_on(supply)) {
-        if (scrapes_want_proof(supply->tap.scrapes))
-            get_proof_of_life(supply);
-        else
-            take_input(supply);
-    }
-}
-
 static void pause_for(struct reactor *reactor, uint64_t length)
 {
     for (uint64_t now, end = clock_now() + length;
@@ -182,7 +157,8 @@ int supply_run(struct supply *supply, struct error *error)
     for (uint64_t delay = RETRY_FIRST;
          supply->state <= SUPPLY_BROKEN && supply->reactor->stopped_at == 0;) {
         uint64_t began = clock_now();
-        follow(supply);
+        while (goes_on(supply))
+            take_input(supply);
         delay = clock_now() - began > RETRY_MAX ? RETRY_FIRST : delay;
         recover(supply, &delay);
     }

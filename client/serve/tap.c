@@ -49,6 +49,8 @@ int tap_feed(struct tap *tap, struct span line, struct error *error)
         let_go(tap);
     if (type == RECORD_SESSION && begin(tap, line, error) < 0)
         return error_code(error);
+    if (type == RECORD_UNKNOWN && span_is(span_member(line, "type"), LINE_PROGRESS))
+        scrapes_advance(tap->scrapes, tap->start + span_uint(span_member(line, "time")));
     bool is_unwanted = type == RECORD_EVENT || type == RECORD_STALL ||
                        (type == RECORD_SAMPLE && !scrapes_are_open(tap->scrapes));
     if (!tap->decoder || is_unwanted)

@@ -14,11 +14,12 @@ from pathlib import Path
 import pytest
 
 from harness import (
-    BUILD, IS_SANITIZED, PATIENCE, Daemon, frozen, kperfctl, read_line, wait_until, workload
+    BUILD, IS_SANITIZED, PATIENCE, Daemon, frozen, kperfctl, process_status, read_line, wait_until,
+    workload
 )
 from needs import lack, need_program
 from planted import MS
-from scraping import BEARER, PATH, TOKEN, PlantedDaemon, Server, finish
+from scraping import BEARER, PATH, TOKEN, PlantedDaemon, Server, finish, refusal
 from users import open_site, timer_config
 
 SECOND = 1000 * MS
@@ -137,19 +138,55 @@ def test_scrapers_side_by_side_neither_miss_nor_repeat_a_sample(serve, daemon, c
         assert each["labels"].items() >= {("process", "split"), ("service", "wéb")}
 
 
-def test_an_idle_target_gives_an_empty_profile_and_late_samples_go_to_the_next(planted):
+def test_an_idle_stream_gives_an_empty_profile_and_a_straggler_goes_to_the_next(planted):
     session, server = planted()
-    idle = server.scrape()
-    assert idle.samples == [] and idle.duration == SECOND
+    request = server.begin("seconds=300")
+    session.skip()
+    idle = finish(request)
+    assert idle.samples == [] and idle.duration == 300 * SECOND
     assert idle.types[1] == idle.period_type == ("cpu", "nanoseconds") and idle.period == MS
 
-    session.time = idle.end - wall_offset() - 100 * MS
+    session.now()
     session.sample(["late"], 7)
     request = server.begin("seconds=300")
     session.skip()
-    profile = finish(request)
-    assert profile.leaves() == {"late": 7}
-    assert profile.start < idle.end and "came too late" in profile.comments
+    assert finish(request).leaves() == {"late": 7}
+
+
+@pytest.mark.privileged
+def test_a_frozen_capturer_is_not_taken_for_an_idle_target(serve, planted, daemon, split, spawn):
+    """Three servers wait side by side: for a frozen capturer, for an idle target, and for a stream
+    that stops halfway."""
+    hung = serve("--socket", daemon.path, "-p", split.pid)
+    (capturer,) = daemon.helpers("capturer")
+    sleeper = spawn("cat")
+    wait_until(lambda: process_status(sleeper.pid, "State") == "S")
+    idle = serve("--socket", daemon.path, "-p", sleeper.pid)
+    session, halted = planted()
+
+    with frozen(capturer):
+        began = time.time_ns()
+        requests = [each.begin() for each in (hung, idle)]
+        request = halted.begin()
+        session.now()
+        session.sample(["before"], 20)
+        session.flush()
+        assert "kperfd-capturer is stopped" in refusal(requests[0])
+        thawed = time.time_ns()
+        again = hung.begin("seconds=300")
+
+    part, request = finish(request), halted.begin("seconds=300")
+    session.sample(["after"], 5)
+    session.skip()
+    rest = finish(request)
+    assert part.leaves() == {"before": 20} and "early: the session is behind" in part.comments
+    assert rest.leaves() == {"after": 5} and rest.start == part.end
+
+    quiet = finish(requests[1])
+    assert (quiet.samples, quiet.duration) == ([], SECOND) and "behind" not in quiet.comments
+    split.kill()
+    whole = finish(again)
+    assert began - 50 * MS < whole.start < thawed - 2 * SECOND and whole.count("heavy") > 0
 
 
 def test_a_profile_spans_a_forget_and_states_what_it_lacks(planted):
@@ -338,7 +375,7 @@ def test_a_flood_and_slow_readers_are_shed_and_the_scraper_gets_through(planted)
 
 
 @pytest.mark.privileged
-def test_it_outlives_a_daemon_that_hangs_and_one_that_is_killed(serve, split):
+def test_it_outlives_a_daemon_that_is_killed(serve, split):
     with open_site() as site:
         daemon = site.start(sessions=[timer_config(split.pid, name="web")])
         client = daemon.connect()
@@ -346,29 +383,28 @@ def test_it_outlives_a_daemon_that_hangs_and_one_that_is_killed(serve, split):
         servers = [serve("--socket", daemon.path, "--session", "web"),
                    serve("--socket", daemon.path, "-F", 500, "--label", "a=b=c", "-p", split.pid)]
 
-        def refusals():
-            responses = [each.getresponse() for each in [server.begin() for server in servers]]
-            assert [each.status for each in responses] == [503, 503]
-            return {each.read().decode() for each in responses}
-
         with frozen(daemon.process.pid):
-            assert all("does not answer" in each for each in refusals())
+            requests = [server.begin("seconds=300") for server in servers]
             daemon.process.kill()
+        assert all("connection to kperfd was lost" in refusal(each) for each in requests)
         daemon.process.wait(PATIENCE)
         daemon.stop()
         for server in servers:
             server.await_log("connection to kperfd was lost")
-        assert all("kperfd" in each for each in refusals())
+        assert all("kperfd" in refusal(server.begin()) for server in servers)
 
         site.daemon = Daemon(site.folder, "--config", site.settings)
         for server in servers:
             server.await_log("samples are coming again")
-        standing, own = map(finish, [server.begin() for server in servers])
+        requests = [server.begin("seconds=300") for server in servers]
+        watcher = site.daemon.connect()
+        watcher.call("stream.subscribe", session="web", resolved=True)
+        watcher.read_until(lambda: len(watcher.stream.under("heavy")) > 100)
+        split.kill()
+        standing, own = map(finish, requests)
         assert standing.count("heavy") > 0 and own.count("heavy") > 0
         assert own.period == 2 * MS and own.samples[0]["labels"]["a"] == "b=c"
         assert "interrupted" in own.comments
-
-        split.kill()
         assert servers[1].process.wait(PATIENCE) == 0
 
 

@@ -7,7 +7,7 @@ from scraping import Profile
 pytestmark = pytest.mark.slow
 
 SCRAPE = r"""bash -c 'exec 3<> /dev/tcp/127.0.0.1/7071
-printf "GET /debug/pprof/profile?seconds=2 HTTP/1.0\r\nAuthorization: Bearer sesame\r\n\r\n" >&3
+printf "GET /debug/pprof/profile?seconds=1 HTTP/1.0\r\nAuthorization: Bearer sesame\r\n\r\n" >&3
 cat <&3'"""
 
 
@@ -18,7 +18,7 @@ def test_the_unit_serves_other_units_by_name(guest):
             systemd-run --unit busy -p User=alice /opt/kperf/bin/steps before 600000
             systemctl start kperfctl-serve
             await 'journalctl -u kperfctl-serve | grep -q serving'""")
-        for _ in range(10):
+        for _ in range(20):
             head, body = guest.machine.run(SCRAPE).stdout.split(b"\r\n\r\n", 1)
             # The emulated worker may still be reading symbols.
             if b" 200 " in head and Profile(body).count("before"):
