@@ -14,6 +14,8 @@
 #define HTTP_UNAUTHORIZED_STATUS 401
 #define HTTP_TOO_MANY_STATUS 429
 
+_Static_assert(VISITS_ADMITTED_MAX <= SCRAPES_MAX, "each admitted request needs a scrape");
+
 struct order {
     uint64_t seconds;
     struct buffer scraper;
@@ -147,6 +149,8 @@ void endpoint_init(struct endpoint *endpoint, struct event_base *base, int fd)
     endpoint->listener = evconnlistener_new(
         base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_DISABLED, 0, fd);
     evhttp_bind_listener(endpoint->http, endpoint->listener);
+    /* Or libevent would answer some itself, without asking for the token. */
+    evhttp_set_allowed_methods(endpoint->http, UINT16_MAX);
     evhttp_set_gencb(endpoint->http, on_request, endpoint);
     endpoint->visits = visits_new(endpoint->http, endpoint->listener, on_leaving, endpoint);
 }

@@ -188,8 +188,6 @@ static struct scrape *find_room(struct scrapes *scrapes)
 static struct scrape *open_afresh(struct scrapes *scrapes, const char *scraper, uint64_t now)
 {
     struct scrape *scrape = find_room(scrapes);
-    if (!scrape)
-        return NULL;
     drop(scrape);
     scrape->scraper = xstrdup(scraper);
     scrape->end = now;
@@ -208,10 +206,6 @@ int scrapes_ask(struct scrapes *scrapes, const char *scraper, uint64_t length, v
         return error_set(error, ERROR_BUSY, "%s", scrapes->outage);
     uint64_t now = clock_now();
     struct scrape *scrape = find_kept(scrapes, scraper) ?: open_afresh(scrapes, scraper, now);
-    if (!scrape)
-        return error_set(error, ERROR_LIMIT_EXCEEDED,
-                         "%d profiles are being taken, which is the limit; try again later",
-                         SCRAPES_MAX);
     scrape->end = (now < scrape->end + AT_ONCE ? scrape->end : now) + length;
     scrape->state = SCRAPE_RUNNING;
     scrape->asker = asker;

@@ -22,8 +22,8 @@ typedef void scrape_callback(void *asker, const struct buffer *profile, const ch
 struct scrapes *scrapes_new(struct event_base *base, scrape_callback *callback, void *user);
 void scrapes_free(struct scrapes *scrapes);
 
-/* SCRAPER tells one scraper from another. Unless this fails, the callback later gets ASKER, once.
- */
+/* SCRAPER tells one scraper from another. Fewer than SCRAPES_MAX may be waiting. It fails if there
+ * is no stream; otherwise the callback later gets ASKER, once. */
 int scrapes_ask(struct scrapes *scrapes, const char *scraper, uint64_t length, void *asker,
                 struct error *error);
 void scrapes_cancel(struct scrapes *scrapes, const void *asker);

@@ -45,6 +45,7 @@ static enum error_kind kind_of_errno(int number)
     case EROFS:
         return ERROR_PERMISSION_DENIED;
     case EBUSY:
+    case EADDRINUSE:
         return ERROR_BUSY;
     case EMFILE:
     case ENFILE:

@@ -318,9 +318,13 @@ def test_refusals_say_why(planted):
         assert status == 400 and b"from 1 to 300" in body
     assert server.get(f"{PATH}?secnds=1") == (
         400, b'unknown parameter "secnds"; there are seconds and scraper\n')
-    assert server.get(PATH, method="POST")[0] == 405
+    for method in "POST", "OPTIONS", "PATCH", "TRACE":
+        assert [server.get(PATH, each, method)[0] for each in ({}, BEARER)] == [401, 405]
     assert server.get(PATH, {**BEARER, "Content-Length": "1000000"})[0] == 413
     assert server.get(PATH, {**BEARER, "Padding": "x" * 9000})[0] in (400, 413)
+    assert "busy: cannot listen" in kperfctl(
+        "serve", "--listen", f"127.0.0.1:{server.port}", "--token-file", "token", "--socket",
+        "absent.sock", "-a", status=1).stderr
 
 
 def test_a_flood_and_slow_readers_are_shed_and_the_scraper_gets_through(planted):
