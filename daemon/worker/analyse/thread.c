@@ -74,13 +74,13 @@ static void advance_to(struct analysis_thread *thread, uint64_t watermark)
         /* What the scan has not reached may be as old as the last record that it saw. */
         uint64_t safe = progress == RING_DRAINED ? watermark : MIN(watermark, newest);
         safe = safe == UINT64_MAX ? safe : safe - MIN(safe, ORDER_SLACK);
-        order_release(&thread->order, safe, on_record, thread);
+        uint64_t released = order_release(&thread->order, safe, on_record, thread);
         ring_free_until(&thread->ring, order_oldest_position(&thread->order));
 
         CALL_ANALYSERS(thread, on_watermark, safe);
         join_expire(&thread->analysis.join, safe);
         if (safe != UINT64_MAX)
-            outbox_put_progress(&thread->analysis.outbox, safe);
+            outbox_put_progress(&thread->analysis.outbox, released);
         outbox_flush(&thread->analysis.outbox);
         if (newest > watermark)
             break;

@@ -101,17 +101,20 @@ static void drop_released(struct order_queue *queue)
     queue->released = 0;
 }
 
-void order_release(struct order *order, uint64_t watermark, order_consumer *consume, void *user)
+uint64_t order_release(struct order *order, uint64_t watermark, order_consumer *consume, void *user)
 {
     for (struct order_queue *queue; (queue = queue_with_oldest(order)); queue->released++) {
         const struct order_entry *entry = &queue->entries[queue->released];
-        if (entry->time > watermark || (!is_whole(entry->capture) && watermark != UINT64_MAX))
+        if (entry->time > watermark || (!is_whole(entry->capture) && watermark != UINT64_MAX)) {
+            watermark = MIN(watermark, entry->time - 1);
             break;
+        }
         consume(user, entry->record, entry->size, entry->capture);
         entry_done(entry);
     }
     drop_released(&order->from_ring);
     drop_released(&order->from_socket);
+    return watermark;
 }
 
 uint64_t order_oldest_position(struct order *order)
