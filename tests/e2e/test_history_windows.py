@@ -1,6 +1,8 @@
 """What `save` makes of a history that a test has written: windows, gaps, clocks and damage."""
 
+import json
 import os
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -9,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Stream, functions, wait_until
+from harness import ROOT, Stream, dump, functions, wait_until
 from histories import SECOND, Keeper, rfc3339, steady, wall_of
 from planted import Planted
 from users import Site
@@ -192,3 +194,16 @@ def test_a_late_name_holds_in_both_forms(keeper, origin):
     assert leaves(keeper.save("--to", "10s")) == {"late": 10}
     keeper.client.call("session.save", session="web", resolved=True, to=10 * SECOND)
     assert leaves(Stream(keeper.client.records)) == {"late": 10}
+
+
+def test_the_segment_of_version_0_2_opens_whole_and_is_served(keeper):
+    [segment] = (ROOT / "tests/fixtures/history-1").iterdir()
+    expected = [json.loads(line) for line in segment.parent.with_suffix(".resolved.jsonl").open()]
+    assert dump(segment) == expected
+    # However old it grows, this has the machine start a minute after it, by a clock that is behind.
+    keeper.plant(2, wall_of(expected[0]["wall_start"]) + MINUTE, SECOND, steady("later", 1),
+                 boot=Path("/proc/sys/kernel/random/boot_id").read_text().strip(),
+                 uptime=time.clock_gettime_ns(time.CLOCK_BOOTTIME))
+    shutil.copy(segment, keeper.folder)
+    keeper.start_idle()
+    assert keeper.save("--to", "10s").samples == Stream(expected).samples != []

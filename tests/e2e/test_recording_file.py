@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import KPERFCTL, PATIENCE, ROOT, Stream, dump, functions, kperfctl, workload
+from harness import KPERFCTL, PATIENCE, ROOT, Stream, dump, functions, kperfctl, report, workload
 
 FIXTURES = ROOT / "tests" / "fixtures"
 SESSION = b'{"type":"session","format":1}\n'
@@ -16,6 +16,14 @@ def test_the_format_1_recording_opens_whole():
     expected = [json.loads(line) for line in (FIXTURES / "format-1.resolved.jsonl").open()]
     assert dump(FIXTURES / "format-1.kperf") == expected
     assert functions(Stream(expected).under("heavy")[0]["ustack"])[-1] == "_start"
+
+
+def test_the_recording_with_language_frames_opens_whole():
+    path = FIXTURES / "format-1-languages.kperf"
+    assert dump(path) == [json.loads(line) for line in path.with_suffix(".resolved.jsonl").open()]
+    heavy = {(row["runtime"], row["function"]) for row in report(path)["rows"]
+             if row["function"].endswith("heavy")}
+    assert heavy == {("python", "Cart.heavy"), ("java", "com.shop.Split.heavy"), ("js", "heavy")}
 
 
 def test_the_format_1_configuration_still_runs():
