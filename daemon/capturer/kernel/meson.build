@@ -1,1 +1,3 @@
-capturer_sources += files('obstacle.c', 'percpu.c', 'programs.c', 'symbol.c')
+capturer_sources += files(
+  'hooks.c', 'obstacle.c', 'percpu.c', 'programs.c', 'subset.c', 'symbol.c', 'types.c',
+)

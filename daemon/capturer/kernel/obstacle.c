@@ -1,12 +1,12 @@
 #include "daemon/capturer/kernel/obstacle.h"
 
+#include "daemon/capturer/kernel/types.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 
 #include <bpf/bpf.h>
 #include <sys/utsname.h>
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define LOCKDOWN_PATH "/sys/kernel/security/lockdown"
 #define OLDEST_KERNEL "6.1"
 #define LINE_SIZE 256
@@ -100,9 +100,9 @@ int obstacle_explain(int result, struct error *error)
                          "seccomp filter or a security module denies it, or the kernel lacks "
                          "CONFIG_BPF_SYSCALL; allow that call, or run on the host",
                          strerror(-result));
-    if (access(BTF_PATH, R_OK) < 0)
+    if (access(KERNEL_TYPES_PATH, R_OK) < 0)
         return error_set(error, ERROR_UNSUPPORTED,
-                         "there is no BTF at " BTF_PATH "; use a kernel with "
+                         "there is no BTF at " KERNEL_TYPES_PATH "; use a kernel with "
                          "CONFIG_DEBUG_INFO_BTF, and in a container mount /sys");
     if (result == -ENOMEM)
         return error_set(error, ERROR_LIMIT_EXCEEDED,

@@ -1,13 +1,15 @@
 #include "daemon/capturer/kernel/programs.h"
 
 #include "daemon/capturer/feed.h"
+#include "daemon/capturer/kernel/hooks.h"
 #include "daemon/capturer/kernel/obstacle.h"
+#include "daemon/capturer/kernel/subset.h"
 #include "proto/base/file.h"
 #include "proto/base/table.h"
 #include "proto/base/text.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
+#include <sys/mman.h>
 
 #define ITERATOR_OUTPUT_MAX (64 * MIB)
 
@@ -86,11 +88,6 @@ static bool is_missing(const struct program *program)
     return program && program->wanted && !program->loaded;
 }
 
-static const char *tracepoint_of(const struct bpf_program *program)
-{
-    return strchr(bpf_program__section_name(program), '/') + 1;
-}
-
 static int do_without(struct programs *programs, struct program *program, const char *tracepoint,
                       struct error *error)
 {
@@ -106,25 +103,57 @@ static int do_without(struct programs *programs, struct program *program, const 
     return 0;
 }
 
-/* Returns how many programs it dropped. Reading the BTF again is slow, so it follows a failure. */
-static int drop_unattachable(struct programs *programs, const struct kperf_bpf *object,
-                             struct error *error)
+static int choose_programs(struct programs *programs, struct kperf_bpf *object, struct error *error)
 {
-    struct btf *kernel = btf__load_vmlinux_btf();
-    int count = 0;
     struct bpf_program *each;
     bpf_object__for_each_program (each, object->obj) {
-        if (!kernel || count < 0 || !bpf_program__autoload(each) ||
-            !text_after(bpf_program__section_name(each), "tp_btf/"))
-            continue;
-        AUTO_FREE char *type = xasprintf("btf_trace_%s", tracepoint_of(each));
-        if (btf__find_by_name_kind(kernel, type, BTF_KIND_TYPEDEF) < 0)
-            count = do_without(programs, find(programs, bpf_program__name(each)),
-                               tracepoint_of(each), error)
-                        ?: count + 1;
+        struct program *program = find(programs, bpf_program__name(each));
+        if (is_missing(program) && hook_is_missing(&programs->types, each) &&
+            do_without(programs, program, hook_name(each), error) < 0)
+            return error_code(error);
+        bpf_program__set_autoload(each, is_missing(program));
     }
-    btf__free(kernel);
-    return count;
+    return 0;
+}
+
+static void set_constants(const struct programs *programs, struct kperf_bpf *object)
+{
+    object->rodata->can_read_counters = !obstacle_lacks_helper(BPF_FUNC_perf_event_read);
+}
+
+static void keep(struct programs *programs, struct kperf_bpf *object)
+{
+    struct bpf_program *each;
+    bpf_object__for_each_program (each, object->obj)
+        if (bpf_program__autoload(each))
+            find(programs, bpf_program__name(each))->loaded = each;
+    *ARRAY_PUSH(programs->objects, programs->n_objects, programs->objects_capacity) = object;
+    programs->capturer->kernel_side = programs->objects[0];
+}
+
+static void object_free(struct kperf_bpf **object)
+{
+    kperf_bpf__destroy(*object);
+}
+
+static int load_object(struct programs *programs, struct error *error)
+{
+    AUTO_CLOSE int subset = memfd_create("kperf-types", MFD_CLOEXEC);
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", subset);
+    LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+    CLEANUP(object_free)
+    struct kperf_bpf *object = subset >= 0 ? kperf_bpf__open_opts(&options) : NULL;
+    if (!object)
+        return obstacle_explain(-errno, error);
+    if (choose_programs(programs, object, error) < 0)
+        return error_code(error);
+    set_constants(programs, object);
+    int result = subset_write(&programs->types, bpf_object__btf(object->obj), subset)
+                     ?: prepare_maps(programs, object) ?: kperf_bpf__load(object);
+    if (result < 0)
+        return obstacle_explain(result, error);
+    keep(programs, TAKE(object));
+    return 0;
 }
 
 int programs_load(struct programs *programs, struct error *error)
@@ -136,27 +165,11 @@ int programs_load(struct programs *programs, struct error *error)
         return 0;
 
     obstacle_listen();
-    struct kperf_bpf *object = kperf_bpf__open();
-    if (!object)
-        return obstacle_explain(-errno, error);
-    object->rodata->can_read_counters = !obstacle_lacks_helper(BPF_FUNC_perf_event_read);
-    struct bpf_program *each;
-    bpf_object__for_each_program (each, object->obj)
-        bpf_program__set_autoload(each, is_missing(find(programs, bpf_program__name(each))));
-    int result = prepare_maps(programs, object) ?: kperf_bpf__load(object);
-    if (result < 0) {
-        obstacle_explain(result, error);
-        int n_dropped = drop_unattachable(programs, object, error);
-        kperf_bpf__destroy(object);
-        return n_dropped > 0 ? programs_load(programs, error) : error_code(error);
-    }
-
-    bpf_object__for_each_program (each, object->obj)
-        if (bpf_program__autoload(each))
-            find(programs, bpf_program__name(each))->loaded = each;
-    *ARRAY_PUSH(programs->objects, programs->n_objects, programs->objects_capacity) = object;
-    programs->capturer->kernel_side = programs->objects[0];
-    return 0;
+    int result = programs->n_objects == 0 ? hooks_take_over(&programs->types) : 0;
+    result = result ?: kernel_types_open(&programs->types);
+    result = result < 0 ? obstacle_explain(result, error) : load_object(programs, error);
+    kernel_types_done(&programs->types);
+    return result;
 }
 
 static bool attaches_itself(const struct bpf_program *program)
@@ -177,8 +190,7 @@ int programs_attach(struct programs *programs, struct error *error)
         program->link = bpf_program__attach(program->loaded);
         if (!program->link && errno != ENOENT)
             return error_from_errno(error, errno, "cannot attach the BPF program %s", name);
-        if (!program->link &&
-            do_without(programs, program, tracepoint_of(program->loaded), error) < 0)
+        if (!program->link && do_without(programs, program, hook_name(program->loaded), error) < 0)
             return error_code(error);
     }
     return 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/capturer/capturer.h"
+#include "daemon/capturer/kernel/types.h"
 #include "daemon/ipc/settings.h"
 #include "proto/base/buffer.h"
 
@@ -21,6 +22,7 @@ static inline int kperf_bpf__create_skeleton(struct kperf_bpf *object)
 struct programs {
     struct capturer *capturer;
     struct table by_name;
+    struct kernel_types types; /* open while programs are loaded */
     struct kperf_bpf **objects;
     size_t n_objects, objects_capacity;
 };
