@@ -47,7 +47,6 @@ struct kernel_settings {
     __u32 running;
     __u32 target_kind;
     __u32 descendants;
-    __u32 restricted; /* the creator may see only their own processes */
     __u32 creator_uid;
     __u32 creator_gid;
     __u32 daemon_namespace; /* inode numbers of pid namespaces */

@@ -30,9 +30,18 @@ struct thread_info {
     __u32 status;
 } __attribute__((preserve_access_index));
 
+/* Left alone, the compiler chooses between two addresses and then loads. That makes a verifier that
+ * merges paths start the whole program again, several times over. */
+static __always_inline __u64 choose_value(bool is_first, __u64 first, __u64 second)
+{
+    barrier_var(first);
+    barrier_var(second);
+    return is_first ? first : second;
+}
+
 /* These are macros, since struct task_struct is declared after its parts. */
 #define arch_thread_pointer(task, is_32bit) \
-    ((is_32bit) ? (task)->thread.gsbase : (task)->thread.fsbase)
+    choose_value(is_32bit, (task)->thread.gsbase, (task)->thread.fsbase)
 /* A 64-bit program can make a 32-bit syscall too, so the code segment does not tell. */
 #define arch_syscall_is_32bit() \
     ((bpf_get_current_task_btf()->thread_info.status & THREAD_STATUS_COMPAT) != 0)
@@ -57,9 +66,7 @@ static __always_inline struct pt_regs *arch_user_registers(struct task_struct *t
 
 static __always_inline bool arch_is_32bit(struct pt_regs *registers)
 {
-    __u16 segment = 0;
-    bpf_probe_read_kernel(&segment, sizeof(segment), (char *)registers + PT_REGS_CS_OFFSET);
-    return segment == ARCH_USER_CODE_SEGMENT_32;
+    return *(__u16 *)((char *)registers + PT_REGS_CS_OFFSET) == ARCH_USER_CODE_SEGMENT_32;
 }
 
 /* Whether the context of a perf event was running kernel code. */

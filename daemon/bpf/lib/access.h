@@ -26,10 +26,10 @@ struct mm_struct___flag_bitmap {
     })
 
 /* A global function takes only numbers, and the verifier sees through a cast but not a copy. */
-static __always_inline __u64 address_of_task(const struct task_struct *task)
+static __always_inline __u64 address_of(const void *pointer)
 {
     __u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof(address), &task);
+    bpf_probe_read_kernel(&address, sizeof(address), &pointer);
     return address;
 }
 
@@ -75,5 +75,5 @@ __noinline int task_passes_access_rule(__u64 address)
 /* Whether the session's creator may know about TASK. Any task pointer will do. */
 static __always_inline bool task_is_creators(const struct task_struct *task)
 {
-    return !settings.restricted || task_passes_access_rule(address_of_task(task));
+    return !is_restricted || task_passes_access_rule(address_of(task));
 }

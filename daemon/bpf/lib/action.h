@@ -47,29 +47,37 @@ static __always_inline bool moment_begin(struct moment *moment, void *context, e
     return true;
 }
 
+/* Says in USER where the current thread's user SAMPLERS will be found, and pends them if it may.
+ * Global, so that the verifier does not walk the rest of an action once for each answer. */
+__noinline int user_side_plan(struct raw_user *user, struct thread_mark *mark, __u32 samplers,
+                              bool may_pend, bool returning)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!user || !mark)
+        return 0;
+    *user = (struct raw_user){.mode = RAW_USER_UNWANTED};
+    if (!samplers)
+        return 0;
+    user->no_user = user_side_absence(task);
+    if (user->no_user != NO_USER_NONE)
+        user->mode = RAW_USER_ABSENT;
+    else if (may_pend && (returning || pend_is_possible(task, mark)))
+        pend_add(user, task, mark, samplers);
+    else
+        user->mode = RAW_USER_CAPTURED;
+    return 0;
+}
+
 /* Captures or pends the user SAMPLERS, and says in USER which. False if the ring was full. */
 static __always_inline bool moment_take_user(struct moment *moment, __u32 samplers, bool may_pend,
                                              struct raw_user *user)
 {
-    *user = (struct raw_user){.mode = RAW_USER_UNWANTED};
-    if (!samplers)
-        return true;
-    user->no_user = user_side_absence(moment->task);
-    if (user->no_user != NO_USER_NONE) {
-        user->mode = RAW_USER_ABSENT;
-        return true;
-    }
-    if (may_pend && moment->in_kernel &&
-        (moment->returning || pend_is_possible(moment->task, moment->mark))) {
-        pend_add(user, moment->task, moment->mark, samplers);
-        return true;
-    }
-    user->mode = RAW_USER_CAPTURED;
-    if (!(samplers & ~moment->captured))
+    user_side_plan(user, moment->mark, samplers, may_pend & moment->in_kernel, moment->returning);
+    if (user->mode != RAW_USER_CAPTURED || !(samplers & ~moment->captured))
         return true;
     /* Segments are matched to their capture by time, so a second capture needs its own. */
     moment->time += moment->captured != 0;
-    if (!capture_current(moment->time, 0, samplers))
+    if (!capture_current(moment->mark, moment->time, 0, samplers))
         return false;
     moment->captured = samplers;
     return true;
@@ -121,7 +129,10 @@ static __always_inline struct raw_sample *sample_take_kernel(struct moment *mome
         if (!sample)
             return NULL;
         sample->state_offset = sizeof(*sample);
-        state_take((struct raw_state *)(sample + 1), moment->task, id, samplers, is_current);
+        if (is_current)
+            state_take_current((struct raw_state *)(sample + 1), id, samplers);
+        else
+            state_take((struct raw_state *)(sample + 1), moment->task, id, samplers, false);
         if (with_kstack)
             sample_take_kstack(sample, moment, after_state, is_current);
     } else if (with_kstack) {
@@ -175,7 +186,7 @@ static __noinline int action_run(struct moment *moment, __u64 id)
     __u32 samplers = *(volatile const __u32 *)&action->samplers;
     bool may_pend =
         action->defer == DEFER_ALWAYS || (action->defer == DEFER_AUTO && moment->prefers_pend);
-    struct raw_user user;
+    struct raw_user user = {0};
     struct raw_sample *sample = NULL;
     if (moment_take_user(moment, samplers & SAMPLERS_USER, may_pend, &user))
         sample = sample_take(moment, id, action, samplers, &user, true);

@@ -83,7 +83,7 @@ __noinline int copy_current_stacks(struct raw_capture *capture)
 static __always_inline void capture_stacks(struct raw_capture *capture, struct task_struct *task,
                                            const bool remote)
 {
-    probed_undo(capture, address_of_task(task));
+    probed_undo(capture, task);
     if (remote) {
         find_stacks(capture, task, true);
         copy_stacks(capture, task, true);
@@ -128,10 +128,9 @@ static __always_inline struct raw_capture *capture_take(struct task_struct *task
 }
 
 /* Captures the current thread, and returns whether it could. Global, so it is verified once. */
-__noinline int capture_current(__u64 time, __u32 pend, __u32 samplers)
+__noinline int capture_current(struct thread_mark *mark, __u64 time, __u32 pend, __u32 samplers)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct thread_mark *mark = mark_find(task);
     struct raw_capture *capture =
         mark ? capture_take(task, mark, time, pend, samplers, false) : NULL;
     if (!capture)

@@ -21,9 +21,6 @@ struct {
     __type(value, __u64);
 } counter_bases SEC(".maps");
 
-/* The verifier passes over what a constant rules out, so a missing helper stops nothing else. */
-const volatile bool can_read_counters = true;
-
 struct counter_pass {
     struct counter_values *values;
     struct sampled_thread *thread;

@@ -36,14 +36,6 @@ struct reading {
 #define READING_LOOP(turns, step, reading, remote) \
     bpf_loop(turns, (remote) ? (void *)step##_remote : (void *)step##_current, reading, 0)
 
-/* Global functions take no kernel pointers, so they get the address as a number. */
-static __always_inline __u64 address_of(const void *pointer)
-{
-    __u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-    return address;
-}
-
 static __always_inline long memory_read(void *to, __u32 size, __u64 from, struct task_struct *task,
                                         const bool remote)
 {

@@ -32,7 +32,8 @@ static __always_inline void pend_resolve(struct task_struct *task, struct thread
     if (!mark->pended)
         return;
     __u32 pend = mark->entry + 1;
-    if (mark->captured_entry != pend && !capture_current(bpf_ktime_get_ns(), pend, mark->pended))
+    if (mark->captured_entry != pend &&
+        !capture_current(mark, bpf_ktime_get_ns(), pend, mark->pended))
         count_loss(LOSS_CAPTURE);
     mark->entry = pend;
     mark->pended = 0;
@@ -50,7 +51,7 @@ static __always_inline void pend_at_switch_out(struct raw_user *user, struct tas
     *user =
         (struct raw_user){.mode = RAW_USER_SWITCH_OUT, .ip = registers->ip, .sp = registers->sp};
     /* The worker keeps only the latest such capture, so it must serve every action. */
-    if (capture_current(bpf_ktime_get_ns(), RAW_PEND_SWITCH_OUT,
+    if (capture_current(mark_find(task), bpf_ktime_get_ns(), RAW_PEND_SWITCH_OUT,
                         samplers | (settings.samplers & SAMPLERS_USER)))
         user->pend = RAW_PEND_SWITCH_OUT;
     else

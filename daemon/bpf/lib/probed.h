@@ -2,6 +2,7 @@
 #pragma once
 
 #define KPERF_KDEBUG_CONSTANTS_ONLY
+#include "daemon/bpf/lib/access.h"
 #include "daemon/bpf/lib/memory.h"
 #include "kperf/kdebug.h"
 
@@ -56,14 +57,11 @@ static long copy_return_step(__u32 index, struct reading *reading)
 }
 
 /* TASK is the address of a task_struct. Global, so it is verified once. */
-__noinline int probed_undo(struct raw_capture *capture, __u64 task)
+__noinline int probed_undo_hits(struct raw_capture *capture, __u64 task)
 {
     if (!capture || !bpf_core_field_exists(struct task_struct, utask))
         return 0;
-    leave_emitting_stub(capture->registers);
     struct uprobe_task *state = BPF_CORE_READ((struct task_struct *)task, utask);
-    if (!state)
-        return 0;
     /* A probed instruction is run from a copy. */
     __u64 slot = BPF_CORE_READ(state, xol_vaddr);
     __u64 into_slot = capture->registers[REGISTER_IP] - slot;
@@ -77,4 +75,14 @@ __noinline int probed_undo(struct raw_capture *capture, __u64 task)
                      (struct return_instance *)capture->progress.at);
     bpf_loop(RETURN_PROBES_MAX, copy_return_step, &(struct reading){capture}, 0);
     return 0;
+}
+
+/* Most threads have never hit a probe, and for them this calls no helper. */
+static __always_inline void probed_undo(struct raw_capture *capture, struct task_struct *task)
+{
+    if (!bpf_core_field_exists(struct task_struct, utask))
+        return;
+    leave_emitting_stub(capture->registers);
+    if (task->utask)
+        probed_undo_hits(capture, address_of(task));
 }

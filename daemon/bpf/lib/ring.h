@@ -4,6 +4,12 @@
 #include "daemon/bpf/lib/kernel.h"
 #include "daemon/ipc/settings.h"
 
+/* The capturer sets these before a load, and the verifier passes over what they rule out. Left as
+ * they are, they rule out nothing. */
+const volatile bool is_restricted = true; /* the creator may see only their own processes */
+const volatile bool may_target_cgroup = true;
+const volatile bool can_read_counters = true;
+
 struct kernel_settings settings;
 __u64 losses[LOSS_COUNT];
 __u64 last_wake_position;

@@ -96,9 +96,7 @@ __noinline int state_read_memory(struct raw_state *state, __u64 address)
 static __always_inline void state_take(struct raw_state *state, struct task_struct *task,
                                        __u64 action, __u32 samplers, const bool is_current)
 {
-    /* A global function takes numbers, and this is how a pointer becomes one. */
-    __u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof(address), &task);
+    __u64 address = address_of(task);
     const struct sampled_thread *thread = sampled_thread_find(task);
 
     state_read_thread(state, address);
@@ -112,4 +110,12 @@ static __always_inline void state_take(struct raw_state *state, struct task_stru
         state_read_memory(state, address);
     if (samplers & SAMPLERS_COUNTING)
         counters_take(&state->counters, thread, action, is_current);
+}
+
+/* Global, so it is verified once. */
+__noinline int state_take_current(struct raw_state *state, __u64 action, __u32 samplers)
+{
+    if (state)
+        state_take(state, bpf_get_current_task_btf(), action, samplers, true);
+    return 0;
 }

@@ -33,8 +33,12 @@ __noinline __u32 pid_in_namespace(__u64 address, __u32 namespace)
     return 0;
 }
 
-static __always_inline void mark_identify(struct thread_mark *mark, struct task_struct *task)
+/* Global, so it is verified once. */
+__noinline int mark_fill_ids(struct thread_mark *mark, __u64 address)
 {
+    struct task_struct *task = (struct task_struct *)address;
+    if (!mark)
+        return 0;
     __u64 thread = (__u64)BPF_CORE_READ(task, thread_pid);
     __u64 process = (__u64)BPF_CORE_READ(task, group_leader, thread_pid);
     mark->pid = pid_in_namespace(process, settings.daemon_namespace);
@@ -42,6 +46,12 @@ static __always_inline void mark_identify(struct thread_mark *mark, struct task_
     mark->visible_pid = pid_in_namespace(process, settings.creator_namespace);
     mark->visible_tid = pid_in_namespace(thread, settings.creator_namespace);
     mark->identified = true;
+    return 0;
+}
+
+static __always_inline void mark_identify(struct thread_mark *mark, struct task_struct *task)
+{
+    mark_fill_ids(mark, address_of(task));
 }
 
 static __always_inline struct thread_mark *mark_find(struct task_struct *task)
@@ -72,7 +82,8 @@ static __noinline int membership_announce(const struct thread_mark *mark,
 
 static __always_inline bool target_is_cgroup(void)
 {
-    return settings.target_kind == TARGET_UNIT || settings.target_kind == TARGET_CGROUP;
+    return may_target_cgroup &&
+           (settings.target_kind == TARGET_UNIT || settings.target_kind == TARGET_CGROUP);
 }
 
 /* Whether TASK is a target for where it is, whoever its parent was. */
@@ -80,7 +91,7 @@ static __always_inline bool belongs_by_place(struct task_struct *task)
 {
     if (!target_is_cgroup())
         return settings.target_kind == TARGET_ALL;
-    return task_in_target_cgroup(address_of_task(task)) && !(task->flags & PF_EXITING) &&
+    return task_in_target_cgroup(address_of(task)) && !(task->flags & PF_EXITING) &&
            task_is_creators(task);
 }
 
@@ -103,7 +114,7 @@ static __always_inline struct thread_mark *mark_admit(struct task_struct *task)
         membership_announce(mark, MEMBERSHIP_REVOKED);
         return NULL;
     }
-    return !target_is_cgroup() || task_in_target_cgroup(address_of_task(task)) ? mark : NULL;
+    return !target_is_cgroup() || task_in_target_cgroup(address_of(task)) ? mark : NULL;
 }
 
 /* The mark of TASK if the session is running and TASK is a target; null otherwise. */

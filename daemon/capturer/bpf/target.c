@@ -88,7 +88,6 @@ static int arm(void *user, struct error *error)
     struct kernel_settings *settings = &capturer->kernel_side->bss->settings;
     settings->daemon_namespace = proc_own_namespace();
     settings->creator_namespace = capturer->setup.creator_namespace;
-    settings->restricted = capturer->setup.restricted;
     settings->creator_uid = capturer->setup.creator.uid;
     settings->creator_gid = capturer->setup.creator.gid;
     settings->descendants = capturer->config->target.descendants;

@@ -118,6 +118,8 @@ static int choose_programs(struct programs *programs, struct kperf_bpf *object, 
 
 static void set_constants(const struct programs *programs, struct kperf_bpf *object)
 {
+    object->rodata->is_restricted = programs->capturer->setup.restricted;
+    object->rodata->may_target_cgroup = programs->capturer->cgroup != NULL;
     object->rodata->can_read_counters = !obstacle_lacks_helper(BPF_FUNC_perf_event_read);
 }
 

@@ -65,7 +65,7 @@ static __always_inline bool event_begin(struct event *event, __u32 debugid)
     struct task_struct *task = bpf_get_current_task_btf();
     *event = (struct event){.facts = {.debugid = debugid, .table = event_settings.active}};
     event->mark = event_classify(event, task, EVENT_ON_TARGET);
-    if (task->pid == 0 && settings.target_kind == TARGET_ALL && !settings.restricted)
+    if (task->pid == 0 && settings.target_kind == TARGET_ALL && !is_restricted)
         event->facts.flags |= EVENT_ON_IDLE;
     return true;
 }
@@ -115,7 +115,7 @@ static __always_inline void event_set_text(struct event *event, const void *text
 /* An argument that holds a kernel address: an unprivileged creator gets 0, conditions included. */
 static __always_inline __u64 kernel_address(__u64 address)
 {
-    return settings.restricted ? 0 : address;
+    return is_restricted ? 0 : address;
 }
 
 /* Global, so that it is verified once. */

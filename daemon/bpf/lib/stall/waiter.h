@@ -72,11 +72,11 @@ static __always_inline bool deserves_detail(const struct raw_stall *stall, __u64
 static __always_inline __u64 send_stack(__u32 waiter, enum stall_role role, __u64 now)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    const struct thread_mark *mark = target_mark(task);
+    struct thread_mark *mark = target_mark(task);
     if (!mark || user_side_absence(task) != NO_USER_NONE)
         return 0;
     struct raw_stall_stack *stack = NULL;
-    if (capture_current(now, 0, SAMPLER_BIT(SAMPLER_USTACK)))
+    if (capture_current(mark, now, 0, SAMPLER_BIT(SAMPLER_USTACK)))
         stack = bpf_ringbuf_reserve(&ring, sizeof(*stack), 0);
     if (!stack) {
         count_loss(LOSS_CAPTURE);
@@ -132,12 +132,12 @@ static __always_inline void waiter_describe(struct waiter *waiter, struct task_s
 static __always_inline void stall_end(struct raw_stall *stall, struct task_struct *task, __u64 now,
                                       bool takes_stack)
 {
-    const struct thread_mark *mark = target_mark(task);
+    struct thread_mark *mark = target_mark(task);
     if (!mark)
         return;
     if (takes_stack)
         stall->user.mode = RAW_USER_CAPTURED;
-    if (!takes_stack || capture_current(now, 0, SAMPLER_BIT(SAMPLER_USTACK)))
+    if (!takes_stack || capture_current(mark, now, 0, SAMPLER_BIT(SAMPLER_USTACK)))
         stall_send(stall, task, mark, now);
     else
         count_loss(LOSS_BUFFER_FULL);

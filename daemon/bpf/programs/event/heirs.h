@@ -28,7 +28,7 @@ static __always_inline struct task_struct *traded_with(struct task_struct *task)
     struct perf_event *event =
         (void *)(first - bpf_core_field_offset(struct perf_event, event_entry));
     struct task_struct *owner = context && first != head ? BPF_CORE_READ(event, hw.target) : NULL;
-    return (__u64)owner != address_of_task(task) ? owner : NULL;
+    return (__u64)owner != address_of(task) ? owner : NULL;
 }
 
 /* Threads share their probes, so a process is safe while its first thread has events of its own. */
