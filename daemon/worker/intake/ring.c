@@ -11,14 +11,18 @@
 #define SCAN_FRACTION 16
 #define PREFETCH_DISTANCE (4 * KIB)
 #define FINAL_WAIT_MS 1000
+/* Generous: the largest are a segment and an excerpt, with their headers. */
+#define RECORD_BYTES_MAX ((size_t)4 * RAW_SEGMENT_MAX)
 
 int ring_open(struct ring *ring, int fd, size_t size)
 {
     void *consumer = mmap(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (consumer == MAP_FAILED)
         return -errno;
-    /* The kernel maps the data twice in a row, so a record that wraps is still contiguous. */
-    char *producer = mmap(NULL, page_size() + 2 * size, PROT_READ, MAP_SHARED, fd, page_size());
+    /* The kernel offers the data twice in a row, so a record that wraps is still contiguous. Each
+     * page takes time to map, so of the second copy this takes only what a record can reach. */
+    size_t length = page_size() + size + MIN(size, RECORD_BYTES_MAX);
+    char *producer = mmap(NULL, length, PROT_READ, MAP_SHARED, fd, page_size());
     if (producer == MAP_FAILED)
         return -errno;
     ring->consumer = consumer;
