@@ -48,9 +48,14 @@ def time_taken_from_target():
 
 
 def start_to_finish():
-    pairs = [(1e3 * usage(*KPERF, "--", "true").wall, 1e3 * usage(*PERF, "-g", "true").wall)
-             for _ in range(11)]
-    return [ratio_row("`record -- true`, start to finish", *zip(*pairs), "{:.0f} ms")]
+    """Unless it is told not to look for BPF programs, perf idles for a second."""
+    commands = [*KPERF, "--"], [*PERF, "--no-bpf-event", "-g"], [*PERF, "-g"]
+    rounds = [[usage(*command, "true") for command in commands] for _ in range(11)]
+    ours, fastest, default = ([1e3 * run.wall for run in runs] for runs in zip(*rounds))
+    our_cpu, their_cpu, _ = ([1e3 * run.cpu for run in runs] for runs in zip(*rounds))
+    return [ratio_row("`record -- true`, against `--no-bpf-event`", ours, fastest, "{:.0f} ms"),
+            ratio_row("The CPU of those runs", our_cpu, their_cpu, "{:.0f} ms"),
+            ratio_row("`record -- true`, against perf's defaults", ours, default, "{:.0f} ms")]
 
 
 def events():
