@@ -2,6 +2,7 @@
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
 #include "client/commands/help.h"
+#include "proto/base/nearest.h"
 #include "proto/base/text.h"
 
 #include <fcntl.h>
@@ -33,7 +34,7 @@ static const struct command *find_command(const char *name, struct error *error)
     if (index >= 0)
         return commands[index];
     error_format(error, ERROR_NOT_FOUND, "unknown command \"%s\"; the nearest is \"%s\"", name,
-                 text_nearest(name, names, n_commands));
+                 nearest_of(name, names, n_commands));
     return NULL;
 }
 

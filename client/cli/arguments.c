@@ -3,6 +3,7 @@
 #include "proto/base/duration.h"
 #include "proto/base/file.h"
 #include "proto/base/json/tree.h"
+#include "proto/base/nearest.h"
 #include "proto/base/text.h"
 
 #include <getopt.h>
@@ -80,8 +81,8 @@ static int refuse_long(const struct parser *parser, const char *word, struct err
     if (text_find(option_meant_by(name), parser->names, parser->count) >= 0)
         return usage_error(error, "unknown option --%s; the nearest is --%s", name,
                            option_meant_by(name));
-    const char *nearest = text_nearest(name, parser->names, parser->count);
-    if (!text_is_alike(text_unlikeness(name, nearest)))
+    const char *nearest = nearest_of(name, parser->names, parser->count);
+    if (!nearest_is_likely(name, nearest))
         return usage_error(error, "unknown option --%s", name);
     return usage_error(error, "unknown option --%s; the nearest is --%s", name, nearest);
 }

@@ -25,15 +25,5 @@ void text_append_printable(struct buffer *buffer, const char *text);
 /* Parses all of TEXT as a decimal or 0x number no greater than MAX. */
 int text_parse_uint(const char *text, uint64_t max, uint64_t *value);
 
-/* The number of single-character edits and swaps between two words, ignoring case. */
-size_t text_distance(const char *left, const char *right);
-/* Lower the likelier it is that someone who wrote WANTED meant NAME: by a slip of the fingers, or
- * by leaving out a scope, an end or a beginning. */
-size_t text_unlikeness(const char *wanted, const char *name);
-/* Whether that is likely at all. */
-bool text_is_alike(size_t unlikeness);
-
-/* The index of NAME in NAMES, or -1. Null entries are skipped here and below. */
+/* The index of NAME in NAMES, or -1. Null entries are skipped. */
 int text_find(const char *name, const char *const *names, size_t n_names);
-/* The least unlike of NAMES. */
-const char *text_nearest(const char *name, const char *const *names, size_t n_names);

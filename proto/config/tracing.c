@@ -1,6 +1,7 @@
 /* The configuration's traced events and triggers. */
 #include "proto/config/parse.h"
 
+#include "proto/base/nearest.h"
 #include "proto/base/text.h"
 #include "proto/config/events/condition.h"
 #include "proto/config/events/filter.h"
@@ -132,7 +133,7 @@ static int parse_save_on(struct config *config, struct error *error)
     for (size_t i = 0; i < tree_length(list) && i < RING_SAVE_ON_MAX; i++) {
         json_object *item = json_object_array_get_idx(list, i);
         const char *text = json_object_get_string(item) ?: "";
-        if (text_distance(text, "stall") <= 1 && !text_equal(text, "stall"))
+        if (edit_distance(text, "stall") <= 1 && !text_equal(text, "stall"))
             return error_set(error, ERROR_INVALID_CONFIG,
                              "ring: save_on[%zu]: \"%s\" is unknown; write \"stall\"", i, text);
         if (!text_equal(text, "stall") &&

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/base/buffer.h"
-#include "proto/config/events/nearest.h"
+#include "proto/base/nearest.h"
 
 #define LABEL_ELLIPSIS "..."
 #define LABEL_DEPTH_MAX 3

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/code/name/file_names.h"
-#include "proto/config/events/nearest.h"
+#include "proto/base/nearest.h"
 
 enum match_kind {
     MATCH_WHOLE,

@@ -3,8 +3,8 @@
 #include "daemon/arch/instruction.h"
 #include "daemon/arch/operands.h"
 #include "daemon/code/elf/sections.h"
+#include "proto/base/nearest.h"
 #include "proto/base/text.h"
-#include "proto/config/events/nearest.h"
 
 #define KPERF_KDEBUG_CONSTANTS_ONLY
 #include "kperf/kdebug.h"

@@ -5,6 +5,7 @@
 #include "daemon/server/session/lifecycle.h"
 #include "daemon/server/session/relay.h"
 #include "daemon/server/session/subscription.h"
+#include "proto/base/nearest.h"
 #include "proto/base/text.h"
 
 #define METHOD_PARAMS_MAX 12
@@ -58,7 +59,7 @@ static const struct method *find_method(const char *name, struct error *error)
     if (index >= 0)
         return &methods[index];
     error_format(error, ERROR_NOT_FOUND, "unknown method \"%.80s\"; the nearest is \"%s\"", name,
-                 text_nearest(name, names, ARRAY_LENGTH(names)));
+                 nearest_of(name, names, ARRAY_LENGTH(names)));
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "proto/base/duration.h"
 #include "proto/base/json/tokens.h"
+#include "proto/base/nearest.h"
 #include "proto/base/text.h"
 
 #include <inttypes.h>
@@ -175,7 +176,7 @@ int tree_check_keys(json_object *object, const char *const *keys, struct error *
         if (text_find(key, keys, n_keys) < 0)
             return error_set(error, ERROR_INVALID_CONFIG,
                              "unknown key \"%.80s\"; the nearest known key is \"%s\"", key,
-                             text_nearest(key, keys, n_keys));
+                             nearest_of(key, keys, n_keys));
     }
     return 0;
 }
@@ -268,7 +269,7 @@ int tree_as_choice(json_object *value, const char *const *names, size_t n_names,
             buffer_printf(&list, "%s%s", list.length > 0 ? ", " : "", names[i]);
     return error_set(error, ERROR_INVALID_CONFIG,
                      "\"%.80s\" is unknown; the nearest is \"%s\", out of: %s", name,
-                     text_nearest(name, names, n_names), buffer_string(&list));
+                     nearest_of(name, names, n_names), buffer_string(&list));
 }
 
 int tree_get_choice(json_object *object, const char *key, const char *const *names, size_t n_names,

@@ -1,7 +1,7 @@
 #include "proto/config/events/counter.h"
 
+#include "proto/base/nearest.h"
 #include "proto/base/text.h"
-#include "proto/config/events/nearest.h"
 
 #include <linux/perf_event.h>
 #include <pthread.h>

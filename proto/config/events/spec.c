@@ -1,11 +1,11 @@
 #include "proto/config/events/spec.h"
 
 #include "proto/base/duration.h"
+#include "proto/base/nearest.h"
 #include "proto/base/text.h"
 #include "proto/config/events/catalog.h"
 #include "proto/config/events/condition.h"
 #include "proto/config/events/counter.h"
-#include "proto/config/events/nearest.h"
 #include "proto/config/events/syscalls.h"
 
 #include <linux/hw_breakpoint.h>

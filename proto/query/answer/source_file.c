@@ -1,8 +1,8 @@
 #include "proto/query/answer/source_file.h"
 
+#include "proto/base/nearest.h"
 #include "proto/base/path.h"
 #include "proto/base/text.h"
-#include "proto/config/events/nearest.h"
 
 static void explain_absence(const char *wanted, const struct table *files, struct buffer *warning)
 {

@@ -1,7 +1,7 @@
 /* The stretches of time in which each thread is inside an interval that an EVENT matches. */
 #pragma once
 
-#include "proto/config/events/nearest.h"
+#include "proto/base/nearest.h"
 #include "proto/config/events/spec.h"
 #include "proto/query/events/log.h"
 

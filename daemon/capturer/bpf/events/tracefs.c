@@ -1,8 +1,8 @@
 #include "daemon/capturer/bpf/events/tracefs.h"
 
 #include "proto/base/file.h"
+#include "proto/base/nearest.h"
 #include "proto/base/text.h"
-#include "proto/config/events/nearest.h"
 
 #include <fcntl.h>
 #include <sys/capability.h>
