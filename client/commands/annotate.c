@@ -3,6 +3,7 @@
 #include "client/commands/commands.h"
 #include "client/views/annotate/sheet.h"
 #include "client/views/input.h"
+#include "client/views/source_files.h"
 #include "proto/base/json/write.h"
 #include "proto/base/text.h"
 #include "proto/query/answer/function.h"

@@ -2,10 +2,10 @@
 #include "proto/query/pprof/export.h"
 #include "client/cli/terminal.h"
 #include "client/commands/commands.h"
-#include "client/views/annotate/sheet.h"
 #include "client/views/formats.h"
 #include "client/views/page/page.h"
 #include "client/views/preview.h"
+#include "client/views/source_files.h"
 #include "proto/base/text.h"
 
 #define FORMAT_NAMES "folded, html, pprof, perfetto or perf-script"

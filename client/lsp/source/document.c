@@ -1,6 +1,6 @@
 #include "client/lsp/source/document.h"
 
-#include "client/views/annotate/sheet.h"
+#include "client/views/source_files.h"
 #include "proto/base/text.h"
 
 #include <sys/param.h>
@@ -49,18 +49,9 @@ void document_close(struct document *document)
     drop_alignment(document);
 }
 
-bool document_files_are_equal(const char *left_path, const char *right_path)
-{
-    AUTO_BUFFER struct buffer left = {0};
-    AUTO_BUFFER struct buffer right = {0};
-    return source_read(left_path, &left) == 0 && source_read(right_path, &right) == 0 &&
-           left.length == right.length &&
-           memcmp(buffer_string(&left), buffer_string(&right), left.length) == 0;
-}
-
 static void follow_file(struct document *document)
 {
-    uint64_t changed_at = sheet_time_of_change(document_path(document));
+    uint64_t changed_at = source_time_of_change(document_path(document));
     if (document->now.count > 0 && changed_at == document->read_at)
         return;
     document->read_at = changed_at;
@@ -75,7 +66,7 @@ void document_compare(struct document *document, const struct stream_frame *fram
     if (document->then.count == 0) {
         /* A copy is as old as its original. */
         bool is_copy = frame->file[0] == '/' && !text_equal(frame->file, path) &&
-                       document_files_are_equal(frame->file, path);
+                       source_files_are_equal(frame->file, path);
         lines_read(&document->then, path);
         document->doubt = source_check_age(is_copy ? frame->file : path, frame, recorded_at);
     }

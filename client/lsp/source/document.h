@@ -43,5 +43,3 @@ uint32_t document_approach(const struct document *document, uint32_t line);
 uint32_t document_recall(const struct document *document, uint32_t index);
 /* Why its figures may be wrong, or null. */
 const char *document_staleness(const struct document *document);
-
-bool document_files_are_equal(const char *left, const char *right);

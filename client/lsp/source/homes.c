@@ -1,8 +1,8 @@
 #include "client/lsp/source/homes.h"
 
-#include "client/lsp/source/document.h"
 #include "client/lsp/source/mention.h"
 #include "client/lsp/wire/uri.h"
+#include "client/views/source_files.h"
 #include "proto/base/path.h"
 #include "proto/base/text.h"
 
@@ -95,7 +95,7 @@ static void offer(struct search *search, const char *candidate)
 static bool rivals(const struct search *search, const struct claim *claim, const char *candidate)
 {
     return search->path[0] == '/'
-               ? document_files_are_equal(search->itself, candidate)
+               ? source_files_are_equal(search->itself, candidate)
                : path_ends_with(candidate, search->path) && has_functions(candidate, claim);
 }
 

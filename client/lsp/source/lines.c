@@ -1,6 +1,6 @@
 #include "client/lsp/source/lines.h"
 
-#include "client/views/annotate/sheet.h"
+#include "client/views/source_files.h"
 #include "proto/base/text.h"
 
 static void find_starts(struct lines *lines)

@@ -1,6 +1,7 @@
 #include "client/views/annotate/sheet.h"
 
 #include "client/cli/inspector.h"
+#include "client/views/source_files.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
 
@@ -40,7 +41,7 @@ static bool has_changed(const struct stream_module *module, const char *build_id
 {
     if (module->build_id || build_id[0])
         return !text_equal(module->build_id, build_id);
-    return recorded_at > 0 && sheet_time_of_change(module->path) > recorded_at;
+    return recorded_at > 0 && source_time_of_change(module->path) > recorded_at;
 }
 
 /* Returns the lines of the instructions; null if there are none that can be trusted. */

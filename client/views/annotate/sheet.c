@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
 /* An instruction's source line stands after this much of it. */
 #define INSTRUCTION_COLUMNS 32
@@ -22,14 +21,6 @@ void sheet_line_add(struct sheet_line *line, const struct row *spot)
     line->frame = spot->frame;
     line->self += spot->self.weight;
     line->total += spot->total.weight;
-}
-
-uint64_t sheet_time_of_change(const char *path)
-{
-    struct stat status;
-    if (!path || stat(path, &status) < 0)
-        return 0;
-    return MAX(duration_from_timespec(status.st_mtim), duration_from_timespec(status.st_ctim));
 }
 
 void sheet_done(struct sheet *sheet)

@@ -32,24 +32,12 @@ struct annotation {
 /* Takes over TEXT. */
 struct sheet_line *sheet_add(struct sheet *sheet, uint64_t number, char *text);
 void sheet_line_add(struct sheet_line *line, const struct row *spot);
-/* When PATH was last written or replaced, in nanoseconds since 1970; 0 if it is not there. */
-uint64_t sheet_time_of_change(const char *path);
 void sheet_done(struct sheet *sheet);
 
 void sheet_print(const struct table_style *style, const struct annotation *annotation,
                  const struct sheet *sheet);
 /* Writes it as an element of an array. */
 void sheet_put(struct buffer *out, const struct annotation *annotation, const struct sheet *sheet);
-
-/* FOLDER is what --source gave, or null. */
-int source_check_folder(const char *folder, struct error *error);
-/* The longest end of PATH that is in FOLDER, or else PATH itself. The caller frees it. */
-char *source_locate(const char *path, const char *folder);
-/* A recording names the path, so it may lead to anything: -EINVAL unless to a regular file. */
-int source_read(const char *path, struct buffer *contents);
-/* A recording has no checksum of its sources, so their times have to tell. Returns why the file at
- * PATH may not be the one that FRAME is of, for the caller to free; or null. */
-char *source_check_age(const char *path, const struct stream_frame *frame, uint64_t recorded_at);
 
 /* Each of these fills SHEET from COUNT SPOTS of its file, which are in order. */
 void source_fill(struct sheet *sheet, const struct annotation *annotation, const struct row *spots,

@@ -1,41 +1,10 @@
 #include "client/views/annotate/sheet.h"
 
-#include "client/cli/command.h"
-#include "proto/base/file.h"
+#include "client/views/source_files.h"
 #include "proto/base/text.h"
 
-#include <sys/stat.h>
-
-#define SOURCE_BYTES_MAX (64 * MIB)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define TAB_COLUMNS 8
-
-int source_check_folder(const char *folder, struct error *error)
-{
-    struct stat status;
-    if (folder && (stat(folder, &status) < 0 || !S_ISDIR(status.st_mode)))
-        return usage_error(error, "--source: %s is no folder", folder);
-    return 0;
-}
-
-char *source_locate(const char *path, const char *folder)
-{
-    for (const char *end = path; folder && end; end = strchr(end + 1, '/')) {
-        char *candidate = xasprintf("%s/%s", folder, end + (*end == '/'));
-        if (access(candidate, F_OK) == 0)
-            return candidate;
-        free(candidate);
-    }
-    return xstrdup(path);
-}
-
-int source_read(const char *path, struct buffer *contents)
-{
-    struct stat status;
-    if (stat(path, &status) < 0)
-        return -errno;
-    return S_ISREG(status.st_mode) ? file_read(path, SOURCE_BYTES_MAX, contents) : -EINVAL;
-}
 
 static char *printable_line(const char *start, size_t length)
 {
@@ -63,23 +32,6 @@ static void add_lines(struct sheet *sheet, struct buffer *contents, uint64_t fir
             sheet_add(sheet, number, printable_line(at, stop - at));
         at = text_after(stop, "\r\n") ?: stop + 1;
     }
-}
-
-char *source_check_age(const char *path, const struct stream_frame *frame, uint64_t recorded_at)
-{
-    struct stat source;
-    uint64_t built_at = sheet_time_of_change(frame->module->path);
-    if (recorded_at > 0 && sheet_time_of_change(path) > recorded_at)
-        return xasprintf("%s has changed since the recording, or is a newer copy, so its lines may "
-                         "not be those that ran; record again to be sure",
-                         path);
-    if (built_at > 0 && stat(path, &source) == 0 &&
-        duration_from_timespec(source.st_mtim) > built_at)
-        return xasprintf(
-            "%s has changed since %s was built, so its lines may not be those that ran; "
-            "build and record again",
-            path, frame->module->path);
-    return NULL;
 }
 
 static void read_lines(struct sheet *sheet, const struct annotation *annotation,

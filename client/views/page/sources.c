@@ -4,6 +4,7 @@
 
 #include "client/cli/terminal.h"
 #include "client/views/annotate/sheet.h"
+#include "client/views/source_files.h"
 #include "proto/base/json/write.h"
 #include "proto/base/path.h"
 #include "proto/base/text.h"
