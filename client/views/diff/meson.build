@@ -1,1 +1,1 @@
-kperfctl_sources += files('table.c', 'verdict.c', 'windows.c')
+kperfctl_sources += files('json.c', 'table.c', 'verdict.c', 'windows.c')

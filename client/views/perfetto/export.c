@@ -43,13 +43,35 @@ static void put_stack(struct chart *chart, const char *key, const struct sample_
     json_close(out, ']');
 }
 
+static void put_thread(struct buffer *out, const char *key, const struct stream_thread *thread)
+{
+    AUTO_FREE char *label = thread ? xasprintf("%s (%u)", thread->comm, thread->tid) : NULL;
+    json_put_string(out, key, label);
+}
+
+static void put_stall_facts(struct buffer *out, const struct stall *stall)
+{
+    json_put_uint(out, "blocked", stall->blocked);
+    json_put_uint(out, "runnable", stall->runnable);
+    json_put_string(out, "syscall", stall->syscall);
+    json_put_string(out, "descriptor", stall->descriptor);
+    json_put_string(out, "lock", stall->is_for_gil ? "gil" : NULL);
+    if (stall->interrupt) {
+        AUTO_FREE char *label = xasprintf("interrupt (%s)", stall->interrupt);
+        json_put_string(out, "waker", label);
+    } else {
+        put_thread(out, "waker", stall->waker.thread);
+    }
+    put_thread(out, "hog", stall->hog.thread);
+}
+
 static void put_stall(struct chart *chart, const struct stall *stall)
 {
     struct tracks *tracks = chart->tracks;
     tracks_open_slice(tracks, tracks_timeline(tracks, stall->where.thread, 0), LANE_STALLS, "stall",
                       stall->time - MIN(stall->time, stall->duration), stall->time);
     json_open(tracks->out, "args", '{');
-    stall_put_facts(tracks->out, stall);
+    put_stall_facts(tracks->out, stall);
     put_stack(chart, "stack", &stall->where);
     if (stall->waker.ustack)
         put_stack(chart, "waker_stack", &(struct sample_key){.ustack = stall->waker.ustack});

@@ -1,6 +1,5 @@
 #include "proto/query/waits/stall.h"
 
-#include "proto/base/json/write.h"
 #include "proto/base/text.h"
 #include "proto/query/stream/members.h"
 
@@ -61,26 +60,4 @@ bool stall_has_timed_out(const struct stall *stall)
 {
     return !stall->waker.thread && !stall->stranger &&
            (!stall->interrupt || strstr(stall->interrupt, "timer"));
-}
-
-static void put_thread(struct buffer *out, const char *key, const struct stream_thread *thread)
-{
-    AUTO_FREE char *label = thread ? xasprintf("%s (%u)", thread->comm, thread->tid) : NULL;
-    json_put_string(out, key, label);
-}
-
-void stall_put_facts(struct buffer *out, const struct stall *stall)
-{
-    json_put_uint(out, "blocked", stall->blocked);
-    json_put_uint(out, "runnable", stall->runnable);
-    json_put_string(out, "syscall", stall->syscall);
-    json_put_string(out, "descriptor", stall->descriptor);
-    json_put_string(out, "lock", stall->is_for_gil ? "gil" : NULL);
-    if (stall->interrupt) {
-        AUTO_FREE char *label = xasprintf("interrupt (%s)", stall->interrupt);
-        json_put_string(out, "waker", label);
-    } else {
-        put_thread(out, "waker", stall->waker.thread);
-    }
-    put_thread(out, "hog", stall->hog.thread);
 }

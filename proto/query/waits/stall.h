@@ -44,7 +44,3 @@ struct stall stall_read(const struct stream_record *record, struct table *names,
 
 /* Whether nothing but the passing of time is known to have ended it. */
 bool stall_has_timed_out(const struct stall *stall);
-
-/* Writes "blocked", "runnable", and where known "syscall", "descriptor", "lock", "waker" and "hog",
- * each as text. */
-void stall_put_facts(struct buffer *out, const struct stall *stall);
