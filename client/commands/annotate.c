@@ -8,7 +8,6 @@
 #include "proto/base/text.h"
 #include "proto/query/answer/function.h"
 #include "proto/query/answer/spots.h"
-#include "proto/query/stream/members.h"
 
 #define CONTEXT_DEFAULT 5
 #define CONTEXT_MAX 1000000
@@ -104,8 +103,7 @@ static int run(const struct arguments *arguments, struct error *error)
         return error_set(error, ERROR_UNSUPPORTED, "%.300s is no native function; leave out --asm",
                          frame_label(function.items->frame));
     annotation.function = function.items;
-    annotation.recorded_at =
-        members_wall_start((struct span){input.session.data, input.session.length});
+    annotation.recorded_at = input_wall_start(&input);
     spots_find(profile, annotation.function, is_assembly, filter_credits_program(&filter), &spots);
     if (reader_check(input.reader, error) < 0)
         return error_code(error);

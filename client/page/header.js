@@ -8,7 +8,7 @@ import { OFF_CPU, changeColour, kindLegend } from "./graph/colours.js";
 /** @import {Profile, Recording} from "./data/profile.js" */
 
 /** @param {Profile} profile */
-function legendOf({ isComparison, entities, buckets, stalls, clock }) {
+function legendOf({ isComparison, entities, hasOffCpuSamples, stalls, clock }) {
   if (isComparison) {
     return [
       ["slower", changeColour(0, 1)],
@@ -17,9 +17,7 @@ function legendOf({ isComparison, entities, buckets, stalls, clock }) {
   }
   return [
     ...kindLegend(new Set([...entities.values()].map(({ kind }) => kind))),
-    ...(buckets.some(({ isOff, measure }) => isOff && !measure.isOfStalls)
-      ? [["off-CPU", OFF_CPU]]
-      : []),
+    ...(hasOffCpuSamples ? [["off-CPU", OFF_CPU]] : []),
     ...(stalls.length > 0 ? [["stall", "var(--stall)"]] : []),
     ...(clock.gaps.some(({ from, to }) => from < to) ? [["no data", "var(--no-data)"]] : []),
   ];

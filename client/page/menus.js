@@ -120,8 +120,7 @@ export class Menus {
     /** @type {(all: string, only?: string) => Choice} */
     const widest = (all, only) => ["", only === undefined ? all : `Only ${printable(only)}`];
     const queues = [...new Set(profile.buckets.map(({ queue }) => queue))].sort();
-    const hasWaits = profile.buckets.some(({ isOff, measure }) => isOff && !measure.isOfStalls);
-    const hasStates = hasWaits && !("off-cpu" in filter);
+    const hasStates = profile.hasOffCpuSamples && !("off-cpu" in filter);
     /** @type {[Menu, Choice[], boolean?][]} */
     this.fixed = [
       [

@@ -5,12 +5,11 @@
 #include "client/cli/terminal.h"
 #include "proto/base/duration.h"
 #include "proto/base/text.h"
+#include "proto/config/types.h"
 #include "proto/query/symbols.h"
 
 #include <sys/param.h>
 
-/* A common divisor shorter than any timer's period is chance, and no unit. */
-#define UNIT_MIN (20 * MICROSECOND)
 /* Most names are no longer than this, and a copy of a fixed size is the quickest. */
 #define SHORT_NAME 32
 #define WINDOW_FRAMES 16
@@ -221,7 +220,8 @@ int folded_export(struct input *input, struct sink *sink, struct error *error)
         {GRAIN_FUNCTION, .across_modules = true, .allowance = input->store.profile.allowance}};
     if (!measure || !fold(&folder, &input->store.profile, measure))
         return 0;
-    uint64_t unit = measure->is_time && measure->divisor >= UNIT_MIN ? measure->divisor : 1;
+    /* A common divisor shorter than any timer's period is chance, and no unit. */
+    uint64_t unit = measure->is_time && measure->divisor >= TIMER_PERIOD_MIN ? measure->divisor : 1;
     if (measure->is_time)
         terminal_say("a count of 1 stands for %s", duration_format(unit).text);
     ARRAY_FOREACH (line, folder.lines, folder.n_lines) {

@@ -68,15 +68,11 @@ int preview_make_possible(const char **path, struct error *error)
     return 0;
 }
 
-/* The pass that prints says it all again. */
-static void say_nothing(const char *format, ...)
-{
-}
-
+/* Both passes are silent, since the one that prints gives the same warnings. */
 static int read_intervals(struct selection *selection, const char *path, struct error *error)
 {
     AUTO_INPUT struct input input = {.store.wants = {.events = true, .no_samples = true}};
-    if (input_open(&input, path, &(struct filter){0}, say_nothing, error) < 0 ||
+    if (input_open(&input, path, &(struct filter){0}, reader_say_nothing, error) < 0 ||
         input_read_all(&input, error) < 0)
         return error_code(error);
     during_find(&selection->during, &input.store.events);
@@ -88,7 +84,7 @@ static int read_times(struct selection *selection, const char *path, struct erro
 {
     AUTO_READER struct reader *reader = NULL;
     struct stream_record record;
-    int result = reader_open(path, DECODER_FORGET, say_nothing, &reader, error) ?: 1;
+    int result = reader_open(path, DECODER_FORGET, reader_say_nothing, &reader, error) ?: 1;
     while (result > 0)
         result = reader_next(reader, &record, error);
     return result ?: selection_settle(selection, reader_coverage(reader), error);

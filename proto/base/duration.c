@@ -80,7 +80,7 @@ struct duration_text duration_format(uint64_t duration)
 
 struct duration_text duration_format_long(uint64_t duration)
 {
-    static const uint64_t sizes[] = {24 * HOUR, HOUR, MINUTE, SECOND};
+    static const uint64_t sizes[] = {DAY, HOUR, MINUTE, SECOND};
     static const char names[] = "dhms";
     if (duration < MINUTE)
         return duration_format(duration);

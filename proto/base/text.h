@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static inline bool text_equal(const char *left, const char *right)
 {
     return left && right && strcmp(left, right) == 0;

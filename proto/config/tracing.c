@@ -28,8 +28,7 @@ static int add_text(struct events_config *events, json_object *item, enum event_
                     size_t index, struct error *error)
 {
     const char *text = json_object_get_string(item);
-    if (!json_object_is_type(item, json_type_string) ||
-        strlen(text) != (size_t)json_object_get_string_len(item))
+    if (!tree_is_text(item))
         return error_set(error, ERROR_INVALID_CONFIG,
                          "%.40s is not an event; use a string such as \"syscall:write\"",
                          tree_text(item));

@@ -49,6 +49,11 @@ struct span input_session_member(const struct input *input, const char *key)
     return span_member((struct span){input->session.data, input->session.length}, key);
 }
 
+uint64_t input_wall_start(const struct input *input)
+{
+    return members_wall_start((struct span){input->session.data, input->session.length});
+}
+
 /* A name can change, and an interval end, after the samples that it decides on. So where there is
  * a choice, everything is kept until the end. */
 static struct store *destination(struct input *input)

@@ -41,5 +41,7 @@ int input_branch(struct input *branch, struct input *trunk, const struct filter 
 const struct stream_thread *input_other_thread(const struct input *input,
                                                const struct stream_record *record);
 struct span input_session_member(const struct input *input, const char *key);
+/* The recording's time 0, in nanoseconds since 1970; 0 if it is unknown. */
+uint64_t input_wall_start(const struct input *input);
 void input_done(struct input *input);
 #define AUTO_INPUT CLEANUP(input_done)

@@ -82,6 +82,8 @@ void rows_append_label(enum rows_by by, const struct row *row, struct buffer *ou
 void rows_put_identity(struct buffer *out, enum rows_by by, const struct row *row);
 /* Writes the members for its self and total. */
 void rows_put_amounts(struct buffer *out, const struct row *row);
+/* Writes both, as an element of an array. */
+void rows_put_row(struct buffer *out, enum rows_by by, const struct row *row);
 /* Writes the member "totals". */
 void rows_put_totals(struct buffer *out, const struct profile *profile);
 /* Writes the members "by", "rows" and "totals" into an open JSON object. LIMIT is the most rows

@@ -86,7 +86,7 @@ void rows_put_amounts(struct buffer *out, const struct row *row)
     json_put_uint(out, "total_samples", row->total.samples);
 }
 
-static void put_row(struct buffer *out, enum rows_by by, const struct row *row)
+void rows_put_row(struct buffer *out, enum rows_by by, const struct row *row)
 {
     json_open(out, NULL, '{');
     rows_put_identity(out, by, row);
@@ -119,7 +119,7 @@ void rows_put(struct buffer *out, const struct profile *profile, const struct ro
     ARRAY_FOREACH (row, rows->items, rows->count) {
         rank = row > rows->items && row[-1].measure == row->measure ? rank + 1 : 0;
         if (limit == 0 || rank < limit)
-            put_row(out, rows->by, row);
+            rows_put_row(out, rows->by, row);
     }
     json_close(out, ']');
     rows_put_totals(out, profile);

@@ -19,12 +19,6 @@ static void word_list_done(struct word_list *list)
     free(list->items);
 }
 
-static bool is_word(json_object *value)
-{
-    return json_object_is_type(value, json_type_string) &&
-           strlen(json_object_get_string(value)) == (size_t)json_object_get_string_len(value);
-}
-
 /* Returns whether KEY is there. */
 static int add_words(struct word_list *list, json_object *argument, const char *key,
                      struct error *error)
@@ -33,7 +27,7 @@ static int add_words(struct word_list *list, json_object *argument, const char *
     int found = tree_get(argument, key, json_type_array, &words, error);
     for (size_t i = 0; found > 0 && i < json_object_array_length(words); i++) {
         json_object *word = json_object_array_get_idx(words, i);
-        if (!is_word(word))
+        if (!tree_is_text(word))
             return error_set(error, ERROR_INVALID_CONFIG, "%s: each must be a string, without NUL",
                              key);
         add_word(list, xstrdup(json_object_get_string(word)));
@@ -48,7 +42,7 @@ static int add_environment(struct word_list *list, json_object *argument, struct
     if (found <= 0)
         return found;
     json_object_object_foreach (settings, name, value) {
-        if (name[0] == '\0' || strchr(name, '=') || (value && !is_word(value)))
+        if (name[0] == '\0' || strchr(name, '=') || (value && !tree_is_text(value)))
             return error_set(error, ERROR_INVALID_CONFIG,
                              "env: \"%s\" must be a variable's name, with a string or null", name);
         /* putenv() removes a name that has no value. */

@@ -3,7 +3,6 @@
 #include "proto/base/text.h"
 #include "proto/query/place.h"
 #include "proto/query/rows.h"
-#include "proto/query/stream/members.h"
 
 #include <sys/param.h>
 
@@ -127,8 +126,7 @@ void digest_compute(struct digest *digest, const struct input *input, struct wor
 {
     const struct frame_list *frames = decoder_frames(reader_decoder(input->reader));
     digest->measure = profile_main_measure(&input->store.profile);
-    digest->recorded_at =
-        members_wall_start((struct span){input->session.data, input->session.length});
+    digest->recorded_at = input_wall_start(input);
     homes_seek(&digest->homes, workspace, frames);
     if (digest->measure)
         add_samples(digest, &input->store.profile);

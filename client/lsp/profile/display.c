@@ -232,8 +232,8 @@ static void describe_end(struct display *display)
 static void pass_on_notes(struct display *display)
 {
     struct buffer *notes = &display->shown->notes;
-    for (size_t at = 0; at < notes->length; at += strlen(notes->data + at) + 1)
-        say_once(display, EDITOR_LOG, xasprintf("note: %s", notes->data + at));
+    FOREACH_MESSAGE (note, notes)
+        say_once(display, EDITOR_LOG, xasprintf("note: %s", note));
     buffer_clear(notes);
 }
 

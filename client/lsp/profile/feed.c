@@ -8,11 +8,7 @@
  */
 #define WRITING_TIME (300 * MILLISECOND)
 
-/* The quality says the same. */
-static void stay_silent(const char *format, ...)
-{
-}
-
+/* The quality says what the reader's warnings would. */
 int feed_open_input(const char *path, struct input *input, struct error *error)
 {
     static const struct filter filter = {.frames.shown = FRAMES_LANGUAGE};
@@ -20,7 +16,7 @@ int feed_open_input(const char *path, struct input *input, struct error *error)
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return error_set(error, ERROR_INVALID_CONFIG,
                          "%s is no regular file; give the path of a recording", path);
-    return input_open(input, path, &filter, stay_silent, error);
+    return input_open(input, path, &filter, reader_say_nothing, error);
 }
 
 void feed_free(struct feed *feed)

@@ -116,6 +116,10 @@ export class Profile {
     return Boolean(this.data.before);
   }
 
+  get hasOffCpuSamples() {
+    return this.buckets.some(({ isOff, measure }) => isOff && !measure.isOfStalls);
+  }
+
   /**
    * Two builds may have different file names, so a comparison knows a function by its name alone.
    * @param {string} name

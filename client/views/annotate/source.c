@@ -3,7 +3,6 @@
 #include "client/views/source_files.h"
 #include "proto/base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define TAB_COLUMNS 8
 
 static char *printable_line(const char *start, size_t length)

@@ -3,7 +3,6 @@
 #include "client/views/page/builder.h"
 #include "proto/base/json/write.h"
 #include "proto/base/text.h"
-#include "proto/query/stream/members.h"
 
 /* Its folder is named only where that tells it from OTHER, which may be null. */
 static const char *name_of(const struct input *input, const struct input *other)
@@ -97,9 +96,7 @@ void page_data_build(struct page_data *data, const struct page_content *content)
     page_put_stalls(&builder, &input->store);
     page_put_events(&builder, &input->store);
     if (content->source_folder)
-        page_put_sources(
-            &builder, content->source_folder,
-            members_wall_start((struct span){input->session.data, input->session.length}));
+        page_put_sources(&builder, content->source_folder, input_wall_start(input));
     builder_finish(&builder, &data->nodes_offset);
     data->nodes = TAKE(builder.tree.nodes);
     data->n_nodes = builder.tree.n_nodes;

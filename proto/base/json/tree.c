@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static int syntax_error(const char *text, size_t offset, const char *cause, struct error *error)
 {
     size_t line = 1;
@@ -104,6 +102,12 @@ json_object *tree_copy(json_object *tree)
     return copy;
 }
 
+bool tree_is_text(json_object *value)
+{
+    return json_object_is_type(value, json_type_string) &&
+           strlen(json_object_get_string(value)) == (size_t)json_object_get_string_len(value);
+}
+
 size_t tree_length(json_object *list)
 {
     return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
@@ -155,8 +159,7 @@ static int expect_type(json_object *value, json_type type, struct error *error)
     if (!json_object_is_type(value, type))
         return error_set(error, ERROR_INVALID_CONFIG, "expected %s, not %.60s", wanted[type],
                          tree_text(value));
-    if (type == json_type_string &&
-        strlen(json_object_get_string(value)) != (size_t)json_object_get_string_len(value))
+    if (type == json_type_string && !tree_is_text(value))
         return error_set(error, ERROR_INVALID_CONFIG, "a string may not hold \\u0000");
     return 0;
 }

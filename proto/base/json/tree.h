@@ -27,6 +27,8 @@ const char *tree_text(json_object *tree);
 json_object *tree_new_verbatim(const char *json, size_t length);
 json_object *tree_copy(json_object *tree);
 
+/* Whether VALUE is a string with no NUL in it. */
+bool tree_is_text(json_object *value);
 /* 0 for anything but an array. */
 size_t tree_length(json_object *list);
 

@@ -124,12 +124,8 @@ static void put_function(struct buffer *out, const struct rows *function)
 {
     json_put_string(out, "function", frame_label(function->items->frame));
     json_open(out, "function_rows", '[');
-    ARRAY_FOREACH (row, function->items, function->count) {
-        json_open(out, NULL, '{');
-        rows_put_identity(out, ROWS_BY_FUNCTION, row);
-        rows_put_amounts(out, row);
-        json_close(out, '}');
-    }
+    ARRAY_FOREACH (row, function->items, function->count)
+        rows_put_row(out, ROWS_BY_FUNCTION, row);
     json_close(out, ']');
 }
 

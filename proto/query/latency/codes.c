@@ -68,8 +68,8 @@ int codes_parse(struct codes *codes, const char *text, size_t length, struct err
     const char *end = line + length;
     if (text_after(line, "\xff\xfe") || text_after(line, "\xfe\xff"))
         return error_set(error, ERROR_INVALID_CONFIG, "line 1: this is UTF-16; save it as UTF-8");
-    if (text_after(line, "\xef\xbb\xbf"))
-        line += 3;
+    if (text_after(line, BYTE_ORDER_MARK))
+        line += strlen(BYTE_ORDER_MARK);
 
     for (size_t number = 1; line < end; number++) {
         char *line_end = line + strcspn(line, "\r\n");

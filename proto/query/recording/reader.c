@@ -22,6 +22,10 @@ struct reader {
     struct coverage coverage;
 };
 
+void reader_say_nothing(const char *format, ...)
+{
+}
+
 int reader_open(const char *path, enum decoder_memory memory, reader_voice *say,
                 struct reader **result, struct error *error)
 {

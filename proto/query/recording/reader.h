@@ -9,6 +9,7 @@ struct reader;
 
 /* Tells the user something, on one line. */
 typedef void reader_voice(const char *format, ...) PRINTF_LIKE(1);
+void reader_say_nothing(const char *format, ...) PRINTF_LIKE(1);
 
 /* PATH "-" is standard input. */
 int reader_open(const char *path, enum decoder_memory memory, reader_voice *say,

@@ -12,6 +12,8 @@
 
 /* Spelling out a frame counts as this many bytes of output, beside its text. */
 #define ALLOWANCE_FRAME_COST 32
+/* About how much memory an entry of a table takes, beside its key and value. */
+#define ALLOWANCE_ENTRY_COST 96
 
 /* What is cut off a long name is quick to read, so this many of its bytes count as one of text. */
 #define ALLOWANCE_CUT_DIVISOR 4

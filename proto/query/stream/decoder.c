@@ -10,8 +10,6 @@
 #include <obstack.h>
 
 #define ARENA_CHUNK_BYTES (64 * KIB)
-/* About what an entry of a table takes, beside its key. */
-#define ENTRY_COST 96
 
 struct decoder {
     enum decoder_memory memory;
@@ -148,7 +146,8 @@ static const char *keep_string(struct decoder *decoder, struct span value, size_
         allowance_refund_cut(decoder->allowance, value.length - max);
     text = table_key(table_insert(&decoder->strings, text, length, 0, &created));
     if (created)
-        allowance_spend(decoder->allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + length));
+        allowance_spend(decoder->allowance, ACCOUNT_MEMORY,
+                        (double)(ALLOWANCE_ENTRY_COST + length));
     return text;
 }
 
@@ -219,7 +218,8 @@ static void remember_rename(struct decoder *decoder, struct span id, struct span
     void *earlier = TABLE_FIND(decoder->renames, key);
     if (earlier)
         table_remove(decoder->renames, earlier);
-    allowance_spend(decoder->allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + json.length));
+    allowance_spend(decoder->allowance, ACCOUNT_MEMORY,
+                    (double)(ALLOWANCE_ENTRY_COST + json.length));
     memcpy(table_insert(decoder->renames, &key, sizeof(key), json.length + 1, NULL), json.text,
            json.length);
 }

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* About what an entry of a table takes, beside its key. */
-#define ENTRY_COST 96
-
 /* How much a label says. Those that follow DETAIL_FILE have ever more folders of the file. */
 enum detail {
     DETAIL_NAME,
@@ -69,7 +66,8 @@ static void settle(struct namesakes *namesakes, struct function *function,
         struct label *label =
             table_insert(&namesakes->labels, text->data, text->length, sizeof(*label), &created);
         if (created)
-            allowance_spend(allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + text->length));
+            allowance_spend(allowance, ACCOUNT_MEMORY,
+                            (double)(ALLOWANCE_ENTRY_COST + text->length));
         function->label = next_string(table_key(label));
         if (label->is_ambiguous)
             continue;
@@ -113,7 +111,7 @@ void namesakes_add(struct namesakes *namesakes, int side, struct stream_frame *f
     frame->label = &function->label;
     if (!created)
         return;
-    allowance_spend(allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + key->length));
+    allowance_spend(allowance, ACCOUNT_MEMORY, (double)(ALLOWANCE_ENTRY_COST + key->length));
     function->side = side;
     settle(namesakes, function, allowance);
 }

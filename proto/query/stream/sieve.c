@@ -2,9 +2,6 @@
 
 #include "proto/base/text.h"
 
-/* About what an entry of a table takes, beside its value. */
-#define ENTRY_COST 96
-
 const char *const frames_shown_names[FRAMES_COUNT] = {
     [FRAMES_ALL] = "all",
     [FRAMES_LANGUAGE] = "language",
@@ -43,7 +40,8 @@ static void sift(struct table *by_stack, frame_test *passes, const struct stream
     uint32_t n_shared = outer ? outer->depths[stack->n_shared - stack->outer->n_shared - 1] : 0;
     size_t n_own = stack->n_frames - stack->n_shared;
     size_t size = n_own * sizeof(uint32_t);
-    allowance_spend(allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + sizeof(*stack) + 2 * size));
+    allowance_spend(allowance, ACCOUNT_MEMORY,
+                    (double)(ALLOWANCE_ENTRY_COST + sizeof(*stack) + 2 * size));
     struct sifted *sifted =
         table_insert(by_stack, &stack, sizeof(void *), sizeof(*sifted) + size, NULL);
     if (outer && outer->language_depth <= stack->n_shared)

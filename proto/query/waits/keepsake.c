@@ -2,9 +2,6 @@
 
 #include <sys/param.h>
 
-/* About what an entry of a table takes, beside its key and value. */
-#define ENTRY_COST 96
-
 /* The copy is the table's key, so it must have no uninitialised padding. */
 static const void *keep(struct keepsakes *keepsakes, struct table *table, const void *value,
                         size_t size, bool *created)
@@ -13,7 +10,8 @@ static const void *keep(struct keepsakes *keepsakes, struct table *table, const 
     void *copy = table_insert(table, value, size, size, &is_new);
     if (is_new) {
         memcpy(copy, value, size);
-        allowance_spend(keepsakes->allowance, ACCOUNT_MEMORY, (double)(ENTRY_COST + 2 * size));
+        allowance_spend(keepsakes->allowance, ACCOUNT_MEMORY,
+                        (double)(ALLOWANCE_ENTRY_COST + 2 * size));
     }
     if (created)
         *created = is_new;
