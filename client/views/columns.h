@@ -24,7 +24,7 @@ struct table_style {
         "json", 0, NULL, "print one JSON object" \
     }
 
-/* Reads those two, and --stacks. */
+/* Reads --limit, --json and --stacks. */
 int table_style_from_arguments(const struct arguments *arguments, struct table_style *style,
                                struct error *error);
 

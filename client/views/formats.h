@@ -1,5 +1,5 @@
-/* The formats of `export`. Each reads all of INPUT, which is open, and then writes to SINK.
- * The output is whole only if reader_check() succeeds afterwards. */
+/* The formats of `export`. Each reads all of INPUT, which is open, and writes to SINK. The output
+ * is whole only if reader_check() succeeds afterwards. */
 #pragma once
 
 #include "client/views/input.h"

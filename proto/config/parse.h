@@ -22,6 +22,7 @@ int config_parse_list(struct config *config, const char *key, size_t max, config
 /* The same for the object KEY, if it is present. */
 int config_parse_section(struct config *config, json_object *parent, const char *key,
                          config_item_parser *parse, struct error *error);
-/* Reads KEY into VALUE, which holds the default, and writes the value in force back. */
+/* Reads KEY into VALUE, which holds the default, and writes that default into TREE if KEY is
+ * absent. */
 int config_settle_duration(json_object *tree, const char *key, uint64_t min, uint64_t *value,
                            struct error *error);

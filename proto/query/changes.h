@@ -55,7 +55,7 @@ static inline int64_t change_in(const uint64_t weights[SIDE_COUNT])
 /* QUERY's filter names a measure that every run has. */
 void changes_compute(const struct runs sides[SIDE_COUNT], const struct rows_query *query,
                      struct changes *changes);
-/* Sorts the rows by the change in self, from the most slower to the most faster. With a LIMIT, only
- * that many of the largest changes are kept. Returns how many it left out. */
+/* Sorts the rows by the change in self, from the largest growth to the largest fall. With a LIMIT,
+ * only that many of the largest changes are kept. Returns how many it left out. */
 size_t changes_sort(struct changes *changes, size_t limit);
 void changes_done(struct changes *changes);

@@ -10,9 +10,9 @@
 #define PROTOCOL_BATCH_MAX 64
 /* json-c spends up to a kilobyte on a value, so a request's size alone does not bound its cost. */
 #define PROTOCOL_VALUES_MAX 8192
-/* A message from the daemon: a batch of records, which ends on a whole record. */
 /* A call tree nests two levels for each call. */
 #define PROTOCOL_ANSWER_DEPTH_MAX 2048
+/* A message from the daemon: a batch of records, which ends on a whole record. */
 #define PROTOCOL_REPLY_MAX (64 * MIB)
 
 enum protocol_code {

@@ -14,5 +14,5 @@ int latency_request_apply(const struct arguments *arguments, struct latency_conf
                           struct error *error);
 int latency_request_read_codes(const struct arguments *arguments, struct codes *codes,
                                struct error *error);
-/* Whether --log, --csv or --save is "-". */
+/* Whether --log, --csv or --save names standard output. */
 bool latency_request_takes_stdout(const struct arguments *arguments);

@@ -22,15 +22,14 @@ void builder_turn_to(struct page_builder *builder, const struct input *input);
 /* These two write a number, which is 0 for null. */
 void builder_put_text(struct page_builder *builder, const char *text);
 void builder_put_thread(struct page_builder *builder, const struct stream_thread *thread);
-/* Of frames, from the first. */
+/* How many values of enum frames_shown, from the first, the page has stacks for. */
 static inline int builder_count_choices(const struct page_builder *builder)
 {
     return builder->has_language ? FRAMES_COUNT : 1;
 }
 const struct stream_stack *builder_sift(struct page_builder *builder, enum frames_shown shown,
                                         const struct stream_stack *stack);
-/* Writes the node of KEY's stack for each choice of frames; 0 if KEY is null.
- */
+/* Writes the node of KEY's stack for each choice of frames; 0 if KEY is null. */
 void builder_put_stack(struct page_builder *builder, const struct sample_key *key);
 /* Writes the members that those numbers refer to, but leaves the array of the tree's nodes empty.
  */

@@ -1,5 +1,5 @@
-/* Protocol Buffers allows fields in any order, so each string,
- * mapping, function and location is written when it is first needed. */
+/* Protocol Buffers allows fields in any order, so each string, mapping, function and location is
+ * written when it is first needed. */
 #include "proto/query/pprof/pprof.h"
 
 #include "proto/base/text.h"
