@@ -59,7 +59,8 @@ void columns_print_heading(const struct table_style *style, const char *text)
 void columns_print_line(const struct table_style *style, struct buffer *line, const char *text)
 {
     fit_append(line, text, style->room);
-    fprintf(style->out, "%s\n", buffer_string(line));
+    buffer_append_char(line, '\n');
+    fwrite(line->data, 1, line->length, style->out);
     buffer_clear(line);
 }
 

@@ -36,8 +36,11 @@ static size_t step(const char **at)
 size_t fit_width(const char *text)
 {
     size_t width = 0;
-    while (*text)
-        width += step(&text);
+    while (*text) {
+        size_t n_plain = text_count_plain(text);
+        text += n_plain;
+        width += n_plain + (*text ? step(&text) : 0);
+    }
     return width;
 }
 
@@ -94,6 +97,10 @@ void fit_append(struct buffer *line, const char *text, struct room room)
     size_t used = fit_width(buffer_string(line));
     size_t columns = MAX(room.columns, used + NAME_COLUMNS_MIN) - used;
     size_t columns_max = MAX(room.columns_max, used + NAME_COLUMNS_MIN) - used;
+    if (fit_width(text) <= MIN(columns, columns_max)) {
+        buffer_append_string(line, text);
+        return;
+    }
     AUTO_BUFFER struct buffer shortened = {0};
     AUTO_BUFFER struct buffer with_short_paths = {0};
     const char *fitted = text;

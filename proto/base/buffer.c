@@ -32,16 +32,20 @@ void buffer_append_hex(struct buffer *buffer, uint64_t value)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
+    size_t room = buffer->capacity - buffer->length;
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length =
+        vsnprintf(room > 0 ? buffer->data + buffer->length : NULL, room, format, arguments);
     va_end(arguments);
     if (length <= 0)
         return;
 
-    va_start(arguments, format);
-    vsnprintf(buffer_reserve(buffer, length), (size_t)length + 1, format, arguments);
-    va_end(arguments);
+    if ((size_t)length >= room) {
+        va_start(arguments, format);
+        vsnprintf(buffer_reserve(buffer, length), (size_t)length + 1, format, arguments);
+        va_end(arguments);
+    }
     buffer->length += length;
 }
 

@@ -32,7 +32,7 @@ static bool is_control(const unsigned char *character)
 void text_append_printable(struct buffer *buffer, const char *text)
 {
     for (const char *end = text + strlen(text); text < end;) {
-        size_t length = text_character_length(text, end - text);
+        size_t length = text_count_plain(text) ?: text_character_length(text, end - text);
         if (length == 0 || is_control((const unsigned char *)text)) {
             buffer_printf(buffer, "\\x%02x", (unsigned char)*text++);
             continue;

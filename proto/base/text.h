@@ -21,6 +21,15 @@ static inline const char *text_after(const char *text, const char *prefix)
 /* The length of the valid UTF-8 character at TEXT, or 0 if there is none. */
 size_t text_character_length(const char *text, size_t available);
 
+/* How many bytes at the start of TEXT are printable ASCII, and so a column each. */
+static inline size_t text_count_plain(const char *text)
+{
+    size_t count = 0;
+    while (text[count] >= ' ' && text[count] <= '~')
+        count++;
+    return count;
+}
+
 /* Appends TEXT with control characters and invalid bytes as \xNN, so a terminal only prints it. */
 void text_append_printable(struct buffer *buffer, const char *text);
 

@@ -6,6 +6,7 @@
 #define LAST_BRANCH "`- "
 #define TRUNK "|  "
 #define GAP "   "
+#define NO_SELF "        "
 #define STEP (sizeof(BRANCH) - 1)
 /* Of the width that the figures leave. */
 #define INDENT_DIVISOR 2
@@ -29,6 +30,7 @@ void report_print_outline(const struct table_style *style, const struct outline 
     AUTO_FREE size_t *lengths = xcalloc(outline->depth_max + 2, sizeof(*lengths)); /* by depth */
     AUTO_BUFFER struct buffer indent = {0};
     AUTO_BUFFER struct buffer line = {0};
+    AUTO_BUFFER struct buffer total = {0};
     report_print_measure(style, measure);
     buffer_printf(&line, "%6s %9s  %6s  %s", "total%", "total", "self%",
                   rows_by_names[outline->by]);
@@ -36,12 +38,17 @@ void report_print_outline(const struct table_style *style, const struct outline 
     buffer_clear(&line);
     buffer_string(&indent);
     ARRAY_FOREACH (node, outline->lines, outline->count) {
-        columns_append_share(&line, measure, node->row.total.weight, measure->weight);
+        /* Most lines have the total of the one before, and formatting it is the slow part. */
+        if (node == outline->lines || node->row.total.weight != node[-1].row.total.weight) {
+            buffer_clear(&total);
+            columns_append_share(&total, measure, node->row.total.weight, measure->weight);
+        }
+        buffer_append(&line, total.data, total.length);
         if (node->row.self.samples > 0)
             buffer_printf(&line, "%5.1f%%  ",
                           100.0 * (double)node->row.self.weight / (double)(measure->weight ?: 1));
         else
-            buffer_printf(&line, "%8s", "");
+            buffer_append_string(&line, NO_SELF);
         indent.length = lengths[node->depth];
         if (!node->is_whole)
             buffer_append_string(&indent, node->has_sibling ? BRANCH : LAST_BRANCH);
