@@ -52,6 +52,23 @@ PLANTED static void busy_in_a_cycle(void)
     spin_ms(30);
 }
 
+/* Puts a few pages of frames between the leaf and the async frame. */
+PLANTED static void descend(int frames)
+{
+    volatile char padding[500];
+    padding[0] = 0;
+    if (frames > 0)
+        descend(frames - 1);
+    else
+        busy_in_a_cycle();
+    padding[1] = padding[0];
+}
+
+PLANTED static void far_from_the_leaf(void)
+{
+    descend(30);
+}
+
 PLANTED static void busy_alone(void)
 {
     spin_ms(30);
@@ -64,7 +81,7 @@ int main(void)
     contexts[1] = (struct context){NULL, resume_outer};
     async_function(contexts, busy);
     contexts[1].parent = contexts;
-    async_function(contexts, busy_in_a_cycle);
+    async_function(contexts, far_from_the_leaf);
     async_function((struct context *)8, busy_alone);
     free(contexts);
     return 0;

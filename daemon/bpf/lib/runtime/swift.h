@@ -2,7 +2,7 @@
  * find them in the copy of the stack. */
 #pragma once
 
-#include "daemon/bpf/lib/memory.h"
+#include "daemon/bpf/lib/window.h"
 #include "daemon/ipc/sampling.h"
 
 #define ASYNC_FRAME_TAG (1ULL << 60)
@@ -20,7 +20,10 @@ struct async_context {
 /* In the capture's progress, `at` is a frame until a context is found, and `end` that context. */
 struct async_walk {
     struct reading reading;
-    struct raw_segment *segment;
+    union {
+        struct window *window;       /* while it searches */
+        struct raw_segment *segment; /* from then on */
+    };
 };
 
 /* Without frame pointers the register holds anything, so most searches end before a read. */
@@ -33,7 +36,8 @@ static __always_inline long async_search_step(__u64 index, struct reading *readi
                                               const bool remote)
 {
     struct capture_progress *walk = &reading->capture->progress;
-    __u64 saved = memory_word(walk->at, reading->task, remote);
+    struct window *window = ((struct async_walk *)reading)->window;
+    __u64 saved = window_word(window, walk->at, reading->task, remote);
     if (!((saved ^ ASYNC_FRAME_TAG) & NOT_A_FRAME)) {
         walk->end = memory_word(walk->at - sizeof(__u64), reading->task, remote);
         return 1;
@@ -66,9 +70,10 @@ READING_STEP(async_chain_step)
 static __always_inline void async_copy(struct raw_capture *capture, struct task_struct *task,
                                        const bool remote)
 {
-    struct async_walk walk = {{capture, task}};
+    struct async_walk walk = {{capture, task}, .window = window_take()};
     capture->progress.end = 0;
     READING_LOOP(ASYNC_SEARCH_FRAMES, async_search_step, &walk, remote);
+    window_release(walk.window);
     if (!capture->progress.end)
         return;
 
