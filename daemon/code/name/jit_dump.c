@@ -1,5 +1,6 @@
 #include "daemon/code/name/jit_dump.h"
 
+#include "daemon/code/bytes.h"
 #include "proto/base/text.h"
 
 #include <inttypes.h>
@@ -74,7 +75,7 @@ static struct bytes take_string(struct bytes *rest)
 /* Empty unless all of it has been written. */
 static struct bytes record_at(struct bytes file, size_t offset, struct record_header *header)
 {
-    struct bytes rest = {file.data + MIN(offset, file.size), file.size - MIN(offset, file.size)};
+    struct bytes rest = bytes_from(file, offset);
     struct bytes record = rest;
     if (!take(&rest, header, sizeof(*header)) || header->size > record.size)
         return (struct bytes){0};

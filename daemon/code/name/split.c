@@ -1,5 +1,6 @@
 #include "daemon/code/name/split.h"
 
+#include "daemon/code/bytes.h"
 #include "daemon/code/name/die.h"
 #include "proto/base/text.h"
 
@@ -49,15 +50,6 @@ static struct bytes slice(struct bytes whole, uint64_t offset, uint64_t size)
                           size < whole.size - offset ? size : whole.size - offset};
 }
 
-static uint64_t number_at(struct bytes table, uint64_t offset, size_t size)
-{
-    uint64_t number = 0;
-    struct bytes bytes = slice(table, offset, size);
-    if (bytes.size == size)
-        memcpy(&number, bytes.data, size);
-    return number;
-}
-
 static int part_of_column(uint64_t column, uint32_t version)
 {
     switch (column) {
@@ -88,15 +80,15 @@ static bool select_unit(struct bytes parts[PART_COUNT], uint64_t id)
     if (columns + index.n_columns * word > table.size)
         return false;
     for (size_t slot = 0; slot < index.n_slots && row == 0; slot++)
-        if (number_at(table, sizeof(index) + slot * sizeof(id), sizeof(id)) == id)
-            row = number_at(table, rows + slot * word, word);
+        if (bytes_number(table, sizeof(index) + slot * sizeof(id), sizeof(id)) == id)
+            row = bytes_number(table, rows + slot * word, word);
     for (size_t i = 0; i < index.n_columns; i++) {
-        int part = part_of_column(number_at(table, columns + i * word, word), index.version);
+        int part = part_of_column(bytes_number(table, columns + i * word, word), index.version);
         uint64_t offset = columns + (row * index.n_columns + i) * word;
         uint64_t size = offset + word * index.n_rows * index.n_columns;
         if (part >= 0)
-            parts[part] =
-                slice(parts[part], number_at(table, offset, word), number_at(table, size, word));
+            parts[part] = slice(parts[part], bytes_number(table, offset, word),
+                                bytes_number(table, size, word));
     }
     return row != 0;
 }

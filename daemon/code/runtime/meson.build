@@ -1,4 +1,4 @@
-code_sources += files('generated.c', 'landmark.c', 'reading.c', 'runtimes.c')
+code_sources += files('characters.c', 'generated.c', 'landmark.c', 'runtimes.c')
 subdir('go')
 subdir('hotspot')
 subdir('python')

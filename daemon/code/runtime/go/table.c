@@ -1,5 +1,6 @@
 #include "daemon/code/runtime/go/table.h"
 
+#include "daemon/code/bytes.h"
 #include "proto/base/memory.h"
 
 #include <string.h>
@@ -69,29 +70,14 @@ struct function {
     uint64_t start;
 };
 
-static struct bytes skip(struct bytes bytes, uint64_t offset)
-{
-    return offset < bytes.size ? (struct bytes){bytes.data + offset, bytes.size - offset}
-                               : (struct bytes){0};
-}
-
-/* 0 beyond the end. */
-static uint64_t number_at(struct bytes bytes, uint64_t offset, size_t size)
-{
-    uint64_t value = 0;
-    if (skip(bytes, offset).size >= size)
-        memcpy(&value, bytes.data + offset, size);
-    return value;
-}
-
 static uint32_t u32_at(struct bytes bytes, uint64_t offset)
 {
-    return (uint32_t)number_at(bytes, offset, sizeof(uint32_t));
+    return (uint32_t)bytes_number(bytes, offset, sizeof(uint32_t));
 }
 
 static const char *string_at(struct bytes bytes, uint64_t offset)
 {
-    struct bytes rest = skip(bytes, offset);
+    struct bytes rest = bytes_from(bytes, offset);
     return rest.data && rest.data[0] != '\0' && memchr(rest.data, '\0', rest.size)
                ? (const char *)rest.data
                : NULL;
@@ -102,7 +88,7 @@ static uint32_t take_varint(struct bytes *bytes)
     uint32_t value = 0;
     for (unsigned shift = 0; bytes->size > 0 && shift < 32; shift += 7) {
         uint8_t byte = bytes->data[0];
-        *bytes = skip(*bytes, 1);
+        *bytes = bytes_from(*bytes, 1);
         value |= (uint32_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
             break;
@@ -113,7 +99,7 @@ static uint32_t take_varint(struct bytes *bytes)
 /* A table of values is a run of pairs: a zigzag change of value, and a count of bytes of code. */
 static uint32_t value_at(const struct go_table *table, uint32_t offset, uint64_t code_offset)
 {
-    struct bytes rest = offset != 0 ? skip(table->values, offset) : (struct bytes){0};
+    struct bytes rest = offset != 0 ? bytes_from(table->values, offset) : (struct bytes){0};
     uint32_t value = ABSENT;
     for (uint64_t covered = 0; rest.size > 0;) {
         uint32_t change = take_varint(&rest);
@@ -149,7 +135,7 @@ static uint64_t find_header(Elf *elf, size_t word_size)
         struct section section = section_named(elf, *name);
         struct bytes bytes = section_bytes(elf, &section);
         for (size_t at = 0; at < bytes.size; at += word_size)
-            if (is_header(skip(bytes, at), word_size))
+            if (is_header(bytes_from(bytes, at), word_size))
                 return section.header.sh_addr + at;
     }
     return 0;
@@ -158,7 +144,7 @@ static uint64_t find_header(Elf *elf, size_t word_size)
 /* Some linkers leave a pointer in a position-independent program to its relocation alone. */
 static uint64_t pointer_at(Elf *elf, uint64_t address, size_t word_size)
 {
-    struct relocation relocation = {.addend = number_at(bytes_at(elf, address), 0, word_size)};
+    struct relocation relocation = {.addend = bytes_number(bytes_at(elf, address), 0, word_size)};
     if (relocation.addend == 0)
         relocation_of_slot(elf, address, &relocation);
     return relocation.addend;
@@ -173,8 +159,8 @@ static uint64_t find_module_data(Elf *elf, uint64_t header, uint64_t names, size
         section = section_named(elf, ".noptrdata");
     struct bytes bytes = section_bytes(elf, &section);
     for (size_t at = 0; at < bytes.size; at += word_size)
-        if (number_at(bytes, at, word_size) == header &&
-            number_at(bytes, at + word_size, word_size) == names)
+        if (bytes_number(bytes, at, word_size) == header &&
+            bytes_number(bytes, at + word_size, word_size) == names)
             return section.header.sh_addr + at;
     return 0;
 }
@@ -199,9 +185,9 @@ static bool find_function(const struct go_table *table, uint64_t address, struct
     }
     if (low == 0 || low > table->n_functions)
         return false;
-    struct bytes entry = skip(table->functions, (low - 1) * INDEX_ENTRY_SIZE);
+    struct bytes entry = bytes_from(table->functions, (low - 1) * INDEX_ENTRY_SIZE);
     function->start = table->text + u32_at(entry, 0);
-    function->record = skip(table->functions, u32_at(entry, sizeof(uint32_t)));
+    function->record = bytes_from(table->functions, u32_at(entry, sizeof(uint32_t)));
     /* C code that was linked in between two Go functions has no lines. */
     return value_at(table, u32_at(function->record, FUNCTION_LINES), address - function->start) !=
            ABSENT;
@@ -255,7 +241,7 @@ static uint32_t inlined_calls(const struct go_table *table, struct bytes record)
     size_t size = table->layout->function_size;
     uint64_t n_tables = u32_at(record, FUNCTION_TABLE_COUNT);
     if (n_tables <= TABLE_OF_INLINED_CALLS ||
-        number_at(record, size - 1, 1) <= DATA_OF_INLINED_CALLS)
+        bytes_number(record, size - 1, 1) <= DATA_OF_INLINED_CALLS)
         return ABSENT;
     return u32_at(record, size + (n_tables + DATA_OF_INLINED_CALLS) * sizeof(uint32_t));
 }
@@ -269,7 +255,7 @@ static struct bytes inlined_call(const struct go_table *table, struct bytes reco
     uint32_t index = calls != ABSENT ? value_at(table, indexes, offset) : ABSENT;
     if (index == ABSENT)
         return (struct bytes){0};
-    return skip(table->data, calls + (uint64_t)index * table->layout->call_size);
+    return bytes_from(table->data, calls + (uint64_t)index * table->layout->call_size);
 }
 
 size_t go_table_find(const struct go_table *table, uint64_t address,
@@ -309,8 +295,8 @@ static bool functions_agree(const struct go_table *table, const struct bytes *da
     size_t count = 0;
     bool any_named = !data;
     for (size_t i = 0; i < table->n_functions && count < WITNESSES; i++) {
-        struct bytes entry = skip(table->functions, i * INDEX_ENTRY_SIZE);
-        struct bytes record = skip(table->functions, u32_at(entry, sizeof(uint32_t)));
+        struct bytes entry = bytes_from(table->functions, i * INDEX_ENTRY_SIZE);
+        struct bytes record = bytes_from(table->functions, u32_at(entry, sizeof(uint32_t)));
         if (u32_at(record, 0) != u32_at(entry, 0) ||
             !starts_name(table, u32_at(record, FUNCTION_NAME)))
             return false;
@@ -319,7 +305,7 @@ static bool functions_agree(const struct go_table *table, const struct bytes *da
         count++;
         if (!data)
             continue;
-        struct bytes call = skip(*data, inlined_calls(table, record));
+        struct bytes call = bytes_from(*data, inlined_calls(table, record));
         uint32_t name = u32_at(call, table->layout->call_name);
         uint32_t size = u32_at(entry, INDEX_ENTRY_SIZE) - u32_at(entry, 0);
         if (!starts_name(table, name) || u32_at(call, table->layout->call_site) >= size)
@@ -362,17 +348,17 @@ struct go_table *go_table_open(Elf *elf)
     struct bytes header = bytes_at(elf, address);
     uint64_t words[HEADER_FUNCTIONS + 1];
     for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
-        words[i] = number_at(header, HEADER_WORDS_AT + i * word_size, word_size);
+        words[i] = bytes_number(header, HEADER_WORDS_AT + i * word_size, word_size);
     struct go_table table = {
         .layout = u32_at(header, 0) == MAGIC_1_18 ? &layout_1_18 : &layout_1_20,
         .word_size = word_size,
         .n_functions = words[HEADER_FUNCTION_COUNT],
         .text = pointer_at(elf, address + HEADER_WORDS_AT + HEADER_TEXT * word_size, word_size),
-        .names = skip(header, words[HEADER_NAMES]),
-        .units = skip(header, words[HEADER_UNITS]),
-        .files = skip(header, words[HEADER_FILES]),
-        .values = skip(header, words[HEADER_VALUES]),
-        .functions = skip(header, words[HEADER_FUNCTIONS]),
+        .names = bytes_from(header, words[HEADER_NAMES]),
+        .units = bytes_from(header, words[HEADER_UNITS]),
+        .files = bytes_from(header, words[HEADER_FILES]),
+        .values = bytes_from(header, words[HEADER_VALUES]),
+        .functions = bytes_from(header, words[HEADER_FUNCTIONS]),
     };
     if (table.n_functions >= table.functions.size / INDEX_ENTRY_SIZE ||
         !functions_agree(&table, NULL))

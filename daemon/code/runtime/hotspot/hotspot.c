@@ -4,7 +4,6 @@
 #include "daemon/code/runtime/hotspot/age.h"
 #include "daemon/code/runtime/hotspot/caller.h"
 #include "daemon/code/runtime/hotspot/scopes.h"
-#include "daemon/code/runtime/reading.h"
 #include "daemon/code/unwind/walk.h"
 
 #include <errno.h>

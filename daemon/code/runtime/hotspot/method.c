@@ -1,7 +1,7 @@
 #include "daemon/code/runtime/hotspot/method.h"
 
+#include "daemon/code/runtime/characters.h"
 #include "daemon/code/runtime/hotspot/age.h"
-#include "daemon/code/runtime/reading.h"
 
 #include <sys/param.h>
 

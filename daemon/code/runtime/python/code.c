@@ -1,6 +1,7 @@
 #include "daemon/code/runtime/python/code.h"
 
-#include "daemon/code/runtime/reading.h"
+#include "daemon/code/bytes.h"
+#include "daemon/code/runtime/characters.h"
 
 #define TYPE_BASIC_SIZE 32
 #define STRING_IS_COMPACT 0x20

@@ -1,8 +1,8 @@
 /* CPython. Its frames are on the heap, so the kernel side copies them at the sample. Each call of
  * the evaluator runs a few of them, and they go just inside that native frame. */
+#include "daemon/code/bytes.h"
 #include "daemon/code/elf/sections.h"
 #include "daemon/code/runtime/python/code.h"
-#include "daemon/code/runtime/reading.h"
 #include "daemon/code/unwind/step.h"
 #include "daemon/code/unwind/walk.h"
 #include "proto/base/text.h"

@@ -1,6 +1,6 @@
 #include "daemon/code/runtime/v8/code.h"
 
-#include "daemon/code/runtime/reading.h"
+#include "daemon/code/bytes.h"
 
 #include <sys/param.h>
 

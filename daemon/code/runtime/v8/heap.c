@@ -1,6 +1,7 @@
 #include "daemon/code/runtime/v8/heap.h"
 
-#include "daemon/code/runtime/reading.h"
+#include "daemon/code/bytes.h"
+#include "daemon/code/runtime/characters.h"
 
 #include <sys/param.h>
 

@@ -1,7 +1,7 @@
 #include "daemon/code/runtime/v8/layout.h"
 
+#include "daemon/code/bytes.h"
 #include "daemon/code/elf/sections.h"
-#include "daemon/code/runtime/reading.h"
 #include "proto/base/text.h"
 
 #define PREFIX "v8dbg_"

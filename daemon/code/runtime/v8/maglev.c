@@ -1,7 +1,7 @@
 /* Maglev, the compiler that Node.js 24 uses before TurboFan, keeps no positions. But at each point
  * where its code may give up, it says how to rebuild the frames of every function under way. */
+#include "daemon/code/bytes.h"
 #include "daemon/code/runtime/landmark.h"
-#include "daemon/code/runtime/reading.h"
 #include "daemon/code/runtime/v8/inlined.h"
 
 #include <sys/param.h>

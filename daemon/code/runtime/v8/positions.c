@@ -1,5 +1,5 @@
 /* TurboFan gives each stretch of its code a position in the source, with the call that it is in. */
-#include "daemon/code/runtime/reading.h"
+#include "daemon/code/bytes.h"
 #include "daemon/code/runtime/v8/inlined.h"
 
 /* A source position has one more than the number of its inlined call in these bits. */

@@ -1,4 +1,6 @@
-#include "daemon/code/runtime/reading.h"
+#include "daemon/code/runtime/characters.h"
+
+#include "daemon/code/bytes.h"
 
 #define SURROGATE_HIGH 0xd800
 #define SURROGATE_LOW 0xdc00
@@ -30,17 +32,4 @@ bool characters_append(struct bytes text, size_t width, struct buffer *out)
         append_utf8(character, out);
     }
     return true;
-}
-
-uint64_t bytes_take_varying(struct bytes *text)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; text->size > 0; shift += 7) {
-        uint8_t byte = text->data[0];
-        *text = bytes_from(*text, 1);
-        value |= shift < 64 ? (uint64_t)(byte & 0x7f) << shift : 0;
-        if (!(byte & 0x80))
-            break;
-    }
-    return value;
 }

@@ -1,12 +1,9 @@
-/* Numbers and text in what has been copied from a process. Nothing is read past its end. */
+/* Numbers in what a file or a process has supplied. Nothing is read past its end. */
 #pragma once
 
 #include "proto/base/buffer.h"
 
-#include <stdbool.h>
-
-/* In characters, of a function's name or a file's. */
-#define RUNTIME_NAME_MAX 4096
+#include <string.h>
 
 static inline struct bytes bytes_of(const struct buffer *buffer)
 {
@@ -29,7 +26,15 @@ static inline uint64_t bytes_number(struct bytes whole, size_t offset, size_t si
 }
 
 /* Takes a number off the front of TEXT: seven bits to a byte, least first. */
-uint64_t bytes_take_varying(struct bytes *text);
-
-/* Appends TEXT as UTF-8. By WIDTH it is Latin-1, UTF-16 or UTF-32. False if it can be no name. */
-bool characters_append(struct bytes text, size_t width, struct buffer *out);
+static inline uint64_t bytes_take_varying(struct bytes *text)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; text->size > 0; shift += 7) {
+        uint8_t byte = text->data[0];
+        *text = bytes_from(*text, 1);
+        value |= shift < 64 ? (uint64_t)(byte & 0x7f) << shift : 0;
+        if (!(byte & 0x80))
+            break;
+    }
+    return value;
+}
