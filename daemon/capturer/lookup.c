@@ -4,17 +4,13 @@
 
 #include "daemon/capturer/files/creator.h"
 #include "daemon/capturer/files/jit.h"
-#include "daemon/capturer/files/open.h"
 #include "daemon/host/debug_search.h"
-#include "daemon/host/proc.h"
 #include "daemon/ipc/lookup.h"
 
 static const struct root *own_root(struct lookups *lookups)
 {
-    if (!lookups->own_root) {
-        AUTO_CLOSE int proc = proc_open(getpid());
-        lookups->own_root = root_of_process(lookups->capturer->roots, proc);
-    }
+    if (!lookups->own_root)
+        lookups->own_root = root_of_self(lookups->capturer->roots);
     return lookups->own_root;
 }
 

@@ -2,6 +2,7 @@
 
 #include "daemon/host/maps.h"
 #include "daemon/host/root.h"
+#include "daemon/ipc/tracking.h"
 #include "proto/base/duration.h"
 #include "proto/base/file.h"
 #include "proto/base/text.h"
@@ -93,7 +94,7 @@ static void read_program(int proc, struct jit_process *process)
     char path[PATH_MAX] = "";
     if (readlinkat(proc, "exe", path, sizeof(path) - 1) < 0)
         return;
-    char *deleted = strstr(path, " (deleted)");
+    char *deleted = strstr(path, DELETED_SUFFIX);
     if (deleted)
         *deleted = '\0';
     snprintf(process->program, sizeof(process->program), "%s", basename(path));

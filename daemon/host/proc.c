@@ -38,8 +38,7 @@ static struct pid_numbers read_numbers(int folder, const char *path)
     return result;
 }
 
-/* How many namespaces below that of /proc we are. */
-static int own_level(void)
+int proc_own_level(void)
 {
     /* Process-wide: it is a fact about this process, read once. */
     static _Atomic int level = -1;
@@ -67,7 +66,7 @@ int proc_open_pidfd(int pidfd)
 
 int proc_open(pid_t pid)
 {
-    if (own_level() == 0)
+    if (proc_own_level() == 0)
         return open_numbered(pid);
     AUTO_CLOSE int pidfd = pidfd_open(pid, 0);
     return pidfd < 0 ? -errno : proc_open_pidfd(pidfd);
@@ -108,7 +107,7 @@ struct translation {
 static void translate_matches(struct translation *translation, int proc)
 {
     struct pid_numbers ids = read_numbers(proc, "status");
-    int own = own_level();
+    int own = proc_own_level();
     for (int level = own + 1; own >= 0 && level < ids.count; level++) {
         for (size_t i = 0; i < translation->count; i++) {
             if (translation->ours[i] > 0 || translation->theirs[i] != (uint32_t)ids.numbers[level])

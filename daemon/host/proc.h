@@ -12,6 +12,8 @@ int proc_open_pidfd(int pidfd);
 /* The inode number of the pid namespace of the process whose folder is PROC, or 0. */
 uint32_t proc_namespace(int proc);
 uint32_t proc_own_namespace(void);
+/* How many namespaces below that of /proc we are; -1 if it does not show us. */
+int proc_own_level(void);
 
 /* Finds OURS, our numbers for the COUNT processes that are THEIRS in NAMESPACE, which is ours or
  * one below it; 0 for each that does not exist. MEMBER is a process that was in NAMESPACE. This may

@@ -1,5 +1,6 @@
 #include "daemon/host/root.h"
 
+#include "daemon/host/proc.h"
 #include "proto/base/memory.h"
 
 #include <errno.h>
@@ -31,6 +32,12 @@ struct root *root_of_process(struct roots *roots, int proc)
         root->mounts = openat(proc, "ns/mnt", O_RDONLY | O_CLOEXEC);
     }
     return root_ref(root);
+}
+
+struct root *root_of_self(struct roots *roots)
+{
+    AUTO_CLOSE int proc = proc_open(getpid());
+    return root_of_process(roots, proc);
 }
 
 struct root *root_ref(struct root *root)

@@ -16,6 +16,7 @@ struct roots {
 /* The root of the process whose /proc folder is PROC; null if it has gone. Null is a valid root
  * everywhere below, in which nothing can be found. */
 struct root *root_of_process(struct roots *roots, int proc);
+struct root *root_of_self(struct roots *roots);
 struct root *root_ref(struct root *root);
 void root_unref(struct root *root);
 

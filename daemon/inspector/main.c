@@ -4,7 +4,6 @@
  * error_kind. */
 #include "daemon/code/runtime/runtimes.h"
 #include "daemon/host/maps.h"
-#include "daemon/host/proc.h"
 #include "daemon/host/root.h"
 #include "daemon/inspector/listing.h"
 #include "daemon/inspector/report.h"
@@ -20,7 +19,6 @@ struct scan {
     struct inspected_process process;
     struct modules modules;
     struct roots roots;
-    struct root *root;
     struct table seen;
     bool has_generated_code;
 };
@@ -33,15 +31,19 @@ static bool is_hosts_file(int fd, const char *path)
            mapped.st_dev == ours.st_dev;
 }
 
+static int locate(const struct scan *scan, const struct mapped_file *mapped)
+{
+    return files_locate((struct opener){root_open}, scan->process.proc, scan->process.root, mapped);
+}
+
 static void on_mapping(const struct mapped_file *mapped, void *user)
 {
     struct scan *scan = user;
-    if (text_equal(mapped->path, "[vsyscall]") || text_after(mapped->path, "[uprobes"))
+    if (text_equal(mapped->path, "[vsyscall]") || text_after(mapped->path, PROBE_PAGE_PREFIX))
         return;
     if (path_is_jit_dump(mapped->path)) {
         close_fd(&scan->process.dump);
-        scan->process.dump =
-            files_locate((struct opener){root_open}, scan->process.proc, scan->root, mapped);
+        scan->process.dump = locate(scan, mapped);
         scan->process.site.process.has_dump = scan->process.dump >= 0;
         return;
     }
@@ -52,9 +54,7 @@ static void on_mapping(const struct mapped_file *mapped, void *user)
         table_insert(&scan->seen, mapped->path, strlen(mapped->path), 0, &is_new);
     if (!is_new)
         return;
-    AUTO_CLOSE int path_fd = mapped->inode ? files_locate((struct opener){root_open},
-                                                          scan->process.proc, scan->root, mapped)
-                                           : -1;
+    AUTO_CLOSE int path_fd = mapped->inode ? locate(scan, mapped) : -1;
     AUTO_CLOSE int fd = path_fd >= 0 ? path_reopen(path_fd) : -1;
     if (fd >= 0)
         module->name_image = image_map(fd);
@@ -75,10 +75,9 @@ static int inspect(pid_t pid, struct error *error)
         return error_set(error, ERROR_PERMISSION_DENIED,
                          "this user may not look into process %d; run this as root", pid);
 
-    AUTO_CLOSE int self = proc_open(getpid());
     struct scan scan = {0};
-    scan.root = root_of_process(&scan.roots, proc);
-    scan.process = (struct inspected_process){proc, scan.root, root_of_process(&scan.roots, self)};
+    scan.process = (struct inspected_process){proc, root_of_process(&scan.roots, proc),
+                                              root_of_self(&scan.roots)};
     scan.process.dump = -1;
     scan.process.tmp = perf_map_site_read(proc, &scan.process.site);
     modules_init(&scan.modules, runtimes);

@@ -6,6 +6,7 @@
 #include "proto/base/text.h"
 
 #define VDSO_PATH "[vdso]"
+#define DELETED_SUFFIX " (deleted)"
 /* Where the kernel runs probed instructions. */
 #define PROBE_PAGE_PREFIX "[uprobes"
 

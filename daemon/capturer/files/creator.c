@@ -39,9 +39,7 @@ struct root *creator_root(struct capturer *capturer)
 {
     if (!capturer->creator_root)
         capturer->creator_root = open_creators_root(capturer);
-    if (!capturer->creator_root) {
-        AUTO_CLOSE int proc = proc_open(getpid());
-        capturer->creator_root = root_of_process(capturer->roots, proc);
-    }
+    if (!capturer->creator_root)
+        capturer->creator_root = root_of_self(capturer->roots);
     return capturer->creator_root;
 }

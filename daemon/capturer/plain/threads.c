@@ -5,6 +5,7 @@
 #include "proto/base/text.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 
 #define PROC_FILE_MAX (16 * MIB)
 
@@ -66,16 +67,6 @@ static uint32_t id_at_level(const char *status, const char *key, size_t level)
     return id;
 }
 
-static size_t own_level(void)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    const char *status = file_text_at(AT_FDCWD, "/proc/self/status", PROC_FILE_MAX, &text);
-    size_t level = 0;
-    while (id_at_level(status, "\nNSpid:", level + 1) != 0)
-        level++;
-    return level;
-}
-
 static bool is_excluded(struct threads *threads, uint32_t pid)
 {
     ARRAY_FOREACH (process, threads->capturer->targets.items, threads->capturer->targets.count)
@@ -117,7 +108,7 @@ static void list_process(struct threads *threads, struct walk *walk, int proc)
 
 void threads_discover(struct threads *threads, pid_t pid, bool descendants)
 {
-    struct walk walk = {.level = own_level(), .descendants = descendants};
+    struct walk walk = {.level = MAX(proc_own_level(), 0), .descendants = descendants};
     AUTO_CLOSE int first = proc_open(pid);
     list_process(threads, &walk, first);
     while (walk.count > 0) {

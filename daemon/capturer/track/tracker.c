@@ -183,7 +183,7 @@ void tracker_on_mapping(struct tracker *tracker, struct tracked_mapping *mapping
     /* Only the neighbours tell a copy from what took the place of a library that was unloaded. */
     const struct mapped_file *file = &mapping->file;
     bool may_be_copy = uses_overlap(&process->uses, file->start, file->end) &&
-                       (path_is_memory(file->path) || strstr(file->path, " (deleted)"));
+                       (path_is_memory(file->path) || strstr(file->path, DELETED_SUFFIX));
     announce_mapping(tracker, process, proc, mapping);
     if (may_be_copy)
         maps_read(proc, announce_copy, &(struct scan){tracker, process, proc, mapping->time});

@@ -10,8 +10,6 @@
 #include <sys/auxv.h>
 #include <sys/param.h>
 
-#define DELETED_SUFFIX " (deleted)"
-
 /* Each count starts at 1, for the module's creator. These three are never let go. */
 void modules_init(struct modules *modules, const struct runtime *const *runtimes)
 {

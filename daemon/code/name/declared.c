@@ -93,7 +93,7 @@ static void append_rust_suffix(Dwarf_Die *declaration, struct buffer *out)
     append_closure_numbers(declaration, 0, out);
     const char *types = strchr(dwarf_diename(declaration) ?: "", '<') ?: "";
     buffer_append_string(out, types);
-    shorten(out, 0, SUFFIX_BYTES_MAX, buffer_string(out), out->length);
+    shorten_in_place(out, 0, SUFFIX_BYTES_MAX);
 }
 
 static void append_ada_name(const char *name, struct buffer *out)

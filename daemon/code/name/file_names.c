@@ -6,6 +6,7 @@
 #include "daemon/code/name/folded.h"
 #include "daemon/code/notes.h"
 #include "daemon/host/budget.h"
+#include "daemon/ipc/tracking.h"
 #include "proto/base/text.h"
 
 #include <errno.h>
@@ -60,7 +61,7 @@ static void index_symbols(struct file_names *names)
         notes_add(&names->naming->notes,
                   "the symbol table of %s is %s, so some of its functions have no names",
                   names->module->path, result == -EINVAL ? "damaged" : "too large");
-    if (text_equal(names->module->name, "[vdso]") && !names->debug.dwarf.elf)
+    if (text_equal(names->module->name, VDSO_PATH) && !names->debug.dwarf.elf)
         add_jump_targets(names);
     if (names->lists_runtime_functions)
         names->runtime.hooks->list_functions(names->runtime.state, &names->symbols);

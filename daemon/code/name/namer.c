@@ -139,7 +139,7 @@ static struct function_name find_function(struct namer *namer, struct location l
 static void finish_name(struct namer *namer, const struct module *module, struct buffer *out,
                         size_t start)
 {
-    shorten(out, start, NAME_BYTES_MAX, buffer_string(out) + start, out->length - start);
+    shorten_in_place(out, start, NAME_BYTES_MAX);
     if (shorten_has_cut(buffer_string(out) + start))
         notes_add(
             &namer->naming.notes,

@@ -39,6 +39,11 @@ void shorten(struct buffer *out, size_t start, size_t max, const char *whole, si
     buffer_printf(out, MARK "%016" PRIx64, hash);
 }
 
+void shorten_in_place(struct buffer *out, size_t start, size_t max)
+{
+    shorten(out, start, max, buffer_string(out) + start, out->length - start);
+}
+
 void shorten_append(struct buffer *out, const char *name, size_t length, size_t max)
 {
     size_t start = out->length;

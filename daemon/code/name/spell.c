@@ -164,16 +164,11 @@ static void put_name(struct speller *speller, Dwarf_Die *die)
         put_nameless(speller, &declaration, &scope);
 }
 
-static void finish(struct buffer *out, size_t start, size_t max)
-{
-    shorten(out, start, max, buffer_string(out) + start, out->length - start);
-}
-
 void spell_name(Dwarf_Die *declaration, struct buffer *out)
 {
     size_t start = out->length;
     put_name(&(struct speller){out}, declaration);
-    finish(out, start, NAME_BYTES_MAX);
+    shorten_in_place(out, start, NAME_BYTES_MAX);
 }
 
 void spell_parameters(Dwarf_Die *function, struct buffer *out)
@@ -181,5 +176,5 @@ void spell_parameters(Dwarf_Die *function, struct buffer *out)
     size_t start = out->length;
     if (put_parameters(&(struct speller){out}, function))
         buffer_append_string(out, " const");
-    finish(out, start, SUFFIX_BYTES_MAX);
+    shorten_in_place(out, start, SUFFIX_BYTES_MAX);
 }

@@ -98,12 +98,7 @@ static void submit(struct entry *entry)
 {
     static const struct errand_kind logging = {write_now, finish_entry};
     n_waiting++;
-    if (writers) {
-        errand_begin(writers, &logging, NO_USER, entry);
-        return;
-    }
-    write_now(entry);
-    finish_entry(entry, false);
+    errand_begin_unless(writers, !writers, &logging, NO_USER, entry);
 }
 
 static void write_entry(int priority, uid_t uid, const char *session, const char *format,

@@ -2,7 +2,8 @@
 
 #include "daemon/code/elf/sections.h"
 #include "daemon/code/elf/tables.h"
-#include "proto/base/text.h"
+
+#include <string.h>
 
 /* Only the layout is wanted here. */
 #define KPERF_QUEUE_DISABLE
@@ -35,19 +36,6 @@ static uint64_t find_note(const struct section *section)
     return 0;
 }
 
-static uint64_t find_export(Elf *elf, const char *wanted)
-{
-    struct section table = {0};
-    GElf_Sym symbol;
-    const char *name;
-    section_next_of_type(elf, SHT_DYNSYM, &table);
-    for (size_t i = 0; (name = section_symbol(elf, &table, i, &symbol)); i++)
-        if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
-            text_equal(name, wanted))
-            return symbol.st_value;
-    return 0;
-}
-
 /* Where the loader writes the file's own TLS module id. Such a relocation names no symbol. */
 static uint64_t find_module_id(Elf *elf)
 {
@@ -61,12 +49,14 @@ static uint64_t find_module_id(Elf *elf)
 
 static struct queue_source inspect_libdispatch(struct notes *notes, struct module *module, Elf *elf)
 {
-    uint64_t table = find_export(elf, OFFSETS_SYMBOL);
+    GElf_Sym table;
     struct dispatch_offsets offsets;
-    if (table == 0)
+    if (!section_find_export(elf, OFFSETS_SYMBOL, &table) ||
+        GELF_ST_TYPE(table.st_info) != STT_OBJECT || table.st_value == 0)
         return (struct queue_source){0};
     uint64_t module_id = find_module_id(elf);
-    if (module_id == 0 || !tables_read(tables_of(module), table, &offsets, sizeof(offsets)) ||
+    if (module_id == 0 ||
+        !tables_read(tables_of(module), table.st_value, &offsets, sizeof(offsets)) ||
         offsets.label.size != sizeof(uint64_t) || offsets.serial.size != sizeof(uint64_t)) {
         notes_add(notes,
                   "%s is a libdispatch whose queues cannot be read; use a shared build with "
