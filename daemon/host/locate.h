@@ -10,7 +10,6 @@ struct mapped_file {
     uint64_t start;
     uint64_t end;
     uint64_t offset;
-    dev_t device;
     uint64_t inode; /* 0 for anonymous memory */
     const char *path;
     uint64_t time; /* when it was known to be mapped; 0 for now */

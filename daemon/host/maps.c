@@ -10,7 +10,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 
 #define ESCAPED_NEWLINE "\\012"
 #define NEIGHBOURS_MAX 4
@@ -56,16 +55,12 @@ static void unescape(char *path)
 static bool parse_line(char *line, struct mapped_file *file)
 {
     char permissions[5];
-    unsigned major = 0;
-    unsigned minor = 0;
     int path_offset = 0;
     line[strcspn(line, "\n")] = '\0';
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &file->start,
-               &file->end, permissions, &file->offset, &major, &minor, &file->inode,
-               &path_offset) < 7)
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*x:%*x %" SCNu64 " %n", &file->start,
+               &file->end, permissions, &file->offset, &file->inode, &path_offset) < 5)
         return false;
     unescape(line + path_offset);
-    file->device = makedev(major, minor);
     file->path = line + path_offset;
     file->is_code = permissions[2] == 'x' && strcmp(file->path, "[vsyscall]") != 0;
     return file->is_code || (permissions[0] == 'r' && file->inode != 0);

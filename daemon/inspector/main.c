@@ -39,7 +39,7 @@ static int locate(const struct scan *scan, const struct mapped_file *mapped)
 static void on_mapping(const struct mapped_file *mapped, void *user)
 {
     struct scan *scan = user;
-    if (text_equal(mapped->path, "[vsyscall]") || text_after(mapped->path, PROBE_PAGE_PREFIX))
+    if (text_after(mapped->path, PROBE_PAGE_PREFIX))
         return;
     if (path_is_jit_dump(mapped->path)) {
         close_fd(&scan->process.dump);

@@ -25,7 +25,6 @@ enum reader_fd {
     READER_FD_WORKER = 3,
     READER_FD_PROC,
     READER_FD_MEMORY,
-    READER_FD_END,
 };
 
 struct runtime_ticket {

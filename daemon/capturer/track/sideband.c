@@ -4,8 +4,6 @@
 #include "daemon/capturer/perf/cpus.h"
 #include "daemon/capturer/track/tracker.h"
 
-#include <sys/sysmacros.h>
-
 #define BUFFER_PAGES 128
 /* A few processes need less, and leave the locked memory to their samples. */
 #define EMPTY_BUFFER_PAGES 32
@@ -43,7 +41,6 @@ static void on_mmap(struct sideband *sideband, const struct mmap2_record *record
         .file = {.start = record->address,
                  .end = record->address + record->length,
                  .offset = record->offset,
-                 .device = makedev(record->major, record->minor),
                  .inode = record->inode,
                  .path = record->path},
     };

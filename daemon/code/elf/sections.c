@@ -134,8 +134,6 @@ bool relocation_at_index(Elf *elf, const struct section *section, size_t index,
     if (!read_entry(relocations_of(section), index, &entry))
         return false;
     *relocation = (struct relocation){
-        .slot = entry.r_offset,
-        .type = GELF_R_TYPE(entry.r_info),
         .addend = entry.r_addend,
         .symbol = symbol_name(elf, section->header.sh_link, GELF_R_SYM(entry.r_info)),
     };

@@ -14,8 +14,6 @@ struct section {
 };
 
 struct relocation {
-    uint64_t slot;
-    uint32_t type;
     uint64_t addend;
     const char *symbol; /* null if it has none */
 };

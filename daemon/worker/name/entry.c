@@ -61,7 +61,8 @@ void entry_init(struct entry *entry, const struct packed_record *record,
     }
 }
 
-uint32_t entry_find(const struct entry *entry, enum hole_kind kind)
+/* The id in the first hole of KIND, or 0. */
+static uint32_t id_in_hole(const struct entry *entry, enum hole_kind kind)
 {
     for (size_t i = 0; i < entry->n_holes; i++)
         if (entry->holes[i].kind == kind)
@@ -79,7 +80,7 @@ void entry_count(const struct entry *entry, struct tally *tally)
         tally->lost += entry->facts.weight;
     if (entry->facts.type == RECORD_NOTE)
         tally->unfinished += entry->facts.weight;
-    uint32_t stack = entry->facts.type == RECORD_SAMPLE ? entry_find(entry, HOLE_USER_STACK) : 0;
+    uint32_t stack = entry->facts.type == RECORD_SAMPLE ? id_in_hole(entry, HOLE_USER_STACK) : 0;
     if (stack == 0)
         return;
     const struct stream_stack *found = entry->dictionary->stacks.items[stack].stack;
@@ -105,9 +106,9 @@ struct stream_record entry_as_record(const struct entry *entry)
         .type = entry->facts.type,
         .json = {entry->text, entry->text_length},
         .time = entry->facts.time,
-        .thread = dictionary->threads[entry_find(entry, HOLE_THREAD)],
-        .ustack = dictionary->stacks.items[entry_find(entry, HOLE_USER_STACK)].stack,
-        .kstack = dictionary->stacks.items[entry_find(entry, HOLE_KERNEL_STACK)].stack,
+        .thread = dictionary->threads[id_in_hole(entry, HOLE_THREAD)],
+        .ustack = dictionary->stacks.items[id_in_hole(entry, HOLE_USER_STACK)].stack,
+        .kstack = dictionary->stacks.items[id_in_hole(entry, HOLE_KERNEL_STACK)].stack,
         .weight = entry->facts.weight,
         .trigger = entry->facts.trigger,
         .lacks_details = entry->facts.lacks_details,
@@ -115,7 +116,7 @@ struct stream_record entry_as_record(const struct entry *entry)
     record.whole_ustack = record.ustack;
     if (record.type == RECORD_STALL) {
         record.waker.thread = thread_in(entry, "waker");
-        record.waker.ustack = dictionary->stacks.items[entry_find(entry, HOLE_OTHER_STACK)].stack;
+        record.waker.ustack = dictionary->stacks.items[id_in_hole(entry, HOLE_OTHER_STACK)].stack;
         record.hog.thread = thread_in(entry, "hog");
     }
     return record;

@@ -26,8 +26,6 @@ struct entry {
 /* ENTRY points into RECORD. */
 void entry_init(struct entry *entry, const struct packed_record *record,
                 struct dictionary *dictionary);
-/* The id in the first hole of KIND, or 0. */
-uint32_t entry_find(const struct entry *entry, enum hole_kind kind);
 void entry_count(const struct entry *entry, struct tally *tally);
 /* As a decoder would give it, but that its text has placeholders. */
 struct stream_record entry_as_record(const struct entry *entry);

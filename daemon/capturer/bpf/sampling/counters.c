@@ -125,10 +125,8 @@ static int fill_slot(struct counters *counters, uint32_t number,
         return 0;
     *slot = (struct slot){counters, .source = source, .attr = attr_of(counter)};
     if (source == COUNTER_FROM_PERF) {
-        if (cpus_add(counters->capturer->cpus, open_on_cpu, slot, error) < 0) {
-            cpus_remove(counters->capturer->cpus, open_on_cpu, slot);
+        if (cpus_add(counters->capturer->cpus, open_on_cpu, slot, error) < 0)
             return error_prefix(error, "%s", counter->name);
-        }
         counters->capturer->kernel_side->bss->sampling.perf_slots |= 1U << number;
     }
     slot->name = xstrdup(counter->name);
