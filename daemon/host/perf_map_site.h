@@ -1,20 +1,9 @@
-/* Runtimes that compile code as they run, and the perf maps in which they name it. */
+/* Finds the perf map in which a process names the code that it generates. */
 #pragma once
 
 #include "daemon/ipc/lookup.h"
 
 #include <sys/types.h>
-
-struct jit_advice {
-    const char *files[3];   /* what the names of its program or library begin with */
-    const char *map_advice; /* what makes it write a perf map */
-    const char *stack_flag; /* what makes its code keep frame pointers; null if it always does */
-    const char *exit_flag;  /* what makes it write the map at exit; null if it writes as it runs */
-    const char *map_flag;   /* how the flags begin that make it write one as it runs */
-    bool always_generates;
-};
-
-const struct jit_advice *jit_advice_for(const struct jit_process *process);
 
 /* What it takes to find a process's perf map, even after the process has gone. */
 struct perf_map_site {

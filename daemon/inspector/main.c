@@ -3,6 +3,7 @@
  * PATH ADDRESS..., see listing.h. On failure it prints why, and its exit status is an enum
  * error_kind. */
 #include "daemon/code/runtime/runtimes.h"
+#include "daemon/host/jit_advice.h"
 #include "daemon/host/maps.h"
 #include "daemon/host/root.h"
 #include "daemon/inspector/listing.h"

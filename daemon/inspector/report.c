@@ -1,5 +1,6 @@
 #include "daemon/inspector/report.h"
 
+#include "daemon/host/jit_advice.h"
 #include "daemon/inspector/package.h"
 #include "proto/base/text.h"
 

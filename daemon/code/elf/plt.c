@@ -1,6 +1,7 @@
 #include "daemon/code/elf/plt.h"
 
 #include "daemon/arch/stub.h"
+#include "daemon/code/elf/relocations.h"
 #include "proto/base/text.h"
 
 static struct stub stub_at(Elf *elf, uint64_t address)

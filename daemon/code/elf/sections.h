@@ -13,11 +13,6 @@ struct section {
     const char *name;
 };
 
-struct relocation {
-    uint64_t addend;
-    const char *symbol; /* null if it has none */
-};
-
 struct note {
     GElf_Nhdr header;
     const char *name;
@@ -43,11 +38,6 @@ struct bytes section_bytes(Elf *elf, const struct section *section);
 struct bytes bytes_at(Elf *elf, uint64_t address);
 /* Whether there is a section table, and every section lies within the file. */
 bool sections_are_whole(Elf *elf);
-
-bool relocation_at_index(Elf *elf, const struct section *section, size_t index,
-                         struct relocation *relocation);
-/* The dynamic relocation that fills SLOT. */
-bool relocation_of_slot(Elf *elf, uint64_t slot, struct relocation *relocation);
 
 /* These give hex, or null if there is no id. The caller frees it. */
 char *build_id_of(Elf *elf);

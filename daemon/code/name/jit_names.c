@@ -1,7 +1,7 @@
 #include "daemon/code/name/jit_names.h"
 
 #include "daemon/code/notes.h"
-#include "daemon/host/perf_map_site.h"
+#include "daemon/host/jit_advice.h"
 #include "proto/base/duration.h"
 
 #include <string.h>

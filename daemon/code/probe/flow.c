@@ -2,6 +2,7 @@
 
 #include "daemon/arch/instruction.h"
 #include "daemon/code/elf/plt.h"
+#include "daemon/code/elf/relocations.h"
 #include "proto/base/text.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
 code_sources += files(
-  'code.c', 'cursor.c', 'expression.c', 'rules.c', 'step.c', 'trace.c', 'unwind.c', 'walk.c',
+  'code.c', 'cursor.c', 'expression.c', 'rules.c', 'splice.c', 'step.c', 'trace.c', 'unwind.c',
+  'walk.c',
 )

@@ -1,9 +1,9 @@
 #include "daemon/code/unwind/unwind.h"
 
 #include "daemon/code/elf/tables.h"
-#include "daemon/code/module/remote.h"
 #include "daemon/code/unwind/code.h"
 #include "daemon/code/unwind/expression.h"
+#include "daemon/code/unwind/splice.h"
 #include "daemon/code/unwind/step.h"
 #include "proto/base/memory.h"
 #include "proto/base/text.h"
@@ -326,42 +326,6 @@ struct unwinder *unwinder_new(struct modules *modules, struct notes *notes)
     return unwinder;
 }
 
-static void prepare_runtimes(struct walk *walk)
-{
-    for (int language = 0; language < LANGUAGE_COUNT; language++) {
-        const struct attachment *attachment = walk->space->attached[language];
-        if (attachment)
-            lexicon_prepare(&walk->lexicons[language]);
-        if (attachment && attachment->remote)
-            remote_begin(attachment->remote, walk->capture->raw->header.time);
-    }
-}
-
-static void splice_runtimes(struct walk *walk)
-{
-    for (const struct runtime *const *each = walk->modules->runtimes; *each; each++) {
-        const struct attachment *attachment = walk->space->attached[(*each)->language];
-        if ((*each)->splice && (attachment || (*each)->language == LANGUAGE_NONE))
-            (*each)->splice(attachment ? attachment->state : NULL, walk);
-        walk_commit(walk);
-        if (attachment && walk->space->writes_map)
-            walk_restore_generated(walk);
-    }
-}
-
-static bool confirm_runtimes(struct walk *walk)
-{
-    bool was_right = true;
-    for (int language = 0; language < LANGUAGE_COUNT; language++) {
-        const struct attachment *attachment = walk->space->attached[language];
-        if (!attachment || !attachment->remote || remote_confirm(attachment->remote))
-            continue;
-        lexicon_take_back(&walk->lexicons[language]);
-        was_right = false;
-    }
-    return was_right;
-}
-
 static void walk_by_all_means(struct unwinder *unwinder)
 {
     struct callchain *chain = unwinder->walk.chain;
@@ -385,9 +349,9 @@ const struct callchain *unwind(struct unwinder *unwinder, const struct address_s
 {
     unwinder->walk.space = space;
     unwinder->walk.capture = capture;
-    prepare_runtimes(&unwinder->walk);
+    splice_prepare(&unwinder->walk);
     walk_by_all_means(unwinder);
-    if (!confirm_runtimes(&unwinder->walk))
+    if (!splice_confirm(&unwinder->walk))
         walk_by_all_means(unwinder);
     return unwinder->walk.chain;
 }

@@ -3,54 +3,12 @@
 #include "daemon/server/access/access.h"
 #include "daemon/server/access/quota.h"
 #include "daemon/server/loop/log.h"
+#include "daemon/server/session/limits.h"
 #include "daemon/server/session/memory.h"
 #include "daemon/server/session/subscription.h"
 #include "proto/base/text.h"
 
 #include <inttypes.h>
-
-static int check_restrictions(struct server *server, const struct config *config, bool restricted,
-                              struct error *error)
-{
-    if (!restricted)
-        return 0;
-    return access_check_config(config, error)
-               ?: quota_check_cost(&server->policy, run_cost_of(config), error);
-}
-
-static int check_count(struct server *server, const struct peer *creator, bool restricted,
-                       struct error *error)
-{
-    struct quota_count count = {0};
-    const struct session *each;
-    TAILQ_FOREACH (each, &server->sessions, link) {
-        count.total++;
-        count.own += each->restricted && each->creator.user.uid == creator->user.uid;
-    }
-    return quota_check_session(&server->policy, restricted, count, error);
-}
-
-/* Whether SESSION may start now, beside its creator's other runs. */
-static int check_run(const struct session *session, struct error *error)
-{
-    struct run_cost cost = run_cost_of(session->config);
-    size_t n_runs = 0;
-    uint64_t memory = 0;
-    const struct run *run;
-    LIST_FOREACH (run, &session->server->runs, link) {
-        bool is_replaced = run == session->run && run->n_references == 1;
-        if (!run->restricted || run->uid != session->creator.user.uid || is_replaced)
-            continue;
-        memory += run->memory.used;
-        if (!run->worker)
-            continue;
-        n_runs++;
-        cost.buffer_bytes += run->cost.buffer_bytes;
-        if (run->phase != RUN_FINISHED)
-            cost.timer_hz += run->cost.timer_hz;
-    }
-    return quota_check_run(&session->server->policy, cost, n_runs, memory, error);
-}
 
 static void report_status(struct server *server)
 {
@@ -124,8 +82,8 @@ int session_new(struct server *server, struct config *config, const struct peer 
 {
     AUTO_CONFIG struct config *owned = config;
     bool restricted = !access_is_privileged(&server->policy, creator);
-    if (check_restrictions(server, config, restricted, error) < 0 ||
-        check_count(server, creator, restricted, error) < 0)
+    if (limits_check_config(server, config, restricted, error) < 0 ||
+        limits_check_count(server, creator, restricted, error) < 0)
         return error_code(error);
 
     struct session *session =
@@ -260,7 +218,7 @@ static int begin_run(struct session *session, struct error *error)
     memory_measure(session->server);
     request.memory = memory_admit(session->server, session->creator.user.uid, session->restricted,
                                   run_cost_of(session->config));
-    if ((session->restricted && check_run(session, error) < 0) ||
+    if ((session->restricted && limits_check_run(session, error) < 0) ||
         run_new(session->server, &request, &run, error) < 0)
         return error_code(error);
     drop_run(session);
@@ -297,7 +255,7 @@ int session_configure(struct session *session, struct config *config, struct cal
                       struct error *error)
 {
     AUTO_CONFIG struct config *owned = config;
-    if (check_restrictions(session->server, config, session->restricted, error) < 0)
+    if (limits_check_config(session->server, config, session->restricted, error) < 0)
         return error_code(error);
     if (session_is_running(session)) {
         if (configure_running(session, config, error) < 0)

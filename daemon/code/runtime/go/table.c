@@ -1,6 +1,7 @@
 #include "daemon/code/runtime/go/table.h"
 
 #include "daemon/code/bytes.h"
+#include "daemon/code/elf/relocations.h"
 #include "proto/base/memory.h"
 
 #include <string.h>
