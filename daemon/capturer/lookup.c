@@ -32,7 +32,7 @@ static enum lookup_status find_file(struct lookups *lookups, const struct file_o
                                   {creator_open, lookups->capturer},
                                   origin ? origin->root : NULL,
                                   own_root(lookups)};
-    return lookup_debug_file(&search, request, path, fd);
+    return debug_search_find(&search, request, path, fd);
 }
 
 void lookup_reply(struct lookups *lookups, const struct message *message,

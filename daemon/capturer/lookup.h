@@ -9,7 +9,7 @@
 struct lookups {
     struct capturer *capturer;
     struct root *own_root;
-    struct kernel_symbols kernel;
+    struct symbol_describer kernel;
 };
 
 /* Answers one untrusted request on HELPER_FD_FILES, if any waits. Returns as channel_receive(). */

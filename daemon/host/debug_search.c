@@ -54,7 +54,7 @@ static bool is_debug_file(int fd, enum lookup_place place)
     return place == LOOKUP_ALTERNATE ? header.e_type == ET_REL : header.e_type != ET_CORE;
 }
 
-enum lookup_status lookup_debug_file(const struct debug_search *search,
+enum lookup_status debug_search_find(const struct debug_search *search,
                                      const struct lookup_request *request, char **path, int *fd)
 {
     *path = candidate_path(search->mapped_path, request);

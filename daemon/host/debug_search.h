@@ -13,5 +13,5 @@ struct debug_search {
 };
 
 /* Returns the status. *PATH, which the caller frees, is where it looked; *FD is set if found. */
-enum lookup_status lookup_debug_file(const struct debug_search *search,
+enum lookup_status debug_search_find(const struct debug_search *search,
                                      const struct lookup_request *request, char **path, int *fd);

@@ -41,8 +41,8 @@ static bool is_at_path_still(int fd, const struct mapped_file *mapped)
            !is_since_mapping(status.st_ctim, mapped);
 }
 
-int files_locate(struct opener opener, int proc, const struct root *root,
-                 const struct mapped_file *mapped)
+int locate_mapped_file(struct opener opener, int proc, const struct root *root,
+                       const struct mapped_file *mapped)
 {
     char link[64];
     snprintf(link, sizeof(link), "map_files/%" PRIx64 "-%" PRIx64, mapped->start, mapped->end);

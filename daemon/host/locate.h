@@ -22,5 +22,5 @@ struct mapped_file {
 /* A descriptor of the file, which may be O_PATH. PROC is the /proc folder of the process that
  * mapped it, or negative if that has gone. The target chose the path, so OPENER decides with
  * whose rights it is followed. */
-int files_locate(struct opener opener, int proc, const struct root *root,
-                 const struct mapped_file *mapped);
+int locate_mapped_file(struct opener opener, int proc, const struct root *root,
+                       const struct mapped_file *mapped);

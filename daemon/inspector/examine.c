@@ -115,7 +115,7 @@ static void answer(const struct inspected_process *process, const struct module 
     else if (request->place == LOOKUP_JIT_DUMP)
         fd = path_reopen(process->dump);
     else
-        result.status = lookup_debug_file(&search, request, &path, &fd);
+        result.status = debug_search_find(&search, request, &path, &fd);
     channel_send_text(channel, MESSAGE_LOOKUP_RESULT, &result, sizeof(result), path, fd);
 }
 

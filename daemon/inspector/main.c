@@ -34,7 +34,8 @@ static bool is_hosts_file(int fd, const char *path)
 
 static int locate(const struct scan *scan, const struct mapped_file *mapped)
 {
-    return files_locate((struct opener){root_open}, scan->process.proc, scan->process.root, mapped);
+    return locate_mapped_file((struct opener){root_open}, scan->process.proc, scan->process.root,
+                              mapped);
 }
 
 static void on_mapping(const struct mapped_file *mapped, void *user)

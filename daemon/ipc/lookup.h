@@ -23,8 +23,8 @@ enum lookup_place {
 };
 
 struct lookup_request {
-    uint64_t subject; /* a file's id; the pid for a perf map or a jitdump; the address for a kernel
-                         symbol */
+    /* A file's id; the pid for a perf map or a jitdump; the address for a kernel symbol. */
+    uint64_t subject;
     uint32_t place;
     uint32_t in_host; /* look under the profiler's root, not the target's */
     char name[];

@@ -3,7 +3,7 @@
 
 #include "daemon/ipc/raw.h"
 
-enum raw_waiting_kind {
+enum raw_stall_kind {
     RAW_STALL = RAW_STALLS_BASE,
     RAW_STALL_STACK,
 };

@@ -11,8 +11,8 @@
 #define PROBE_PAGE_PREFIX "[uprobes"
 
 enum {
-    RAW_FILE_FORGOTTEN = RAW_UNWIND_BASE, /* no later record uses its id */
-    RAW_FILE_REWRITTEN,                   /* what the worker has mapped is another file now */
+    RAW_FILE_FORGOTTEN = RAW_TRACKING_BASE, /* no later record uses its id */
+    RAW_FILE_REWRITTEN,                     /* what the worker has mapped is another file now */
     RAW_COPIED_CODE,
     RAW_WRITES_MAP, /* the process was told to name its generated code */
 };

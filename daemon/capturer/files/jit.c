@@ -90,7 +90,8 @@ void jit_sites_add_dump(struct jit_sites *jit, pid_t pid, int proc, const struct
     struct mapped_file growing = *mapped;
     growing.time = 0;
     close_fd(&held->dump);
-    held->dump = files_locate((struct opener){creator_open, jit->capturer}, proc, root, &growing);
+    held->dump =
+        locate_mapped_file((struct opener){creator_open, jit->capturer}, proc, root, &growing);
 }
 
 enum lookup_status jit_sites_open_dump(struct jit_sites *jit, pid_t pid, int *fd)

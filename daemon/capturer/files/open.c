@@ -90,7 +90,7 @@ uint32_t files_announce(struct files *files, int proc, struct root *root,
     struct stat status;
     AUTO_CLOSE int path_fd =
         mapped->inode != 0
-            ? files_locate((struct opener){creator_open, files->capturer}, proc, root, mapped)
+            ? locate_mapped_file((struct opener){creator_open, files->capturer}, proc, root, mapped)
             : -1;
     if (path_fd < 0 || fstat(path_fd, &status) < 0)
         return 0;

@@ -5,7 +5,7 @@
 
 #include <bpf/bpf.h>
 
-static struct symbol_bpf *load_once(struct kernel_symbols *kernel)
+static struct symbol_bpf *load_once(struct symbol_describer *kernel)
 {
     if (!kernel->tried)
         kernel->program = symbol_bpf__open_and_load();
@@ -13,7 +13,7 @@ static struct symbol_bpf *load_once(struct kernel_symbols *kernel)
     return kernel->program;
 }
 
-char *kernel_symbol_describe(struct kernel_symbols *kernel, uint64_t address)
+char *kernel_symbol_describe(struct symbol_describer *kernel, uint64_t address)
 {
     struct symbol_bpf *program = load_once(kernel);
     if (!program)

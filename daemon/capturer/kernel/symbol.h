@@ -5,11 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct kernel_symbols {
+struct symbol_describer {
     struct symbol_bpf *program;
     bool tried;
 };
 
 /* "name+0xOFFSET/0xSIZE", or the address in hex if no symbol holds it. Null if the kernel cannot be
  * asked. The caller frees it. */
-char *kernel_symbol_describe(struct kernel_symbols *kernel, uint64_t address);
+char *kernel_symbol_describe(struct symbol_describer *kernel, uint64_t address);

@@ -1,6 +1,6 @@
-/* Finds the DWARF sections of an ELF file, and decompresses them. libdw would do it with zlib, to
- * every section and without a limit; this is three times as fast, passes over what naming does not
- * read, knows zstd too, and can give the memory back. */
+/* Unpacks an ELF file's debug information. libdw would do it with zlib, to every section and
+ * without a limit; this is three times as fast, passes over what naming does not read, knows zstd
+ * too, and can give the memory back. */
 #pragma once
 
 #include "daemon/code/elf/dwarf_view.h"

@@ -20,8 +20,8 @@ struct search {
     struct reached items[FOLLOWED_MAX];
     size_t count;
     uint32_t nearest;
-    uint32_t
-        around; /* the landmark on the shortest way back to the first instruction that has one */
+    /* The landmark on the shortest way back to the first instruction that has one. */
+    uint32_t around;
     /* An inner loop may have none. It belongs with the loop around it, however long that is. */
     bool is_in_bare_loop;
 };

@@ -16,8 +16,8 @@ struct relay_request {
     struct run *run; /* null for an archiver's */
     struct connection *connection;
     enum output_kind kind;
-    /* A stream's lines go out as `stream.records` of this session, numbered from *sequence. For
-     * a query these two are null, and its one line is passed to on_end. */
+    /* Lines go out as `stream.records` of this session, numbered from *sequence. It is null for a
+     * query that has only an answer, which is passed to on_end. */
     const char *session;
     uint64_t *sequence;
     /* The worker has closed the output. ANSWER is a query's result, as valid JSON, if that is

@@ -14,8 +14,8 @@ struct seen_file {
     uint32_t id;
     int fd; /* open while the answer is awaited */
     bool is_marked;
-    struct attachment
-        *attachments[2]; /* its parts may be built with either version of the header */
+    /* Its parts may be built with either version of the header. */
+    struct attachment *attachments[2];
 };
 
 static void complain(struct markers *markers, uint32_t id, const struct error *error)
@@ -62,8 +62,8 @@ void markers_on_mapping(struct markers *markers, const struct tracked_mapping *m
     if (!origin || TABLE_FIND(&markers->seen, mapping->file_id))
         return;
     AUTO_CLOSE int proc = proc_open((pid_t)mapping->pid);
-    AUTO_CLOSE int path_fd = files_locate((struct opener){creator_open, markers->capturer}, proc,
-                                          origin->root, &mapping->file);
+    AUTO_CLOSE int path_fd = locate_mapped_file((struct opener){creator_open, markers->capturer},
+                                                proc, origin->root, &mapping->file);
     int fd = path_fd < 0 ? path_fd : path_reopen(path_fd);
     if (fd < 0)
         return;

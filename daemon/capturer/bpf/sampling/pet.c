@@ -19,8 +19,7 @@
 
 struct pet {
     struct capturer *capturer;
-    struct event
-        *round_due; /* a timerfd, since libevent's timers are too coarse for a millisecond */
+    struct event *round_due; /* a timerfd: libevent's timers are too coarse for a millisecond */
     uint64_t next_round;
     uint64_t next_round_of_all; /* the earliest that idle threads may be walked again */
     uint64_t rounds_since_all;

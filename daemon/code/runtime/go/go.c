@@ -7,8 +7,8 @@
 
 /* A rule's members apply to these too, except that the first four may have changed stacks. */
 enum {
-    RULE_GO_FOR_GOROUTINE =
-        RULE_RUNTIME,   /* it runs something for a goroutine, which saved where it stopped */
+    /* It runs something for a goroutine, which saved where it stopped. */
+    RULE_GO_FOR_GOROUTINE = RULE_RUNTIME,
     RULE_GO_SCHEDULER,  /* it has left the goroutine for good */
     RULE_GO_MORE_STACK, /* either of those */
     RULE_GO_ALIGNED,    /* it calls C, and only its frame pointer leads back */
