@@ -182,11 +182,13 @@ static void add_frame_rows(const struct job *job)
     calltree_done(&tally.tree);
 }
 
-static uint64_t context_of(enum rows_by by, const struct sample_key *key)
+static struct context_row *context_of(struct table *contexts, enum rows_by by,
+                                      const struct sample_key *sample)
 {
-    if (by == ROWS_BY_QUEUE)
-        return (uintptr_t)key->queue;
-    return (uint64_t)key->thread->pid << 32 | (by == ROWS_BY_THREAD ? key->thread->tid : 0);
+    const struct stream_thread *thread = sample->thread;
+    const uint32_t key[] = {thread->pid, by == ROWS_BY_THREAD ? thread->tid : 0, thread->tenant};
+    return by == ROWS_BY_QUEUE ? TABLE_INSERT(contexts, sample->queue, struct context_row, NULL)
+                               : TABLE_INSERT(contexts, key, struct context_row, NULL);
 }
 
 static void name_thread(struct context_row *context, const struct bucket *bucket)
@@ -203,8 +205,7 @@ static void add_context_rows(const struct job *job)
     FOREACH_BUCKET (bucket, &job->weighing.profile->buckets) {
         if (!weighing_wants(&job->weighing, bucket))
             continue;
-        uint64_t key = context_of(job->query->by, &bucket->key);
-        struct context_row *context = TABLE_INSERT(&contexts, key, struct context_row, NULL);
+        struct context_row *context = context_of(&contexts, job->query->by, &bucket->key);
         if (job->query->by == ROWS_BY_QUEUE)
             context->row.queue = bucket->key.queue;
         else

@@ -10,6 +10,7 @@ struct stream_thread {
     uint32_t tid;
     const char *comm;
     const char *process; /* the name of its main thread */
+    uint32_t tenant;     /* tells apart processes that had the same pid, as far as that is known */
 };
 
 static inline uint64_t thread_key(const struct stream_thread *thread)

@@ -283,3 +283,15 @@ def test_diff_says_when_only_one_side_sampled_waiting():
     files = running.save("cpu"), service().save("wall")
     assert "only wall has samples of waiting" in kperfctl("diff", *files).stderr
     assert "waiting" not in kperfctl("diff", "--on-cpu", *files).stderr
+
+
+def test_a_pid_that_is_used_again_has_a_row_for_each_program():
+    planted = Planted()
+    for names in [["sh", "nginx"], ["nginx"], ["redis"]]:
+        for name in names:
+            planted.sample(["main"], count=10, who=planted.thread(name))
+        planted.forget()
+    planted.save()
+    rows = json.loads(kperfctl("report", "--json", "--by", "process").stdout)["rows"]
+    assert [(row["comm"], row["pid"], row["self_samples"]) for row in rows] == \
+        [("nginx", 100, 30), ("redis", 100, 10)]

@@ -337,17 +337,16 @@ struct process_name {
         struct stream_thread *thread;
         struct early_thread *next;
     } * early;
+    const char *shown;   /* for its latest thread */
+    uint64_t generation; /* in which that was defined */
+    uint32_t tenant;
 };
 
 /* A recording that does not give it has the name that the main thread last had. A thread that comes
  * before that one stands for its process until then. */
-static void name_process(struct decoder *decoder, struct stream_thread *thread, struct span given)
+static void name_process(struct decoder *decoder, struct stream_thread *thread,
+                         struct process_name *name)
 {
-    thread->process = keep_string(decoder, given, STREAM_LABEL_MAX);
-    if (thread->process)
-        return;
-    struct process_name *name =
-        TABLE_INSERT(&decoder->process_names, thread->pid, struct process_name, NULL);
     if (thread->tid == thread->pid)
         name->latest = thread->comm;
     thread->process = name->latest ?: name->early ? name->early->thread->process : thread->comm;
@@ -360,13 +359,30 @@ static void name_process(struct decoder *decoder, struct stream_thread *thread, 
     }
 }
 
+/* In a long recording a pid is used again. A new name after `forget` is taken for that; had the
+ * same process been renamed just then, both rows would still be true. */
+static void find_tenant(const struct decoder *decoder, struct stream_thread *thread,
+                        struct process_name *name)
+{
+    name->tenant +=
+        name->shown && name->generation != decoder->generation && name->shown != thread->process;
+    name->shown = thread->process;
+    name->generation = decoder->generation;
+    thread->tenant = name->tenant;
+}
+
 static int define_thread(struct decoder *decoder, struct span json, struct error *error)
 {
     struct stream_thread *thread = allocate(decoder, sizeof(*thread));
     thread->pid = (uint32_t)span_uint(span_member(json, "pid"));
     thread->tid = (uint32_t)span_uint(span_member(json, "tid"));
     thread->comm = keep_string(decoder, span_member(json, "comm"), STREAM_LABEL_MAX) ?: "";
-    name_process(decoder, thread, span_member(json, "process"));
+    thread->process = keep_string(decoder, span_member(json, "process"), STREAM_LABEL_MAX);
+    struct process_name *name =
+        TABLE_INSERT(&decoder->process_names, thread->pid, struct process_name, NULL);
+    if (!thread->process)
+        name_process(decoder, thread, name);
+    find_tenant(decoder, thread, name);
     allowance_keep_text(decoder->allowance, thread->comm);
     return define(decoder, &decoder->threads, json, thread, error);
 }
