@@ -4,6 +4,9 @@
 #include "daemon/code/module/capture.h"
 #include "daemon/code/module/space.h"
 
+/* Swift marks an async frame with this bit in the saved frame pointer. */
+#define ASYNC_FRAME_BIT (1ULL << 60)
+
 struct cursor {
     struct rules *rules;
     const struct address_space *space;
@@ -20,22 +23,6 @@ struct cursor {
 static inline uint64_t cursor_code_address(const struct cursor *cursor)
 {
     return cursor->registers[REGISTER_IP] - !cursor->interrupted;
-}
-
-/* Another CPU wrote the copy, and each step's read depends on the one before. So the lines that a
- * step some way ahead will want are asked for now. */
-#define CURSOR_PREFETCH_DISTANCE 1536
-#define CURSOR_PREFETCH_LINES 4
-
-static inline void cursor_prefetch(const struct cursor *cursor)
-{
-    const struct raw_segment *segment = cursor->segment;
-    if (!segment)
-        return;
-    uintptr_t ahead = (uintptr_t)segment->bytes + CURSOR_PREFETCH_DISTANCE +
-                      (cursor->registers[REGISTER_SP] - segment->address);
-    for (size_t line = 0; line < CURSOR_PREFETCH_LINES; line++)
-        __builtin_prefetch((const void *)(ahead + line * ARCH_CACHE_LINE));
 }
 
 bool cursor_read_slowly(struct cursor *cursor, uint64_t address, uint64_t *value);

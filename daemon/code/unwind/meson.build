@@ -1,4 +1,4 @@
 code_sources += files(
-  'code.c', 'cursor.c', 'expression.c', 'rules.c', 'splice.c', 'step.c', 'trace.c', 'unwind.c',
+  'code.c', 'cursor.c', 'expression.c', 'plain.c', 'rules.c', 'splice.c', 'step.c', 'trace.c', 'unwind.c',
   'walk.c',
 )

@@ -7,13 +7,6 @@
 
 #include <dwarf.h>
 
-enum question {
-    QUESTION_INTERRUPTED = 1,
-    QUESTION_BY_CODE = 2,
-    QUESTION_HANDOVER = 4,
-    QUESTION_BITS = 3,
-};
-
 static enum rule_kind read_frame_address(const struct unwind_tables *tables, Dwarf_Frame *row,
                                          struct rule *rule)
 {
@@ -122,8 +115,7 @@ static inline struct rule *look_up(struct rules *rules, struct location location
         return &rules->none;
     uint64_t key = location.address << QUESTION_BITS | question;
     uint32_t serial = location.module->serial;
-    uint64_t hash = (key ^ (uint64_t)serial << 36) * 0x9e3779b97f4a7c15U;
-    struct remembered_rule *slot = &rules->cache[hash >> (64 - RULES_CACHE_BITS)];
+    struct remembered_rule *slot = rules_slot(rules, key, serial);
     if (__builtin_expect(slot->serial == serial && slot->key == key, true))
         return &slot->rule;
 

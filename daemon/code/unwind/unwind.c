@@ -3,6 +3,7 @@
 #include "daemon/code/elf/tables.h"
 #include "daemon/code/unwind/code.h"
 #include "daemon/code/unwind/expression.h"
+#include "daemon/code/unwind/plain.h"
 #include "daemon/code/unwind/splice.h"
 #include "daemon/code/unwind/step.h"
 #include "proto/base/memory.h"
@@ -10,8 +11,6 @@
 
 #include <sys/param.h>
 
-/* Swift marks an async frame with this bit in the saved frame pointer. */
-#define ASYNC_FRAME_BIT (1ULL << 60)
 /* The limits of a search past generated code. */
 #define GAP_BYTES_MAX (64 * KIB)
 #define GAP_TRIALS_MAX 16
@@ -127,15 +126,11 @@ static enum stack_end end_of(const struct cursor *cursor, enum step result)
                                                          : STACK_END_UNREADABLE;
 }
 
-/* A member at a time. Read as one, two registers that were just written stall the processor, for
- * a quarter of a frame's time. */
 static struct location *add_frame(struct walk *walk, const struct cursor *cursor,
                                   struct location location)
 {
-    struct frame_place *place = &walk->places[walk->chain->n_locations];
-    place->sp = *(const volatile uint64_t *)&cursor->registers[REGISTER_SP];
-    place->fp = *(const volatile uint64_t *)&cursor->registers[REGISTER_FP];
-    place->native = location;
+    walk->places[walk->chain->n_locations] = (struct frame_place){
+        cursor->registers[REGISTER_SP], cursor->registers[REGISTER_FP], location};
     walk->chain->locations[walk->chain->n_locations++] = location;
     return walk_latest(walk);
 }
@@ -176,13 +171,13 @@ static enum stack_end walk(struct unwinder *unwinder, struct cursor *cursor,
         const struct location *location = add_frame(&unwinder->walk, cursor, native);
         if (cursor->interrupted)
             *last = (struct interruption){*cursor, chain->n_locations};
-        cursor_prefetch(cursor);
         enum step result = step(&unwinder->walk, cursor, native);
         if (result != STEP_DONE)
             return end_of(cursor, result);
         cursor->registers[REGISTER_FP] &= ~ASYNC_FRAME_BIT;
         if (has_skipped_caller(cursor, *location) && chain->n_locations < USER_DEPTH_MAX)
             add_gap(unwinder, cursor);
+        plain_walk(&unwinder->walk, cursor);
     }
     return STACK_END_DEPTH;
 }

@@ -2,23 +2,6 @@
 
 #include <sys/param.h>
 
-bool walk_next_copied(const struct walk *walk, enum language language, size_t *index,
-                      struct raw_runtime_frame *frame)
-{
-    for (size_t i = *index / RUNTIME_SEGMENT_FRAMES; i < walk->capture->n_segments;
-         *index = ++i * RUNTIME_SEGMENT_FRAMES) {
-        const struct raw_segment *segment = walk->capture->segments[i];
-        size_t offset = *index % RUNTIME_SEGMENT_FRAMES * sizeof(*frame);
-        if (segment->address != RUNTIME_SEGMENT_ADDRESS + language ||
-            offset + sizeof(*frame) > segment->length)
-            continue;
-        memcpy(frame, segment->bytes + offset, sizeof(*frame));
-        ++*index;
-        return true;
-    }
-    return false;
-}
-
 /* The last frame has no known end, so it owns nothing. */
 bool walk_owns(const struct walk *walk, size_t index, uint64_t address)
 {
@@ -30,9 +13,17 @@ bool walk_owns(const struct walk *walk, size_t index, uint64_t address)
     return false;
 }
 
+/* A quick test, which most frames on the way to an owner pass. */
+static bool ends_by(const struct walk *walk, size_t index, uint64_t address)
+{
+    uint64_t next = index + 1 < walk->chain->n_locations ? walk->places[index + 1].sp : 0;
+    return next != 0 && next <= address;
+}
+
 size_t walk_find_owner(const struct walk *walk, size_t first, uint64_t address)
 {
-    while (first < walk->chain->n_locations && !walk_owns(walk, first, address))
+    while (first < walk->chain->n_locations &&
+           (ends_by(walk, first, address) || !walk_owns(walk, first, address)))
         first++;
     return first;
 }

@@ -41,8 +41,23 @@ static inline struct location *walk_latest(struct walk *walk)
 
 /* Gives the next frame of LANGUAGE that the kernel side copied, innermost first. *INDEX starts at
  * 0. */
-bool walk_next_copied(const struct walk *walk, enum language language, size_t *index,
-                      struct raw_runtime_frame *frame);
+static inline bool walk_next_copied(const struct walk *walk, enum language language, size_t *index,
+                                    struct raw_runtime_frame *frame)
+{
+    for (size_t i = *index / RUNTIME_SEGMENT_FRAMES; i < walk->capture->n_segments;
+         *index = ++i * RUNTIME_SEGMENT_FRAMES) {
+        const struct raw_segment *segment = walk->capture->segments[i];
+        size_t offset = *index % RUNTIME_SEGMENT_FRAMES * sizeof(*frame);
+        if (segment->address != RUNTIME_SEGMENT_ADDRESS + language ||
+            offset + sizeof(*frame) > segment->length)
+            continue;
+        memcpy(frame, segment->bytes + offset, sizeof(*frame));
+        ++*index;
+        return true;
+    }
+    return false;
+}
+
 /* Whether that frame's part of the stack holds ADDRESS. */
 bool walk_owns(const struct walk *walk, size_t index, uint64_t address);
 /* The first from FIRST on that does; past the last if none. */
