@@ -26,7 +26,7 @@ static const char *const allowed_syscalls[] = {
     "rt_sigaction",  "rt_sigprocmask", "rt_sigreturn",    "sched_getaffinity",
     "sched_yield",   "sendmsg",        "sendto",          "set_robust_list",
     "sigaltstack",   "timer_create",   "timer_delete",    "timer_settime",
-    "write",
+    "write",         "sysinfo", /* without which qsort() takes a slower way */
 };
 
 /* For a helper that keeps files. */

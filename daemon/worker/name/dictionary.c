@@ -5,6 +5,8 @@
 #include "proto/base/text.h"
 #include "proto/query/stream/resolve.h"
 
+#include <sys/param.h>
+
 struct known_thread {
     struct stream_thread thread;
     uint32_t id;
@@ -37,6 +39,7 @@ void dictionary_unref(struct dictionary *dictionary)
     free(dictionary->locations);
     slots_done(&dictionary->location_index);
     free(dictionary->path);
+    free(dictionary->steps);
     free(dictionary->threads);
     TABLE_FOREACH (struct known_module, known, &dictionary->modules)
         module_release(known->held);
@@ -212,23 +215,44 @@ void dictionary_refresh(struct dictionary *dictionary, rename_consumer *on_renam
     ARRAY_FOREACH (known, dictionary->locations, dictionary->n_locations)
         if (known->count > 0 && namer_has_news(known->location.module) &&
             refresh_location(dictionary, known, on_rename, user))
-            known->count = 0;
+            known->count = dictionary->n_steps = 0;
+}
+
+/* A stack often has many of the callers of the one before, and those need no lookup. */
+static size_t count_same_callers(const struct dictionary *dictionary, const struct callchain *chain)
+{
+    size_t count = 0;
+    for (const struct location *next = chain->locations + chain->n_locations - 1;
+         count < MIN(dictionary->n_steps, chain->n_locations); count++, next--)
+        if (next->address != dictionary->steps[count].location.address ||
+            next->module != dictionary->steps[count].location.module)
+            break;
+    return count;
+}
+
+static size_t frames_of_steps(const struct dictionary *dictionary, size_t n_steps)
+{
+    return n_steps > 0 ? dictionary->steps[n_steps - 1].n_frames : 0;
 }
 
 uint32_t dictionary_add_stack(struct dictionary *dictionary, const struct callchain *chain)
 {
-    struct stack_state state = {chain->flags, chain->end};
-    size_t n_frames = 0;
+    size_t n_steps = count_same_callers(dictionary, chain);
+    size_t n_frames = frames_of_steps(dictionary, n_steps);
+    ARRAY_RESERVE(dictionary->steps, dictionary->steps_capacity, chain->n_locations);
     dictionary->frame_bytes_before = dictionary->frame_bytes;
-    for (size_t left = chain->n_locations; left > 0; left--) {
-        const struct known_location *known = add_location(dictionary, chain->locations[left - 1]);
+    for (; n_steps < chain->n_locations; n_steps++) {
+        struct location location = chain->locations[chain->n_locations - 1 - n_steps];
+        const struct known_location *known = add_location(dictionary, location);
         if (n_frames + known->count > dictionary->path_capacity)
             ARRAY_RESERVE(dictionary->path, dictionary->path_capacity, n_frames + known->count);
         for (uint32_t frame = known->first + known->count; frame > known->first;)
             dictionary->path[n_frames++] = --frame;
-        if (chain->n_locations - left < chain->n_async)
-            state.n_async = n_frames;
+        dictionary->steps[n_steps] = (struct path_step){location, n_frames};
     }
+    dictionary->n_steps = n_steps;
+    struct stack_state state = {chain->flags, chain->end,
+                                frames_of_steps(dictionary, chain->n_async)};
     return known_stacks_add(&dictionary->stacks, dictionary->path, n_frames, state);
 }
 

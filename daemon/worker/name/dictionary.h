@@ -42,6 +42,11 @@ struct known_location {
     uint32_t count; /* 0 once later stacks need new frames for it */
 };
 
+struct path_step {
+    struct location location;
+    size_t n_frames; /* from the root, with its own */
+};
+
 /* Each array is indexed by id, so its first item is unused. */
 struct dictionary {
     struct namer *namer;
@@ -53,6 +58,8 @@ struct dictionary {
     struct slots location_index;
     uint32_t *path; /* the frames of the latest stack */
     size_t path_capacity;
+    struct path_step *steps; /* its locations, outermost first */
+    size_t n_steps, steps_capacity;
     const struct stream_thread **threads;
     size_t n_threads, threads_capacity;
     struct table modules;
