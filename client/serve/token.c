@@ -6,7 +6,6 @@
 #include <resolv.h>
 #include <strings.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define USER_BYTES_MAX 1024
 #define ADVICE \
     "put one line of text there, such as the output of `head -c 24 /dev/urandom | base64`"

@@ -211,6 +211,20 @@ static bool take_line(struct keeper *keeper, struct span line)
     return true;
 }
 
+/* Writes what it has been given, and closes the stream. */
+static void finish_stream(struct keeper *keeper)
+{
+    write_step(keeper);
+    close_segment(keeper);
+    shelf_prune(keeper->shelf);
+    shelf_send_status(keeper->shelf);
+    close_fd(&keeper->stream);
+    framing_done(&keeper->lines);
+    copier_done(&keeper->copier);
+    buffer_done(&keeper->session);
+    *keeper = (struct keeper){keeper->shelf, keeper->on_incident, keeper->user, -1};
+}
+
 bool keeper_read(struct keeper *keeper)
 {
     struct buffer *input = &keeper->lines.input;
@@ -224,7 +238,7 @@ bool keeper_read(struct keeper *keeper)
     while ((result = framing_next(&keeper->lines, &line, &error)) > 0 && take_line(keeper, line))
         ;
     if (result != 0 || size <= 0)
-        keeper_finish(keeper);
+        finish_stream(keeper);
     if (result != 0) {
         error_format(&error, ERROR_INTERNAL,
                      "the session's worker wrote a malformed record; stop the session, and reload");
@@ -234,24 +248,11 @@ bool keeper_read(struct keeper *keeper)
     return keeper->stream >= 0;
 }
 
-void keeper_finish(struct keeper *keeper)
-{
-    write_step(keeper);
-    close_segment(keeper);
-    shelf_prune(keeper->shelf);
-    shelf_send_status(keeper->shelf);
-    close_fd(&keeper->stream);
-    framing_done(&keeper->lines);
-    copier_done(&keeper->copier);
-    buffer_done(&keeper->session);
-    *keeper = (struct keeper){keeper->shelf, keeper->on_incident, keeper->user, -1};
-}
-
 void keeper_follow(struct keeper *keeper, int stream, enum pause pause)
 {
     while (keeper->stream >= 0 && keeper_read(keeper))
         ;
-    keeper_finish(keeper);
+    finish_stream(keeper);
     keeper->stream = stream;
     keeper->pause = pause;
     keeper->lines = (struct framing){FRAMING_LINES, WORKER_LINE_MAX};

@@ -40,5 +40,3 @@ struct keeper {
 void keeper_follow(struct keeper *keeper, int stream, enum pause pause);
 /* Takes a piece of what the stream has. Returns whether there may be more at once. */
 bool keeper_read(struct keeper *keeper);
-/* Writes what it has been given, and closes the stream. */
-void keeper_finish(struct keeper *keeper);
