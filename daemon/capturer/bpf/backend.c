@@ -6,8 +6,8 @@
 
 #include <bpf/bpf.h>
 
-/* The worker is woken each time a sixteenth of the ring has been written. */
-#define WAKE_FRACTION_BITS 4
+/* The worker is woken each time an eighth of the ring has been written. */
+#define WAKE_FRACTION_BITS 3
 
 extern const struct feature target_feature, actions_feature, counters_feature, system_feature,
     queues_feature, lazy_feature, pet_feature, kdebug_feature, stalls_feature, timers_feature;

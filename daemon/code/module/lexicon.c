@@ -1,17 +1,24 @@
 #include "daemon/code/module/lexicon.h"
 
 #include "daemon/host/budget.h"
+#include "proto/base/slots.h"
 
 #include <string.h>
 
 /* About what an entry of a table takes, beside its key and value. */
 #define ENTRY_COST 80
 
+static struct recalled_frame *recent_place(struct lexicon *lexicon, struct lexicon_key key)
+{
+    return &lexicon->recent[slots_search_pair(key.code, key.position).hash % LEXICON_RECENT_COUNT];
+}
+
 void lexicon_take_back(struct lexicon *lexicon)
 {
     const struct lexicon_key *keys = (const struct lexicon_key *)lexicon->fresh_keys.data;
     ARRAY_FOREACH (key, keys, lexicon->fresh_keys.length / sizeof(*keys)) {
         void *slot = TABLE_FIND(&lexicon->by_key, *key);
+        recent_place(lexicon, *key)->frame = NULL;
         if (slot)
             table_remove(&lexicon->by_key, slot);
     }
@@ -27,6 +34,7 @@ void lexicon_prepare(struct lexicon *lexicon)
     lexicon->module = module_new_language(lexicon->modules, lexicon->language);
     lexicon->bytes = 0;
     table_done(&lexicon->by_key);
+    memset(lexicon->recent, 0, sizeof(lexicon->recent));
 }
 
 static void *insert(struct lexicon *lexicon, struct table *table, const void *key, size_t key_size,
@@ -74,8 +82,12 @@ const struct language_frame *lexicon_add_name(struct lexicon *lexicon, const cha
 
 const struct language_frame *lexicon_recall(struct lexicon *lexicon, struct lexicon_key key)
 {
+    struct recalled_frame *recent = recent_place(lexicon, key);
+    if (recent->frame && recent->key.code == key.code && recent->key.position == key.position)
+        return recent->frame;
     const struct language_frame **slot = TABLE_FIND(&lexicon->by_key, key);
-    return slot ? *slot : NULL;
+    *recent = (struct recalled_frame){key, slot ? *slot : NULL};
+    return recent->frame;
 }
 
 const struct language_frame *lexicon_remember(struct lexicon *lexicon, struct lexicon_key key,
@@ -84,6 +96,7 @@ const struct language_frame *lexicon_remember(struct lexicon *lexicon, struct le
     if (!frame)
         return NULL;
     *(const void **)insert(lexicon, &lexicon->by_key, &key, sizeof(key), sizeof(void *)) = frame;
+    *recent_place(lexicon, key) = (struct recalled_frame){key, frame};
     buffer_append(&lexicon->fresh_keys, &key, sizeof(key));
     return frame;
 }

@@ -34,13 +34,19 @@ struct lexicon_key {
     uint64_t position;
 };
 
+#define LEXICON_RECENT_COUNT 256
+
 /* Set the first two members, and leave the rest zeroed. */
 struct lexicon {
     struct modules *modules;
     enum language language;
     struct module *module;
     struct table by_key;
-    struct buffer fresh_keys; /* those that the latest stack added */
+    struct recalled_frame {
+        struct lexicon_key key;
+        const struct language_frame *frame;
+    } recent[LEXICON_RECENT_COUNT]; /* some of those, where they are quicker to find */
+    struct buffer fresh_keys;       /* those that the latest stack added */
     size_t bytes;
 };
 

@@ -26,8 +26,8 @@ void order_add(struct order *order, const struct raw_header *record, size_t size
 /* CAPTURE is set for a RAW_CAPTURE. Neither lasts beyond the call. */
 typedef void order_consumer(void *user, const struct raw_header *record, size_t size,
                             const struct capture *capture);
-/* Passes on the records up to WATERMARK. Returns the time up to which all have gone, which a capture
- * that is not yet whole holds back. */
+/* Passes on the records up to WATERMARK. Returns the time up to which all have gone, which a
+ * capture that is not yet whole holds back. */
 uint64_t order_release(struct order *order, uint64_t watermark, order_consumer *consume,
                        void *user);
 
