@@ -21,7 +21,7 @@ from users import open_site, timer_config
 
 Row = tuple[str, str, str, str]
 SECONDS = int(os.environ.get("KPERF_HISTORY_SECONDS", "60"))
-WARM_UP = 10
+WARM_UP = 12
 CPU_LIMIT, DISK_LIMIT = 0.3, 50
 SOAK_SAVES = 400
 KILLS = 10

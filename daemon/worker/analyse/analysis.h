@@ -17,8 +17,9 @@ struct analysis {
     struct join join;
     struct outbox outbox;
     struct samplers samplers;
-    struct table probe_names; /* by event id */
-    struct table descriptors; /* see descriptors.h */
+    uint64_t latest_reader_at; /* when the latest process came that needs a reader */
+    struct table probe_names;  /* by event id */
+    struct table descriptors;  /* see descriptors.h */
 };
 
 /* Whether a message to the capturer would go at once. It may itself be waiting to send. */

@@ -49,9 +49,11 @@ static void on_mapping(struct runtimes *runtimes, const struct raw_mapping *mapp
         return;
     struct runtime_notice notice = {ticket_of_mapping(mapping), language, facts->needs_kernel,
                                     facts->needs_reader, facts->kernel};
-    if (facts->needs_reader)
+    if (facts->needs_reader) {
         *TABLE_INSERT(&analysis->tracker.remotes, notice.ticket, struct remote, NULL) =
             (struct remote){-1, &analysis->outbox.notes};
+        analysis->latest_reader_at = clock_now();
+    }
     tell(runtimes, &notice);
 }
 

@@ -11,6 +11,8 @@
 /* The same while only a history takes the records. Each look wakes three processes, and that is
  * most of what a slow timer costs. A crash must still lose less than a second. */
 #define LEISURELY_SYNC_INTERVAL (500 * MILLISECOND)
+/* For this long a runtime is read promptly: it is compiling fast, and may be about to exit. */
+#define YOUNG_RUNTIME (10 * SECOND)
 /* A program reads the clock a moment before it writes its record. */
 #define ORDER_SLACK (200 * MICROSECOND)
 
@@ -96,12 +98,12 @@ static void request_sync(struct analysis_thread *thread)
                  -1);
 }
 
-/* A pended sample holds up those behind it, and a runtime's memory must be read before it changes.
- */
+/* A pended sample holds up those behind it. */
 static uint64_t sync_interval(const struct analysis *analysis)
 {
     bool has_leisure = analysis->config->history.enabled && !analysis->outbox.handoff->is_watched &&
-                       !analysis->outbox.last_place && table_count(&analysis->tracker.remotes) == 0;
+                       !analysis->outbox.last_place &&
+                       clock_now() > analysis->latest_reader_at + YOUNG_RUNTIME;
     return has_leisure ? LEISURELY_SYNC_INTERVAL : SYNC_INTERVAL;
 }
 
