@@ -129,6 +129,8 @@ struct raw_pet_weight {
     __u64 news;
 };
 
+/* Swift marks an async frame with this bit in the saved frame pointer. */
+#define ASYNC_FRAME_BIT (1ULL << 60)
 /* No memory has this address. A segment that claims it holds an async chain's resume addresses. */
 #define ASYNC_SEGMENT_ADDRESS 0x8000000000000000ULL
 #define ASYNC_DEPTH_MAX 512

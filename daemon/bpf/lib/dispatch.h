@@ -28,7 +28,7 @@ static __always_inline void dispatch_capture(struct raw_capture *capture, struct
         v8_copy_current(capture);
     }
 
-    __u64 frame = capture->registers[REGISTER_FP] & ~ASYNC_FRAME_TAG;
+    __u64 frame = capture->registers[REGISTER_FP] & ~ASYNC_FRAME_BIT;
     if (!may_be_frame_above(frame, capture->registers[REGISTER_SP]))
         return;
     capture->progress.at = frame;

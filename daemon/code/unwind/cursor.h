@@ -3,9 +3,7 @@
 
 #include "daemon/code/module/capture.h"
 #include "daemon/code/module/space.h"
-
-/* Swift marks an async frame with this bit in the saved frame pointer. */
-#define ASYNC_FRAME_BIT (1ULL << 60)
+#include "daemon/ipc/sampling.h"
 
 struct cursor {
     struct rules *rules;

@@ -5,7 +5,6 @@
 #include "daemon/bpf/lib/window.h"
 #include "daemon/ipc/sampling.h"
 
-#define ASYNC_FRAME_TAG (1ULL << 60)
 /* How many frames below the leaf an async frame is looked for, and how large each may be. */
 #define ASYNC_SEARCH_FRAMES 128
 #define ASYNC_FRAME_BYTES_MAX (1UL << 20)
@@ -38,7 +37,7 @@ static __always_inline long async_search_step(__u64 index, struct reading *readi
     struct capture_progress *walk = &reading->capture->progress;
     struct window *window = ((struct async_walk *)reading)->window;
     __u64 saved = window_word(window, walk->at, reading->task, remote);
-    if (!((saved ^ ASYNC_FRAME_TAG) & NOT_A_FRAME)) {
+    if (!((saved ^ ASYNC_FRAME_BIT) & NOT_A_FRAME)) {
         walk->end = memory_word(walk->at - sizeof(__u64), reading->task, remote);
         return 1;
     }
