@@ -155,10 +155,8 @@ static void on_incident(struct keeper *keeper, struct span line)
 
 static bool on_record(struct keeper *keeper, enum record_type type, struct span line)
 {
-    AUTO_BUFFER struct buffer text = {0};
     uint64_t wall = 0;
-    if (type == RECORD_NOTE && span_string(span_member(line, "wall"), &text) &&
-        wall_parse(text.data, &wall)) {
+    if (type == RECORD_NOTE && members_read_date(span_member(line, "wall"), &wall)) {
         on_clock_changed(keeper, line, wall);
         return true;
     }

@@ -4,6 +4,7 @@
 #include "daemon/ipc/save.h"
 #include "daemon/ipc/tally.h"
 #include "proto/base/wall.h"
+#include "proto/query/stream/members.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -45,11 +46,9 @@ void outputs_follow_time(struct outputs *outputs, const struct entry *entry)
 {
     struct chronology *chronology = &outputs->chronology;
     chronology->last = MAX(chronology->last, entry->facts.time);
-    AUTO_BUFFER struct buffer text = {0};
+    struct span json = {entry->text, entry->text_length};
     uint64_t wall = 0;
-    if (entry->facts.type != RECORD_NOTE ||
-        !span_string(span_member((struct span){entry->text, entry->text_length}, "wall"), &text) ||
-        !wall_parse(text.data, &wall))
+    if (entry->facts.type != RECORD_NOTE || !members_read_date(span_member(json, "wall"), &wall))
         return;
     if (chronology->n_anchors == ANCHORS_MAX)
         memmove(chronology->anchors, chronology->anchors + 1,
