@@ -140,8 +140,7 @@ void origins_done(struct origins *origins)
     origins->target = (struct placement){0};
 }
 
-void origins_put_labels(struct pprof *pprof, struct buffer *sample, const struct sample_key *key,
-                        const void *unused)
+void origins_put_labels(struct pprof *pprof, struct buffer *sample, const struct sample_key *key)
 {
     for (const char *name = table_key(key->thread); name[0] != '\0';) {
         const char *value = name + strlen(name) + 1;

@@ -25,5 +25,4 @@ void origins_forget(struct origins *origins);
 void origins_done(struct origins *origins);
 
 /* For a struct pprof_part. */
-void origins_put_labels(struct pprof *pprof, struct buffer *sample, const struct sample_key *key,
-                        const void *unused);
+void origins_put_labels(struct pprof *pprof, struct buffer *sample, const struct sample_key *key);

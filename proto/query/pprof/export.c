@@ -2,8 +2,7 @@
 
 #include "proto/query/pprof/pprof.h"
 
-static void put_labels(struct pprof *pprof, struct buffer *sample, const struct sample_key *key,
-                       const void *unused)
+static void put_labels(struct pprof *pprof, struct buffer *sample, const struct sample_key *key)
 {
     /* The ids are strings, because pprof would show numbers as amounts, in ranges. */
     AUTO_FREE char *pid = xasprintf("%u", key->thread->pid);

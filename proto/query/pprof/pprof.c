@@ -272,7 +272,7 @@ static void put_sample(struct pprof *pprof, const struct pprof_part *part,
     protobuf_move(&sample, SAMPLE_LOCATIONS, &packed);
     append_values(pprof, bucket, &packed);
     protobuf_move(&sample, SAMPLE_VALUES, &packed);
-    part->put_labels(pprof, &sample, &bucket->key, part->user);
+    part->put_labels(pprof, &sample, &bucket->key);
     protobuf_move(&pprof->out, PROFILE_SAMPLE, &sample);
 }
 

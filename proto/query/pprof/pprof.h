@@ -13,9 +13,7 @@ struct pprof_part {
     struct allowance *allowance; /* may be null */
     size_t bytes_max;            /* no sample is added once the profile has this size, unzipped */
     /* Calls pprof_put_label() for each label of the samples of KEY. */
-    void (*put_labels)(struct pprof *pprof, struct buffer *sample, const struct sample_key *key,
-                       const void *user);
-    const void *user;
+    void (*put_labels)(struct pprof *pprof, struct buffer *sample, const struct sample_key *key);
 };
 
 /* MEASURES are all that the samples will have, in the order of their indexes. */
